@@ -1,0 +1,5 @@
+import { bundleCommands } from './build/bundle.ts';
+import { compileSchema } from './build/compile-schema.ts';
+
+compileSchema();
+await bundleCommands();

@@ -1,0 +1,80 @@
+import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import protobuf from 'protobufjs';
+import { declareMessages } from './declare-messages.ts';
+import { projectPath } from './paths.ts';
+
+type Declaration = protobuf.Type | protobuf.Enum | protobuf.Service;
+
+// Any may name these, so they are known even though TensorFlow's own messages use none of them.
+const WELL_KNOWN = ['duration', 'empty', 'field_mask', 'struct', 'timestamp'];
+
+/** Turns protos/ into the table that src/schema reads, and into TypeScript declarations of every message. */
+export function compileSchema(): void {
+  const root = parseProtos();
+  const topLevel = declarationsIn(root);
+  const table = topLevel.map((declaration) => ({
+    name: declaration.fullName.slice(1),
+    uses: dependenciesOf(declaration),
+    // Kept as a string, so that start-up parses only the types a command asks for.
+    json: JSON.stringify(declaration.toJSON()),
+  }));
+  const comments = Object.fromEntries(topLevel.flatMap(commentsOf));
+
+  mkdirSync(projectPath('src/schema/generated'), { recursive: true });
+  const write = (name: string, text: string) => writeFileSync(projectPath('src/schema/generated', name), text);
+  write('declarations.json', JSON.stringify(table));
+  write('comments.json', JSON.stringify(comments));
+  write('messages.ts', declareMessages(topLevel));
+}
+
+function parseProtos(): protobuf.Root {
+  const root = new protobuf.Root();
+  root.resolvePath = (_origin, target) => (target.startsWith('google/') ? target : projectPath('protos', target));
+  const own = readdirSync(projectPath('protos'), { recursive: true, encoding: 'utf8' })
+    .filter((file) => file.endsWith('.proto'))
+    .sort();
+  root.loadSync([...own, ...WELL_KNOWN.map((name) => `google/protobuf/${name}.proto`)], { alternateCommentMode: true });
+  root.resolveAll();
+  return root;
+}
+
+function declarationsIn(namespace: protobuf.NamespaceBase): Declaration[] {
+  return namespace.nestedArray.flatMap((child) => {
+    if (child instanceof protobuf.Type || child instanceof protobuf.Enum || child instanceof protobuf.Service) {
+      return [child];
+    }
+    return child instanceof protobuf.Namespace ? declarationsIn(child) : [];
+  });
+}
+
+function withNested(declaration: Declaration): Declaration[] {
+  return declaration instanceof protobuf.Type
+    ? [declaration, ...declarationsIn(declaration).flatMap(withNested)]
+    : [declaration];
+}
+
+/** The other top-level declarations that this one refers to directly. */
+function dependenciesOf(declaration: Declaration): string[] {
+  const referenced = withNested(declaration).flatMap((each): (protobuf.ReflectionObject | null)[] => {
+    if (each instanceof protobuf.Type) return each.fieldsArray.map((field) => field.resolvedType);
+    if (each instanceof protobuf.Enum) return [];
+    return each.methodsArray.flatMap((method) => [method.resolvedRequestType, method.resolvedResponseType]);
+  });
+  const outermost = (object: protobuf.ReflectionObject): protobuf.ReflectionObject =>
+    object.parent instanceof protobuf.Type ? outermost(object.parent) : object;
+  const others = referenced.flatMap((object) => (object ? [outermost(object)] : [])).filter((o) => o !== declaration);
+  return [...new Set(others.map((object) => object.fullName.slice(1)))];
+}
+
+function commentsOf(declaration: Declaration): [string, string][] {
+  return withNested(declaration).flatMap((each) => {
+    const name = each.fullName.slice(1);
+    const entries: [string, string | null | undefined][] = [[name, each.comment]];
+    if (each instanceof protobuf.Type) {
+      for (const field of each.fieldsArray) entries.push([`${name}.${field.protoName}`, field.comment]);
+    } else if (each instanceof protobuf.Service) {
+      for (const method of each.methodsArray) entries.push([`${name}.${method.name}`, method.comment]);
+    }
+    return entries.filter((entry): entry is [string, string] => Boolean(entry[1]));
+  });
+}

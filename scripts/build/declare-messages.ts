@@ -1,0 +1,62 @@
+import protobuf from 'protobufjs';
+
+const SCALARS: Record<string, string> = { bool: 'boolean', string: 'string', bytes: 'Uint8Array' };
+
+/** TypeScript for the objects that protobufjs decodes: an interface a message, plus indexes by full name. */
+export function declareMessages(topLevel: readonly protobuf.ReflectionObject[]): string {
+  const all = topLevel.flatMap(flatten);
+  const types = all.filter((object) => object instanceof protobuf.Type);
+  const enums = all.filter((object) => object instanceof protobuf.Enum);
+  const services = all.filter((object) => object instanceof protobuf.Service);
+  return [
+    '// Generated from protos/ by `npm run build`.',
+    "import type Long from 'long';",
+    ...types.map(declareType),
+    ...enums.map((each) => `export const ${identifier(each)} = ${JSON.stringify({ ...each.values })} as const;`),
+    block(
+      'Messages',
+      types.map((type) => `'${type.fullName.slice(1)}': ${identifier(type)}`),
+    ),
+    block('Services', services.map(declareService)),
+    '',
+  ].join('\n');
+}
+
+function flatten(object: protobuf.ReflectionObject): protobuf.ReflectionObject[] {
+  return object instanceof protobuf.Type ? [object, ...object.nestedArray.flatMap(flatten)] : [object];
+}
+
+/** `tensorflow.eager.Operation.Input` is `Operation_Input`; Google's types get a prefix, as two names clash. */
+function identifier(object: protobuf.ReflectionObject): string {
+  if (object.parent instanceof protobuf.Type) return `${identifier(object.parent)}_${object.name}`;
+  return object.fullName.startsWith('.google.') ? `Google${object.name}` : object.name;
+}
+
+function block(name: string, members: string[]): string {
+  return `export interface ${name} {\n${members.map((member) => `  ${member};\n`).join('')}}`;
+}
+
+function declareType(type: protobuf.Type): string {
+  const fields = type.fieldsArray.map((field) => `${field.name}: ${fieldType(field)}`);
+  const oneofs = type.oneofsArray.map(
+    (oneof) => `${oneof.name}: ${oneof.oneof.map((name) => `'${name}'`).join(' | ')} | undefined`,
+  );
+  return block(identifier(type), [...fields, ...oneofs]);
+}
+
+function fieldType(field: protobuf.Field): string {
+  const message = field.resolvedType instanceof protobuf.Type ? identifier(field.resolvedType) : undefined;
+  const scalar = !field.resolvedType && field.type.endsWith('64') ? 'Long' : (SCALARS[field.type] ?? 'number');
+  if (field.map) return `Record<string, ${message ?? scalar}>`;
+  if (field.repeated) return `${message ?? scalar}[]`;
+  if (message) return `${message} | null`;
+  return field.partOf ? `${scalar} | null` : scalar;
+}
+
+function declareService(service: protobuf.Service): string {
+  const methods = service.methodsArray.map((method) => {
+    const [request, response] = [method.resolvedRequestType!, method.resolvedResponseType!].map(identifier);
+    return `    ${method.name}: { request: ${request}; response: ${response}; streaming: ${Boolean(method.requestStream)} };\n`;
+  });
+  return `'${service.fullName.slice(1)}': {\n${methods.join('')}  }`;
+}
