@@ -1,0 +1,6 @@
+import type { TfwireCommand } from './command.ts';
+
+/** Every command, in the order that help lists them. */
+export function allCommands(): TfwireCommand[] {
+  return [];
+}

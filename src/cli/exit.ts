@@ -1,0 +1,26 @@
+import { constants } from 'node:os';
+import type { ErrorKind } from '../common/error.ts';
+
+export const EXIT_STATUS: Readonly<Record<ErrorKind | 'bug', number>> = {
+  check: 1,
+  usage: 2,
+  input: 3,
+  unreachable: 4,
+  timeout: 5,
+  refused: 6,
+  lame: 7,
+  io: 8,
+  bug: 70,
+};
+
+/** Ends a command with a status and no message, because the output has already said everything. */
+export class QuietExit extends Error {
+  constructor(readonly status: number) {
+    super(`exit ${status}`);
+  }
+}
+
+/** The status a shell reports for a process that `signal` ended. */
+export function signalStatus(signal: NodeJS.Signals): number {
+  return 128 + constants.signals[signal];
+}

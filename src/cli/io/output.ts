@@ -1,0 +1,73 @@
+import { closeSync, openSync, realpathSync, renameSync, rmSync, statSync } from 'node:fs';
+import { fileError, systemCode, TfwireError } from '../../common/error.ts';
+import type { Palette } from '../../common/palette.ts';
+import type { Sink } from '../../common/sink.ts';
+import { QuietExit } from '../exit.ts';
+import { writeFully } from './descriptor.ts';
+import { isTerminal, paletteFor, STDOUT } from './terminal.ts';
+
+export interface Output extends Sink {
+  readonly palette: Palette;
+}
+
+export interface OutputRequest {
+  /** The value of `-o`. Absent or `-` is standard output. */
+  path?: string | undefined;
+  /** Set when the output is binary: what to suggest instead of writing it to a terminal. */
+  binaryHint?: string | undefined;
+}
+
+/** Standard output, unbuffered. A closed pipe ends the command quietly. */
+export function standardOutput(): Output {
+  return outputTo(STDOUT, 'standard output');
+}
+
+export function refuseBinaryOnTerminal(hint: string): void {
+  if (isTerminal(STDOUT)) throw new TfwireError('usage', 'refusing to write binary data to a terminal', { hint });
+}
+
+/** Gives `produce` somewhere to write. A file is replaced only once `produce` has succeeded. */
+export async function withOutput(
+  { path, binaryHint }: OutputRequest,
+  produce: (output: Output) => void | Promise<void>,
+): Promise<void> {
+  if (path === undefined || path === '-') {
+    if (binaryHint) refuseBinaryOnTerminal(binaryHint);
+    return produce(standardOutput());
+  }
+  const writing = <T>(step: () => T): T => {
+    try {
+      return step();
+    } catch (error) {
+      throw fileError('write', path, error);
+    }
+  };
+  const existing = writing(() => statSync(path, { throwIfNoEntry: false }));
+  // A device or a pipe cannot be replaced, and a link must keep pointing where it does.
+  const inPlace = existing !== undefined && !existing.isFile();
+  const target = existing?.isFile() ? realpathSync(path) : path;
+  const draft = inPlace ? path : `${target}.${process.pid}.partial`;
+  const fd = writing(() => openSync(draft, inPlace ? 'w' : 'wx', existing?.mode));
+  try {
+    await produce(outputTo(fd, path));
+    writing(() => {
+      closeSync(fd);
+      if (!inPlace) renameSync(draft, target);
+    });
+  } finally {
+    if (!inPlace) rmSync(draft, { force: true });
+  }
+}
+
+function outputTo(fd: number, name: string): Output {
+  return {
+    palette: paletteFor(fd),
+    write(data) {
+      try {
+        writeFully(fd, data);
+      } catch (error) {
+        throw systemCode(error) === 'EPIPE' ? new QuietExit(0) : fileError('write', name, error);
+      }
+    },
+  };
+}

@@ -1,0 +1,25 @@
+import { MAX_TIMER_MS } from '../common/duration.ts';
+
+export type Cancel = () => void;
+
+/** The simulator's only source of time, so that a test can supply its own. */
+export interface Clock {
+  /** Milliseconds since 1970. */
+  now(): number;
+  after(delayMs: number, action: () => void): Cancel;
+}
+
+export const systemClock: Clock = {
+  now: () => performance.timeOrigin + performance.now(),
+  after(delayMs, action) {
+    let timer: NodeJS.Timeout;
+    const wait = (remainingMs: number) => {
+      timer =
+        remainingMs > MAX_TIMER_MS
+          ? setTimeout(wait, MAX_TIMER_MS, remainingMs - MAX_TIMER_MS)
+          : setTimeout(action, remainingMs);
+    };
+    wait(delayMs);
+    return () => clearTimeout(timer);
+  },
+};

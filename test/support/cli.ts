@@ -1,0 +1,84 @@
+import { spawn } from 'node:child_process';
+import { mkdtempSync, rmSync, symlinkSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { delimiter, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { afterAll } from 'vitest';
+
+export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+
+/** TFWIRE_BIN points the tests at an installed copy, and TFWIRE_NODE at another Node. */
+export const BIN = process.env.TFWIRE_BIN ?? join(ROOT, 'bin/tfwire.js');
+export const NODE = process.env.TFWIRE_NODE ?? process.execPath;
+
+const scratch = mkdtempSync(join(tmpdir(), 'tfwire-test-'));
+symlinkSync(BIN, join(scratch, 'tfwire'));
+symlinkSync(NODE, join(scratch, 'node'));
+
+const running = new Set();
+afterAll(() => {
+  for (const child of running) child.kill('SIGKILL');
+  rmSync(scratch, { recursive: true, force: true });
+});
+
+/** An empty directory that is removed after the test file. */
+export function tempDir() {
+  return mkdtempSync(join(scratch, 'dir-'));
+}
+
+/** Starts a program with `tfwire` on its PATH. `done` gives its status and output once it has ended. */
+export function start(command, args, { input, env, cwd, keepStdinOpen = false } = {}) {
+  const { TFWIRE_TARGET, NO_COLOR, FORCE_COLOR, NODE_EXTRA_CA_CERTS, ...inherited } = process.env;
+  const child = spawn(command, args, {
+    cwd,
+    env: { ...inherited, PATH: `${scratch}${delimiter}${inherited.PATH}`, ...env },
+  });
+  running.add(child);
+  const out = [];
+  const err = [];
+  child.stdout.on('data', (chunk) => out.push(chunk));
+  child.stderr.on('data', (chunk) => err.push(chunk));
+  // A command may rightly end without reading its input.
+  child.stdin.on('error', () => {});
+  if (input !== undefined) child.stdin.write(input);
+  if (!keepStdinOpen) child.stdin.end();
+
+  const output = () => {
+    const bytes = Buffer.concat(out);
+    return {
+      bytes,
+      get stdout() {
+        return bytes.toString();
+      },
+      stderr: Buffer.concat(err).toString(),
+    };
+  };
+  const done = new Promise((resolve, reject) => {
+    child.on('error', reject);
+    child.on('close', (status, signal) => {
+      running.delete(child);
+      resolve(Object.assign(output(), { status, signal }));
+    });
+  });
+  return { child, done, output };
+}
+
+export function startTfwire(args, options) {
+  return start(NODE, [BIN, ...args], options);
+}
+
+/** Runs the built command to its end: `{ status, signal, stdout, bytes, stderr }`. */
+export function tfwire(args, options) {
+  return startTfwire(args, options).done;
+}
+
+export function shell(script, options) {
+  return start('sh', ['-c', script], options).done;
+}
+
+export function jsonLines(text) {
+  return text
+    .split('\n')
+    .filter(Boolean)
+    .map((line) => JSON.parse(line));
+}
