@@ -34,3 +34,8 @@ export function duration(text: string): number {
 export function repeated<T>(parse: (text: string) => T): (text: string, earlier: T[] | undefined) => T[] {
   return (text, earlier = []) => [...earlier, parse(text)];
 }
+
+/** Indexes given as `0,2`, or by repeating the flag. */
+export function integerList(text: string, earlier: number[] = []): number[] {
+  return [...new Set([...earlier, ...text.split(',').map(integer())])];
+}

@@ -1,12 +1,11 @@
-import type Long from 'long';
 import type { Init } from '../schema/codec.ts';
 import type { WorkerHeartbeatRequest, WorkerHeartbeatResponse } from '../schema/generated/messages.ts';
 import type { Tensor, TensorSpec } from '../tensor/tensor.ts';
 
 /** Who is running an op. */
 export interface Caller {
-  /** The eager context, or undefined for a graph. */
-  readonly contextId: Long | undefined;
+  /** The op's int attr LEASE_ATTR (src/rpc/identity.ts), with which a drain asks for the items it has leased. */
+  readonly lease?: number | undefined;
   /** Read it only before waiting: it may be made on demand. */
   readonly signal: AbortSignal;
 }

@@ -1,0 +1,34 @@
+import { type ErrorKind, TfwireError } from '../common/error.ts';
+import type { Worker } from './worker.ts';
+
+/** When workers fail in different ways, the first of these decides the exit status. */
+const GRAVITY: readonly ErrorKind[] = ['usage', 'io', 'unreachable', 'timeout', 'refused', 'lame'];
+
+export interface Outcomes<T> {
+  /** In worker order. */
+  readonly results: { worker: Worker; value: T }[];
+  readonly failures: TfwireError[];
+}
+
+/** Does `work` on every worker at once. One that fails does not stop the others. */
+export async function eachWorker<T>(
+  workers: readonly Worker[],
+  work: (worker: Worker) => Promise<T>,
+): Promise<Outcomes<T>> {
+  const settled = await Promise.allSettled(workers.map(work));
+  const outcomes: Outcomes<T> = { results: [], failures: [] };
+  settled.forEach((outcome, index) => {
+    if (outcome.status === 'fulfilled') outcomes.results.push({ worker: workers[index]!, value: outcome.value });
+    else if (outcome.reason instanceof TfwireError) outcomes.failures.push(outcome.reason);
+    else throw outcome.reason;
+  });
+  return outcomes;
+}
+
+/** Throws one error that names every failure, if there is any. */
+export function throwFailures(failures: readonly TfwireError[]): void {
+  const [gravest] = failures.toSorted((a, b) => GRAVITY.indexOf(a.kind) - GRAVITY.indexOf(b.kind));
+  if (!gravest) return;
+  const lines = new Set(failures.map(({ message }) => message));
+  throw new TfwireError(gravest.kind, [...lines].join('\n'), { hint: gravest.hint, cause: gravest });
+}

@@ -1,0 +1,162 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ClientDuplexStream } from '@grpc/grpc-js';
+import { formatDuration } from '../common/duration.ts';
+import { TfwireError } from '../common/error.ts';
+import { type Address, formatAddress, isLoopback } from '../rpc/address.ts';
+import { Channel } from '../rpc/channel.ts';
+import { SIMULATOR_PRODUCT } from '../rpc/identity.ts';
+import { type Method, methodOf } from '../rpc/services.ts';
+import { Code, codeName, RpcError } from '../rpc/status.ts';
+import type { Init } from '../schema/codec.ts';
+import type { Identity } from '../schema/generated/messages.ts';
+
+/** The pauses between tries of a call that is safe to repeat. */
+export const RETRY_DELAYS_MS: readonly number[] = [25, 75, 200, 400];
+
+const START_HINT = 'start workers with `tfwire sim start` and use the addresses it prints, or give --sim';
+
+export interface WorkerOptions {
+  /** 0 waits for ever. */
+  timeoutMs: number;
+  /** Cancels every call that has no signal of its own. */
+  signal?: AbortSignal | undefined;
+}
+
+export interface WorkerCallOptions extends Partial<WorkerOptions> {
+  /** Set when sending the request twice does no harm. Only such calls are retried. */
+  repeatable?: boolean;
+}
+
+/** A connection that sends nothing but Identify until the other end has shown itself to be a simulator. */
+export class Worker {
+  readonly address: string;
+  private channel: Channel | undefined;
+  private identity: Promise<Identity> | undefined;
+  private wasReached = false;
+
+  constructor(
+    /** The position in the target list. */
+    readonly index: number,
+    private readonly endpoint: Address,
+    readonly options: WorkerOptions,
+  ) {
+    this.address = formatAddress(endpoint);
+  }
+
+  get label(): string {
+    return `worker ${this.index} (${this.address})`;
+  }
+
+  identify(options: WorkerCallOptions = {}): Promise<Identity> {
+    return this.attempt({ repeatable: true, ...options }, 'Identify', () => this.verified(options));
+  }
+
+  /** Rejects with a TfwireError that names the worker, and has the RpcError as its cause. */
+  call<Request, Response>(
+    method: Method<Request, Response>,
+    request: Init<Request>,
+    options: WorkerCallOptions = {},
+  ): Promise<Response> {
+    return this.attempt(options, method.name, async () => {
+      await this.verified(options);
+      return this.connection().call(method, request, { ...this.options, ...options });
+    });
+  }
+
+  async stream<Request, Response>(
+    method: Method<Request, Response>,
+    options: WorkerCallOptions = {},
+  ): Promise<ClientDuplexStream<Init<Request>, Response>> {
+    await this.identify(options);
+    return this.connection().stream(method);
+  }
+
+  /** Makes the next call ask again who is there: after a pause, the port may belong to something else. */
+  forgetIdentity(): void {
+    this.identity = undefined;
+  }
+
+  /** The error to report for a failed call to this worker. */
+  explain(error: RpcError, call: string, timeoutMs = this.options.timeoutMs): TfwireError {
+    if (isConnectionLoss(error)) {
+      // A fresh channel connects at once, where the old one would wait out its back-off.
+      this.close();
+      const reason = /ECONNREFUSED/.test(error.message) ? 'nothing is listening there' : error.message;
+      return new TfwireError('unreachable', `${this.label} is ${this.wasReached ? 'gone' : 'unreachable'}: ${reason}`, {
+        hint: this.wasReached ? '`tfwire sim status` shows how it ended' : START_HINT,
+        cause: error,
+      });
+    }
+    if (error.code === Code.DEADLINE_EXCEEDED) {
+      const after = timeoutMs ? ` within ${formatDuration(timeoutMs)}` : '';
+      return new TfwireError('timeout', `${this.label} timed out: no answer to ${call}${after}`, {
+        hint: '`tfwire sim status` shows whether it hangs; --timeout sets how long to wait',
+        cause: error,
+      });
+    }
+    const message = `${this.label} refused ${call}: ${codeName(error.code)}: ${error.message}`;
+    return new TfwireError('refused', message, { cause: error });
+  }
+
+  close(): void {
+    this.channel?.close();
+    this.channel = undefined;
+    this.identity = undefined;
+  }
+
+  private async attempt<T>(options: WorkerCallOptions, call: string, send: () => Promise<T>): Promise<T> {
+    const { signal, timeoutMs } = { ...this.options, ...options };
+    for (let tries = 0; ; tries++) {
+      try {
+        return await send();
+      } catch (error) {
+        signal?.throwIfAborted();
+        if (!(error instanceof RpcError)) throw error;
+        const explained = this.explain(error, call, timeoutMs);
+        const nobodyThere = !this.wasReached && /ECONNREFUSED/.test(error.message);
+        const delayMs = RETRY_DELAYS_MS[tries];
+        if (!options.repeatable || explained.kind !== 'unreachable' || nobodyThere || !delayMs) throw explained;
+        await sleep(delayMs);
+      }
+    }
+  }
+
+  private connection(): Channel {
+    if (!isLoopback(this.endpoint)) throw this.notSimulator('simulators listen only on loopback addresses');
+    this.channel ??= new Channel(this.endpoint);
+    return this.channel;
+  }
+
+  private verified(options: WorkerCallOptions): Promise<Identity> {
+    this.identity ??= this.askIdentity(options).catch((error: unknown) => {
+      this.identity = undefined;
+      throw error;
+    });
+    return this.identity;
+  }
+
+  private async askIdentity(options: WorkerCallOptions): Promise<Identity> {
+    const identify = methodOf('tfwire.WorkerControl', 'Identify');
+    const identity = await this.connection()
+      .call(identify, {}, { ...this.options, ...options })
+      .catch((error: RpcError) => {
+        if (isConnectionLoss(error) || error.code === Code.DEADLINE_EXCEEDED) throw error;
+        throw this.notSimulator(`it answered ${codeName(error.code)} when asked to identify itself`);
+      });
+    if (identity.product !== SIMULATOR_PRODUCT) throw this.notSimulator('it identified itself as something else');
+    this.wasReached = true;
+    return identity;
+  }
+
+  private notSimulator(reason: string): TfwireError {
+    return new TfwireError('unreachable', `${this.label} is not a tfwire simulator: ${reason}`, {
+      hint: `tfwire never drives a real worker; ${START_HINT}`,
+    });
+  }
+}
+
+/** grpc-js reports a broken connection under three codes, depending on what the call was doing. */
+function isConnectionLoss({ code, message }: RpcError): boolean {
+  if (code === Code.CANCELLED) return message === 'Call cancelled';
+  return code === Code.UNAVAILABLE || (code === Code.INTERNAL && message.startsWith('Received RST_STREAM'));
+}
