@@ -37,6 +37,8 @@ export interface DType {
   readonly narrow: NarrowFloat | undefined;
   /** The full name of the message that each element serializes. */
   readonly message: string | undefined;
+  /** The dtype that holds its values in numpy: its own name, unless numpy lacks it. */
+  readonly numpy: string;
   /** Other names that C++, numpy or the DataType enum give it. */
   readonly aliases: readonly string[];
 }
@@ -51,7 +53,7 @@ function entry(
 ): DType {
   const byteSize = rest.byteSize ?? storage.BYTES_PER_ELEMENT * (kind === 'complex' ? 2 : 1);
   const usual = { bits: 8 * byteSize, onTpu: byteSize > 0, narrow: undefined, message: undefined, aliases: [] };
-  return { name, id, kind, storage, list, byteSize, ...usual, ...rest };
+  return { name, id, kind, storage, list, byteSize, numpy: name, ...usual, ...rest };
 }
 
 /** Every TensorFlow dtype. Nothing else in the program lists them. */
@@ -60,29 +62,29 @@ export const DTYPES: readonly DType[] = [
   entry('float32', 1, 'float', Float32Array, 'floatVal', { aliases: ['float'] }),
   entry('float64', 2, 'float', Float64Array, 'doubleVal', { aliases: ['double'] }),
   entry('float16', 19, 'float', Uint16Array, 'halfVal', { narrow: narrowFloat(5, 10, 15, 'ieee'), aliases: ['half'] }),
-  entry('bfloat16', 14, 'float', Uint16Array, 'halfVal', { narrow: narrowFloat(8, 7, 127, 'ieee') }),
-  entry('float8_e5m2', 24, 'float', Uint8Array, 'float8Val', { narrow: narrowFloat(5, 2, 15, 'ieee') }),
-  entry('float8_e4m3fn', 25, 'float', Uint8Array, 'float8Val', { narrow: narrowFloat(4, 3, 7, 'fn') }),
-  entry('float8_e4m3fnuz', 26, 'float', Uint8Array, 'float8Val', { narrow: narrowFloat(4, 3, 8, 'fnuz') }),
-  entry('float8_e4m3b11fnuz', 27, 'float', Uint8Array, 'float8Val', { narrow: narrowFloat(4, 3, 11, 'fnuz') }),
-  entry('float8_e5m2fnuz', 28, 'float', Uint8Array, 'float8Val', { narrow: narrowFloat(5, 2, 16, 'fnuz') }),
+  entry('bfloat16', 14, 'float', Uint16Array, 'halfVal', { narrow: narrowFloat(8, 7, 127, 'ieee'), numpy: 'float32' }),
+  entry('float8_e5m2', 24, 'float', Uint8Array, 'float8Val', { narrow: narrowFloat(5, 2, 15, 'ieee'), numpy: 'float32' }),
+  entry('float8_e4m3fn', 25, 'float', Uint8Array, 'float8Val', { narrow: narrowFloat(4, 3, 7, 'fn'), numpy: 'float32' }),
+  entry('float8_e4m3fnuz', 26, 'float', Uint8Array, 'float8Val', { narrow: narrowFloat(4, 3, 8, 'fnuz'), numpy: 'float32' }),
+  entry('float8_e4m3b11fnuz', 27, 'float', Uint8Array, 'float8Val', { narrow: narrowFloat(4, 3, 11, 'fnuz'), numpy: 'float32' }),
+  entry('float8_e5m2fnuz', 28, 'float', Uint8Array, 'float8Val', { narrow: narrowFloat(5, 2, 16, 'fnuz'), numpy: 'float32' }),
   entry('complex64', 8, 'complex', Float32Array, 'scomplexVal'),
   entry('complex128', 18, 'complex', Float64Array, 'dcomplexVal', { onTpu: false }),
-  entry('int4', 29, 'int', Int8Array, 'intVal', { bits: 4 }),
+  entry('int4', 29, 'int', Int8Array, 'intVal', { bits: 4, numpy: 'int8' }),
   entry('int8', 6, 'int', Int8Array, 'intVal'),
   entry('int16', 5, 'int', Int16Array, 'intVal'),
   entry('int32', 3, 'int', Int32Array, 'intVal'),
   entry('int64', 9, 'int', BigInt64Array, 'int64Val'),
-  entry('uint4', 30, 'uint', Uint8Array, 'intVal', { bits: 4 }),
+  entry('uint4', 30, 'uint', Uint8Array, 'intVal', { bits: 4, numpy: 'uint8' }),
   entry('uint8', 4, 'uint', Uint8Array, 'intVal'),
   entry('uint16', 17, 'uint', Uint16Array, 'intVal'),
   entry('uint32', 22, 'uint', Uint32Array, 'uint32Val'),
   entry('uint64', 23, 'uint', BigUint64Array, 'uint64Val'),
-  entry('qint8', 11, 'int', Int8Array, 'intVal'),
-  entry('qint16', 15, 'int', Int16Array, 'intVal', { onTpu: false }),
-  entry('qint32', 13, 'int', Int32Array, 'intVal'),
-  entry('quint8', 12, 'uint', Uint8Array, 'intVal'),
-  entry('quint16', 16, 'uint', Uint16Array, 'intVal', { onTpu: false }),
+  entry('qint8', 11, 'int', Int8Array, 'intVal', { numpy: 'int8' }),
+  entry('qint16', 15, 'int', Int16Array, 'intVal', { onTpu: false, numpy: 'int16' }),
+  entry('qint32', 13, 'int', Int32Array, 'intVal', { numpy: 'int32' }),
+  entry('quint8', 12, 'uint', Uint8Array, 'intVal', { numpy: 'uint8' }),
+  entry('quint16', 16, 'uint', Uint16Array, 'intVal', { onTpu: false, numpy: 'uint16' }),
   entry('bool', 10, 'bool', Uint8Array, 'boolVal', { aliases: ['bool_'] }),
   entry('string', 7, 'string', Uint8Array, 'stringVal', { byteSize: 0 }),
   entry('resource', 20, 'resource', Uint8Array, 'resourceHandleVal', { byteSize: 0, message: 'tensorflow.ResourceHandleProto' }),
@@ -94,6 +96,11 @@ const BY_ID = new Map(DTYPES.map((dtype) => [dtype.id, dtype]));
 /** Undefined for DT_INVALID, for the `_REF` types, which no tensor has, and for numbers TensorFlow has not assigned. */
 export function dtypeById(id: number): DType | undefined {
   return BY_ID.get(id);
+}
+
+/** The same values in a dtype that numpy has. */
+export function numpyDType(dtype: DType): DType {
+  return dtype.numpy === dtype.name ? dtype : dtypeByName(dtype.numpy);
 }
 
 /** Takes `float32`, `float`, `DT_FLOAT`, `tf.float32` or `np.float32`, in any letter case. */

@@ -24,6 +24,33 @@ export function storedElements(tensor: Tensor, start = 0, end = storedCount(tens
   return decodeElements(dtype, data.subarray(start * dtype.byteSize, end * dtype.byteSize));
 }
 
+/** Gives the value of the element at a row-major index. Lane 1 is the imaginary part. */
+export type ElementReader = (index: number, lane?: number) => number | bigint;
+
+const READER_WINDOW = 1024;
+
+/** Reads any element of a numeric tensor, decoding only its neighbourhood. */
+export function elementReader(tensor: Tensor): ElementReader {
+  const lanes = lanesOf(tensor.dtype);
+  const last = storedCount(tensor) - 1;
+  let start = 0;
+  let window = storedElements(tensor, 0, READER_WINDOW);
+  return (index, lane = 0) => {
+    const stored = Math.min(index, last);
+    if (stored < start || stored >= start + READER_WINDOW) {
+      start = stored;
+      window = storedElements(tensor, start, start + READER_WINDOW);
+    }
+    return window[(stored - start) * lanes + lane]!;
+  };
+}
+
+/** The value nearest to `value` that a float dtype, or one part of a complex dtype, can hold. */
+export function roundTo({ narrow, storage }: DType, value: number): number {
+  if (narrow) return narrow.values()[narrow.encode(value)]!;
+  return storage === Float32Array ? Math.fround(value) : value;
+}
+
 function decodeElements(dtype: DType, bytes: Uint8Array): Elements {
   const stored = viewAs(dtype.storage, bytes);
   if (dtype.narrow) {

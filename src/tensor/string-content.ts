@@ -57,6 +57,6 @@ export function joinStringContent(data: Uint8Array, ends: Uint32Array, count: nu
   return length === 0 ? content : content.fill(data.subarray(-length), position + data.length);
 }
 
-function lengthAt(ends: Uint32Array, index: number): number {
+export function lengthAt(ends: Uint32Array, index: number): number {
   return ends[index]! - (index === 0 ? 0 : ends[index - 1]!);
 }

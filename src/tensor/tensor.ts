@@ -107,3 +107,15 @@ export function stringsOf(tensor: Tensor): Uint8Array[] {
   }
   return Array.from({ length }, (_, index) => bytesAt(tensor, index));
 }
+
+/** How many elements apart the neighbours along each axis are, in row-major order. */
+export function stridesOf(shape: readonly number[]): number[] {
+  const strides = shape.map(() => 1);
+  for (let axis = shape.length - 1; axis > 0; axis--) strides[axis - 1] = strides[axis]! * shape[axis]!;
+  return strides;
+}
+
+/** A row-major index as one index an axis. */
+export function unravel(index: number, shape: readonly number[]): number[] {
+  return stridesOf(shape).map((stride, axis) => Math.floor(index / stride) % shape[axis]!);
+}

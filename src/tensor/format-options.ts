@@ -1,0 +1,14 @@
+import type { Palette } from '../common/palette.ts';
+
+/** How tensors are shown. With none of these set, values look exactly as numpy prints them. */
+export interface FormatOptions {
+  readonly palette?: Palette | undefined;
+  /** Show every element, however many there are. */
+  readonly full?: boolean | undefined;
+  /** The most digits after the point in values (default 8), and the significant digits in a summary (default 3). */
+  readonly precision?: number | undefined;
+  /** Where rows of values wrap (default 75). */
+  readonly lineWidth?: number | undefined;
+  /** The text of a resource or variant element, a field a line. Without this they are shown as bytes. */
+  readonly formatMessage?: ((typeName: string, bytes: Uint8Array) => string) | undefined;
+}
