@@ -1,0 +1,235 @@
+import { TfwireError } from '../../common/error.ts';
+import { MAX_NESTING } from '../../common/limits.ts';
+import type { Palette } from '../../common/palette.ts';
+import { printable } from '../../common/text.ts';
+import { placeOf } from '../walk/check.ts';
+import type { Cursor } from '../walk/cursor.ts';
+import { joinPath } from '../walk/describe-damage.ts';
+import { Kind, type Layout, layoutOf, type Slot } from '../walk/layout.ts';
+import type { Survey } from '../walk/survey.ts';
+import { nameInUrl, type TypeSource, typeNamed } from '../walk/types.ts';
+import { type Body, type Visitor, walk, ZERO } from '../walk/walker.ts';
+import { writeJsonScalar } from './json-scalars.ts';
+import { type Out, Piece } from './out.ts';
+import { STRING_FORMS, valuesOf } from './well-known.ts';
+
+export interface JsonSettings {
+  readonly palette: Palette;
+  readonly defaults: boolean;
+  readonly protoNames: boolean;
+  readonly discardUnknown: boolean;
+  readonly schema: TypeSource | undefined;
+  /** Surveys the contents of an Any, and throws if they have no JSON form. */
+  admit(layout: Layout, bytes: Uint8Array, levels: number): Survey;
+}
+
+const [QUOTE, COMMA, COLON, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [
+  0x22, 0x2c, 0x3a, 0x5b, 0x5d, 0x7b, 0x7d,
+];
+
+const ANY = 'google.protobuf.Any';
+const VALUE = 'google.protobuf.Value';
+/** These are written as the value of their one field. */
+const UNWRAPPED = /^google\.protobuf\.(Struct|(List|Double|Float|U?Int(32|64)|Bool|String|Bytes)?Value)$/;
+
+/** A message being written. Frames are kept and used again, one for each depth. */
+class Frame {
+  slot: Slot | undefined = undefined;
+  offset = 0;
+  /** No braces and no keys: a map entry, or a type that stands for the value inside it. */
+  bare = false;
+  /** Whether the next key needs a comma before it. */
+  hasMembers = false;
+  /** The field written last, and how many of its values have been. */
+  last: Slot | undefined = undefined;
+  count = 0;
+  inner: Frame | undefined = undefined;
+
+  constructor(
+    readonly outer: Frame | undefined,
+    readonly depth: number,
+  ) {}
+}
+
+/** ProtoJSON on one line. Only a well-known type can make it throw. */
+export class JsonPrinter implements Visitor {
+  private frame = new Frame(undefined, -1);
+  private readonly keys: (Piece | undefined)[] = [];
+  /** Set while an Any has opened the object that its contents go into. */
+  private isInAny = false;
+
+  constructor(
+    private readonly out: Out,
+    private readonly settings: JsonSettings,
+  ) {}
+
+  enter(slot: Slot, body: Body): boolean {
+    const layout = slot.child!;
+    if (slot.number !== 0) this.member(slot);
+    const frame = this.push(slot, layout.isMapEntry || (layout.isWellKnown && UNWRAPPED.test(layout.name)));
+    frame.offset = body.offset;
+    if (layout.isWellKnown && (layout.name === ANY || STRING_FORMS.has(layout.name))) {
+      this.special(layout, body.contents());
+      this.frame = frame.outer!;
+      return false;
+    }
+    if (this.isInAny) {
+      this.isInAny = false;
+      frame.hasMembers = true;
+    } else if (!frame.bare) this.out.byte(OPEN_OBJECT);
+    return true;
+  }
+
+  /** Starts on the value of one field alone, with no object around it. `leave` ends it. */
+  enterBare(slot: Slot): void {
+    this.push(slot, true);
+  }
+
+  leave(): void {
+    const { frame, out } = this;
+    out.reserve(0);
+    if (frame.bare && frame.last === undefined) this.zeroOf(frame.slot!.child!);
+    this.closeList();
+    if (!frame.bare) out.byte(CLOSE_OBJECT);
+    this.frame = frame.outer!;
+  }
+
+  scalar(slot: Slot, value: Cursor): void {
+    const { frame, out } = this;
+    this.member(slot);
+    if (frame.bare) {
+      const layout = frame.slot!.child!;
+      if (layout.isMapEntry && slot.number === 1 && (slot.kind < Kind.Int64 || slot.kind === Kind.Bool)) {
+        out.byte(QUOTE);
+        writeJsonScalar(out, slot, value);
+        out.byte(QUOTE);
+        return;
+      }
+      if (slot.kind === Kind.Double && layout.name === VALUE && !Number.isFinite(value.double())) {
+        throw this.refusal(`wanted a finite number in a Value, but got ${value.double()}`);
+      }
+    }
+    writeJsonScalar(out, slot, value);
+  }
+
+  emptyList(slot: Slot): void {
+    if (this.frame.last === slot) return;
+    this.member(slot);
+    this.frame.count = 0;
+  }
+
+  unknown(): void {}
+
+  private push(slot: Slot, bare: boolean): Frame {
+    this.frame.inner ??= new Frame(this.frame, this.frame.depth + 1);
+    const frame = this.frame.inner;
+    frame.slot = slot;
+    frame.bare = bare;
+    frame.hasMembers = false;
+    frame.last = undefined;
+    this.frame = frame;
+    this.out.reserve(0);
+    return frame;
+  }
+
+  /** Writes whatever goes before a value of `slot`. */
+  private member(slot: Slot): void {
+    const { frame, out } = this;
+    out.reserve(0);
+    if (frame.last === slot) {
+      if (frame.count++ > 0) out.byte(COMMA);
+      return;
+    }
+    this.closeList();
+    if (frame.hasMembers) out.byte(frame.bare ? COLON : COMMA);
+    if (!frame.bare) out.put((slot.id < this.keys.length ? this.keys[slot.id] : undefined) ?? this.createKey(slot));
+    if (slot.repeated) out.byte(slot.child?.isMapEntry ? OPEN_OBJECT : OPEN_LIST);
+    frame.hasMembers = true;
+    frame.last = slot;
+    frame.count = 1;
+  }
+
+  private closeList(): void {
+    const { last } = this.frame;
+    if (last?.repeated) this.out.byte(last.child?.isMapEntry ? CLOSE_OBJECT : CLOSE_LIST);
+  }
+
+  private createKey(slot: Slot): Piece {
+    const { palette, protoNames } = this.settings;
+    const key = new Piece(`${palette.name(quote(protoNames ? slot.name : slot.jsonName))}:`);
+    while (this.keys.length <= slot.id) this.keys.push(undefined);
+    this.keys[slot.id] = key;
+    return key;
+  }
+
+  private zeroOf(layout: Layout): void {
+    if (layout.name === VALUE) throw this.refusal('wanted a Value of some kind, but it is empty');
+    const slot = layout.slots[0]!;
+    if (slot.repeated) this.emptyList(slot);
+    else this.scalar(slot, ZERO);
+  }
+
+  private special(layout: Layout, bytes: Uint8Array): void {
+    if (layout.name === ANY) {
+      this.any(...(valuesOf(layout, bytes) as [string, Uint8Array]));
+      return;
+    }
+    this.out.text(quote(this.here(() => STRING_FORMS.get(layout.name)!(layout, bytes))));
+  }
+
+  private any(typeUrl: string, bytes: Uint8Array): void {
+    const { out, settings } = this;
+    if (typeUrl === '' && bytes.length === 0) {
+      out.ascii('{}');
+      return;
+    }
+    const type = typeNamed(nameInUrl(typeUrl), settings.schema);
+    out.text(`{${settings.palette.name('"@type"')}:${quote(typeUrl)}`);
+    if (!type) {
+      if (!settings.discardUnknown) {
+        const hint =
+          'add the type with --schema, see the bytes with --format text, or drop them with --discard-unknown';
+        throw this.refusal(`an Any holds the unknown type ${quote(typeUrl)}, which has no JSON form`, hint);
+      }
+      out.byte(CLOSE_OBJECT);
+      return;
+    }
+    const layout = layoutOf(type);
+    const levels = MAX_NESTING - this.frame.depth;
+    if (levels < 0) throw this.refusal(`messages are nested deeper than the limit of ${MAX_NESTING}`);
+    // protobufjs gives an absent bytes field as a plain array.
+    const contents = bytes.length > 0 ? bytes : new Uint8Array();
+    const survey = this.here(() => settings.admit(layout, contents, levels));
+    const hasOwnForm = layout.name === ANY || STRING_FORMS.has(layout.name) || UNWRAPPED.test(layout.name);
+    if (hasOwnForm) out.text(`,${settings.palette.name('"value"')}:`);
+    this.isInAny = !hasOwnForm;
+    walk(survey, this, settings.defaults);
+    if (hasOwnForm) out.byte(CLOSE_OBJECT);
+  }
+
+  /** Runs `work`, adding the place of the message being written to any error. */
+  private here<T>(work: () => T): T {
+    try {
+      return work();
+    } catch (error) {
+      throw error instanceof TfwireError ? this.refusal(error.message, error.hint) : error;
+    }
+  }
+
+  private refusal(reason: string, hint = '--format text shows it as it is'): TfwireError {
+    const names: string[] = [];
+    let { offset } = this.frame;
+    for (let frame = this.frame; frame.outer; frame = frame.outer) {
+      const slot = frame.slot!;
+      // Offsets inside an Any count from its contents, so the outermost Any's own is the one to give.
+      if (slot.child!.name === ANY) offset = frame.offset;
+      if (frame.outer.slot?.child?.isMapEntry) continue;
+      names.unshift(slot.repeated && !slot.child!.isMapEntry ? `${slot.name}[${frame.outer.count - 1}]` : slot.name);
+    }
+    return new TfwireError('input', `${placeOf(Math.max(0, offset), joinPath(names))}: ${reason}`, { hint });
+  }
+}
+
+function quote(text: string): string {
+  return printable(JSON.stringify(text));
+}

@@ -1,0 +1,73 @@
+// What `pretty` says in a comment beside a value.
+import { formatDuration } from '../../common/duration.ts';
+import { printable } from '../../common/text.ts';
+import type { Cursor } from '../walk/cursor.ts';
+import { Kind, type Slot } from '../walk/layout.ts';
+import { isAscii, isUtf8Between } from '../walk/survey.ts';
+
+export type Note = (value: Cursor) => string | undefined;
+
+/** TensorFlow's schema gives units only in field names. The first match wins. */
+const TIME_FIELDS: readonly (readonly [RegExp, Note])[] = [
+  [/^tensorflow\.Event\.wall_time$/, (value) => formatDate(value.double() * 1000)],
+  [
+    /^tensorflow\.WatchdogConfig\.timeout_ms$/,
+    (value) => (value.int64() === -1 ? 'disarmed' : duration(value.int64())),
+  ],
+  [/\.(send_start|all_start|alloc|scheduled)_micros$/, (value) => formatDate(value.int64() / 1e3)],
+  [/\.(all_start|scheduled)_nanos$/, (value) => formatDate(value.int64() / 1e6)],
+  [/_secs$/, (value) => duration(value.int64() * 1e3)],
+  [/_ms$/, (value) => duration(value.int64())],
+  [/_micros$/, (value) => duration(value.int64() / 1e3)],
+  [/_nanos$/, (value) => duration(value.int64() / 1e6)],
+];
+
+export function noteFor(slot: Slot): Note | undefined {
+  if (slot.kind === Kind.String || slot.kind === Kind.Bytes) return readableText;
+  if (slot.kind === Kind.Enum) {
+    return (value) => (slot.enumNames!.has(value.low) ? undefined : `not a value that ${slot.typeName} lists`);
+  }
+  if (!/^(tensorflow|tfwire)\./.test(slot.fullName) || slot.repeated) return undefined;
+  const isTime = slot.kind === Kind.Int64 || slot.kind === Kind.Int32 || slot.name === 'wall_time';
+  return isTime ? TIME_FIELDS.find(([pattern]) => pattern.test(slot.fullName))?.[1] : undefined;
+}
+
+/** Text format turns everything beyond ASCII into octal escapes, which nobody can read. */
+function readableText(value: Cursor): string | undefined {
+  if (isAscii(value, value.start, value.end) || !isUtf8Between(value, value.start, value.end)) return undefined;
+  const text = value.payload().toString();
+  return text.includes('\0') ? undefined : printable(text);
+}
+
+function duration(ms: number): string | undefined {
+  return ms >= 1 ? formatDuration(ms) : undefined;
+}
+
+const DAY_MS = 86_400_000;
+const YEAR_10000_MS = 253_402_300_800_000;
+
+// A log holds thousands of times from one day, and building a Date for each would take longer than the rest of it.
+let lastDay = -1;
+let lastDayText = '';
+
+/** `2023-11-14 22:27:48.250 UTC`. */
+function formatDate(ms: number): string | undefined {
+  const rounded = Math.round(ms);
+  if (!(rounded > 0 && rounded < YEAR_10000_MS)) return undefined;
+  const day = Math.floor(rounded / DAY_MS);
+  if (day !== lastDay) {
+    lastDay = day;
+    lastDayText = new Date(rounded).toISOString().slice(0, 10);
+  }
+  const time = rounded - day * DAY_MS;
+  const seconds = Math.floor(time / 1000);
+  const clock = `${pad(seconds / 3600)}:${pad((seconds / 60) % 60)}:${pad(seconds % 60)}`;
+  const millis = time % 1000;
+  return `${lastDayText} ${clock}${millis === 0 ? '' : `.${pad(millis / 10)}${millis % 10}`} UTC`;
+}
+
+const TWO_DIGITS = Array.from({ length: 100 }, (_, n) => String(n).padStart(2, '0'));
+
+function pad(number: number): string {
+  return TWO_DIGITS[number | 0]!;
+}

@@ -1,0 +1,220 @@
+import { TfwireError } from '../../common/error.ts';
+import { MAX_NESTING } from '../../common/limits.ts';
+import type { Palette } from '../../common/palette.ts';
+import { formatCount, plural, printable } from '../../common/text.ts';
+import type { Cursor } from '../walk/cursor.ts';
+import { describeDamage, whyUnknown } from '../walk/describe-damage.ts';
+import { Kind, type Layout, layoutOf, type Slot } from '../walk/layout.ts';
+import { Survey } from '../walk/survey.ts';
+import { type TypeSource, typeNamed } from '../walk/types.ts';
+import { type Body, walk } from '../walk/walker.ts';
+import { EmbeddedTypes } from './embedded.ts';
+import { type Note, noteFor } from './notes.ts';
+import type { Out } from './out.ts';
+import { codesOf, writeScalar } from './scalars.ts';
+import { writeEscaped } from './strings.ts';
+import { describeTensor } from './tensor-comment.ts';
+import { NEWLINE, TextPrinter } from './text.ts';
+import { STRING_FORMS } from './well-known.ts';
+
+/** The longest bytes value, string and list of numbers or bytes that are printed whole. */
+export const MAX_SHOWN_BYTES = 256;
+export const MAX_SHOWN_TEXT = 4096;
+export const MAX_SHOWN_ITEMS = 100;
+/** How much of a longer one is printed. */
+const PREVIEW_BYTES = 8;
+const PREVIEW_TEXT = 256;
+const PREVIEW_ITEMS = 4;
+
+/** No parser of text format accepts this, so text with something left out cannot be encoded by mistake. */
+const ELLIPSIS = '...';
+
+const TENSOR = 'tensorflow.TensorProto';
+const HEARTBEAT_RESPONSE = 'tensorflow.WorkerHeartbeatResponse';
+
+/** What there is to say about one field, worked out when it is first seen. */
+interface Extras {
+  readonly note: Note | undefined;
+  readonly embeddedType: ((value: Cursor) => string | undefined) | undefined;
+}
+
+export interface PrettySettings {
+  readonly palette: Palette;
+  readonly defaults: boolean;
+  readonly discardUnknown: boolean;
+  readonly schema: TypeSource | undefined;
+}
+
+/** Text format with comments for a person, and with long payloads left out. */
+export class PrettyPrinter extends TextPrinter {
+  private readonly extras: (Extras | undefined)[] = [];
+  private readonly embedded = new EmbeddedTypes();
+  private readonly faint: readonly [string, string];
+  /** The messages being printed, outermost first. */
+  private readonly open: Layout[] = [];
+  /** The list being printed, how many of its items have come, and how many are shown. */
+  private list: Slot | undefined = undefined;
+  private items = 0;
+  private shownItems = MAX_SHOWN_ITEMS;
+  /** Set from entering a whole heartbeat response until its first field shows whether it has a status. */
+  private awaitsHealth = false;
+  /** The depth of a large tensor whose values a comment has shown. */
+  private largeTensorDepth = -1;
+
+  constructor(
+    out: Out,
+    private readonly settings: PrettySettings,
+  ) {
+    super(out, settings.palette, settings.discardUnknown);
+    this.faint = codesOf(settings.palette.faint);
+  }
+
+  override enter(slot: Slot, body: Body): boolean {
+    this.settle(slot);
+    super.enter(slot, body);
+    const layout = slot.child!;
+    this.open.push(layout);
+    if (layout.name === TENSOR && !body.isCut()) this.tensor(body.contents());
+    else if (layout.name === HEARTBEAT_RESPONSE) this.awaitsHealth = !body.isCut();
+    else if (layout.isWellKnown && !body.isCut()) this.wellKnown(layout, body);
+    return true;
+  }
+
+  override leave(slot: Slot): void {
+    this.settle(undefined);
+    if (this.open.length === this.largeTensorDepth) this.largeTensorDepth = -1;
+    this.embedded.leave(this.open.pop()!.name);
+    super.leave(slot);
+  }
+
+  override scalar(slot: Slot, value: Cursor): void {
+    if (slot !== this.list) this.startField(slot);
+    if (++this.items > this.shownItems) return;
+    const { out } = this;
+    const { note, embeddedType } =
+      (slot.id < this.extras.length ? this.extras[slot.id] : undefined) ?? this.learn(slot);
+    const type = embeddedType?.(value);
+    out.put(this.level.label(slot));
+    if (
+      slot.kind >= Kind.String &&
+      value.end - value.start > (slot.kind === Kind.Bytes ? MAX_SHOWN_BYTES : MAX_SHOWN_TEXT)
+    ) {
+      this.shortened(slot.kind, value);
+    } else {
+      writeScalar(out, slot, value);
+      this.endColor(slot.kind);
+      const text = type === undefined ? note?.(value) : undefined;
+      if (text !== undefined) this.trailingComment(text);
+    }
+    out.byte(NEWLINE);
+    if (type !== undefined) this.embeddedMessage(type, value.payload(), '');
+  }
+
+  override unknown(tag: number, value: Cursor): void {
+    this.settle(undefined);
+    if (!this.discardUnknown) this.comment(this.palette.warning(`unknown: ${whyUnknown(this.open.at(-1)!, tag)}`));
+    super.unknown(tag, value);
+  }
+
+  /** Writes one line of comment. Whatever in `line` comes from data must have been made printable. */
+  comment(line: string): void {
+    this.out.put(this.level.margin);
+    this.out.text(`${this.palette.faint('#')}${line === '' ? '' : ' '}${line}\n`);
+  }
+
+  protected override unknownBytes(value: Cursor): void {
+    if (value.end - value.start > MAX_SHOWN_BYTES) this.shortened(Kind.Bytes, value);
+    else super.unknownBytes(value);
+  }
+
+  private learn(slot: Slot): Extras {
+    const extras = { note: noteFor(slot), embeddedType: this.embedded.watcherFor(slot) };
+    while (this.extras.length <= slot.id) this.extras.push(undefined);
+    this.extras[slot.id] = extras;
+    return extras;
+  }
+
+  private startField(slot: Slot): void {
+    this.settle(slot);
+    this.items = 0;
+    if (!slot.repeated || slot.kind === Kind.String) return;
+    this.list = slot;
+    this.shownItems = this.open.length === this.largeTensorDepth ? PREVIEW_ITEMS : MAX_SHOWN_ITEMS;
+  }
+
+  /** Writes what could not be written until `next` was known to come. */
+  private settle(next: Slot | undefined): void {
+    if (this.awaitsHealth) {
+      this.awaitsHealth = false;
+      if (next?.number !== 1) this.comment(`${this.palette.faint('health_status:')} ${this.palette.good('OK')}`);
+    }
+    const { list } = this;
+    if (list === undefined) return;
+    this.list = undefined;
+    if (this.items <= this.shownItems) return;
+    this.out.put(this.level.label(list));
+    this.out.ascii(ELLIPSIS);
+    this.endColor(list.kind);
+    this.trailingComment(`${formatCount(this.items - this.shownItems)} more left out`);
+    this.out.byte(NEWLINE);
+  }
+
+  private shortened(kind: Kind, value: Cursor): void {
+    writeEscaped(this.out, value, value.start, value.start + (kind === Kind.Bytes ? PREVIEW_BYTES : PREVIEW_TEXT));
+    this.endColor(kind);
+    this.out.ascii(ELLIPSIS);
+    this.trailingComment(`${plural(value.end - value.start, 'byte')} in all`);
+  }
+
+  private trailingComment(text: string): void {
+    this.out.text(`  ${this.faint[0]}# ${text}${this.faint[1]}`);
+  }
+
+  private tensor(bytes: Uint8Array): void {
+    const type = this.embedded.operationInput;
+    const isMessages = type !== undefined && this.open.at(-2)?.name === 'tensorflow.eager.Operation.Input';
+    const { lines, size, strings } = describeTensor(bytes, this.palette, 2 * (this.open.length - 1));
+    for (const line of lines) this.comment(line);
+    if (size > MAX_SHOWN_ITEMS) this.largeTensorDepth = this.open.length;
+    if (!isMessages) return;
+    for (const [index, string] of strings.entries()) this.embeddedMessage(type, string, size > 1 ? `[${index}] ` : '');
+  }
+
+  private wellKnown(layout: Layout, body: Body): void {
+    const format = STRING_FORMS.get(layout.name);
+    try {
+      if (format) this.comment(this.palette.faint(printable(format(layout, body.contents()))));
+    } catch (error) {
+      if (!(error instanceof TfwireError)) throw error;
+      this.comment(this.palette.warning(printable(error.message)));
+    }
+  }
+
+  /** Shows the message serialized in `bytes` inside a comment. */
+  private embeddedMessage(typeName: string, bytes: Uint8Array, label: string): void {
+    const { palette, settings } = this;
+    const type = typeNamed(typeName, settings.schema);
+    const levels = MAX_NESTING - this.open.length;
+    if (!type || levels < 0) {
+      const why = type
+        ? `it lies deeper than the limit of ${MAX_NESTING}`
+        : 'its type is unknown; add it with --schema';
+      this.comment(palette.faint(`not opened: ${why}`));
+      return;
+    }
+    const survey = new Survey(layoutOf(type), bytes, { levels });
+    const name = printable(survey.layout.shortName);
+    if (survey.damage) {
+      const { offset, reason } = describeDamage(survey);
+      this.comment(palette.warning(`${label}not a ${name}: at its byte ${offset}, ${printable(reason)}`));
+      return;
+    }
+    const { list, items, shownItems, level } = this;
+    this.list = undefined;
+    this.comment(`${label}${palette.strong(name)} {`);
+    this.level = level.comment();
+    walk(survey, this, settings.defaults);
+    Object.assign(this, { list, items, shownItems, level });
+    this.comment('}');
+  }
+}

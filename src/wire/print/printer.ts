@@ -1,0 +1,106 @@
+import type protobuf from 'protobufjs/light.js';
+import { NO_COLOR, type Palette } from '../../common/palette.ts';
+import type { Sink } from '../../common/sink.ts';
+import { damageError, type MessageFacts } from '../walk/check.ts';
+import { type Layout, layoutOf } from '../walk/layout.ts';
+import { Survey } from '../walk/survey.ts';
+import type { TypeSource } from '../walk/types.ts';
+import { walk } from '../walk/walker.ts';
+import { JsonPrinter } from './json.ts';
+import { capture, Out } from './out.ts';
+import { PrettyPrinter } from './pretty.ts';
+import { NEWLINE, TextPrinter } from './text.ts';
+
+export const FORMATS = ['pretty', 'text', 'json'] as const;
+export type Format = (typeof FORMATS)[number];
+
+export interface PrintOptions {
+  readonly format: Format;
+  readonly palette?: Palette | undefined;
+  /** Also print the fields that are absent because they are zero. */
+  readonly defaults?: boolean | undefined;
+  /** Key JSON by the names in the .proto file, not by their camelCase forms. */
+  readonly protoNames?: boolean | undefined;
+  readonly discardUnknown?: boolean | undefined;
+  /** Makes an unknown field an error in every format. */
+  readonly strict?: boolean | undefined;
+  /** The built-in types serve when this is left out, though an error then suggests no other type. */
+  readonly schema?: TypeSource | undefined;
+}
+
+export interface Printer {
+  /**
+   * Prints one serialized message; JSON ends it with a newline. Damage throws an input error, once `pretty` and `text`
+   * have printed what comes before it, and with none of the message printed in JSON.
+   */
+  print(bytes: Uint8Array): MessageFacts;
+  /** Puts text of the caller's own between messages. */
+  write(text: string): void;
+  /** Output is buffered until this is called, after an error too. */
+  flush(): void;
+}
+
+export function createPrinter(type: protobuf.Type, options: PrintOptions, sink: Sink): Printer {
+  const out = new Out(sink);
+  const print = messagePrinter(out, options);
+  const layout = layoutOf(type);
+  return { print: (bytes) => print(layout, bytes), write: (text) => out.text(text), flush: () => out.flush() };
+}
+
+/** One message as a string, with no final newline. */
+export function formatMessage(type: protobuf.Type, bytes: Uint8Array, options: PrintOptions): string {
+  const text = capture((sink) => {
+    const printer = createPrinter(type, options, sink);
+    printer.print(bytes);
+    printer.flush();
+  });
+  return text.slice(0, -1);
+}
+
+const NOWHERE: Sink = { write() {} };
+
+function messagePrinter(out: Out, options: PrintOptions): (layout: Layout, bytes: Uint8Array) => MessageFacts {
+  const { format, palette = NO_COLOR, defaults = false, protoNames = false, discardUnknown = false, schema } = options;
+  const settings = { palette, defaults, protoNames, discardUnknown, schema };
+  if (format !== 'json') {
+    const printer =
+      format === 'text' ? new TextPrinter(out, palette, discardUnknown) : new PrettyPrinter(out, settings);
+    return (layout, bytes) => {
+      const survey = new Survey(layout, bytes);
+      if (options.strict && !survey.damage) refuseUnknown(survey, options);
+      walk(survey, printer, defaults);
+      if (survey.damage) throw damageError(survey, schema);
+      return survey;
+    };
+  }
+
+  const admit = (layout: Layout, bytes: Uint8Array, levels?: number): Survey => {
+    const survey = new Survey(layout, bytes, { levels, refuseNonUtf8: true });
+    if (survey.damage) throw damageError(survey, schema);
+    if (options.strict || !discardUnknown) refuseUnknown(survey, options);
+    return survey;
+  };
+  const printer = new JsonPrinter(out, { ...settings, admit });
+  let rehearsal: JsonPrinter | undefined;
+  return (layout, bytes) => {
+    const survey = admit(layout, bytes);
+    // A well-known type may turn out to have no JSON form, and that must be found before the line is begun.
+    if (survey.hasWellKnown) {
+      const idle = rehearsal ?? new JsonPrinter(new Out(NOWHERE), { ...settings, admit });
+      rehearsal = undefined;
+      walk(survey, idle, defaults);
+      rehearsal = idle;
+    }
+    walk(survey, printer, defaults);
+    out.byte(NEWLINE);
+    return survey;
+  };
+}
+
+function refuseUnknown({ layout, bytes, unknownFields }: Survey, { strict, schema }: PrintOptions): void {
+  if (unknownFields === 0) return;
+  const advice = strict
+    ? 'without --strict, unknown fields are printed by number'
+    : 'JSON has no form for unknown fields; see them with --format text, or drop them with --discard-unknown';
+  throw damageError(new Survey(layout, bytes, { refuseUnknown: true }), schema, advice);
+}

@@ -1,0 +1,57 @@
+import { TfwireError } from '../../common/error.ts';
+import type { Palette } from '../../common/palette.ts';
+import { printable } from '../../common/text.ts';
+import { formatSummary } from '../../tensor/summary.ts';
+import { bytesAt, elementCount, storedCount } from '../../tensor/tensor.ts';
+import { decodeTensor } from '../../tensor/tensor-proto.ts';
+import { formatValues } from '../../tensor/values.ts';
+import { UNTYPED } from '../walk/layout.ts';
+import { Survey } from '../walk/survey.ts';
+
+export interface TensorComment {
+  readonly lines: readonly string[];
+  /** How many elements the lines stand for. */
+  readonly size: number;
+  /** The first few elements of a string tensor. */
+  readonly strings: readonly Uint8Array[];
+}
+
+const COLUMNS = 80;
+const NARROWEST = 40;
+const MAX_STRINGS = 16;
+/** Strings that take more room than this are only summarised: numpy's layout would print each in full. */
+const MAX_STRING_BYTES = 4096;
+const VARIANT_VAL = 15;
+
+/** What `pretty` says about a sound TensorProto whose fields are indented by `indent` columns. */
+export function describeTensor(bytes: Uint8Array, palette: Palette, indent: number): TensorComment {
+  // The tensors inside a variant get comments of their own, and decoding it here would read them once for each level.
+  if (bytes.length === 0 || hasField(bytes, VARIANT_VAL)) return { lines: [], size: 0, strings: [] };
+  try {
+    const tensor = decodeTensor(bytes);
+    const { dtype, data } = tensor;
+    const size = elementCount(tensor.shape);
+    const isString = dtype.kind === 'string';
+    let text = formatSummary(tensor, { palette });
+    if (size > 1 && !dtype.message && (!isString || data.length <= MAX_STRING_BYTES)) {
+      text += `\n${formatValues(tensor, { palette, lineWidth: Math.max(NARROWEST, COLUMNS - indent - '# '.length) })}`;
+    }
+    const strings: Uint8Array[] = [];
+    const count = isString ? Math.min(MAX_STRINGS, storedCount(tensor)) : 0;
+    while (strings.length < count) strings.push(bytesAt(tensor, strings.length));
+    return { lines: text.split('\n'), size, strings };
+  } catch (error) {
+    if (!(error instanceof TfwireError)) throw error;
+    return { lines: [palette.warning(`not a valid tensor: ${printable(error.message)}`)], size: 0, strings: [] };
+  }
+}
+
+function hasField(bytes: Uint8Array, number: number): boolean {
+  const { cursor } = new Survey(UNTYPED, bytes);
+  for (cursor.pos = 0; cursor.pos < bytes.length; ) {
+    const tag = cursor.varint();
+    if (tag >>> 3 === number) return true;
+    cursor.read(tag & 7);
+  }
+  return false;
+}

@@ -1,0 +1,111 @@
+import type { Palette } from '../../common/palette.ts';
+import { type Cursor, Wire } from '../walk/cursor.ts';
+import { Kind, type Slot, UNTYPED } from '../walk/layout.ts';
+import { Survey } from '../walk/survey.ts';
+import type { Body, Visitor } from '../walk/walker.ts';
+import { writeInteger } from './integers.ts';
+import { Level } from './level.ts';
+import type { Out } from './out.ts';
+import { codesOf, paintFor, writeScalar } from './scalars.ts';
+import { writeEscaped } from './strings.ts';
+
+export const NEWLINE = 0x0a;
+
+/** How many levels down protoc goes on guessing that unknown bytes are a message. */
+export const GUESS_LEVELS = 10;
+
+/** Text format, byte for byte as `protoc --decode` lays it out. */
+export class TextPrinter implements Visitor {
+  protected level: Level;
+  /** What ends the colour of a value, by kind. */
+  private readonly colorEnds: readonly string[] | undefined;
+
+  constructor(
+    protected readonly out: Out,
+    protected readonly palette: Palette,
+    protected readonly discardUnknown: boolean,
+  ) {
+    this.level = new Level(palette);
+    this.colorEnds = palette.enabled
+      ? Array.from({ length: Kind.Message }, (_, kind) => codesOf(paintFor(palette, kind))[1])
+      : undefined;
+  }
+
+  enter(slot: Slot, _body: Body): boolean {
+    if (slot.number === 0) return true;
+    this.out.put(this.level.label(slot));
+    this.level = this.level.inner();
+    return true;
+  }
+
+  leave(slot: Slot): void {
+    if (slot.number !== 0) this.close();
+  }
+
+  scalar(slot: Slot, value: Cursor): void {
+    this.out.put(this.level.label(slot));
+    writeScalar(this.out, slot, value);
+    this.endColor(slot.kind);
+    this.out.byte(NEWLINE);
+  }
+
+  emptyList(): void {}
+
+  unknown(tag: number, value: Cursor): void {
+    if (!this.discardUnknown) this.unknownField(tag, value, GUESS_LEVELS);
+  }
+
+  protected endColor(kind: Kind): void {
+    if (this.colorEnds !== undefined) this.out.ascii(this.colorEnds[kind]!);
+  }
+
+  /** Writes the value of an unknown field that is no message. */
+  protected unknownBytes(value: Cursor): void {
+    writeEscaped(this.out, value, value.start, value.end);
+  }
+
+  private unknownField(tag: number, value: Cursor, levels: number): void {
+    const { out } = this;
+    const wire = tag & 7;
+    out.put(this.level.margin);
+    out.ascii(this.palette.warning(String(tag >>> 3)));
+    const inside = wire === Wire.StartGroup ? value : wire === Wire.Length ? guessMessage(value, levels) : undefined;
+    if (inside) {
+      out.ascii(' {\n');
+      this.level = this.level.inner();
+      const { end } = inside;
+      for (let pos = inside.start; pos < end; ) {
+        inside.pos = pos;
+        const innerTag = inside.varint();
+        inside.read(innerTag & 7);
+        pos = inside.pos;
+        this.unknownField(innerTag, inside, levels - 1);
+      }
+      this.close();
+      return;
+    }
+    out.ascii(': ');
+    if (wire === Wire.Length) this.unknownBytes(value);
+    else if (wire === Wire.Varint) writeInteger(out, Kind.Uint64, value);
+    else out.ascii(`0x${wire === Wire.Fixed64 ? hexWord(value.high) : ''}${hexWord(value.low)}`);
+    out.byte(NEWLINE);
+  }
+
+  private close(): void {
+    this.level = this.level.outer!;
+    this.out.put(this.level.closing);
+  }
+}
+
+/** A cursor around the bytes just read, if they are well-formed as a message. */
+function guessMessage({ bytes, start, end }: Cursor, levels: number): Cursor | undefined {
+  if (start === end || levels <= 0) return undefined;
+  const { damage, cursor } = new Survey(UNTYPED, bytes.subarray(start, end), { levels, longHeaders: true });
+  cursor.start = 0;
+  cursor.end = end - start;
+  return damage ? undefined : cursor;
+}
+
+export function hexWord(word: number): string {
+  return (word >>> 0).toString(16).padStart(8, '0');
+}

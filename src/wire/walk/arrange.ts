@@ -1,0 +1,52 @@
+import { type Cursor, Wire } from './cursor.ts';
+import type { Layout, Slot } from './layout.ts';
+import { hasUnlisted, holdsClosedEnum } from './survey.ts';
+
+/** Pairs of offsets: a start, its end, the next start, and so on. */
+export type Ranges = number[];
+
+export interface Arrangement {
+  /**
+   * What counts of each field, by slot index. For a list, every run of its fields; for a scalar, its last field;
+   * for a message, the contents of each part that merges into it.
+   */
+  readonly known: (Ranges | undefined)[];
+  readonly unknown: Ranges;
+}
+
+/** Works out, in one pass, what a parser would keep of the message whose contents are `parts`. */
+export function arrange(cursor: Cursor, layout: Layout, parts: Ranges): Arrangement {
+  const known = new Array<Ranges | undefined>(layout.slots.length);
+  const unknown: Ranges = [];
+  const chosen: (Slot | undefined)[] = [];
+  for (let part = 0; part < parts.length; part += 2) {
+    for (cursor.pos = parts[part]!; cursor.pos < parts[part + 1]!; ) {
+      const at = cursor.pos;
+      const tag = cursor.varint();
+      cursor.read(tag & 7);
+      const slot = layout.find(tag);
+      if (slot === undefined || (!layout.isMapEntry && holdsClosedEnum(slot) && hasUnlisted(cursor, slot, at))) {
+        extend(unknown, at, cursor.pos);
+        // A packed list may hold listed numbers beside the unlisted ones.
+        if (slot === undefined || !slot.closed || (tag & 7) !== Wire.Length) continue;
+      }
+      if (slot.oneof >= 0) {
+        const rival = chosen[slot.oneof];
+        if (rival !== undefined && rival !== slot) known[rival.index] = undefined;
+        chosen[slot.oneof] = slot;
+      }
+      const ranges = known[slot.index];
+      if (slot.child !== undefined && !slot.repeated) {
+        if (ranges === undefined) known[slot.index] = [cursor.start, cursor.end];
+        else ranges.push(cursor.start, cursor.end);
+      } else if (slot.repeated && ranges !== undefined) extend(ranges, at, cursor.pos);
+      else known[slot.index] = [at, cursor.pos];
+    }
+  }
+  return { known, unknown };
+}
+
+function extend(ranges: Ranges, start: number, end: number): void {
+  if (ranges.at(-1) === start) ranges[ranges.length - 1] = end;
+  else ranges.push(start, end);
+}

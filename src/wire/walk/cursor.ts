@@ -1,0 +1,140 @@
+/** The low three bits of a tag. */
+export enum Wire {
+  Varint = 0,
+  Fixed64 = 1,
+  Length = 2,
+  StartGroup = 3,
+  EndGroup = 4,
+  Fixed32 = 5,
+}
+
+export const MAX_VARINT_BYTES = 10;
+
+/** Where each group's contents end. Without it, stepping over nested groups would read them once for every level. */
+export class GroupIndex {
+  private readonly starts: number[] = [];
+  private readonly ends: number[] = [];
+
+  /** Groups are opened in the order of their offsets. One that is never closed runs to the end of the input. */
+  open(start: number): number {
+    this.starts.push(start);
+    return this.ends.push(-1) - 1;
+  }
+
+  close(group: number, end: number): void {
+    this.ends[group] = end;
+  }
+
+  endOf(start: number): number {
+    let low = 0;
+    for (let high = this.starts.length - 1; low < high; ) {
+      const middle = (low + high) >>> 1;
+      if (this.starts[middle]! < start) low = middle + 1;
+      else high = middle;
+    }
+    return this.ends[low]!;
+  }
+}
+
+/**
+ * Reads wire values into its own fields, so that reading allocates nothing.
+ * Only `varint` is safe on any bytes; the rest trust that `survey` has passed them.
+ */
+export class Cursor {
+  readonly view: DataView;
+  pos = 0;
+  /** The halves of the last number read, as signed 32-bit integers. After a length, `low` holds that. */
+  low = 0;
+  high = 0;
+  /** Where the last value lies, without its length or group tags. */
+  start = 0;
+  end = 0;
+
+  constructor(
+    readonly bytes: Uint8Array,
+    public groups?: GroupIndex,
+  ) {
+    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  }
+
+  /** Returns the low half. `pos` moves past the end of a varint that is cut short, and 11 bytes for one too long. */
+  varint(): number {
+    const first = this.bytes[this.pos]!;
+    if (!(first < 0x80)) return this.longVarint();
+    this.pos++;
+    this.high = 0;
+    this.low = first;
+    return first;
+  }
+
+  private longVarint(): number {
+    const { bytes } = this;
+    let { pos } = this;
+    let low = 0;
+    let high = 0;
+    for (let shift = 0; ; shift += 7) {
+      if (shift === 70 || pos >= bytes.length) {
+        pos++;
+        break;
+      }
+      const byte = bytes[pos++]!;
+      if (shift < 32) low |= (byte & 0x7f) << shift;
+      if (shift === 28) high = (byte & 0x7f) >> 4;
+      else if (shift > 28) high |= (byte & 0x7f) << (shift - 32);
+      if (byte < 0x80) break;
+    }
+    this.pos = pos;
+    this.low = low;
+    this.high = high;
+    return low;
+  }
+
+  /** Reads one value. A length that runs past the end of the bytes, as in a message cut short, stops there. */
+  read(wire: Wire): void {
+    if (wire === Wire.Length) {
+      const length = this.varint();
+      const start = this.pos;
+      this.start = start;
+      this.pos = length > this.bytes.length - start ? this.bytes.length : start + length;
+      this.end = this.pos;
+    } else if (wire === Wire.Varint) this.varint();
+    else this.readRarer(wire);
+  }
+
+  private readRarer(wire: Wire): void {
+    const start = this.pos;
+    this.start = start;
+    if (wire === Wire.StartGroup) {
+      const end = this.groups!.endOf(start);
+      this.end = end < 0 ? this.bytes.length : end;
+      this.pos = this.end;
+      if (end >= 0) this.varint();
+      return;
+    }
+    this.low = this.view.getInt32(start, true);
+    this.high = wire === Wire.Fixed64 ? this.view.getInt32(start + 4, true) : 0;
+    this.pos = start + (wire === Wire.Fixed64 ? 8 : 4);
+  }
+
+  float(): number {
+    return this.view.getFloat32(this.start, true);
+  }
+
+  double(): number {
+    return this.view.getFloat64(this.start, true);
+  }
+
+  /** Exact up to 2^53. */
+  int64(): number {
+    return this.high * 2 ** 32 + (this.low >>> 0);
+  }
+
+  payload(): Buffer {
+    return slice(this.bytes, this.start, this.end);
+  }
+}
+
+/** A view of some bytes with Buffer's methods. */
+export function slice(bytes: Uint8Array, start = 0, end = bytes.length): Buffer {
+  return Buffer.from(bytes.buffer, bytes.byteOffset + start, end - start);
+}

@@ -1,0 +1,113 @@
+import type protobuf from 'protobufjs/light.js';
+import type { Cursor } from './cursor.ts';
+import { Kind, layoutOf, type Slot } from './layout.ts';
+import { isCut, Survey } from './survey.ts';
+import { type Visitor, walk } from './walker.ts';
+
+/** Types are judged on this much of the input, which keeps trying hundreds of them quick. */
+export const FIT_SAMPLE_BYTES = 256 * 1024;
+
+export interface Fit {
+  readonly type: protobuf.Type;
+  /** 1 for the best. Types that the bytes cannot tell apart share a rank. */
+  readonly rank: number;
+  /** Fields that the type has a name for, at any depth. */
+  readonly fields: number;
+  readonly unknownFields: number;
+  /** Things that the type allows but a real writer would hardly produce. */
+  readonly oddities: number;
+}
+
+/** Within a tie, the messages that people most often have in hand are listed first. */
+const COMMON = [
+  'WorkerHeartbeatRequest',
+  'WorkerHeartbeatResponse',
+  'Operation',
+  'RemoteTensorHandle',
+  'CreateWorkerSessionRequest',
+  'TensorProto',
+  'Event',
+  'Example',
+  'EnqueueRequest',
+  'EnqueueResponse',
+  'GraphDef',
+  'NodeDef',
+  'SavedModel',
+  'MetaGraphDef',
+  'ConfigProto',
+  'TensorShapeProto',
+];
+
+/** A doubt outweighs the field it is about, so a type gains nothing by reading a field badly. */
+const DOUBT_WEIGHT = 3;
+
+/** The types that can read `bytes`, best first. Input that is only cut short is judged on what there is. */
+export function rankTypes(types: readonly protobuf.Type[], bytes: Uint8Array): Fit[] {
+  const sample = bytes.subarray(0, FIT_SAMPLE_BYTES);
+  const scored = types.flatMap((type) => {
+    const survey = new Survey(layoutOf(type), sample);
+    const { damage, fields, unknownFields } = survey;
+    if ((damage && !isCut(damage, sample)) || fields <= unknownFields) return [];
+    const judge = new Judge();
+    walk(survey, judge);
+    const oddities = judge.oddities + survey.irregularMessages + survey.unlistedEnums;
+    const score = judge.evidence - DOUBT_WEIGHT * (unknownFields + oddities);
+    const common = type.fullName.startsWith('.tensorflow.') ? COMMON.indexOf(type.name) : -1;
+    // The user's own types come before all of ours.
+    const familiarity = !/^\.(tensorflow|google|tfwire|grpc)\./.test(type.fullName)
+      ? -1
+      : common < 0
+        ? COMMON.length
+        : common;
+    return [{ type, fields, unknownFields, oddities, score, familiarity }];
+  });
+  scored.sort(
+    (a, b) => b.score - a.score || a.familiarity - b.familiarity || (a.type.fullName < b.type.fullName ? -1 : 1),
+  );
+  return scored.map(({ score, familiarity, ...fit }) => ({
+    ...fit,
+    rank: 1 + scored.findIndex((other) => other.score === score),
+  }));
+}
+
+/** Weighs what a type makes of the bytes. Any bytes pass for a bytes field, so structure and readable text count more. */
+class Judge implements Visitor {
+  evidence = 0;
+  oddities = 0;
+  private last: Slot | undefined;
+
+  enter(): boolean {
+    this.evidence++;
+    this.last = undefined;
+    return true;
+  }
+
+  leave(): void {
+    this.last = undefined;
+  }
+
+  scalar(slot: Slot, value: Cursor): void {
+    // A list of numbers counts once: nearly any bytes can be read as a long one.
+    if (slot !== this.last || slot.kind >= Kind.String) this.evidence++;
+    this.last = slot;
+    if (slot.kind === Kind.String || slot.kind === Kind.Bytes) {
+      const isText = value.payload().every((byte) => (byte >= 0x20 && byte !== 0x7f) || (byte >= 9 && byte <= 13));
+      if (slot.kind === Kind.String && isText && value.end > value.start) this.evidence++;
+      if (slot.kind === Kind.String && !isText) this.oddities++;
+    } else if (isOdd(slot.kind, value)) this.oddities++;
+  }
+
+  emptyList(): void {}
+
+  unknown(): void {}
+}
+
+function isOdd(kind: Kind, value: Cursor): boolean {
+  if (kind === Kind.Bool) return value.high !== 0 || value.low >>> 0 > 1;
+  if (kind === Kind.Float || kind === Kind.Double) {
+    const size = Math.abs(kind === Kind.Float ? value.float() : value.double());
+    return size !== 0 && size < (kind === Kind.Float ? 1e-38 : 1e-200);
+  }
+  // A 32-bit field with bits set above its width.
+  return kind < Kind.Int64 && value.high !== 0 && value.high !== value.low >> 31;
+}

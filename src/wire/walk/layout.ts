@@ -1,0 +1,230 @@
+import protobuf from 'protobufjs/light.js';
+import { Wire } from './cursor.ts';
+
+/** What a field holds, as far as reading and printing tell types apart. */
+export enum Kind {
+  Int32,
+  Uint32,
+  Sint32,
+  Enum,
+  Float,
+  Int64,
+  Uint64,
+  Sint64,
+  Bool,
+  Double,
+  String,
+  Bytes,
+  Message,
+}
+
+const SCALAR_KINDS: Readonly<Record<string, Kind>> = {
+  int32: Kind.Int32,
+  sfixed32: Kind.Int32,
+  uint32: Kind.Uint32,
+  fixed32: Kind.Uint32,
+  sint32: Kind.Sint32,
+  float: Kind.Float,
+  int64: Kind.Int64,
+  sfixed64: Kind.Int64,
+  uint64: Kind.Uint64,
+  fixed64: Kind.Uint64,
+  sint64: Kind.Sint64,
+  bool: Kind.Bool,
+  double: Kind.Double,
+  string: Kind.String,
+  bytes: Kind.Bytes,
+};
+
+/** One field, with everything the inner loops ask about worked out in advance. */
+export interface Slot {
+  /** Unique in the process, so that a printer can keep a table of its own by slot. */
+  readonly id: number;
+  /** Position among its message's fields, which are in order of number. */
+  readonly index: number;
+  readonly number: number;
+  /** As in the .proto file. An extension goes by its full name in brackets. */
+  readonly name: string;
+  /** Differs from `name` for a group, which text format calls by its type. */
+  readonly textName: string;
+  readonly jsonName: string;
+  /** Such as `tensorflow.Event.wall_time`. */
+  readonly fullName: string;
+  /** Such as `int64` or `tensorflow.Event`. */
+  readonly typeName: string;
+  readonly kind: Kind;
+  /** The wire type of one value. A list of numbers may also come packed. */
+  readonly wire: Wire;
+  readonly repeated: boolean;
+  readonly required: boolean;
+  /** Whether a zero value is the same as none. */
+  readonly implicit: boolean;
+  /** Which of its message's oneofs it belongs to, or -1. */
+  readonly oneof: number;
+  /** Set for a message, a group, or the entries of a map. */
+  readonly child: Layout | undefined;
+  readonly enumNames: ReadonlyMap<number, string> | undefined;
+  /** A closed enum turns a number it does not list into an unknown field. */
+  readonly closed: boolean;
+  readonly mustBeUtf8: boolean;
+}
+
+/** Tags below this are looked up in an array. */
+const DENSE_TAGS = 4096;
+
+/** A message type, or the entry of a map, arranged for reading by tag. */
+export class Layout {
+  readonly slots: Slot[] = [];
+  /** Stands for a message of this type that is no field of another. Its number is 0. */
+  readonly root: Slot;
+  /** Whether it is one of the `google.protobuf` types, some of which have a JSON form of their own. */
+  readonly isWellKnown: boolean;
+  private readonly dense: (Slot | undefined)[] = [];
+  private readonly sparse = new Map<number, Slot>();
+
+  constructor(
+    readonly name: string,
+    readonly isMapEntry: boolean,
+    readonly type?: protobuf.Type,
+  ) {
+    this.isWellKnown = name.startsWith('google.protobuf.');
+    this.root = createSlot({ typeName: name, child: this });
+  }
+
+  /** The name without its package. */
+  get shortName(): string {
+    return this.name.replace(/^([a-z][^.]*\.)+/, '');
+  }
+
+  /** The field that a tag belongs to. A known number with the wrong wire type is an unknown field. */
+  find(tag: number): Slot | undefined {
+    if (tag >= 0 && tag < this.dense.length) return this.dense[tag];
+    return this.sparse.get(tag);
+  }
+
+  add(slot: Slot): void {
+    this.slots.push(slot);
+    const packable = slot.repeated && slot.kind < Kind.String;
+    for (const wire of packable ? [slot.wire, Wire.Length] : [slot.wire]) {
+      const tag = (slot.number << 3) | wire;
+      if (tag < 0 || tag >= DENSE_TAGS) this.sparse.set(tag, slot);
+      else {
+        while (this.dense.length <= tag) this.dense.push(undefined);
+        this.dense[tag] = slot;
+      }
+    }
+  }
+}
+
+let slotCount = 0;
+const layouts = new WeakMap<protobuf.Type, Layout>();
+
+/** A message of no known type, in which every field is unknown. */
+export const UNTYPED = new Layout('message', false);
+
+export function layoutOf(type: protobuf.Type): Layout {
+  let layout = layouts.get(type);
+  if (layout) return layout;
+  layout = new Layout(type.fullName.slice(1), false, type);
+  layouts.set(type, layout);
+  for (const field of type.fieldsArray.toSorted((a, b) => a.id - b.id)) {
+    field.resolve();
+    const names = namesOf(field);
+    const fullName = `${layout.name}.${names.name}`;
+    const value = field instanceof protobuf.MapField ? entriesOf(field, fullName) : valuesOf(field, field.type);
+    const repeated = field.repeated || field.map;
+    layout.add(
+      createSlot({
+        ...names,
+        ...value,
+        index: layout.slots.length,
+        number: field.id,
+        fullName,
+        repeated,
+        required: field.required,
+        implicit: !repeated && !field.hasPresence && !value.child,
+        oneof: field.partOf && field.partOf.oneof.length > 1 ? type.oneofsArray.indexOf(field.partOf) : -1,
+      }),
+    );
+  }
+  return layout;
+}
+
+function namesOf(field: protobuf.Field): Pick<Slot, 'name' | 'textName' | 'jsonName'> {
+  const {
+    protoName = field.name,
+    jsonName = field.name,
+    parent,
+  } = (field.declaringField ?? field).resolve() as protobuf.Field;
+  if (field.declaringField) {
+    const name = `[${`${parent?.fullName}.${protoName}`.slice(1)}]`;
+    return { name, textName: name, jsonName: name };
+  }
+  const group = field.delimited && field.resolvedType?.parent === parent ? field.resolvedType.name : undefined;
+  return { name: protoName, textName: group?.toLowerCase() === protoName ? group : protoName, jsonName };
+}
+
+/** How the values of `field` are read, or its keys when `typeName` is their type. */
+function valuesOf(field: protobuf.Field, typeName: string): Partial<Slot> {
+  const resolved = typeName === field.type ? field.resolvedType : null;
+  if (resolved instanceof protobuf.Type) {
+    const wire = field.delimited && !field.map ? Wire.StartGroup : Wire.Length;
+    return { kind: Kind.Message, wire, typeName: resolved.fullName.slice(1), child: layoutOf(resolved) };
+  }
+  if (resolved instanceof protobuf.Enum) {
+    // Reversed, so that the first of several aliases wins.
+    const names = Object.entries(resolved.values).reverse();
+    return {
+      kind: Kind.Enum,
+      wire: Wire.Varint,
+      typeName: resolved.fullName.slice(1),
+      enumNames: new Map(names.map(([name, number]) => [number, name])),
+      closed: featuresOf(resolved).enum_type === 'CLOSED',
+    };
+  }
+  return {
+    kind: SCALAR_KINDS[typeName]!,
+    wire: (protobuf.types.basic as Record<string, Wire>)[typeName]!,
+    typeName,
+    mustBeUtf8: typeName === 'string' && featuresOf(field.declaringField ?? field).utf8_validation === 'VERIFY',
+  };
+}
+
+function entriesOf(field: protobuf.MapField, fullName: string): Partial<Slot> {
+  const map = field as unknown as protobuf.Field;
+  const entry = new Layout(`${fullName} entry`, true);
+  for (const [index, name] of ['key', 'value'].entries()) {
+    const names = { name, textName: name, jsonName: name, fullName: `${fullName}.${name}` };
+    entry.add(createSlot({ ...names, ...valuesOf(map, index ? field.type : field.keyType), index, number: index + 1 }));
+  }
+  return { typeName: `map<${entry.slots.map((slot) => slot.typeName).join(', ')}>`, child: entry };
+}
+
+/** protobufjs resolves the features of every edition, proto2 and proto3 included, but declares no type for them. */
+function featuresOf(object: protobuf.ReflectionObject): Record<string, string | undefined> {
+  return (object as unknown as { _features: Record<string, string> })._features;
+}
+
+/** Every slot is made here, so that all have one shape and the inner loops stay monomorphic. */
+function createSlot(given: Partial<Slot>): Slot {
+  return {
+    id: slotCount++,
+    index: given.index ?? 0,
+    number: given.number ?? 0,
+    name: given.name ?? '',
+    textName: given.textName ?? '',
+    jsonName: given.jsonName ?? '',
+    fullName: given.fullName ?? '',
+    typeName: given.typeName ?? '',
+    kind: given.kind ?? Kind.Message,
+    wire: given.wire ?? Wire.Length,
+    repeated: given.repeated ?? false,
+    required: given.required ?? false,
+    implicit: given.implicit ?? false,
+    oneof: given.oneof ?? -1,
+    child: given.child,
+    enumNames: given.enumNames,
+    closed: given.closed ?? false,
+    mustBeUtf8: given.mustBeUtf8 ?? false,
+  };
+}

@@ -1,0 +1,305 @@
+import { isUtf8 } from 'node:buffer';
+import { MAX_NESTING } from '../../common/limits.ts';
+import { Cursor, GroupIndex, MAX_VARINT_BYTES, Wire } from './cursor.ts';
+import { Kind, type Layout, type Slot, UNTYPED } from './layout.ts';
+
+export type Problem =
+  | 'tag-cut'
+  | 'tag-long'
+  | 'number-zero'
+  | 'wire-type'
+  | 'value-cut'
+  | 'varint-long'
+  | 'length-long'
+  | 'payload-cut'
+  | 'packed-cut'
+  | 'group-open'
+  | 'group-end'
+  | 'utf8'
+  | 'nesting'
+  | 'unknown';
+
+/** A message on the way to some damage: where it starts, and the tag of the field that leads on, or its early end. */
+export interface Step {
+  readonly layout: Layout;
+  readonly start: number;
+  readonly at: number;
+}
+
+export interface Damage {
+  readonly problem: Problem;
+  /** Every byte before this can be walked. */
+  readonly intact: number;
+  /** Where the message around the damage ends. */
+  readonly end: number;
+  /** The innermost message first. */
+  readonly trail: Step[];
+}
+
+export interface SurveyRules {
+  /** How many levels may lie below this message. */
+  readonly levels?: number | undefined;
+  /** Counts the first unknown field as damage, which is how its place is found. */
+  readonly refuseUnknown?: boolean;
+  /** Wants UTF-8 in proto2 strings too. */
+  readonly refuseNonUtf8?: boolean;
+  /** Allows ten bytes for a tag or a length, as protoc does when it guesses whether unknown bytes are a message. */
+  readonly longHeaders?: boolean;
+}
+
+const UNKNOWN_INDEX = 2 ** 30;
+const FAILED = -1;
+
+/**
+ * The first pass over a message. It finds any damage before a byte is printed, so that the walker need check nothing,
+ * and it notes which messages cannot be printed in the order they came. It never throws: guessing is a common use.
+ */
+export class Survey {
+  readonly cursor: Cursor;
+  damage: Damage | undefined = undefined;
+  fields = 0;
+  unknownFields = 0;
+  /** Messages with fields out of order, or with a value that a later one overwrites or merges into. */
+  irregularMessages = 0;
+  /** Numbers that an open enum does not list. */
+  unlistedEnums = 0;
+  hasWellKnown = false;
+  /** A bit for each offset, set where an irregular message starts. */
+  private irregular: Uint8Array | undefined = undefined;
+  private readonly maxHeaderBytes: number;
+
+  constructor(
+    readonly layout: Layout,
+    readonly bytes: Uint8Array,
+    private readonly rules: SurveyRules = {},
+  ) {
+    this.cursor = new Cursor(bytes);
+    this.maxHeaderBytes = rules.longHeaders ? MAX_VARINT_BYTES : 5;
+    this.message(layout, 0, bytes.length, rules.levels ?? MAX_NESTING, 0);
+  }
+
+  isIrregular(start: number): boolean {
+    return this.irregular !== undefined && (this.irregular[start >>> 3]! & (1 << (start & 7))) !== 0;
+  }
+
+  /** Whether the message whose contents begin at `start` is one that the damage lies in. */
+  isCutAt(start: number): boolean {
+    const { damage } = this;
+    return damage !== undefined && startsAt(damage.trail, start);
+  }
+
+  /** Returns where the contents end, which for a group is at `endTag`, or FAILED. */
+  private message(layout: Layout, start: number, end: number, levels: number, endTag: number): number {
+    const { cursor } = this;
+    let lastIndex = -1;
+    let oneofs = 0;
+    if (layout.isWellKnown) this.hasWellKnown = true;
+    cursor.pos = start;
+    while (cursor.pos < end) {
+      const at = cursor.pos;
+      const tag = cursor.varint();
+      let sound: boolean;
+      if (cursor.pos - at > this.maxHeaderBytes) sound = this.fail('tag-long', at, end);
+      else if (cursor.pos > end) sound = this.fail('tag-cut', at, end);
+      else {
+        const slot = layout.find(tag);
+        if (slot === undefined) {
+          if (tag === endTag && endTag !== 0) return at;
+          lastIndex = UNKNOWN_INDEX;
+          sound = this.unknown(tag, at, end, levels) && (layout.isMapEntry || this.countUnknown(at, end));
+        } else {
+          if (slot.index < lastIndex || (slot.index === lastIndex && !slot.repeated)) this.markIrregular(start);
+          lastIndex = slot.index;
+          if (slot.oneof >= 0) {
+            // Oneofs 32 apart share a bit, which at worst sends a regular message the slower way.
+            if (oneofs & (1 << slot.oneof)) this.markIrregular(start);
+            oneofs |= 1 << slot.oneof;
+          }
+          this.fields++;
+          sound = this.known(slot, tag, at, end, levels);
+          if (sound && (slot.closed || slot.child?.isMapEntry)) sound = this.closedEnums(layout, slot, start, at, end);
+        }
+      }
+      if (!sound) {
+        this.damage!.trail.push({ layout, start, at });
+        return FAILED;
+      }
+    }
+    if (endTag === 0) return end;
+    this.fail('group-open', end, end);
+    this.damage!.trail.push({ layout, start, at: end });
+    return FAILED;
+  }
+
+  private known(slot: Slot, tag: number, at: number, end: number, levels: number): boolean {
+    const { cursor } = this;
+    const wire = tag & 7;
+    if (wire === Wire.StartGroup) return this.group(slot.child!, tag, at, end, levels);
+    if (wire !== Wire.Length) {
+      if (!this.number(wire, at, end)) return false;
+      if (slot.kind === Kind.Enum && !slot.enumNames!.has(cursor.low)) this.unlistedEnums++;
+      return true;
+    }
+    const length = this.length(at, end);
+    if (length === FAILED) return false;
+    const start = cursor.pos;
+    if (length > end - start) return this.cutPayload(slot, at, end, levels);
+    if (!this.payload(slot, at, start + length, levels)) return false;
+    cursor.pos = start + length;
+    return true;
+  }
+
+  private payload(slot: Slot, at: number, end: number, levels: number): boolean {
+    const start = this.cursor.pos;
+    if (slot.child !== undefined) {
+      return levels === 0 ? this.fail('nesting', at, end) : this.message(slot.child, start, end, levels - 1, 0) >= 0;
+    }
+    if (slot.kind < Kind.String) return this.packed(slot.wire, start, end);
+    const wantsUtf8 = slot.mustBeUtf8 || (slot.kind === Kind.String && this.rules.refuseNonUtf8 === true);
+    return !wantsUtf8 || isUtf8Between(this.cursor, start, end) || this.fail('utf8', at, end);
+  }
+
+  /** Where the input itself ends early, looks inside for the field that was cut, and keeps what comes before it. */
+  private cutPayload(slot: Slot, at: number, end: number, levels: number): false {
+    if (end < this.bytes.length || slot.kind === Kind.String || slot.kind === Kind.Bytes) {
+      return this.fail('payload-cut', at, end);
+    }
+    const start = this.cursor.pos;
+    if (this.payload(slot, at, end, levels)) {
+      this.fail('payload-cut', end, end);
+      if (slot.child) this.damage!.trail.push({ layout: slot.child, start, at: end });
+      return false;
+    }
+    const inner = this.damage!;
+    if (inner.problem === 'packed-cut' && inner.trail.length === 0) return this.fail('payload-cut', inner.intact, end);
+    return isCut(inner, this.bytes) ? false : this.fail('payload-cut', at, end);
+  }
+
+  private packed(wire: Wire, start: number, end: number): boolean {
+    if (wire !== Wire.Varint) {
+      const left = (end - start) % (wire === Wire.Fixed64 ? 8 : 4);
+      return left === 0 || this.fail('packed-cut', end - left, end);
+    }
+    const { bytes } = this;
+    let element = start;
+    for (let pos = start; pos < end; pos++) {
+      if (bytes[pos]! < 0x80) element = pos + 1;
+      else if (pos - element === MAX_VARINT_BYTES - 1) return this.fail('varint-long', element, end);
+    }
+    return element === end || this.fail('packed-cut', element, end);
+  }
+
+  private unknown(tag: number, at: number, end: number, levels: number): boolean {
+    const wire = tag & 7;
+    if (tag >>> 3 === 0) return this.fail('number-zero', at, end);
+    if (wire > Wire.Fixed32) return this.fail('wire-type', at, end);
+    if (wire === Wire.EndGroup) return this.fail('group-end', at, end);
+    if (wire === Wire.StartGroup) return this.group(UNTYPED, tag, at, end, levels);
+    if (wire !== Wire.Length) return this.number(wire, at, end);
+    const length = this.length(at, end);
+    if (length === FAILED) return false;
+    if (length > end - this.cursor.pos) return this.fail('payload-cut', at, end);
+    this.cursor.pos += length;
+    return true;
+  }
+
+  private countUnknown(at: number, end: number): boolean {
+    this.unknownFields++;
+    return !this.rules.refuseUnknown || this.fail('unknown', at, end);
+  }
+
+  /** A number that a closed enum does not list is an unknown field, and in a map it takes its entry along. */
+  private closedEnums(layout: Layout, slot: Slot, start: number, at: number, end: number): boolean {
+    if (layout.isMapEntry || !holdsClosedEnum(slot) || !hasUnlisted(this.cursor, slot, at)) return true;
+    this.markIrregular(start);
+    return this.countUnknown(at, end);
+  }
+
+  private group(layout: Layout, tag: number, at: number, end: number, levels: number): boolean {
+    if (levels === 0) return this.fail('nesting', at, end);
+    const { cursor } = this;
+    cursor.groups ??= new GroupIndex();
+    const group = cursor.groups.open(cursor.pos);
+    const contentsEnd = this.message(layout, cursor.pos, end, levels - 1, tag + 1);
+    cursor.groups.close(group, contentsEnd);
+    return contentsEnd !== FAILED;
+  }
+
+  private number(wire: Wire, at: number, end: number): boolean {
+    const { cursor } = this;
+    const start = cursor.pos;
+    if (wire === Wire.Varint) cursor.varint();
+    else cursor.pos += wire === Wire.Fixed64 ? 8 : 4;
+    if (cursor.pos - start > MAX_VARINT_BYTES) return this.fail('varint-long', at, end);
+    return cursor.pos <= end || this.fail('value-cut', at, end);
+  }
+
+  private length(at: number, end: number): number {
+    const { cursor } = this;
+    const start = cursor.pos;
+    const length = cursor.varint();
+    if (cursor.pos > end) this.fail('value-cut', at, end);
+    else if (cursor.pos - start > this.maxHeaderBytes || length < 0 || (cursor.high !== 0 && !this.rules.longHeaders)) {
+      this.fail('length-long', at, end);
+    } else return length;
+    return FAILED;
+  }
+
+  private markIrregular(start: number): void {
+    if (this.isIrregular(start)) return;
+    this.irregularMessages++;
+    this.irregular ??= new Uint8Array((this.bytes.length >>> 3) + 1);
+    this.irregular[start >>> 3]! |= 1 << (start & 7);
+  }
+
+  private fail(problem: Problem, intact: number, end: number): false {
+    this.damage = { problem, intact, end, trail: [] };
+    return false;
+  }
+}
+
+function startsAt(trail: readonly Step[], start: number): boolean {
+  return trail.some((step) => step.start === start);
+}
+
+/** Whether the trouble is only that the input stops too soon. */
+export function isCut({ problem, end }: Damage, bytes: Uint8Array): boolean {
+  return end === bytes.length && (problem.endsWith('-cut') || problem === 'group-open');
+}
+
+export function holdsClosedEnum(slot: Slot): boolean {
+  return slot.closed || (slot.child?.isMapEntry === true && slot.child.slots[1]!.closed);
+}
+
+/** Whether the field at `at` holds a number that its closed enum lacks. Leaves the cursor after the field. */
+export function hasUnlisted(cursor: Cursor, slot: Slot, at: number): boolean {
+  cursor.pos = at;
+  const wire = cursor.varint() & 7;
+  cursor.read(wire);
+  if (wire === Wire.Varint) return !slot.enumNames!.has(cursor.low);
+  const { start, end } = cursor;
+  const value = slot.child?.slots[1];
+  let unlisted = false;
+  for (cursor.pos = start; cursor.pos < end; ) {
+    const tag = cursor.varint();
+    if (value === undefined) unlisted ||= !slot.enumNames!.has(tag);
+    else {
+      cursor.read(tag & 7);
+      if (slot.child!.find(tag) === value) unlisted = !value.enumNames!.has(cursor.low);
+    }
+  }
+  return unlisted;
+}
+
+export function isUtf8Between(cursor: Cursor, start: number, end: number): boolean {
+  return isAscii(cursor, start, end) || isUtf8(cursor.bytes.subarray(start, end));
+}
+
+/** Most strings are short and ASCII, and for those a call into Node would cost more than this check. */
+export function isAscii({ bytes, view }: Cursor, start: number, end: number): boolean {
+  let bits = 0;
+  let pos = start;
+  for (; pos + 4 <= end; pos += 4) bits |= view.getInt32(pos, true);
+  for (; pos < end; pos++) bits |= bytes[pos]!;
+  return (bits & 0x80808080) === 0;
+}
