@@ -47,12 +47,12 @@ export function statisticsOf(tensor: Tensor): Statistics {
   if (min < max) {
     // A power of two that brings the values near 1, where squares neither overflow nor vanish.
     const scale = 2 ** -Math.max(-1000, Math.round(Math.log2(Math.max(-min, max))));
-    const centre = Number.isFinite(sum) ? (sum * scale) / finite : 0;
+    const centre = Number.isFinite(sum) ? (sum * scale) / finite : (min * scale + max * scale) / 2;
     const scatter = { scale, centre, low: min * scale, binsPerUnit: bins / (max * scale - min * scale) };
     const totals = { offsets: 0, squares: 0, counts: new Array<number>(bins).fill(0) };
     forEachBlock(tensor, origin, (block, length, weight) => scatterBlock(block, length, weight, scatter, totals));
     const drift = totals.offsets / finite;
-    mean = Number.isFinite(sum) ? sum / finite : drift / scale;
+    mean = Number.isFinite(sum) ? sum / finite : (centre + drift) / scale;
     deviation = Math.sqrt(Math.max(0, totals.squares / finite - drift * drift)) / scale;
     histogram = totals.counts;
   }

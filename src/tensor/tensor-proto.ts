@@ -3,9 +3,18 @@ import { messageOf, TfwireError } from '../common/error.ts';
 import { codec, enumName, type Init } from '../schema/codec.ts';
 import { DataType, type TensorProto, type TensorShapeProto } from '../schema/generated/messages.ts';
 import { type DType, dtypeById, dtypeByName } from './dtype.ts';
-import { fromElements } from './elements.ts';
+import { fromElements, storedElements } from './elements.ts';
 import { shapeProblem } from './spec.ts';
-import { contentOf, elementCount, fromContent, fromStrings, type Tensor } from './tensor.ts';
+import {
+  bytesAt,
+  contentOf,
+  elementCount,
+  fromContent,
+  fromStrings,
+  storedCount,
+  stringsOf,
+  type Tensor,
+} from './tensor.ts';
 
 const TENSOR = codec('tensorflow.TensorProto');
 const RESOURCE = codec('tensorflow.ResourceHandleProto');
@@ -25,18 +34,23 @@ export function decodeTensor(bytes: Uint8Array): Tensor {
   return fromTensorProto(proto);
 }
 
+/** A serialized TensorProto. A tensor that repeats its last element is written as a short list, and stays small. */
 export function encodeTensor(tensor: Tensor): Uint8Array {
-  return TENSOR.encode(toTensorProto(tensor));
+  const { dtype, shape } = tensor;
+  if (storedCount(tensor) === elementCount(shape) || dtype.message) return TENSOR.encode(toTensorProto(tensor));
+  return TENSOR.encode({ dtype: dtype.id, tensorShape: shapeToProto(shape), [dtype.list]: toValueList(tensor) });
 }
 
-/** Accepts and refuses what TensorFlow's `Tensor::FromProto` does. */
+/** Reads as TensorFlow's `Tensor::FromProto` does, except that a variant may be of any type. */
 export function fromTensorProto(proto: TensorProto): Tensor {
   const dtype = dtypeById(proto.dtype);
   if (!dtype) throw unusableDType(proto.dtype);
   const shape = shapeFromProto(proto.tensorShape);
   // TensorFlow does not look at the content of a tensor that has no elements.
   if (proto.tensorContent.length === 0 || elementCount(shape) === 0) return fromValueList(dtype, shape, proto);
-  return fromContent(dtype, shape, proto.tensorContent);
+  const tensor = fromContent(dtype, shape, proto.tensorContent);
+  if (dtype.message) checkMessages(tensor);
+  return tensor;
 }
 
 /** Uses tensor_content, as TensorFlow's eager runtime does. */
@@ -60,10 +74,11 @@ function fromValueList(dtype: DType, shape: readonly number[], proto: TensorProt
   switch (dtype.list) {
     case 'stringVal':
       return fromStrings(shape, proto.stringVal, dtype);
+    // These two lists do not repeat: the elements past their end are empty messages.
     case 'resourceHandleVal':
-      return fromStrings(shape, proto.resourceHandleVal.map(RESOURCE.encode), dtype);
+      return fromStrings(shape, [...proto.resourceHandleVal, {}].map(RESOURCE.encode), dtype);
     case 'variantVal':
-      return fromStrings(shape, proto.variantVal.map(VARIANT.encode), dtype);
+      return fromStrings(shape, [...proto.variantVal, {}].map(VARIANT.encode), dtype);
     case 'boolVal':
       return fromElements(dtype, shape, proto.boolVal.map(Number));
     case 'int64Val':
@@ -76,6 +91,33 @@ function fromValueList(dtype: DType, shape: readonly number[], proto: TensorProt
       return { ...fromElements(dtypeByName('uint8'), shape, proto.float8Val), dtype };
     default:
       return fromElements(dtype, shape, proto[dtype.list]);
+  }
+}
+
+function toValueList(tensor: Tensor): ArrayLike<unknown> {
+  switch (tensor.dtype.list) {
+    case 'stringVal':
+      return stringsOf({ ...tensor, shape: [storedCount(tensor)] });
+    case 'int64Val':
+    case 'uint64Val':
+      return Array.from<number | bigint, string>(storedElements(tensor), String);
+    case 'halfVal':
+      return storedElements({ ...tensor, dtype: dtypeByName('uint16') });
+    case 'float8Val':
+      return tensor.data;
+    default:
+      return storedElements(tensor);
+  }
+}
+
+function checkMessages(tensor: Tensor): void {
+  const element = tensor.dtype.kind === 'resource' ? RESOURCE : VARIANT;
+  for (let index = 0; index < storedCount(tensor); index++) {
+    try {
+      element.decode(bytesAt(tensor, index));
+    } catch (cause) {
+      throw new TfwireError('input', `element ${index} is not a ${element.type.name}: ${messageOf(cause)}`, { cause });
+    }
   }
 }
 

@@ -56,7 +56,14 @@ export function fromContent(dtype: DType, shape: readonly number[], bytes: Uint8
     const wanted = `${formatSpec({ dtype, shape })} takes ${plural(count * dtype.byteSize, 'byte')}`;
     throw new TfwireError('input', `${wanted}, but its content has ${formatCount(bytes.length)}`);
   }
+  if (dtype.kind === 'bool') checkBools(bytes);
   return { dtype, shape, data: bytes, ends: undefined };
+}
+
+function checkBools(bytes: Uint8Array): void {
+  for (let index = 0; index < bytes.length; index++) {
+    if (bytes[index]! > 1) throw new TfwireError('input', `bool ${index} is stored as ${bytes[index]}, not as 0 or 1`);
+  }
 }
 
 /** Every element, laid out as tensor_content is. A numeric tensor that is stored whole is not copied. */
