@@ -1,0 +1,83 @@
+import protobuf from 'protobufjs/light.js';
+import { messageOf, TfwireError } from '../common/error.ts';
+import { didYouMean } from '../common/suggest.ts';
+import builtInDeclarations from './generated/declarations.json';
+import { type Declaration, declarationsIn, nameOf, Schema } from './lookup.ts';
+import { ProtoFiles } from './proto-files.ts';
+
+const BUILT_IN = new Map(builtInDeclarations.map((declaration) => [declaration.name, declaration]));
+
+/** Reads `.proto` files and descriptor sets. Types they use and do not define are taken from the built-in ones. */
+export function loadUserSchema(paths: readonly string[], includeDirectories: readonly string[]): Schema {
+  const root = new protobuf.Root();
+  const files = new ProtoFiles(root, includeDirectories);
+  for (const path of paths) files.add(path);
+
+  // ProtoJSON's special forms are tied to the built-in definitions of the well-known types.
+  for (const each of declarationsIn(root)) {
+    if (each.fullName.startsWith('.google.') && BUILT_IN.has(nameOf(each))) each.parent?.remove(each);
+  }
+  const own = declarationsIn(root);
+  try {
+    qualifyReferences(root);
+    root.resolveAll();
+  } catch (error) {
+    if (error instanceof TfwireError) throw error.at(paths.join(', '));
+    throw new TfwireError('input', `${paths.join(', ')}: ${messageOf(error)}`, { cause: error });
+  }
+  return new Schema(own);
+}
+
+/** protobufjs also looks for a name inside sibling messages, and may find the wrong type. Full names leave no doubt. */
+function qualifyReferences(namespace: protobuf.NamespaceBase): void {
+  const fields = namespace instanceof protobuf.Type ? namespace.fieldsArray : [];
+  for (const member of [...fields, ...namespace.nestedArray]) {
+    if (member instanceof protobuf.Field) {
+      if (member.declaringField || Object.hasOwn(protobuf.types.basic, member.type)) continue;
+      member.type = qualify(member.type, member);
+      if (member.extensionField) member.extensionField.type = member.type;
+    } else if (member instanceof protobuf.Service) {
+      for (const method of member.methodsArray) {
+        method.requestType = qualify(method.requestType, method);
+        method.responseType = qualify(method.responseType, method);
+      }
+    } else if (member instanceof protobuf.Namespace) {
+      qualifyReferences(member);
+    }
+  }
+}
+
+/** Protobuf's rule: the innermost enclosing scope that has the name. */
+function qualify(reference: string, user: protobuf.ReflectionObject): string {
+  const { root } = user;
+  const scope = reference.startsWith('.') ? [] : nameOf(user).split('.').slice(0, -1);
+  const path = reference.split('.').filter(Boolean);
+  for (let depth = scope.length; depth >= 0; depth--) {
+    const parts = [...scope.slice(0, depth), ...path];
+    for (let length = 2; length <= parts.length; length++) borrow(root, parts.slice(0, length).join('.'));
+    const found = declared(root, parts);
+    if (found) return found.fullName;
+  }
+  const known = declarationsIn(root).map((each) => each.name);
+  throw new TfwireError('input', `${nameOf(user)} uses the type ${reference}, which is not defined`, {
+    hint: didYouMean(path.at(-1) ?? '', known) ?? 'import its file, or write the descriptor set with --include_imports',
+  });
+}
+
+function borrow(root: protobuf.Root, name: string): void {
+  const declaration = BUILT_IN.get(name);
+  const parts = name.split('.');
+  if (!declaration || declared(root, parts)) return;
+  root.define(parts.slice(0, -1)).addJSON({ [parts.at(-1)!]: JSON.parse(declaration.json) });
+  for (const used of declaration.uses) borrow(root, used);
+  const added = declared(root, parts);
+  if (added instanceof protobuf.Type) qualifyReferences(added);
+}
+
+function declared(root: protobuf.Root, parts: readonly string[]): Declaration | undefined {
+  let found: protobuf.ReflectionObject | null | undefined = root;
+  for (const part of parts) {
+    found = found instanceof protobuf.Namespace ? found.nestedArray.find(({ name }) => name === part) : null;
+  }
+  return found instanceof protobuf.Type || found instanceof protobuf.Enum ? found : undefined;
+}
