@@ -1,27 +1,25 @@
 import { fstatSync, openSync } from 'node:fs';
 import { fileError, TfwireError } from '../../common/error.ts';
 import { MAX_MESSAGE_BYTES } from '../../common/limits.ts';
+import { type ByteSource, sourceOf } from '../../wire/frames/source.ts';
 import { readSome } from './descriptor.ts';
 import { isTerminal, STDIN } from './terminal.ts';
 
 const CHUNK_BYTES = 256 * 1024;
 
-/** A file, standard input or the text of `-d`. It can be read once, by either method. */
-export interface Input {
+/** A file, standard input or the text of `-d`. */
+export interface Input extends ByteSource {
   /** How errors refer to it. */
   readonly name: string;
   /** Known for a regular file and for `-d`. */
   readonly size: number | undefined;
-  /** Fresh buffers, each as soon as it has arrived. */
-  chunks(): Iterable<Buffer>;
-  readAll(): Buffer;
 }
 
 export function openInput(file: string | undefined, data?: string): Input {
   if (data !== undefined) {
     if (file !== undefined) throw new TfwireError('usage', `both a file (${file}) and -d were given; give one`);
     const bytes = Buffer.from(data);
-    return { name: '-d', size: bytes.length, chunks: () => [bytes], readAll: () => bytes };
+    return { name: '-d', size: bytes.length, ...sourceOf(bytes) };
   }
   if (file !== undefined && file !== '-') {
     return descriptorInput(
@@ -39,28 +37,54 @@ function descriptorInput(fd: number, name: string): Input {
   const stats = fstatSync(fd);
   const size = stats.isFile() && stats.size > 0 ? stats.size : undefined;
 
-  function* chunks(bufferBytes = CHUNK_BYTES): Generator<Buffer> {
-    for (let free = Buffer.allocUnsafe(bufferBytes); ; ) {
-      const length = reading(name, () => readSome(fd, free));
-      if (length === 0) return;
-      yield free.subarray(0, length);
-      free = length < free.length ? free.subarray(length) : Buffer.allocUnsafe(CHUNK_BYTES);
-    }
+  let head: Buffer = Buffer.alloc(0);
+  let free = head;
+  let ended = false;
+
+  function read(into: Buffer): number {
+    const length = ended ? 0 : reading(name, () => readSome(fd, into));
+    ended = length === 0;
+    return length;
   }
 
-  function readAll(): Buffer {
-    checkSize(name, size ?? 0);
-    const parts: Buffer[] = [];
-    let total = 0;
-    for (const chunk of chunks(size)) {
+  function nextChunk(): Buffer | undefined {
+    if (free.length === 0) free = Buffer.allocUnsafe(CHUNK_BYTES);
+    const chunk = free.subarray(0, read(free));
+    free = free.subarray(chunk.length);
+    return ended ? undefined : chunk;
+  }
+
+  function peek(count: number): Buffer {
+    const parts = head.length > 0 ? [head] : [];
+    for (let total = head.length; total < count; ) {
+      const chunk = nextChunk();
+      if (!chunk) break;
       total += chunk.length;
       checkSize(name, total);
       parts.push(chunk);
     }
-    return parts.length === 1 ? parts[0]! : Buffer.concat(parts, total);
+    head = parts.length === 1 ? parts[0]! : Buffer.concat(parts);
+    return head;
   }
 
-  return { name, size, chunks, readAll };
+  function* chunks(): Generator<Buffer> {
+    if (head.length > 0) yield head;
+    for (let chunk = nextChunk(); chunk; chunk = nextChunk()) yield chunk;
+  }
+
+  function readAll(): Buffer {
+    if (size !== undefined && size > head.length) {
+      // A file's size is known, so it can go straight into one buffer and is never held twice.
+      checkSize(name, size);
+      const whole = Buffer.allocUnsafe(size);
+      let length = head.copy(whole);
+      while (length < size && !ended) length += read(whole.subarray(length));
+      head = whole.subarray(0, length);
+    }
+    return peek(Number.POSITIVE_INFINITY);
+  }
+
+  return { name, size, peek, chunks, readAll };
 }
 
 function checkSize(name: string, bytes: number): void {

@@ -1,0 +1,109 @@
+import { type Command, Option } from 'commander';
+import { TfwireError, within } from '../common/error.ts';
+import { detectLayout, FRAMINGS, type FramingChoice, readRecords } from '../wire/frames/read.ts';
+import { type ByteSource, sourceOf } from '../wire/frames/source.ts';
+import type { MessageRecord } from '../wire/frames/split.ts';
+import { chooseReading, mayBePasted, type Prose, readAs } from '../wire/pasted/choose.ts';
+import { judgeFor } from '../wire/pasted/judge.ts';
+import { BYTE_FORMS, type FormChoice, type Reading } from '../wire/pasted/reading.ts';
+import { openInput } from './io/input.ts';
+import { notice } from './io/notice.ts';
+
+export type { MessageRecord };
+
+export interface InputOptions {
+  data?: string | undefined;
+  from?: FormChoice | undefined;
+  framing?: FramingChoice | undefined;
+}
+
+export interface InputHooks {
+  /** Whether `bytes` are a valid message of the wanted type, with no unknown field. It judges ambiguous pastes. */
+  fits?: ((bytes: Buffer) => boolean) | undefined;
+  /** Claims input by its first 8 bytes or more, as `.npy` is claimed. It then comes whole, as one record. */
+  isWhole?: ((head: Buffer) => boolean) | undefined;
+  /** Reads text format or JSON, which are otherwise refused. */
+  readProse?: ((text: Buffer, format: Prose) => Pick<MessageInput, 'isStream' | 'batches'>) | undefined;
+}
+
+export interface MessageInput {
+  /** How errors refer to the input. Errors from `batches` already do. */
+  readonly name: string;
+  /** False when the input is one bare message. */
+  readonly isStream: boolean;
+  /** Each batch comes as soon as its bytes have. Reading on may block, so write out what is due first. */
+  readonly batches: AsyncIterable<readonly MessageRecord[]> | Iterable<readonly MessageRecord[]>;
+}
+
+/** Adds `-d`, `--from` and `--framing`. */
+export function addInputOptions<C extends Command>(command: C): C {
+  return addFormOptions(command.option('-d, --data <text>', 'take the input from this text instead of a file'));
+}
+
+/** Adds `--from` and `--framing` alone, for a command with several inputs. */
+export function addFormOptions<C extends Command>(command: C): C {
+  return command
+    .addOption(new Option('--from <form>', 'how the bytes are written').choices(BYTE_FORMS).default('auto'))
+    .addOption(
+      new Option('--framing <framing>', 'how a stream is cut into messages').choices(FRAMINGS).default('auto'),
+    );
+}
+
+/** Opens FILE, standard input or `-d`, works out its form and framing, and says on stderr if it was pasted text. */
+export function openMessages(file: string | undefined, options: InputOptions, hooks: InputHooks = {}): MessageInput {
+  const { data, from = 'auto', framing = 'auto' } = options;
+  const input = openInput(file, data);
+  const { name } = input;
+  if (from === 'binary' || (from === 'auto' && !mayBePasted(input))) return framed(name, input, framing, hooks);
+
+  const text = input.readAll();
+  const { fits, isWhole } = hooks;
+  const judge = judgeFor(framing, fits && ((bytes) => isWhole?.(bytes) || fits(bytes)));
+  const reading = within(name, () =>
+    from === 'auto' ? chooseReading(text, judge, data !== undefined) : readAs(text, from, judge),
+  );
+  if (typeof reading === 'string') {
+    if (!hooks.readProse) throw proseGiven(name, reading);
+    const { isStream, batches } = within(name, () => hooks.readProse!(text, reading));
+    return { name, isStream, batches: named(name, batches) };
+  }
+  if (from === 'auto' && reading.form !== 'binary') notice(`read ${name} as ${reading.title}`);
+  if (reading.parts.length > 1) return { name, isStream: true, batches: [listed(reading)] };
+  return framed(name, sourceOf(reading.parts[0]!), framing, hooks);
+}
+
+/** The place of a record in an error: the input's name, with the record's number and offset in a stream. */
+export function placeOf({ name, isStream }: MessageInput, { number, offset }: MessageRecord): string {
+  return isStream ? `${name}: record ${number} at byte ${offset}` : name;
+}
+
+function framed(name: string, source: ByteSource, choice: FramingChoice, { isWhole }: InputHooks): MessageInput {
+  const layout = isWhole?.(source.peek(8)) ? ({ framing: 'none' } as const) : detectLayout(source, choice);
+  const onTrailers = (text: string) => notice(`gRPC trailers: ${text.trim().split(/\r?\n/).join(', ')}`);
+  return { name, isStream: layout.framing !== 'none', batches: named(name, readRecords(source, layout, onTrailers)) };
+}
+
+async function* named(name: string, batches: MessageInput['batches']): AsyncGenerator<readonly MessageRecord[]> {
+  try {
+    yield* batches;
+  } catch (error) {
+    const needsName = error instanceof TfwireError && error.kind === 'input' && !error.message.startsWith(name);
+    throw needsName ? error.at(name) : error;
+  }
+}
+
+function listed({ parts }: Reading): MessageRecord[] {
+  let end = 0;
+  return parts.map((bytes, index) => {
+    const offset = end;
+    end += bytes.length;
+    return { bytes, number: index + 1, offset, payloadOffset: offset };
+  });
+}
+
+function proseGiven(name: string, format: Prose): TfwireError {
+  const what = format === 'json' ? 'JSON' : 'text format';
+  return new TfwireError('input', `${name} looks like ${what}, not the bytes of a message`, {
+    hint: `\`tfwire encode TYPE\` turns ${what} into bytes; --from binary reads it as it is`,
+  });
+}
