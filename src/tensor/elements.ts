@@ -51,19 +51,23 @@ export function roundTo({ narrow, storage }: DType, value: number): number {
   return storage === Float32Array ? Math.fround(value) : value;
 }
 
-function decodeElements(dtype: DType, bytes: Uint8Array): Elements {
+/** The values of little-endian elements. Narrow floats are written into `spare`, if there is one. */
+export function decodeElements(dtype: DType, bytes: Uint8Array, spare?: Float32Array): Elements {
   const stored = viewAs(dtype.storage, bytes);
   if (dtype.narrow) {
-    const table = dtype.narrow.values();
-    const values = new Float32Array(stored.length);
-    for (let index = 0; index < values.length; index++) values[index] = table[stored[index] as number]!;
-    return values;
+    const values = spare?.subarray(0, stored.length) ?? new Float32Array(stored.length);
+    return lookUp(stored as NumberArray, dtype.narrow.values(), values);
   }
   if (dtype.bits >= 8) return stored;
-  const spare = 32 - dtype.bits;
+  const unused = 32 - dtype.bits;
   return (stored as NumberArray).map((bits) =>
-    dtype.kind === 'int' ? (bits << spare) >> spare : (bits << spare) >>> spare,
+    dtype.kind === 'int' ? (bits << unused) >> unused : (bits << unused) >>> unused,
   );
+}
+
+function lookUp(patterns: NumberArray, table: Float32Array, into: Float32Array): Float32Array {
+  for (let index = 0; index < into.length; index++) into[index] = table[patterns[index]!]!;
+  return into;
 }
 
 /** A typed array cannot start at an odd address, so such bytes are copied. */

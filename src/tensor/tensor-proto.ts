@@ -1,37 +1,63 @@
-import type Long from 'long';
 import { messageOf, TfwireError } from '../common/error.ts';
 import { codec, enumName, type Init } from '../schema/codec.ts';
 import { DataType, type TensorProto, type TensorShapeProto } from '../schema/generated/messages.ts';
-import { type DType, dtypeById, dtypeByName } from './dtype.ts';
-import { fromElements, storedElements } from './elements.ts';
+import { dtypeById } from './dtype.ts';
+import { cutList, forEachField, joinParts, PIECE_BYTES } from './long-list.ts';
 import { shapeProblem } from './spec.ts';
-import {
-  bytesAt,
-  contentOf,
-  elementCount,
-  fromContent,
-  fromStrings,
-  storedCount,
-  stringsOf,
-  type Tensor,
-} from './tensor.ts';
+import { contentOf, elementCount, fromContent, storedCount, type Tensor } from './tensor.ts';
+import { checkMessages, fromValueList, toValueList } from './value-list.ts';
 
 const TENSOR = codec('tensorflow.TensorProto');
-const RESOURCE = codec('tensorflow.ResourceHandleProto');
-const VARIANT = codec('tensorflow.VariantTensorDataProto');
+
+const MAX_SPEC_BYTES = 2 ** 20;
 
 /** Reads a serialized TensorProto. The tensor may be a view of `bytes`. */
 export function decodeTensor(bytes: Uint8Array): Tensor {
-  let proto: TensorProto;
   try {
-    proto = TENSOR.decode(bytes);
+    return (bytes.length > PIECE_BYTES ? decodeInPieces(bytes) : undefined) ?? fromTensorProto(TENSOR.decode(bytes));
   } catch (cause) {
+    if (cause instanceof TfwireError) throw cause;
     throw new TfwireError('input', `not a TensorProto: ${messageOf(cause)}`, {
       hint: '`tfwire decode TensorProto` shows where it breaks, and `tfwire inspect` what else it could be',
       cause,
     });
   }
-  return fromTensorProto(proto);
+}
+
+/** Reads a large message without ever holding a long list as an array. Lists of messages are left to the caller. */
+function decodeInPieces(bytes: Uint8Array): Tensor | undefined {
+  const { fields, fieldsById } = TENSOR.type;
+  const proto = TENSOR.decode(new Uint8Array());
+  const spec: Uint8Array[] = [];
+  let specBytes = 0;
+  forEachField(bytes, ({ number, start, end, payloadStart }) => {
+    const name = fieldsById[number]?.name;
+    if (name === 'tensorContent' || name === 'float8Val') {
+      if (payloadStart !== undefined) proto[name] = bytes.subarray(payloadStart, end);
+    } else if (name === 'dtype' || name === 'tensorShape') {
+      specBytes += end - start;
+      if (specBytes > MAX_SPEC_BYTES) throw new TfwireError('input', 'the dtype and shape are past the limit of 1 MiB');
+      spec.push(bytes.subarray(start, end));
+    }
+  });
+  const { dtype: id, tensorShape } = TENSOR.decode(Buffer.concat(spec));
+  const dtype = dtypeById(id);
+  if (dtype?.message) return undefined;
+  const withoutList = fromTensorProto(Object.assign(proto, { dtype: id, tensorShape }));
+  if (!dtype || proto.tensorContent.length > 0 || dtype.list === 'float8Val') return withoutList;
+
+  // The two parts of a complex number may fall in different pieces.
+  const entry = dtype.kind === 'complex' ? { ...dtype, kind: 'float' as const, byteSize: dtype.byteSize / 2 } : dtype;
+  const parts: Tensor[] = [];
+  cutList(bytes, fields[dtype.list]!, {
+    fixed: (entries) => parts.push(fromContent(entry, [entries.length / entry.byteSize], entries)),
+    piece(message) {
+      const piece = TENSOR.decode(message);
+      parts.push(fromValueList(entry, [piece[dtype.list].length], piece));
+    },
+  });
+  const tensor = joinParts(withoutList, parts);
+  return storedCount(tensor) > 0 ? tensor : withoutList;
 }
 
 /** A serialized TensorProto. A tensor that repeats its last element is written as a short list, and stays small. */
@@ -68,66 +94,6 @@ export function shapeFromProto(proto: TensorShapeProto | null | undefined): numb
 
 export function shapeToProto(shape: readonly number[]): Init<TensorShapeProto> {
   return { dim: shape.map((size) => ({ size })) };
-}
-
-function fromValueList(dtype: DType, shape: readonly number[], proto: TensorProto): Tensor {
-  switch (dtype.list) {
-    case 'stringVal':
-      return fromStrings(shape, proto.stringVal, dtype);
-    // These two lists do not repeat: the elements past their end are empty messages.
-    case 'resourceHandleVal':
-      return fromStrings(shape, [...proto.resourceHandleVal, {}].map(RESOURCE.encode), dtype);
-    case 'variantVal':
-      return fromStrings(shape, [...proto.variantVal, {}].map(VARIANT.encode), dtype);
-    case 'boolVal':
-      return fromElements(dtype, shape, proto.boolVal.map(Number));
-    case 'int64Val':
-    case 'uint64Val':
-      return fromElements(dtype, shape, joinLongs(proto[dtype.list]));
-    // These two lists hold bit patterns, not values.
-    case 'halfVal':
-      return { ...fromElements(dtypeByName('uint16'), shape, proto.halfVal), dtype };
-    case 'float8Val':
-      return { ...fromElements(dtypeByName('uint8'), shape, proto.float8Val), dtype };
-    default:
-      return fromElements(dtype, shape, proto[dtype.list]);
-  }
-}
-
-function toValueList(tensor: Tensor): ArrayLike<unknown> {
-  switch (tensor.dtype.list) {
-    case 'stringVal':
-      return stringsOf({ ...tensor, shape: [storedCount(tensor)] });
-    case 'int64Val':
-    case 'uint64Val':
-      return Array.from<number | bigint, string>(storedElements(tensor), String);
-    case 'halfVal':
-      return storedElements({ ...tensor, dtype: dtypeByName('uint16') });
-    case 'float8Val':
-      return tensor.data;
-    default:
-      return storedElements(tensor);
-  }
-}
-
-function checkMessages(tensor: Tensor): void {
-  const element = tensor.dtype.kind === 'resource' ? RESOURCE : VARIANT;
-  for (let index = 0; index < storedCount(tensor); index++) {
-    try {
-      element.decode(bytesAt(tensor, index));
-    } catch (cause) {
-      throw new TfwireError('input', `element ${index} is not a ${element.type.name}: ${messageOf(cause)}`, { cause });
-    }
-  }
-}
-
-function joinLongs(longs: readonly Long[]): BigInt64Array {
-  const halves = new Int32Array(2 * longs.length);
-  longs.forEach(({ low, high }, index) => {
-    halves[2 * index] = low;
-    halves[2 * index + 1] = high;
-  });
-  return new BigInt64Array(halves.buffer);
 }
 
 function unusableDType(id: number): TfwireError {

@@ -1,0 +1,73 @@
+// The typed lists of a TensorProto (float_val, int_val and so on), which hold its elements when tensor_content does not.
+import type Long from 'long';
+import { messageOf, TfwireError } from '../common/error.ts';
+import { codec } from '../schema/codec.ts';
+import type { TensorProto } from '../schema/generated/messages.ts';
+import { type DType, dtypeByName } from './dtype.ts';
+import { fromElements, storedElements } from './elements.ts';
+import { bytesAt, fromStrings, storedCount, stringsOf, type Tensor } from './tensor.ts';
+
+const RESOURCE = codec('tensorflow.ResourceHandleProto');
+const VARIANT = codec('tensorflow.VariantTensorDataProto');
+
+export function fromValueList(dtype: DType, shape: readonly number[], proto: TensorProto): Tensor {
+  switch (dtype.list) {
+    case 'stringVal':
+      return fromStrings(shape, proto.stringVal, dtype);
+    // These two lists do not repeat: the elements past their end are empty messages.
+    case 'resourceHandleVal':
+      return fromStrings(shape, [...proto.resourceHandleVal, {}].map(RESOURCE.encode), dtype);
+    case 'variantVal':
+      return fromStrings(shape, [...proto.variantVal, {}].map(VARIANT.encode), dtype);
+    case 'boolVal':
+      return fromElements(dtype, shape, proto.boolVal.map(Number));
+    case 'int64Val':
+    case 'uint64Val':
+      return fromElements(dtype, shape, joinLongs(proto[dtype.list]));
+    // These two lists hold bit patterns, not values.
+    case 'halfVal':
+      return { ...fromElements(dtypeByName('uint16'), shape, proto.halfVal), dtype };
+    case 'float8Val':
+      return { ...fromElements(dtypeByName('uint8'), shape, proto.float8Val), dtype };
+    default:
+      return fromElements(dtype, shape, proto[dtype.list]);
+  }
+}
+
+/** The stored elements, as the entries of their list. */
+export function toValueList(tensor: Tensor): ArrayLike<unknown> {
+  switch (tensor.dtype.list) {
+    case 'stringVal':
+      return stringsOf({ ...tensor, shape: [storedCount(tensor)] });
+    case 'int64Val':
+    case 'uint64Val':
+      return Array.from<number | bigint, string>(storedElements(tensor), String);
+    case 'halfVal':
+      return storedElements({ ...tensor, dtype: dtypeByName('uint16') });
+    case 'float8Val':
+      return tensor.data;
+    default:
+      return storedElements(tensor);
+  }
+}
+
+/** Refuses a resource or variant tensor whose elements do not parse. */
+export function checkMessages(tensor: Tensor): void {
+  const element = tensor.dtype.kind === 'resource' ? RESOURCE : VARIANT;
+  for (let index = 0; index < storedCount(tensor); index++) {
+    try {
+      element.decode(bytesAt(tensor, index));
+    } catch (cause) {
+      throw new TfwireError('input', `element ${index} is not a ${element.type.name}: ${messageOf(cause)}`, { cause });
+    }
+  }
+}
+
+function joinLongs(longs: readonly Long[]): BigInt64Array {
+  const halves = new Int32Array(2 * longs.length);
+  longs.forEach(({ low, high }, index) => {
+    halves[2 * index] = low;
+    halves[2 * index + 1] = high;
+  });
+  return new BigInt64Array(halves.buffer);
+}
