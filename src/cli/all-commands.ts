@@ -1,6 +1,8 @@
 import type { TfwireCommand } from './command.ts';
+import { decodeCommand } from './commands/decode.ts';
+import { inspectCommand } from './commands/inspect.ts';
 
 /** Every command, in the order that help lists them. */
 export function allCommands(): TfwireCommand[] {
-  return [];
+  return [decodeCommand(), inspectCommand()];
 }

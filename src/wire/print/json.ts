@@ -2,7 +2,7 @@ import { TfwireError } from '../../common/error.ts';
 import { MAX_NESTING } from '../../common/limits.ts';
 import type { Palette } from '../../common/palette.ts';
 import { printable } from '../../common/text.ts';
-import { placeOf } from '../walk/check.ts';
+import { WireError } from '../walk/check.ts';
 import type { Cursor } from '../walk/cursor.ts';
 import { joinPath } from '../walk/describe-damage.ts';
 import { Kind, type Layout, layoutOf, type Slot } from '../walk/layout.ts';
@@ -23,14 +23,16 @@ export interface JsonSettings {
   admit(layout: Layout, bytes: Uint8Array, levels: number): Survey;
 }
 
-const [QUOTE, COMMA, COLON, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [
-  0x22, 0x2c, 0x3a, 0x5b, 0x5d, 0x7b, 0x7d,
-];
+const QUOTE = 0x22;
+const COMMA = 0x2c;
+const COLON = 0x3a;
+const OPEN_LIST = 0x5b;
+const CLOSE_LIST = 0x5d;
+const OPEN_OBJECT = 0x7b;
+const CLOSE_OBJECT = 0x7d;
 
 const ANY = 'google.protobuf.Any';
 const VALUE = 'google.protobuf.Value';
-/** These are written as the value of their one field. */
-const UNWRAPPED = /^google\.protobuf\.(Struct|(List|Double|Float|U?Int(32|64)|Bool|String|Bytes)?Value)$/;
 
 /** A message being written. Frames are kept and used again, one for each depth. */
 class Frame {
@@ -66,7 +68,7 @@ export class JsonPrinter implements Visitor {
   enter(slot: Slot, body: Body): boolean {
     const layout = slot.child!;
     if (slot.number !== 0) this.member(slot);
-    const frame = this.push(slot, layout.isMapEntry || (layout.isWellKnown && UNWRAPPED.test(layout.name)));
+    const frame = this.push(slot, layout.isMapEntry || layout.isUnwrapped);
     frame.offset = body.offset;
     if (layout.isWellKnown && (layout.name === ANY || STRING_FORMS.has(layout.name))) {
       this.special(layout, body.contents());
@@ -78,11 +80,6 @@ export class JsonPrinter implements Visitor {
       frame.hasMembers = true;
     } else if (!frame.bare) this.out.byte(OPEN_OBJECT);
     return true;
-  }
-
-  /** Starts on the value of one field alone, with no object around it. `leave` ends it. */
-  enterBare(slot: Slot): void {
-    this.push(slot, true);
   }
 
   leave(): void {
@@ -143,7 +140,7 @@ export class JsonPrinter implements Visitor {
     this.closeList();
     if (frame.hasMembers) out.byte(frame.bare ? COLON : COMMA);
     if (!frame.bare) out.put((slot.id < this.keys.length ? this.keys[slot.id] : undefined) ?? this.createKey(slot));
-    if (slot.repeated) out.byte(slot.child?.isMapEntry ? OPEN_OBJECT : OPEN_LIST);
+    if (slot.repeated) out.byte(slot.isMap ? OPEN_OBJECT : OPEN_LIST);
     frame.hasMembers = true;
     frame.last = slot;
     frame.count = 1;
@@ -151,7 +148,7 @@ export class JsonPrinter implements Visitor {
 
   private closeList(): void {
     const { last } = this.frame;
-    if (last?.repeated) this.out.byte(last.child?.isMapEntry ? CLOSE_OBJECT : CLOSE_LIST);
+    if (last?.repeated) this.out.byte(last.isMap ? CLOSE_OBJECT : CLOSE_LIST);
   }
 
   private createKey(slot: Slot): Piece {
@@ -200,7 +197,7 @@ export class JsonPrinter implements Visitor {
     // protobufjs gives an absent bytes field as a plain array.
     const contents = bytes.length > 0 ? bytes : new Uint8Array();
     const survey = this.here(() => settings.admit(layout, contents, levels));
-    const hasOwnForm = layout.name === ANY || STRING_FORMS.has(layout.name) || UNWRAPPED.test(layout.name);
+    const hasOwnForm = layout.name === ANY || STRING_FORMS.has(layout.name) || layout.isUnwrapped;
     if (hasOwnForm) out.text(`,${settings.palette.name('"value"')}:`);
     this.isInAny = !hasOwnForm;
     walk(survey, this, settings.defaults);
@@ -223,10 +220,10 @@ export class JsonPrinter implements Visitor {
       const slot = frame.slot!;
       // Offsets inside an Any count from its contents, so the outermost Any's own is the one to give.
       if (slot.child!.name === ANY) offset = frame.offset;
-      if (frame.outer.slot?.child?.isMapEntry) continue;
-      names.unshift(slot.repeated && !slot.child!.isMapEntry ? `${slot.name}[${frame.outer.count - 1}]` : slot.name);
+      if (frame.outer.slot?.isMap) continue;
+      names.unshift(slot.repeated && !slot.isMap ? `${slot.name}[${frame.outer.count - 1}]` : slot.name);
     }
-    return new TfwireError('input', `${placeOf(Math.max(0, offset), joinPath(names))}: ${reason}`, { hint });
+    return new WireError({ offset: Math.max(0, offset), path: joinPath(names), reason }, hint);
   }
 }
 

@@ -70,7 +70,20 @@ export class Out {
   }
 }
 
-/** The text that `write` produces. */
+/** Takes nothing, for output that is only tried out. */
+export const NOWHERE: Sink = { write() {} };
+
+let scratch: Out | undefined;
+
+/** The short ASCII text that `write` produces. */
+export function spell(write: (out: Out) => void): string {
+  scratch ??= new Out(NOWHERE);
+  scratch.pos = 0;
+  write(scratch);
+  return scratch.bytes.toString('latin1', 0, scratch.pos);
+}
+
+/** The text that `write` produces, of any length. */
 export function capture(write: (sink: Sink) => void): string {
   const chunks: Buffer[] = [];
   write({ write: (data) => chunks.push(Buffer.from(data)) });

@@ -7,7 +7,7 @@ import { Survey } from '../walk/survey.ts';
 import type { TypeSource } from '../walk/types.ts';
 import { walk } from '../walk/walker.ts';
 import { JsonPrinter } from './json.ts';
-import { capture, Out } from './out.ts';
+import { capture, NOWHERE, Out } from './out.ts';
 import { PrettyPrinter } from './pretty.ts';
 import { NEWLINE, TextPrinter } from './text.ts';
 
@@ -57,9 +57,8 @@ export function formatMessage(type: protobuf.Type, bytes: Uint8Array, options: P
   return text.slice(0, -1);
 }
 
-const NOWHERE: Sink = { write() {} };
-
-function messagePrinter(out: Out, options: PrintOptions): (layout: Layout, bytes: Uint8Array) => MessageFacts {
+/** Prints messages of any type into `out`, as `Printer.print` describes. */
+export function messagePrinter(out: Out, options: PrintOptions): (layout: Layout, bytes: Uint8Array) => MessageFacts {
   const { format, palette = NO_COLOR, defaults = false, protoNames = false, discardUnknown = false, schema } = options;
   const settings = { palette, defaults, protoNames, discardUnknown, schema };
   if (format !== 'json') {
@@ -97,7 +96,7 @@ function messagePrinter(out: Out, options: PrintOptions): (layout: Layout, bytes
   };
 }
 
-function refuseUnknown({ layout, bytes, unknownFields }: Survey, { strict, schema }: PrintOptions): void {
+export function refuseUnknown({ layout, bytes, unknownFields }: Survey, { strict, schema }: PrintOptions): void {
   if (unknownFields === 0) return;
   const advice = strict
     ? 'without --strict, unknown fields are printed by number'

@@ -3,7 +3,7 @@ import type { Cursor } from '../walk/cursor.ts';
 import { Kind, type Slot } from '../walk/layout.ts';
 import { writeDouble, writeFloat } from './floats.ts';
 import { writeInteger } from './integers.ts';
-import type { Out } from './out.ts';
+import { type Out, spell } from './out.ts';
 import { writeEscaped } from './strings.ts';
 
 /** Writes one value as text format spells it. */
@@ -18,6 +18,11 @@ export function writeScalar(out: Out, slot: Slot, value: Cursor): void {
     if (name === undefined) writeInteger(out, kind, value);
     else out.ascii(name);
   }
+}
+
+/** A number, a bool or an enum value as a string. */
+export function spellScalar(slot: Slot, value: Cursor): string {
+  return spell((out) => writeScalar(out, slot, value));
 }
 
 export function paintFor(palette: Palette, kind: Kind): Paint {

@@ -1,6 +1,6 @@
 import { type Cursor, Wire } from './cursor.ts';
 import type { Layout, Slot } from './layout.ts';
-import { hasUnlisted, holdsClosedEnum } from './survey.ts';
+import { hasUnlisted } from './survey.ts';
 
 /** Pairs of offsets: a start, its end, the next start, and so on. */
 export type Ranges = number[];
@@ -25,10 +25,10 @@ export function arrange(cursor: Cursor, layout: Layout, parts: Ranges): Arrangem
       const tag = cursor.varint();
       cursor.read(tag & 7);
       const slot = layout.find(tag);
-      if (slot === undefined || (!layout.isMapEntry && holdsClosedEnum(slot) && hasUnlisted(cursor, slot, at))) {
+      if (slot === undefined || (!layout.isMapEntry && slot.closed && hasUnlisted(cursor, slot, at))) {
         extend(unknown, at, cursor.pos);
         // A packed list may hold listed numbers beside the unlisted ones.
-        if (slot === undefined || !slot.closed || (tag & 7) !== Wire.Length) continue;
+        if (slot === undefined || slot.isMap || (tag & 7) !== Wire.Length) continue;
       }
       if (slot.oneof >= 0) {
         const rival = chosen[slot.oneof];
@@ -44,6 +44,13 @@ export function arrange(cursor: Cursor, layout: Layout, parts: Ranges): Arrangem
     }
   }
   return { known, unknown };
+}
+
+/** The bytes of `ranges` in one piece. */
+export function joinRanges(bytes: Uint8Array, ranges: Ranges): Uint8Array {
+  const pieces: Uint8Array[] = [];
+  for (let at = 0; at < ranges.length; at += 2) pieces.push(bytes.subarray(ranges[at], ranges[at + 1]));
+  return pieces.length === 1 ? pieces[0]! : Buffer.concat(pieces);
 }
 
 function extend(ranges: Ranges, start: number, end: number): void {

@@ -1,7 +1,7 @@
 import type protobuf from 'protobufjs/light.js';
 import { TfwireError } from '../../common/error.ts';
-import { describeDamage } from './describe-damage.ts';
-import { layoutOf } from './layout.ts';
+import { describeDamage, type Finding } from './describe-damage.ts';
+import { layoutOf, UNTYPED } from './layout.ts';
 import { likelyCause } from './likely-cause.ts';
 import { Survey } from './survey.ts';
 import type { TypeSource } from './types.ts';
@@ -19,18 +19,31 @@ export function checkMessage(type: protobuf.Type, bytes: Uint8Array, schema?: Ty
   return { fields: survey.fields, unknownFields: survey.unknownFields };
 }
 
-/** Whether `bytes` are a sound message of `type` with no unknown field. Cheap, for choosing among readings. */
-export function fitsType(type: protobuf.Type, bytes: Uint8Array): boolean {
-  return !new Survey(layoutOf(type), bytes, { refuseUnknown: true }).damage;
+/** Whether `bytes` are a sound message with no field unknown to `type`, if there is one. For choosing among readings. */
+export function fitsType(type: protobuf.Type | undefined, bytes: Uint8Array): boolean {
+  return !new Survey(type ? layoutOf(type) : UNTYPED, bytes, { refuseUnknown: type !== undefined }).damage;
+}
+
+/** Bad input at a known place in a message. */
+export class WireError extends TfwireError {
+  constructor(
+    private readonly finding: Finding,
+    hint: string | undefined,
+    origin = 0,
+  ) {
+    const { offset, path, reason } = finding;
+    const within = origin > 0 ? ` (${offset} of the message)` : '';
+    super('input', `byte ${origin + offset}${within}${path && `, field ${path}`}: ${reason}`, { hint });
+  }
+
+  /** The same error for a message that starts at `origin` in its file. */
+  from(origin: number): WireError {
+    return new WireError(this.finding, this.hint, origin);
+  }
 }
 
 /** The error for a survey that found damage. `advice` follows the likely cause in the hint. */
-export function damageError(survey: Survey, schema: TypeSource | undefined, advice?: string): TfwireError {
-  const { offset, path, reason } = describeDamage(survey);
+export function damageError(survey: Survey, schema: TypeSource | undefined, advice?: string): WireError {
   const hint = [likelyCause(survey, schema), advice].filter(Boolean).join('\n');
-  return new TfwireError('input', `${placeOf(offset, path)}: ${reason}`, { hint: hint || undefined });
-}
-
-export function placeOf(offset: number, path: string): string {
-  return path ? `byte ${offset}, field ${path}` : `byte ${offset}`;
+  return new WireError(describeDamage(survey), hint || undefined);
 }

@@ -53,7 +53,7 @@ function nameOf(cursor: Cursor, { layout, start, at }: Step): string {
   const slot = layout.find(tag);
   if (!slot) return layout.isMapEntry ? '' : String(tag >>> 3);
   if (layout.isMapEntry) return slot.number === 1 ? 'key' : '';
-  if (slot.child?.isMapEntry) return `${slot.name}${keyOf(cursor, slot.child)}`;
+  if (slot.isMap) return `${slot.name}${keyOf(cursor, slot.child!)}`;
   if (!slot.repeated || slot.kind < Kind.String) return slot.name;
   return `${slot.name}[${countBefore(cursor, layout, slot, start, at)}]`;
 }
@@ -87,7 +87,7 @@ function reasonFor(cursor: Cursor, damage: Damage, { layout, at }: Step): string
   const tag = cursor.varint();
   const afterTag = cursor.pos;
   const seen = `0x${slice(bytes, at, Math.min(afterTag, damage.end)).toString('hex')}`;
-  const ends = `${isCut(damage, bytes) ? 'the input' : 'the message around it'} ends`;
+  const ends = `${isCut(damage, bytes) ? 'the data' : 'the message around it'} ends`;
   const length = cursor.varint() >>> 0;
   const after = (start: number) => (damage.end > start ? `after ${formatCount(damage.end - start)}` : 'there');
   switch (damage.problem) {
@@ -116,8 +116,9 @@ function reasonFor(cursor: Cursor, damage: Damage, { layout, at }: Step): string
     case 'packed-cut':
       return `wanted whole ${layout.find(tag)!.typeName} values, but ${plural(damage.end - damage.intact, 'byte is', 'bytes are')} left over`;
     case 'utf8': {
-      const bad = cursor.pos + validUtf8Length(slice(bytes, cursor.pos, cursor.pos + length));
-      return `wanted UTF-8 text, but got 0x${bytes[bad]!.toString(16)} at byte ${bad}`;
+      const valid = validUtf8Length(slice(bytes, cursor.pos, cursor.pos + length));
+      const where = valid === 0 ? 'at its start' : `after ${plural(valid, 'good byte')}`;
+      return `wanted UTF-8 text, but got 0x${bytes[cursor.pos + valid]!.toString(16)} ${where}`;
     }
     case 'nesting':
       return `messages are nested deeper than the limit of ${MAX_NESTING}`;

@@ -50,7 +50,7 @@ export function rankTypes(types: readonly protobuf.Type[], bytes: Uint8Array): F
     if ((damage && !isCut(damage, sample)) || fields <= unknownFields) return [];
     const judge = new Judge();
     walk(survey, judge);
-    const oddities = judge.oddities + survey.irregularMessages + survey.unlistedEnums;
+    const oddities = judge.oddities + survey.irregularMessages;
     const score = judge.evidence - DOUBT_WEIGHT * (unknownFields + oddities);
     const common = type.fullName.startsWith('.tensorflow.') ? COMMON.indexOf(type.name) : -1;
     // The user's own types come before all of ours.
@@ -94,7 +94,7 @@ class Judge implements Visitor {
       const isText = value.payload().every((byte) => (byte >= 0x20 && byte !== 0x7f) || (byte >= 9 && byte <= 13));
       if (slot.kind === Kind.String && isText && value.end > value.start) this.evidence++;
       if (slot.kind === Kind.String && !isText) this.oddities++;
-    } else if (isOdd(slot.kind, value)) this.oddities++;
+    } else if (isOdd(slot, value)) this.oddities++;
   }
 
   emptyList(): void {}
@@ -102,7 +102,8 @@ class Judge implements Visitor {
   unknown(): void {}
 }
 
-function isOdd(kind: Kind, value: Cursor): boolean {
+function isOdd({ kind, enumNames }: Slot, value: Cursor): boolean {
+  if (enumNames && !enumNames.has(value.low)) return true;
   if (kind === Kind.Bool) return value.high !== 0 || value.low >>> 0 > 1;
   if (kind === Kind.Float || kind === Kind.Double) {
     const size = Math.abs(kind === Kind.Float ? value.float() : value.double());

@@ -63,14 +63,17 @@ export interface Slot {
   readonly oneof: number;
   /** Set for a message, a group, or the entries of a map. */
   readonly child: Layout | undefined;
+  readonly isMap: boolean;
   readonly enumNames: ReadonlyMap<number, string> | undefined;
-  /** A closed enum turns a number it does not list into an unknown field. */
+  /** Holds a closed enum, itself or as a map's values. Such an enum makes an unknown field of a number it lacks. */
   readonly closed: boolean;
   readonly mustBeUtf8: boolean;
 }
 
 /** Tags below this are looked up in an array. */
 const DENSE_TAGS = 4096;
+
+const UNWRAPPED = /^google\.protobuf\.(Struct|(List|Double|Float|U?Int(32|64)|Bool|String|Bytes)?Value)$/;
 
 /** A message type, or the entry of a map, arranged for reading by tag. */
 export class Layout {
@@ -79,6 +82,8 @@ export class Layout {
   readonly root: Slot;
   /** Whether it is one of the `google.protobuf` types, some of which have a JSON form of their own. */
   readonly isWellKnown: boolean;
+  /** Whether JSON writes it as the value of its one field. */
+  isUnwrapped: boolean;
   private readonly dense: (Slot | undefined)[] = [];
   private readonly sparse = new Map<number, Slot>();
 
@@ -88,6 +93,7 @@ export class Layout {
     readonly type?: protobuf.Type,
   ) {
     this.isWellKnown = name.startsWith('google.protobuf.');
+    this.isUnwrapped = UNWRAPPED.test(name);
     this.root = createSlot({ typeName: name, child: this });
   }
 
@@ -150,6 +156,14 @@ export function layoutOf(type: protobuf.Type): Layout {
   return layout;
 }
 
+/** A message that has no field but `slot`, for printing that field by itself. */
+export function layoutAround(slot: Slot): Layout {
+  const layout = new Layout(slot.fullName, false);
+  layout.isUnwrapped = true;
+  layout.add(createSlot({ ...slot, index: 0 }));
+  return layout;
+}
+
 function namesOf(field: protobuf.Field): Pick<Slot, 'name' | 'textName' | 'jsonName'> {
   const {
     protoName = field.name,
@@ -197,7 +211,8 @@ function entriesOf(field: protobuf.MapField, fullName: string): Partial<Slot> {
     const names = { name, textName: name, jsonName: name, fullName: `${fullName}.${name}` };
     entry.add(createSlot({ ...names, ...valuesOf(map, index ? field.type : field.keyType), index, number: index + 1 }));
   }
-  return { typeName: `map<${entry.slots.map((slot) => slot.typeName).join(', ')}>`, child: entry };
+  const [key, value] = entry.slots as [Slot, Slot];
+  return { typeName: `map<${key.typeName}, ${value.typeName}>`, child: entry, isMap: true, closed: value.closed };
 }
 
 /** protobufjs resolves the features of every edition, proto2 and proto3 included, but declares no type for them. */
@@ -223,6 +238,7 @@ function createSlot(given: Partial<Slot>): Slot {
     implicit: given.implicit ?? false,
     oneof: given.oneof ?? -1,
     child: given.child,
+    isMap: given.isMap ?? false,
     enumNames: given.enumNames,
     closed: given.closed ?? false,
     mustBeUtf8: given.mustBeUtf8 ?? false,

@@ -54,7 +54,7 @@ const strayNewline: Suspect = (bytes, layout) => {
   let end = bytes.length;
   for (let tries = 0; tries < 8 && (bytes[end - 1] === 0x0a || bytes[end - 1] === 0x0d); tries++) {
     if (!reads(layout, bytes.subarray(0, --end))) continue;
-    return `the message is whole up to a stray newline at byte ${end}, as echo or an editor adds; drop it with \`head -c ${end}\``;
+    return `the message is whole but for a stray newline, as echo or an editor adds; drop the last ${end === bytes.length - 1 ? 'byte' : `${bytes.length - end} bytes`}`;
   }
   return undefined;
 };
@@ -63,7 +63,7 @@ const padding: Suspect = (bytes, layout) => {
   const { damage } = new Survey(layout, bytes);
   if (damage?.problem !== 'number-zero' || damage.trail.length > 1 || damage.intact === 0) return undefined;
   if (bytes.subarray(damage.intact).some((byte) => byte !== 0)) return undefined;
-  return `only zero bytes follow the message, as in a padded buffer; drop them with \`head -c ${damage.intact}\``;
+  return `only zero bytes follow the message, as in a padded buffer; keep the first ${damage.intact}`;
 };
 
 const SIGNATURES: readonly (readonly [hex: string, cause: string])[] = [

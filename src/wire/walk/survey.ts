@@ -61,8 +61,6 @@ export class Survey {
   unknownFields = 0;
   /** Messages with fields out of order, or with a value that a later one overwrites or merges into. */
   irregularMessages = 0;
-  /** Numbers that an open enum does not list. */
-  unlistedEnums = 0;
   hasWellKnown = false;
   /** A bit for each offset, set where an irregular message starts. */
   private irregular: Uint8Array | undefined = undefined;
@@ -90,67 +88,80 @@ export class Survey {
 
   /** Returns where the contents end, which for a group is at `endTag`, or FAILED. */
   private message(layout: Layout, start: number, end: number, levels: number, endTag: number): number {
-    const { cursor } = this;
+    const { cursor, bytes } = this;
     let lastIndex = -1;
     let oneofs = 0;
     if (layout.isWellKnown) this.hasWellKnown = true;
-    cursor.pos = start;
-    while (cursor.pos < end) {
-      const at = cursor.pos;
-      const tag = cursor.varint();
-      let sound: boolean;
-      if (cursor.pos - at > this.maxHeaderBytes) sound = this.fail('tag-long', at, end);
-      else if (cursor.pos > end) sound = this.fail('tag-cut', at, end);
-      else {
-        const slot = layout.find(tag);
-        if (slot === undefined) {
-          if (tag === endTag && endTag !== 0) return at;
-          lastIndex = UNKNOWN_INDEX;
-          sound = this.unknown(tag, at, end, levels) && (layout.isMapEntry || this.countUnknown(at, end));
-        } else {
-          if (slot.index < lastIndex || (slot.index === lastIndex && !slot.repeated)) this.markIrregular(start);
-          lastIndex = slot.index;
-          if (slot.oneof >= 0) {
-            // Oneofs 32 apart share a bit, which at worst sends a regular message the slower way.
-            if (oneofs & (1 << slot.oneof)) this.markIrregular(start);
-            oneofs |= 1 << slot.oneof;
-          }
-          this.fields++;
-          sound = this.known(slot, tag, at, end, levels);
-          if (sound && (slot.closed || slot.child?.isMapEntry)) sound = this.closedEnums(layout, slot, start, at, end);
-        }
+    for (let pos = start; pos < end; ) {
+      const at = pos;
+      let tag = bytes[pos++]!;
+      if (tag >= 0x80) {
+        tag = this.longTag(at, end);
+        pos = cursor.pos;
+        if (this.damage) return this.unwind(layout, start, at);
       }
-      if (!sound) {
-        this.damage!.trail.push({ layout, start, at });
-        return FAILED;
+      const slot = layout.find(tag);
+      if (slot === undefined) {
+        cursor.pos = pos;
+        if (tag === endTag && endTag !== 0) return at;
+        lastIndex = UNKNOWN_INDEX;
+        const isSound = this.unknown(tag, at, end, levels) && (layout.isMapEntry || this.countUnknown(at, end));
+        if (!isSound) return this.unwind(layout, start, at);
+        pos = cursor.pos;
+        continue;
       }
+      const { index, oneof } = slot;
+      if (index <= lastIndex && (index < lastIndex || !slot.repeated)) this.markIrregular(start);
+      lastIndex = index;
+      if (oneof >= 0) {
+        // Oneofs 32 apart share a bit, which at worst sends a regular message the slower way.
+        if (oneofs & (1 << oneof)) this.markIrregular(start);
+        oneofs |= 1 << oneof;
+      }
+      this.fields++;
+
+      // Most values are a one-byte varint, or have a one-byte length.
+      const first = pos < end ? bytes[pos]! : 0x80;
+      if (first < 0x80 && (tag & 7) === Wire.Varint) pos++;
+      else if (first < 0x80 && (tag & 7) === Wire.Length && first < end - pos) {
+        if (!this.payload(slot, at, pos + 1, pos + 1 + first, levels)) return this.unwind(layout, start, at);
+        pos += 1 + first;
+      } else {
+        cursor.pos = pos;
+        if (!this.value(slot, tag, at, end, levels)) return this.unwind(layout, start, at);
+        pos = cursor.pos;
+      }
+      if (slot.closed && !this.closedEnum(layout, slot, start, at, end)) return this.unwind(layout, start, at);
     }
     if (endTag === 0) return end;
     this.fail('group-open', end, end);
-    this.damage!.trail.push({ layout, start, at: end });
-    return FAILED;
+    return this.unwind(layout, start, end);
   }
 
-  private known(slot: Slot, tag: number, at: number, end: number, levels: number): boolean {
+  private longTag(at: number, end: number): number {
+    const { cursor } = this;
+    cursor.pos = at;
+    const tag = cursor.varint();
+    if (cursor.pos > end) this.fail('tag-cut', at, end);
+    else if (cursor.pos - at > this.maxHeaderBytes) this.fail('tag-long', at, end);
+    return tag;
+  }
+
+  private value(slot: Slot, tag: number, at: number, end: number, levels: number): boolean {
     const { cursor } = this;
     const wire = tag & 7;
     if (wire === Wire.StartGroup) return this.group(slot.child!, tag, at, end, levels);
-    if (wire !== Wire.Length) {
-      if (!this.number(wire, at, end)) return false;
-      if (slot.kind === Kind.Enum && !slot.enumNames!.has(cursor.low)) this.unlistedEnums++;
-      return true;
-    }
+    if (wire !== Wire.Length) return this.number(wire, at, end);
     const length = this.length(at, end);
     if (length === FAILED) return false;
     const start = cursor.pos;
     if (length > end - start) return this.cutPayload(slot, at, end, levels);
-    if (!this.payload(slot, at, start + length, levels)) return false;
+    if (!this.payload(slot, at, start, start + length, levels)) return false;
     cursor.pos = start + length;
     return true;
   }
 
-  private payload(slot: Slot, at: number, end: number, levels: number): boolean {
-    const start = this.cursor.pos;
+  private payload(slot: Slot, at: number, start: number, end: number, levels: number): boolean {
     if (slot.child !== undefined) {
       return levels === 0 ? this.fail('nesting', at, end) : this.message(slot.child, start, end, levels - 1, 0) >= 0;
     }
@@ -165,9 +176,9 @@ export class Survey {
       return this.fail('payload-cut', at, end);
     }
     const start = this.cursor.pos;
-    if (this.payload(slot, at, end, levels)) {
+    if (this.payload(slot, at, start, end, levels)) {
       this.fail('payload-cut', end, end);
-      if (slot.child) this.damage!.trail.push({ layout: slot.child, start, at: end });
+      if (slot.child) this.unwind(slot.child, start, end);
       return false;
     }
     const inner = this.damage!;
@@ -209,8 +220,8 @@ export class Survey {
   }
 
   /** A number that a closed enum does not list is an unknown field, and in a map it takes its entry along. */
-  private closedEnums(layout: Layout, slot: Slot, start: number, at: number, end: number): boolean {
-    if (layout.isMapEntry || !holdsClosedEnum(slot) || !hasUnlisted(this.cursor, slot, at)) return true;
+  private closedEnum(layout: Layout, slot: Slot, start: number, at: number, end: number): boolean {
+    if (layout.isMapEntry || !hasUnlisted(this.cursor, slot, at)) return true;
     this.markIrregular(start);
     return this.countUnknown(at, end);
   }
@@ -252,6 +263,11 @@ export class Survey {
     this.irregular[start >>> 3]! |= 1 << (start & 7);
   }
 
+  private unwind(layout: Layout, start: number, at: number): typeof FAILED {
+    this.damage!.trail.push({ layout, start, at });
+    return FAILED;
+  }
+
   private fail(problem: Problem, intact: number, end: number): false {
     this.damage = { problem, intact, end, trail: [] };
     return false;
@@ -265,10 +281,6 @@ function startsAt(trail: readonly Step[], start: number): boolean {
 /** Whether the trouble is only that the input stops too soon. */
 export function isCut({ problem, end }: Damage, bytes: Uint8Array): boolean {
   return end === bytes.length && (problem.endsWith('-cut') || problem === 'group-open');
-}
-
-export function holdsClosedEnum(slot: Slot): boolean {
-  return slot.closed || (slot.child?.isMapEntry === true && slot.child.slots[1]!.closed);
 }
 
 /** Whether the field at `at` holds a number that its closed enum lacks. Leaves the cursor after the field. */

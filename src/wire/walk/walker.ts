@@ -1,4 +1,4 @@
-import { arrange, type Ranges } from './arrange.ts';
+import { arrange, joinRanges, type Ranges } from './arrange.ts';
 import { Cursor, Wire } from './cursor.ts';
 import { Kind, type Layout, type Slot } from './layout.ts';
 import { type Entry, readEntry, settleEntries } from './map-entries.ts';
@@ -59,11 +59,7 @@ class Walker implements Body {
 
   contents(): Uint8Array {
     const { parts, cursor } = this;
-    if (parts === undefined) return cursor.bytes.subarray(this.offset, this.end);
-    const pieces = Array.from({ length: parts.length / 2 }, (_, index) =>
-      cursor.bytes.subarray(parts[2 * index], parts[2 * index + 1]),
-    );
-    return Buffer.concat(pieces);
+    return parts === undefined ? cursor.bytes.subarray(this.offset, this.end) : joinRanges(cursor.bytes, parts);
   }
 
   /** `parts` is set when several fields merge into this one message, and then runs from `start` to `end`. */
@@ -78,7 +74,9 @@ class Walker implements Body {
         ? this.rearranged(layout, parts ?? [start, end])
         : this.inOrder(layout, start, end, 0);
     // What damage took away is not known to be zero.
-    if (!this.survey.isCutAt(parts?.at(-2) ?? start)) this.fillIn(layout, next, layout.slots.length);
+    if ((this.defaults || layout.isMapEntry) && !this.survey.isCutAt(parts?.at(-2) ?? start)) {
+      this.fillIn(layout, next, layout.slots.length);
+    }
     this.visitor.leave(slot);
   }
 
@@ -94,7 +92,7 @@ class Walker implements Body {
       if (slot.index > next) this.fillIn(layout, next, slot.index);
       next = slot.index + 1;
       const { child } = slot;
-      if (child?.isMapEntry) {
+      if (slot.isMap) {
         pos = this.map(slot, [at, end]);
         continue;
       }
@@ -115,7 +113,7 @@ class Walker implements Body {
       if (ranges === undefined) continue;
       this.fillIn(layout, next, slot.index);
       next = slot.index + 1;
-      if (slot.child?.isMapEntry) this.map(slot, ranges);
+      if (slot.isMap) this.map(slot, ranges);
       else if (slot.child !== undefined && !slot.repeated) {
         this.message(slot, ranges[0]!, ranges.at(-1)!, ranges.length > 2 ? ranges : undefined);
       } else {
@@ -167,7 +165,7 @@ class Walker implements Body {
       cursor.read(tag & 7);
       pos = cursor.pos;
       const slot = layout.find(tag);
-      if (!slot?.closed || (tag & 7) !== Wire.Length) visitor.unknown(tag, cursor);
+      if (slot === undefined || slot.isMap || (tag & 7) !== Wire.Length) visitor.unknown(tag, cursor);
       else {
         for (cursor.pos = cursor.start; cursor.pos < pos; ) {
           if (!slot.enumNames!.has(cursor.varint())) visitor.unknown(slot.number << 3, cursor);

@@ -1,0 +1,41 @@
+import { TfwireError } from '../../../common/error.ts';
+import type { Palette } from '../../../common/palette.ts';
+import type { Printer } from '../../../wire/print/printer.ts';
+import { WireError } from '../../../wire/walk/check.ts';
+import { type MessageInput, placeOf } from '../../messages-input.ts';
+
+export interface RecordSettings {
+  /** Stop after this many. */
+  readonly count: number | undefined;
+  /** Set to put a comment line before each record of a stream. */
+  readonly headings: Palette | undefined;
+}
+
+/** Prints records as they arrive, and returns how many there were. */
+export async function printRecords(
+  input: MessageInput,
+  printer: Printer,
+  { count = Number.POSITIVE_INFINITY, headings }: RecordSettings,
+): Promise<number> {
+  let printed = 0;
+  if (count === 0) return printed;
+  for await (const batch of input.batches) {
+    try {
+      for (const record of batch) {
+        if (headings && input.isStream) {
+          printer.write(`${printed > 0 ? '\n' : ''}${headings.faint(`# record ${record.number}`)}\n`);
+        }
+        try {
+          printer.print(record.bytes);
+        } catch (error) {
+          if (!(error instanceof TfwireError) || error.kind !== 'input') throw error;
+          throw (error instanceof WireError ? error.from(record.payloadOffset ?? 0) : error).at(placeOf(input, record));
+        }
+        if (++printed === count) return printed;
+      }
+    } finally {
+      printer.flush();
+    }
+  }
+  return printed;
+}

@@ -1,0 +1,68 @@
+import type protobuf from 'protobufjs/light.js';
+import type { Palette } from '../../common/palette.ts';
+import type { Sink } from '../../common/sink.ts';
+import { printable } from '../../common/text.ts';
+import { Out } from '../print/out.ts';
+import type { Printer } from '../print/printer.ts';
+import { damageError } from '../walk/check.ts';
+import { describeDamage } from '../walk/describe-damage.ts';
+import { type Fit, rankTypes } from '../walk/fit.ts';
+import { layoutOf, UNTYPED } from '../walk/layout.ts';
+import { Survey } from '../walk/survey.ts';
+import type { TypeSource } from '../walk/types.ts';
+import { describeFits } from './candidates.ts';
+import { listRuns } from './runs.ts';
+import { RunTable } from './table.ts';
+import { RunTree } from './tree.ts';
+
+export interface InspectOptions {
+  /** Without one, the types in `schema` are ranked by how well they fit. */
+  readonly type: protobuf.Type | undefined;
+  readonly format: 'pretty' | 'json';
+  readonly palette: Palette;
+  readonly schema: TypeSource;
+}
+
+/** A printer of what each byte means. It shows all it can of damaged input before it throws. */
+export function createInspector({ type, format, palette, schema }: InspectOptions, sink: Sink): Printer {
+  const out = new Out(sink);
+  const layout = type ? layoutOf(type) : UNTYPED;
+  return {
+    print(bytes) {
+      const survey = new Survey(layout, bytes);
+      const fits = type ? undefined : rankTypes(schema.allTypes(), bytes);
+      if (format === 'json') writeJson(out, survey, fits);
+      else writeTable(out, survey, fits, palette);
+      if (survey.damage) throw damageError(survey, schema);
+      return survey;
+    },
+    write: (text) => out.text(text),
+    flush: () => out.flush(),
+  };
+}
+
+function writeTable(out: Out, survey: Survey, fits: readonly Fit[] | undefined, palette: Palette): void {
+  const { bytes, damage } = survey;
+  if (bytes.length === 0) {
+    out.text(fits ? describeFits(fits, 0, palette) : 'No bytes: every field is at its default.\n');
+    return;
+  }
+  const table = new RunTable(out, bytes, palette, !fits);
+  listRuns(survey, table);
+  if (damage) table.damaged(damage.intact);
+  if (fits) out.text(`\n${describeFits(fits, bytes.length, palette)}`);
+}
+
+function writeJson(out: Out, survey: Survey, fits: readonly Fit[] | undefined): void {
+  const member = (key: string, value: unknown) => out.text(`,"${key}":${printable(JSON.stringify(value))}`);
+  out.ascii(`{"size":${survey.bytes.length}`);
+  if (fits) {
+    const candidates = fits.map(({ type, ...facts }) => ({ type: type.fullName.slice(1), ...facts }));
+    member('candidates', candidates);
+  } else member('type', survey.layout.name);
+  out.ascii(',"fields":[');
+  listRuns(survey, new RunTree(out));
+  out.ascii(']');
+  if (survey.damage) member('damage', describeDamage(survey));
+  out.ascii('}\n');
+}
