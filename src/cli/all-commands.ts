@@ -1,8 +1,9 @@
 import type { TfwireCommand } from './command.ts';
 import { decodeCommand } from './commands/decode.ts';
 import { inspectCommand } from './commands/inspect.ts';
+import { tensorCommand } from './commands/tensor.ts';
 
 /** Every command, in the order that help lists them. */
 export function allCommands(): TfwireCommand[] {
-  return [decodeCommand(), inspectCommand()];
+  return [decodeCommand(), inspectCommand(), tensorCommand()];
 }

@@ -9,22 +9,17 @@ interface Digits {
   readonly exponent: number;
 }
 
-/** What differs between the three float widths that numpy has. */
-interface Width {
-  readonly shortest: (magnitude: number) => Digits;
-  /** Values from here up are written with an exponent. */
-  readonly exponentFrom: number;
-}
-
-const fromDecimal = ({ digits, exponent }: { digits: number; exponent: number }): Digits => {
+/** The fewest digits that tell a magnitude from its neighbours in one of numpy's own float or complex dtypes. */
+export function shortestDigits({ storage }: DType, magnitude: number): Digits {
+  if (storage === Float64Array) return parseExponential(magnitude.toExponential());
+  const { digits, exponent } = storage === Float32Array ? float32Digits(magnitude) : float16Digits(magnitude);
   const text = String(digits);
   return { digits: text, exponent: exponent + text.length - 1 };
-};
+}
 
-function widthOf({ storage }: DType): Width {
-  if (storage === Float64Array) return { shortest: (x) => parseExponential(x.toExponential()), exponentFrom: 1e8 };
-  if (storage === Float32Array) return { shortest: (x) => fromDecimal(float32Digits(x)), exponentFrom: 1e6 };
-  return { shortest: (x) => fromDecimal(float16Digits(x)), exponentFrom: 1e3 };
+/** Values from here up are written with an exponent. */
+function exponentFrom({ storage }: DType): number {
+  return storage === Float64Array ? 1e8 : storage === Float32Array ? 1e6 : 1e3;
 }
 
 export interface FloatColumn {
@@ -52,7 +47,7 @@ export function floatFormatter(column: FloatColumn): (value: number) => string {
   });
   // numpy makes these comparisons in the array's own precision.
   const isSpread = least < roundTo(dtype, 1e-4) || roundTo(dtype, most / least) > 1000;
-  const style = most >= widthOf(dtype).exponentFrom || isSpread ? scientific(column) : positional(column);
+  const style = most >= exponentFrom(dtype) || isSpread ? scientific(column) : positional(column);
   const width = Math.max(style.width, specialWidth);
   return (value) => {
     if (Number.isFinite(value)) return style.format(value).padStart(width);
@@ -67,10 +62,9 @@ interface Style {
 }
 
 function positional({ dtype, precision, plus, forEach }: FloatColumn): Style {
-  const { shortest } = widthOf(dtype);
   const split = (value: number): [whole: string, fraction: string] => {
     const magnitude = Math.abs(value);
-    const { digits, exponent } = shortest(magnitude);
+    const { digits, exponent } = shortestDigits(dtype, magnitude);
     let text: string;
     if (digits.length - exponent - 1 > precision) text = toFixedEven(magnitude, precision);
     else if (exponent < 0) text = `0.${'0'.repeat(-exponent - 1)}${digits}`;
@@ -96,13 +90,12 @@ function positional({ dtype, precision, plus, forEach }: FloatColumn): Style {
 }
 
 function scientific({ dtype, precision, plus, forEach }: FloatColumn): Style {
-  const { shortest } = widthOf(dtype);
   let signWidth = 0;
   let after = 0;
   let exponentWidth = 2;
   forEach((value) => {
     if (!Number.isFinite(value)) return;
-    const exact = shortest(Math.abs(value));
+    const exact = shortestDigits(dtype, Math.abs(value));
     const { digits, exponent } =
       exact.digits.length - 1 > precision ? toExponentialEven(Math.abs(value), precision) : exact;
     signWidth = Math.max(signWidth, signOf(value, plus).length);
@@ -112,7 +105,7 @@ function scientific({ dtype, precision, plus, forEach }: FloatColumn): Style {
 
   /** A value with fewer digits than the column is continued with its true digits, not with zeros. */
   const digitsOf = (magnitude: number): Digits => {
-    const exact = shortest(magnitude);
+    const exact = shortestDigits(dtype, magnitude);
     if (exact.digits.length === after + 1) return exact;
     const rounded = toExponentialEven(magnitude, after);
     if (exact.digits.length > after + 1) return rounded;
@@ -129,7 +122,7 @@ function scientific({ dtype, precision, plus, forEach }: FloatColumn): Style {
   };
 }
 
-function signOf(value: number, plus: string): string {
+export function signOf(value: number, plus: string): string {
   return value < 0 || Object.is(value, -0) ? '-' : plus;
 }
 

@@ -38,7 +38,7 @@ export function readListText(text: string): ListText {
 }
 
 class ListReader {
-  private readonly list = new NestedList();
+  private readonly list = new NestedList(2);
   private readonly said: { dtype?: string; shape?: string } = {};
   private hasFloats = false;
   private at = 0;
@@ -50,7 +50,7 @@ class ListReader {
     const { list } = this;
     try {
       list.open();
-      for (this.skipSpace(); this.at < this.text.length; ) this.line();
+      for (this.skipSpace(); this.at < this.text.length; this.skipSeparator()) this.line();
       list.close();
     } catch (error) {
       throw error instanceof TfwireError ? error.at(this.place()) : error;
@@ -69,7 +69,8 @@ class ListReader {
       this.entry();
       const end = this.at;
       this.skipSeparator();
-      isOver = this.at === this.text.length || this.text.slice(end, this.at).includes('\n');
+      isOver = this.at === this.text.length || /[\r\n]/.test(this.text.slice(end, this.at));
+      if (isOver) this.at = end;
     }
     this.list.close();
   }

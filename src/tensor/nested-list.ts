@@ -21,10 +21,14 @@ export class NestedList {
   private readonly path: number[] = [];
   private rank: number | undefined;
 
+  /** `unwritten` is how many outer lists the caller opens that the user did not write. */
+  constructor(private readonly unwritten = 0) {}
+
   open(): void {
     if (this.path.length === this.rank) throw this.ragged(`${this.place()} is a list, where earlier ones are values`);
     // One more than a tensor may have, for the [re, im] of a complex number.
-    if (this.path.length > MAX_RANK) throw new TfwireError('input', `lists are nested past the limit of ${MAX_RANK}`);
+    if (this.path.length - this.unwritten > MAX_RANK)
+      throw new TfwireError('input', `lists are nested past the limit of ${MAX_RANK}`);
     this.path.push(0);
   }
 
@@ -53,7 +57,8 @@ export class NestedList {
   }
 
   private place(): string {
-    return `entry ${formatShape(this.path)}`;
+    if (this.path.length > this.unwritten) return `entry ${formatShape(this.path.slice(this.unwritten))}`;
+    return this.path.length < this.unwritten ? 'this line' : 'this entry';
   }
 
   private ragged(reason: string): TfwireError {

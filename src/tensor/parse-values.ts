@@ -8,6 +8,21 @@ import { dtypeInData, fitPairs } from './read-json.ts';
 import { formatShape, parseShape, shapeProblem } from './spec.ts';
 import { elementCount, storedCount, type Tensor } from './tensor.ts';
 
+/** Values are held as JavaScript values on their way in, at many times the size of their text. */
+const MAX_TEXT_BYTES = 128 * 2 ** 20;
+
+/** The text of a file of values. */
+export function textOf(bytes: Uint8Array): string {
+  if (bytes.length > MAX_TEXT_BYTES) {
+    throw new TfwireError('input', 'the text of one tensor is past the limit of 128 MiB', { hint: 'give it as .npy' });
+  }
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+  } catch (cause) {
+    throw new TfwireError('input', 'this is neither a .npy file nor UTF-8 text', { cause });
+  }
+}
+
 /**
  * A tensor from values written as JSON, Python or numpy would. Without a dtype it gets the one that `tf.constant`
  * would choose. A shape rearranges the values, or repeats a single one.

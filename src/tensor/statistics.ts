@@ -14,7 +14,8 @@ export interface Spread {
   /** Exact, and so a BigInt for 64-bit integers. */
   readonly min: number | bigint;
   readonly max: number | bigint;
-  readonly mean: number;
+  /** A BigInt where a double would lose the differences between the elements. */
+  readonly mean: number | bigint;
   /** Over the whole population, as numpy's `std`. */
   readonly deviation: number;
   /** Counts in equal steps from `min` to `max`. A few neighbouring integers get one each. */
@@ -52,7 +53,9 @@ export function statisticsOf(tensor: Tensor): Statistics {
     deviation = Math.sqrt(Math.max(0, totals.squares / finite - drift * drift)) / scale;
     histogram = totals.counts;
   }
-  const spread = { min: exact?.min ?? min, max: exact?.max ?? max, mean: Number(origin) + mean, deviation, histogram };
+  const isHuddled = !Number.isSafeInteger(Number(origin)) && Number.isSafeInteger(max - min);
+  const trueMean = isHuddled ? origin + BigInt(Math.round(mean)) : Number(origin) + mean;
+  const spread = { min: exact?.min ?? min, max: exact?.max ?? max, mean: trueMean, deviation, histogram };
   return { nan, positiveInfinite, negativeInfinite, spread };
 }
 

@@ -1,9 +1,9 @@
 import { NO_COLOR, type Palette } from '../common/palette.ts';
 import { formatBytes, formatCount } from '../common/text.ts';
-import type { DType } from './dtype.ts';
+import { type DType, numpyDType } from './dtype.ts';
 import { pythonBytes } from './element-text.ts';
-import { elementReader, roundTo } from './elements.ts';
-import { formatFloat32 } from './float-text.ts';
+import { elementReader } from './elements.ts';
+import { shortestDigits, signOf } from './float-column.ts';
 import type { FormatOptions } from './format-options.ts';
 import { formatShape } from './spec.ts';
 import { type Spread, statisticsOf } from './statistics.ts';
@@ -86,7 +86,7 @@ function spreadFacts(dtype: DType, spread: Spread, label: string, palette: Palet
   for (const height of histogram) bars += BARS[Math.ceil((height / tallest) * (BARS.length - 1))];
   return [
     `${label}${number(end(min))} ${faint('to')} ${number(end(max))}`,
-    `${faint('mean')} ${number(roundedText(mean, closeDigits))}`,
+    `${faint('mean')} ${number(typeof mean === 'bigint' ? String(mean) : roundedText(mean, closeDigits))}`,
     `${faint('std')} ${number(roundedText(deviation, digits))}`,
     palette.name(bars),
   ];
@@ -125,19 +125,17 @@ function stringFacts(tensor: Tensor, ends: Uint32Array, count: number, palette: 
 /** Every digit that the dtype needs to give this value back. */
 function exactText(dtype: DType, value: number | bigint): string {
   if (typeof value === 'bigint' || dtype.kind === 'int' || dtype.kind === 'uint') return String(value);
-  if (Object.is(value, -0)) return '-0';
-  return (dtype.storage === Float64Array ? String(value) : formatFloat32(roundTo(dtype, value))).replace(
-    'Infinity',
-    'inf',
-  );
+  if (!Number.isFinite(value)) return String(value).replace('Infinity', 'inf');
+  const { digits, exponent } = shortestDigits(numpyDType(dtype), Math.abs(value));
+  return signOf(value, '') + Number(`${digits}e${exponent - digits.length + 1}`);
 }
 
-/** To `digits` significant digits, but with all the whole digits of a number below a million. */
+/** To `digits` significant digits, but with all the whole digits of a number when they are no longer to write. */
 export function roundedText(value: number, digits: number): string {
   const size = Math.abs(value);
   const significant = Math.min(17, Math.max(1, digits));
-  if (size >= 10 ** (significant - 1) && size < 1e6) return value.toFixed(0);
-  const text = size < 1e-3 && size > 0 ? value.toExponential(significant - 1) : value.toPrecision(significant);
+  if (size >= 10 ** (significant - 1) && size < Math.min(2 ** 53, 10 ** (significant + 3))) return value.toFixed(0);
+  const text = size < 1e-4 && size > 0 ? value.toExponential(significant - 1) : value.toPrecision(significant);
   return text.includes('.') ? text.replace(/\.?0*(e|$)/, '$1') : text;
 }
 

@@ -74,7 +74,7 @@ test('statistics agree with numpy in extended precision', async () => {
     expect(found).toMatchObject(counts);
     expect([Number(found.spread.min) + 0, Number(found.spread.max) + 0]).toEqual([spread.min + 0, spread.max + 0]);
     const slack = Math.max(-spread.min, spread.max) * 1e-13 + Number.MIN_VALUE;
-    expect(Math.abs(found.spread.mean - spread.mean), npy).toBeLessThanOrEqual(slack);
+    expect(Math.abs(Number(found.spread.mean) - spread.mean), npy).toBeLessThanOrEqual(slack);
     expect(Math.abs(found.spread.deviation - spread.deviation), npy).toBeLessThanOrEqual(
       slack + 1e-9 * spread.deviation,
     );

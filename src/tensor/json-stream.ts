@@ -1,0 +1,27 @@
+import { messageOf, TfwireError, within } from '../common/error.ts';
+import { textOf } from './parse-values.ts';
+import { tensorFromJson } from './read-json.ts';
+import type { Tensor } from './tensor.ts';
+
+/**
+ * The tensors in a run of JSON objects, each a tensor or a drained item. An object starts at the start of a line,
+ * which holds for one object a line and for indented JSON alike.
+ */
+export function* tensorsInJson(bytes: Buffer): Generator<Tensor> {
+  for (let start = 0, end = 0, line = 1; start < bytes.length; start = end) {
+    end = bytes.indexOf('\n{', start) + 1 || bytes.length;
+    const text = textOf(bytes.subarray(start, end));
+    if (text.trim() !== '') yield* within(`line ${line}`, () => tensorsOf(text));
+    for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) line++;
+  }
+}
+
+function tensorsOf(text: string): Tensor[] {
+  let json: { tensors?: unknown } | null;
+  try {
+    json = JSON.parse(text);
+  } catch (cause) {
+    throw new TfwireError('input', `not JSON: ${messageOf(cause)}`, { cause });
+  }
+  return Array.isArray(json?.tensors) ? json.tensors.map(tensorFromJson) : [tensorFromJson(json)];
+}
