@@ -11,7 +11,7 @@ export function describeFits(fits: readonly Fit[], size: number, palette: Palett
   if (size === 0) return 'No bytes at all are a valid message of every type, with each field at its default.\n';
   if (fits.length === 0) return 'No known type fits. Add your own with --schema.\n';
   const best = fits.filter(({ rank }) => rank === 1);
-  const runnersUp = fits.slice(best.length, best.length + MAX_RUNNERS_UP);
+  const runnersUp = fits.slice(best.length).filter(isPlausible).slice(0, MAX_RUNNERS_UP);
   const width = Math.max(...[...best.slice(0, MAX_BEST), ...runnersUp].map((fit) => nameOf(fit).length));
   const row = (fit: Fit) => `  ${palette.strong(nameOf(fit).padEnd(width))}  ${palette.faint(factsOf(fit))}`;
 
@@ -24,6 +24,10 @@ export function describeFits(fits: readonly Fit[], size: number, palette: Palett
   else if (runnersUp.length > 0) lines.push('Less likely:', ...runnersUp.map(row));
   if (size > FIT_SAMPLE_BYTES) lines.push(palette.faint(`Judged on the first ${formatBytes(FIT_SAMPLE_BYTES)}.`));
   return `${lines.join('\n')}\n`;
+}
+
+function isPlausible({ fields, unknownFields, oddities }: Fit): boolean {
+  return 4 * (unknownFields + oddities) <= fields;
 }
 
 function nameOf({ type }: Fit): string {

@@ -40,7 +40,7 @@ export class RunTable implements RunListener {
     const name = slot
       ? palette.name(printable(slot.name) + index)
       : (this.isTyped ? palette.warning : palette.name)(String(run.number));
-    const meaning = shape === 'message' ? ` { ${this.sizeNote(run)}` : `: ${this.valueText(run, paint)}`;
+    const meaning = shape === 'message' ? ` ${this.sizeNote(run)}` : `: ${this.valueText(run, paint)}`;
     this.rows(
       run.offset,
       shape === 'message' ? valueStart : run.end,
@@ -50,9 +50,9 @@ export class RunTable implements RunListener {
   }
 
   close(run: Run, endTag: number | undefined): void {
-    const brace = `${'  '.repeat(run.depth)}}`;
-    if (endTag === undefined) this.out.text(`${' '.repeat(this.offsetWidth + HEX_WIDTH + 4)}${brace}\n`);
-    else this.rows(endTag, run.end, () => this.palette.name, brace);
+    const { palette } = this;
+    if (endTag === undefined) return;
+    this.rows(endTag, run.end, () => palette.name, `${'  '.repeat(run.depth)}${palette.faint('# end of group')}`);
   }
 
   /** Shows the bytes from `start` on, which could not be read. */
@@ -81,7 +81,7 @@ export class RunTable implements RunListener {
   }
 
   private sizeNote({ wire, value }: Run): string {
-    return this.palette.faint(wire === Wire.StartGroup ? ' # group' : ` # ${plural(value.low, 'byte')}`);
+    return this.palette.faint(wire === Wire.StartGroup ? ' # group' : ` # message, ${plural(value.low, 'byte')}`);
   }
 
   private valueText({ slot, shape, wire, value }: Run, paint: Paint): string {

@@ -1,7 +1,9 @@
 // Which bytes are serialized messages. The schema calls them all `bytes`, so this is knowledge of TensorFlow.
+
+import { fitsType } from '../walk/check.ts';
 import type { Cursor } from '../walk/cursor.ts';
 import type { Slot } from '../walk/layout.ts';
-import { nameInUrl } from '../walk/types.ts';
+import { nameInUrl, typeNamed } from '../walk/types.ts';
 
 /** Follows the fields of a message as they go by, and says what type a bytes field or a string tensor holds. */
 export class EmbeddedTypes {
@@ -58,9 +60,25 @@ export class EmbeddedTypes {
   }
 }
 
+const REQUEST = 'tensorflow.WorkerHeartbeatRequest';
+const RESPONSE = 'tensorflow.WorkerHeartbeatResponse';
+
+/** TensorFlow's clients send a heartbeat, and get its answer, in tensors that travel apart from the op. */
+const HEARTBEAT_CARRIERS = new Map([
+  ['tensorflow.eager.SendTensorOp', [REQUEST]],
+  ['tensorflow.eager.QueueResponse', [RESPONSE]],
+  ['tensorflow.NamedTensorProto', [REQUEST, RESPONSE]],
+]);
+
+/** The types that a lone string may well be, in a tensor held by a message of type `holder`. */
+export function likelyTypes(holder: string | undefined, bytes: Uint8Array): string[] {
+  const types = bytes.length > 0 ? HEARTBEAT_CARRIERS.get(holder ?? '') : undefined;
+  return types?.filter((name) => fitsType(typeNamed(name, undefined), bytes)) ?? [];
+}
+
 type Table = readonly (readonly [name: string, type: string])[];
 
-const OP_INPUTS: Table = [['WorkerHeartbeat', 'tensorflow.WorkerHeartbeatRequest']];
+const OP_INPUTS: Table = [['WorkerHeartbeat', REQUEST]];
 const ATTRS: Table = [['config_proto', 'tensorflow.ConfigProto']];
 const COLLECTIONS: Table = [
   ['variables', 'tensorflow.VariableDef'],

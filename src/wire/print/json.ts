@@ -109,8 +109,8 @@ export class JsonPrinter implements Visitor {
     writeJsonScalar(out, slot, value);
   }
 
-  emptyList(slot: Slot): void {
-    if (this.frame.last === slot) return;
+  absent(slot: Slot): void {
+    if (!slot.repeated || this.frame.last === slot) return;
     this.member(slot);
     this.frame.count = 0;
   }
@@ -162,7 +162,7 @@ export class JsonPrinter implements Visitor {
   private zeroOf(layout: Layout): void {
     if (layout.name === VALUE) throw this.refusal('wanted a Value of some kind, but it is empty');
     const slot = layout.slots[0]!;
-    if (slot.repeated) this.emptyList(slot);
+    if (slot.repeated) this.absent(slot);
     else this.scalar(slot, ZERO);
   }
 

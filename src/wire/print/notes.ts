@@ -5,6 +5,7 @@ import type { Cursor } from '../walk/cursor.ts';
 import { Kind, type Slot } from '../walk/layout.ts';
 import { isAscii, isUtf8Between } from '../walk/survey.ts';
 
+/** The text is ASCII unless the value is a string or bytes. */
 export type Note = (value: Cursor) => string | undefined;
 
 /** TensorFlow's schema gives units only in field names. The first match wins. */
@@ -43,27 +44,29 @@ function duration(ms: number): string | undefined {
   return ms >= 1 ? formatDuration(ms) : undefined;
 }
 
-const DAY_MS = 86_400_000;
+const MINUTE_MS = 60_000;
+const DAY_MINUTES = 24 * 60;
 const YEAR_10000_MS = 253_402_300_800_000;
 
-// A log holds thousands of times from one day, and building a Date for each would take longer than the rest of it.
-let lastDay = -1;
-let lastDayText = '';
+// A log holds many times from one minute, and building a Date for each would take longer than all the rest of it.
+const last = { day: -1, dayText: '', minute: -1, minuteText: '' };
 
 /** `2023-11-14 22:27:48.250 UTC`. */
 function formatDate(ms: number): string | undefined {
   const rounded = Math.round(ms);
   if (!(rounded > 0 && rounded < YEAR_10000_MS)) return undefined;
-  const day = Math.floor(rounded / DAY_MS);
-  if (day !== lastDay) {
-    lastDay = day;
-    lastDayText = new Date(rounded).toISOString().slice(0, 10);
+  const minute = Math.floor(rounded / MINUTE_MS);
+  if (minute !== last.minute) {
+    const day = Math.floor(minute / DAY_MINUTES);
+    if (day !== last.day) last.dayText = new Date(rounded).toISOString().slice(0, 10);
+    const time = minute - day * DAY_MINUTES;
+    last.day = day;
+    last.minute = minute;
+    last.minuteText = [last.dayText, ' ', pad(time / 60), ':', pad(time % 60), ':'].join('');
   }
-  const time = rounded - day * DAY_MS;
-  const seconds = Math.floor(time / 1000);
-  const clock = `${pad(seconds / 3600)}:${pad((seconds / 60) % 60)}:${pad(seconds % 60)}`;
+  const time = (rounded - minute * MINUTE_MS) | 0;
   const millis = time % 1000;
-  return `${lastDayText} ${clock}${millis === 0 ? '' : `.${pad(millis / 10)}${millis % 10}`} UTC`;
+  return last.minuteText + (pad(time / 1000) + (millis === 0 ? ' UTC' : `.${pad(millis / 10)}${millis % 10} UTC`));
 }
 
 const TWO_DIGITS = Array.from({ length: 100 }, (_, n) => String(n).padStart(2, '0'));

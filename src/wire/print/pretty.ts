@@ -8,9 +8,9 @@ import { Kind, type Layout, layoutOf, type Slot } from '../walk/layout.ts';
 import { Survey } from '../walk/survey.ts';
 import { type TypeSource, typeNamed } from '../walk/types.ts';
 import { type Body, walk } from '../walk/walker.ts';
-import { EmbeddedTypes } from './embedded.ts';
+import { EmbeddedTypes, likelyTypes } from './embedded.ts';
 import { type Note, noteFor } from './notes.ts';
-import type { Out } from './out.ts';
+import { type Out, Piece } from './out.ts';
 import { codesOf, writeScalar } from './scalars.ts';
 import { writeEscaped } from './strings.ts';
 import { describeTensor } from './tensor-comment.ts';
@@ -49,7 +49,8 @@ export interface PrettySettings {
 export class PrettyPrinter extends TextPrinter {
   private readonly extras: (Extras | undefined)[] = [];
   private readonly embedded = new EmbeddedTypes();
-  private readonly faint: readonly [string, string];
+  private readonly commentStart: Piece;
+  private readonly commentEnd: Piece;
   /** The messages being printed, outermost first. */
   private readonly open: Layout[] = [];
   /** The list being printed, how many of its items have come, and how many are shown. */
@@ -66,7 +67,9 @@ export class PrettyPrinter extends TextPrinter {
     private readonly settings: PrettySettings,
   ) {
     super(out, settings.palette, settings.discardUnknown);
-    this.faint = codesOf(settings.palette.faint);
+    const [before, after] = codesOf(settings.palette.faint);
+    this.commentStart = new Piece(`  ${before}# `);
+    this.commentEnd = new Piece(after);
   }
 
   override enter(slot: Slot, body: Body): boolean {
@@ -104,10 +107,16 @@ export class PrettyPrinter extends TextPrinter {
       writeScalar(out, slot, value);
       this.endColor(slot.kind);
       const text = type === undefined ? note?.(value) : undefined;
-      if (text !== undefined) this.trailingComment(text);
+      if (text !== undefined) this.trailingComment(text, slot.kind < Kind.String);
     }
     out.byte(NEWLINE);
     if (type !== undefined) this.embeddedMessage(type, value.payload(), '');
+  }
+
+  override absent(slot: Slot): void {
+    if (!slot.required) return;
+    this.settle(slot);
+    this.comment(this.palette.warning(`the required field ${printable(slot.name)} is missing`));
   }
 
   override unknown(tag: number, value: Cursor): void {
@@ -117,7 +126,7 @@ export class PrettyPrinter extends TextPrinter {
   }
 
   /** Writes one line of comment. Whatever in `line` comes from data must have been made printable. */
-  comment(line: string): void {
+  private comment(line: string): void {
     this.out.put(this.level.margin);
     this.out.text(`${this.palette.faint('#')}${line === '' ? '' : ' '}${line}\n`);
   }
@@ -166,18 +175,25 @@ export class PrettyPrinter extends TextPrinter {
     this.trailingComment(`${plural(value.end - value.start, 'byte')} in all`);
   }
 
-  private trailingComment(text: string): void {
-    this.out.text(`  ${this.faint[0]}# ${text}${this.faint[1]}`);
+  private trailingComment(text: string, isAscii = true): void {
+    const { out } = this;
+    out.put(this.commentStart);
+    if (isAscii) out.ascii(text);
+    else out.text(text);
+    out.put(this.commentEnd);
   }
 
   private tensor(bytes: Uint8Array): void {
-    const type = this.embedded.operationInput;
-    const isMessages = type !== undefined && this.open.at(-2)?.name === 'tensorflow.eager.Operation.Input';
     const { lines, size, strings } = describeTensor(bytes, this.palette, 2 * (this.open.length - 1));
     for (const line of lines) this.comment(line);
     if (size > MAX_SHOWN_ITEMS) this.largeTensorDepth = this.open.length;
-    if (!isMessages) return;
-    for (const [index, string] of strings.entries()) this.embeddedMessage(type, string, size > 1 ? `[${index}] ` : '');
+    const holder = this.open.at(-2)?.name;
+    const type = holder === 'tensorflow.eager.Operation.Input' ? this.embedded.operationInput : undefined;
+    for (const [index, string] of strings.entries()) {
+      if (type !== undefined) this.embeddedMessage(type, string, size > 1 ? `[${index}] ` : '');
+      else if (size === 1)
+        for (const guess of likelyTypes(holder, string)) this.embeddedMessage(guess, string, 'perhaps a ');
+    }
   }
 
   private wellKnown(layout: Layout, body: Body): void {

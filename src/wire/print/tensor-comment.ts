@@ -1,10 +1,12 @@
 import { TfwireError } from '../../common/error.ts';
 import type { Palette } from '../../common/palette.ts';
 import { printable } from '../../common/text.ts';
+import { formatSpec } from '../../tensor/spec.ts';
 import { formatSummary } from '../../tensor/summary.ts';
 import { bytesAt, elementCount, storedCount } from '../../tensor/tensor.ts';
 import { decodeTensor } from '../../tensor/tensor-proto.ts';
 import { formatValues } from '../../tensor/values.ts';
+import { Wire } from '../walk/cursor.ts';
 import { UNTYPED } from '../walk/layout.ts';
 import { Survey } from '../walk/survey.ts';
 
@@ -18,23 +20,28 @@ export interface TensorComment {
 
 const COLUMNS = 80;
 const NARROWEST = 40;
+/** Statistics add nothing to so few values. */
+const FEW_VALUES = 4;
 const MAX_STRINGS = 16;
 /** Strings that take more room than this are only summarised: numpy's layout would print each in full. */
 const MAX_STRING_BYTES = 4096;
-const VARIANT_VAL = 15;
+const VARIANT_VAL_TAG = (15 << 3) | Wire.Length;
 
 /** What `pretty` says about a sound TensorProto whose fields are indented by `indent` columns. */
 export function describeTensor(bytes: Uint8Array, palette: Palette, indent: number): TensorComment {
   // The tensors inside a variant get comments of their own, and decoding it here would read them once for each level.
-  if (bytes.length === 0 || hasField(bytes, VARIANT_VAL)) return { lines: [], size: 0, strings: [] };
+  if (bytes.length === 0 || holdsVariants(bytes)) return { lines: [], size: 0, strings: [] };
   try {
     const tensor = decodeTensor(bytes);
     const { dtype, data } = tensor;
     const size = elementCount(tensor.shape);
     const isString = dtype.kind === 'string';
-    let text = formatSummary(tensor, { palette });
-    if (size > 1 && !dtype.message && (!isString || data.length <= MAX_STRING_BYTES)) {
-      text += `\n${formatValues(tensor, { palette, lineWidth: Math.max(NARROWEST, COLUMNS - indent - '# '.length) })}`;
+    const showsValues = size > 1 && !dtype.message && (!isString || data.length <= MAX_STRING_BYTES);
+    let text =
+      showsValues && size <= FEW_VALUES ? palette.constant(formatSpec(tensor)) : formatSummary(tensor, { palette });
+    if (showsValues) {
+      const lineWidth = Math.max(NARROWEST, COLUMNS - indent - '# '.length);
+      text += `\n${formatValues(tensor, { palette, lineWidth })}`;
     }
     const strings: Uint8Array[] = [];
     const count = isString ? Math.min(MAX_STRINGS, storedCount(tensor)) : 0;
@@ -46,11 +53,12 @@ export function describeTensor(bytes: Uint8Array, palette: Palette, indent: numb
   }
 }
 
-function hasField(bytes: Uint8Array, number: number): boolean {
+function holdsVariants(bytes: Uint8Array): boolean {
+  if (!bytes.includes(VARIANT_VAL_TAG)) return false;
   const { cursor } = new Survey(UNTYPED, bytes);
   for (cursor.pos = 0; cursor.pos < bytes.length; ) {
     const tag = cursor.varint();
-    if (tag >>> 3 === number) return true;
+    if (tag === VARIANT_VAL_TAG) return true;
     cursor.read(tag & 7);
   }
   return false;

@@ -49,7 +49,7 @@ export class TextPrinter implements Visitor {
     this.out.byte(NEWLINE);
   }
 
-  emptyList(): void {}
+  absent(_slot: Slot): void {}
 
   unknown(tag: number, value: Cursor): void {
     if (!this.discardUnknown) this.unknownField(tag, value, GUESS_LEVELS);

@@ -52,22 +52,20 @@ export function rankTypes(types: readonly protobuf.Type[], bytes: Uint8Array): F
     walk(survey, judge);
     const oddities = judge.oddities + survey.irregularMessages;
     const score = judge.evidence - DOUBT_WEIGHT * (unknownFields + oddities);
-    const common = type.fullName.startsWith('.tensorflow.') ? COMMON.indexOf(type.name) : -1;
-    // The user's own types come before all of ours.
-    const familiarity = !/^\.(tensorflow|google|tfwire|grpc)\./.test(type.fullName)
-      ? -1
-      : common < 0
-        ? COMMON.length
-        : common;
-    return [{ type, fields, unknownFields, oddities, score, familiarity }];
+    return [{ type, fields, unknownFields, oddities, score, familiarity: familiarityOf(type) }];
   });
   scored.sort(
     (a, b) => b.score - a.score || a.familiarity - b.familiarity || (a.type.fullName < b.type.fullName ? -1 : 1),
   );
-  return scored.map(({ score, familiarity, ...fit }) => ({
-    ...fit,
-    rank: 1 + scored.findIndex((other) => other.score === score),
-  }));
+  return scored.map(({ type, score, fields, unknownFields, oddities }) => {
+    return { type, rank: 1 + scored.findIndex((other) => other.score === score), fields, unknownFields, oddities };
+  });
+}
+
+/** Lower for a type that is more likely to be meant: the user's own, then the common ones, then TensorFlow's others. */
+function familiarityOf({ fullName, name }: protobuf.Type): number {
+  if (!fullName.startsWith('.tensorflow.')) return /^\.(google|tfwire)\./.test(fullName) ? COMMON.length + 1 : -1;
+  return COMMON.includes(name) ? COMMON.indexOf(name) : COMMON.length;
 }
 
 /** Weighs what a type makes of the bytes. Any bytes pass for a bytes field, so structure and readable text count more. */
@@ -97,7 +95,7 @@ class Judge implements Visitor {
     } else if (isOdd(slot, value)) this.oddities++;
   }
 
-  emptyList(): void {}
+  absent(): void {}
 
   unknown(): void {}
 }

@@ -84,6 +84,8 @@ export class Layout {
   readonly isWellKnown: boolean;
   /** Whether JSON writes it as the value of its one field. */
   isUnwrapped: boolean;
+  /** Whether an absent field matters: it is required, or it is the key or value of a map entry. */
+  expectsFields: boolean;
   private readonly dense: (Slot | undefined)[] = [];
   private readonly sparse = new Map<number, Slot>();
 
@@ -94,6 +96,7 @@ export class Layout {
   ) {
     this.isWellKnown = name.startsWith('google.protobuf.');
     this.isUnwrapped = UNWRAPPED.test(name);
+    this.expectsFields = isMapEntry;
     this.root = createSlot({ typeName: name, child: this });
   }
 
@@ -110,6 +113,7 @@ export class Layout {
 
   add(slot: Slot): void {
     this.slots.push(slot);
+    this.expectsFields ||= slot.required;
     const packable = slot.repeated && slot.kind < Kind.String;
     for (const wire of packable ? [slot.wire, Wire.Length] : [slot.wire]) {
       const tag = (slot.number << 3) | wire;

@@ -28,12 +28,11 @@ export function likelyCause(survey: Survey, schema: TypeSource | undefined): str
   }
   if (others) return `probably the wrong type; ${others}`;
   if (!damage || damage.problem === 'unknown') return undefined;
-  if (isCut(damage, bytes)) {
-    return survey.unknownFields > survey.fields
-      ? `the input is cut short, or is no ${layout.shortName}; \`tfwire inspect\` shows what is there`
-      : 'the input seems to be cut short; check that all of it was copied or written';
-  }
-  return `the bytes are damaged, or are no ${layout.shortName}; \`tfwire inspect\` shows what is there`;
+  const cut = 'the input seems to be cut short; check that all of it was copied or written';
+  if (layout === UNTYPED) return isCut(damage, bytes) ? cut : 'the bytes are damaged here, or are no protobuf message';
+  if (isCut(damage, bytes) && survey.unknownFields <= survey.fields) return cut;
+  const what = isCut(damage, bytes) ? 'cut short' : 'damaged';
+  return `the bytes are ${what}, or are of another type than ${layout.shortName}; \`tfwire inspect\` shows what is there`;
 }
 
 function betterTypes(bytes: Buffer, layout: Layout, schema: TypeSource): string | undefined {

@@ -99,6 +99,6 @@ class OneField implements Visitor {
   }
 
   leave(): void {}
-  emptyList(): void {}
+  absent(): void {}
   unknown(): void {}
 }

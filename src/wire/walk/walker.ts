@@ -23,8 +23,8 @@ export interface Visitor {
   enter(slot: Slot, body: Body): boolean;
   leave(slot: Slot): void;
   scalar(slot: Slot, value: Cursor): void;
-  /** A list or map with nothing in it. Heard only when defaults are asked for. */
-  emptyList(slot: Slot): void;
+  /** A required field that is missing or, when defaults are asked for, a list or map with nothing in it. */
+  absent(slot: Slot): void;
   unknown(tag: number, value: Cursor): void;
 }
 
@@ -74,7 +74,7 @@ class Walker implements Body {
         ? this.rearranged(layout, parts ?? [start, end])
         : this.inOrder(layout, start, end, 0);
     // What damage took away is not known to be zero.
-    if ((this.defaults || layout.isMapEntry) && !this.survey.isCutAt(parts?.at(-2) ?? start)) {
+    if ((this.defaults || layout.expectsFields) && !this.survey.isCutAt(parts?.at(-2) ?? start)) {
       this.fillIn(layout, next, layout.slots.length);
     }
     this.visitor.leave(slot);
@@ -128,7 +128,7 @@ class Walker implements Body {
   private packed(slot: Slot): void {
     const { cursor, visitor } = this;
     const { start, end } = cursor;
-    if (start === end && this.defaults) visitor.emptyList(slot);
+    if (start === end && this.defaults) visitor.absent(slot);
     for (cursor.pos = start; cursor.pos < end; ) {
       cursor.read(slot.wire);
       if (!slot.closed || slot.enumNames!.has(cursor.low)) visitor.scalar(slot, cursor);
@@ -177,13 +177,12 @@ class Walker implements Body {
 
   /** Visits the absent fields from slot `from` up to slot `to`, where they are wanted. */
   private fillIn(layout: Layout, from: number, to: number): void {
-    if (!this.defaults && !layout.isMapEntry) return;
+    if (!this.defaults && !layout.expectsFields) return;
     for (let index = from; index < to; index++) {
       const slot = layout.slots[index]!;
-      if (slot.repeated) this.visitor.emptyList(slot);
-      else if (!slot.implicit && !layout.isMapEntry) continue;
-      else if (slot.child === undefined) this.visitor.scalar(slot, ZERO);
-      else this.message(slot, NOWHERE, NOWHERE, undefined);
+      if (slot.required || (slot.repeated && this.defaults)) this.visitor.absent(slot);
+      else if (layout.isMapEntry && slot.child !== undefined) this.message(slot, NOWHERE, NOWHERE, undefined);
+      else if (layout.isMapEntry || (slot.implicit && this.defaults)) this.visitor.scalar(slot, ZERO);
     }
   }
 }
