@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ClientDuplexStream } from '@grpc/grpc-js';
+import type { ClientDuplexStream, ServiceError } from '@grpc/grpc-js';
 import { formatDuration } from '../common/duration.ts';
 import { TfwireError } from '../common/error.ts';
 import { type Address, formatAddress, isLoopback } from '../rpc/address.ts';
-import { Channel } from '../rpc/channel.ts';
+import { Channel, toRpcError } from '../rpc/channel.ts';
 import { SIMULATOR_PRODUCT } from '../rpc/identity.ts';
 import { type Method, methodOf } from '../rpc/services.ts';
 import { Code, codeName, RpcError } from '../rpc/status.ts';
@@ -30,6 +30,8 @@ export interface WorkerCallOptions extends Partial<WorkerOptions> {
 /** A connection that sends nothing but Identify until the other end has shown itself to be a simulator. */
 export class Worker {
   readonly address: string;
+  /** False from a timeout or a lost connection until the next answer. */
+  responsive = true;
   private channel: Channel | undefined;
   private identity: Promise<Identity> | undefined;
   private wasReached = false;
@@ -59,7 +61,7 @@ export class Worker {
   ): Promise<Response> {
     return this.attempt(options, method.name, async () => {
       await this.verified(options);
-      return this.connection().call(method, request, { ...this.options, ...options });
+      return this.send(method, request, options);
     });
   }
 
@@ -68,7 +70,8 @@ export class Worker {
     options: WorkerCallOptions = {},
   ): Promise<ClientDuplexStream<Init<Request>, Response>> {
     await this.identify(options);
-    return this.connection().stream(method);
+    const channel = this.connection();
+    return channel.stream(method).on('error', (error: ServiceError) => this.noteFailure(channel, toRpcError(error)));
   }
 
   /** Makes the next call ask again who is there: after a pause, the port may belong to something else. */
@@ -78,9 +81,8 @@ export class Worker {
 
   /** The error to report for a failed call to this worker. */
   explain(error: RpcError, call: string, timeoutMs = this.options.timeoutMs): TfwireError {
+    this.responsive = !isConnectionLoss(error) && error.code !== Code.DEADLINE_EXCEEDED;
     if (isConnectionLoss(error)) {
-      // A fresh channel connects at once, where the old one would wait out its back-off.
-      this.close();
       const reason = /ECONNREFUSED/.test(error.message) ? 'nothing is listening there' : error.message;
       return new TfwireError('unreachable', `${this.label} is ${this.wasReached ? 'gone' : 'unreachable'}: ${reason}`, {
         hint: this.wasReached ? '`tfwire sim status` shows how it ended' : START_HINT,
@@ -104,11 +106,13 @@ export class Worker {
     this.identity = undefined;
   }
 
-  private async attempt<T>(options: WorkerCallOptions, call: string, send: () => Promise<T>): Promise<T> {
+  private async attempt<T>(options: WorkerCallOptions, call: string, work: () => Promise<T>): Promise<T> {
     const { signal, timeoutMs } = { ...this.options, ...options };
     for (let tries = 0; ; tries++) {
       try {
-        return await send();
+        const answer = await work();
+        this.responsive = true;
+        return answer;
       } catch (error) {
         signal?.throwIfAborted();
         if (!(error instanceof RpcError)) throw error;
@@ -119,6 +123,23 @@ export class Worker {
         await sleep(delayMs);
       }
     }
+  }
+
+  private send<Request, Response>(
+    method: Method<Request, Response>,
+    request: Init<Request>,
+    options: WorkerCallOptions,
+  ): Promise<Response> {
+    const channel = this.connection();
+    return channel.call(method, request, { ...this.options, ...options }).catch((error: RpcError) => {
+      this.noteFailure(channel, error);
+      throw error;
+    });
+  }
+
+  /** A fresh channel connects at once, where the old one would wait out its back-off. */
+  private noteFailure(channel: Channel, error: RpcError): void {
+    if (channel === this.channel && isConnectionLoss(error)) this.close();
   }
 
   private connection(): Channel {
@@ -137,8 +158,7 @@ export class Worker {
 
   private async askIdentity(options: WorkerCallOptions): Promise<Identity> {
     const identify = methodOf('tfwire.WorkerControl', 'Identify');
-    const identity = await this.connection()
-      .call(identify, {}, { ...this.options, ...options })
+    const identity = await this.send(identify, {}, options)
       .catch((error: RpcError) => {
         if (isConnectionLoss(error) || error.code === Code.DEADLINE_EXCEEDED) throw error;
         throw this.notSimulator(`it answered ${codeName(error.code)} when asked to identify itself`);

@@ -1,0 +1,75 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { TfwireError } from '../../common/error.ts';
+import type { Init } from '../../schema/codec.ts';
+import type { LeaseTerms } from '../../schema/generated/messages.ts';
+import type { DType } from '../../tensor/dtype.ts';
+import type { TensorSpec } from '../../tensor/tensor.ts';
+import { eachWorker } from '../each-worker.ts';
+import { chooseDevices, describeOutfeed } from '../outfeed.ts';
+import { type Session, withSession } from '../session.ts';
+import { RETRY_DELAYS_MS, type Worker } from '../worker.ts';
+import { ByteBudget } from './byte-budget.ts';
+import type { Delivery } from './delivery.ts';
+import { Pipeline, type PipelineContext } from './pipeline.ts';
+import { sendStoredReceipts } from './receipts.ts';
+
+const BYTES_IN_FLIGHT = 34 * 1024 * 1024;
+const MAX_BATCH_ITEMS = 1024;
+const BATCH_ITEMS_OF_ALL_WORKERS = 8192;
+
+export interface DrainPlan {
+  session?: string | undefined;
+  /** Every core when absent. */
+  devices?: readonly number[] | undefined;
+  /** What to ask for, a tensor at a time. Whichever is absent is taken from the worker. */
+  dtypes?: readonly DType[] | undefined;
+  shapes?: readonly (readonly number[])[] | undefined;
+  /** Take what is queued now, and wait for nothing. */
+  now?: boolean | undefined;
+}
+
+/** Drains all the workers at once into `delivery`. Returns the failures of those that could not be finished. */
+export async function drain(workers: readonly Worker[], plan: DrainPlan, delivery: Delivery): Promise<TfwireError[]> {
+  const context: PipelineContext = {
+    delivery,
+    budget: new ByteBudget(BYTES_IN_FLIGHT),
+    maxBatchItems: Math.min(MAX_BATCH_ITEMS, Math.ceil(BATCH_ITEMS_OF_ALL_WORKERS / workers.length)),
+    ask: (actual) => askedSpecs(plan, actual),
+  };
+  const { failures } = await eachWorker(workers, async (worker) => {
+    const devices = await chooseDevices(worker, plan.devices);
+    await withSession(worker, plan.session, async (session) => {
+      await sendStoredReceipts(session);
+      const queues = plan.now ? await describeOutfeed(worker) : undefined;
+      const cores = devices.map((device) => ({ device, endSeq: queues?.[device]?.produced }));
+      await drainWorker(session, { cores, noWait: plan.now }, context);
+    });
+  });
+  return failures;
+}
+
+/** After a dropped connection the lease has been settled, so a new one goes on from exactly the next item. */
+async function drainWorker(session: Session, terms: Init<LeaseTerms>, context: PipelineContext): Promise<void> {
+  for (let tries = 0; ; tries++) {
+    const pipeline = new Pipeline(session, terms, context);
+    try {
+      return await pipeline.run();
+    } catch (error) {
+      if (pipeline.written > 0) tries = 0;
+      const delayMs = RETRY_DELAYS_MS[tries];
+      if (!(error instanceof TfwireError && error.kind === 'unreachable') || !delayMs) throw error;
+      await sleep(delayMs);
+      if (await session.survives()) continue;
+      throw new TfwireError('unreachable', `${session.worker.label} restarted, which emptied its outfeed`, {
+        hint: 'a new drain reads what it produces from now on',
+      });
+    }
+  }
+}
+
+function askedSpecs({ dtypes, shapes }: DrainPlan, actual: readonly TensorSpec[]): readonly TensorSpec[] {
+  return Array.from({ length: (dtypes ?? shapes ?? actual).length }, (_, index) => ({
+    dtype: dtypes?.[index] ?? (actual[index] ?? actual[0]!).dtype,
+    shape: shapes?.[index] ?? (actual[index] ?? actual[0]!).shape,
+  }));
+}

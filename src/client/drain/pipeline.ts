@@ -1,0 +1,165 @@
+import { randomInt } from 'node:crypto';
+import { formatDuration } from '../../common/duration.ts';
+import { TfwireError } from '../../common/error.ts';
+import { methodOf } from '../../rpc/services.ts';
+import { fromSignature, signatureBytes } from '../../rpc/signature.ts';
+import type { Init } from '../../schema/codec.ts';
+import type { EnqueueResponse, Grant, LeaseRequest, LeaseTerms } from '../../schema/generated/messages.ts';
+import type { TensorSpec } from '../../tensor/tensor.ts';
+import { fromTensorProto } from '../../tensor/tensor-proto.ts';
+import type { Session } from '../session.ts';
+import type { ByteBudget } from './byte-budget.ts';
+import type { Delivery } from './delivery.ts';
+import { DequeueRequests, serializedEnqueue } from './dequeue-requests.ts';
+import { Exchange } from './exchange.ts';
+import { settle } from './receipts.ts';
+
+/** Batches asked of one worker and not yet written: one being written, one on the wire, one being made. */
+const BATCHES_IN_FLIGHT = 3;
+const BATCH_BYTES = 1024 * 1024;
+
+/** Batches start small and double, so that output begins at once and a slow reader holds few items. */
+const FIRST_BATCH_ITEMS = 16;
+
+/** What a decoded tensor costs in memory beyond its elements. */
+const TENSOR_OVERHEAD_BYTES = 1024;
+
+/** What all the workers of a drain share. */
+export interface PipelineContext {
+  readonly delivery: Delivery;
+  readonly budget: ByteBudget;
+  readonly maxBatchItems: number;
+  /** The signature to ask for, given the one that the items have. */
+  ask(actual: readonly TensorSpec[]): readonly TensorSpec[];
+}
+
+/** One lease on one worker: ask for a grant, send its dequeues, write what comes, acknowledge. The steps overlap. */
+export class Pipeline {
+  written = 0;
+  private granted = 0;
+  private readonly id = randomInt(1, 2 ** 48);
+  private readonly terms: Init<LeaseTerms>;
+  /** Aborted when the drain stops, or when a batch has failed. */
+  private readonly halt = new AbortController();
+  private readonly inFlight: Promise<void>[] = [];
+  private failure: unknown;
+  private hold: Promise<Exchange<LeaseRequest, Grant> | undefined> | undefined;
+
+  constructor(
+    private readonly session: Session,
+    terms: Init<LeaseTerms>,
+    private readonly context: PipelineContext,
+  ) {
+    this.terms = { ...terms, id: this.id, pid: process.pid };
+  }
+
+  /** Returns when the lease is finished or the drain has stopped. However it ends, the lease is settled. */
+  async run(): Promise<void> {
+    const { stopped } = this.context.delivery;
+    if (stopped.aborted) return;
+    const halt = () => this.halt.abort();
+    stopped.addEventListener('abort', halt);
+    const grants = await this.openLease(() => this.holdLease());
+    let dequeues: Exchange<Uint8Array, EnqueueResponse> | undefined;
+    try {
+      dequeues = await Exchange.open(this.session.worker, serializedEnqueue());
+      await this.requestBatches(grants, dequeues);
+    } catch (error) {
+      this.noteFailure(error);
+    }
+    // Batches that arrived before a failure are still written: if the worker has died, they exist nowhere else.
+    await Promise.all(this.inFlight);
+    stopped.removeEventListener('abort', halt);
+    dequeues?.cancel();
+    try {
+      if (this.granted > 0) await settle(this.session, this.id, this.written);
+    } finally {
+      grants.cancel();
+      this.hold?.then((held) => held?.cancel());
+    }
+    if (this.failure) throw this.failure;
+  }
+
+  private async requestBatches(
+    grants: Exchange<LeaseRequest, Grant>,
+    dequeues: Exchange<Uint8Array, EnqueueResponse>,
+  ): Promise<void> {
+    const { delivery, budget, maxBatchItems, ask } = this.context;
+    const requests = new DequeueRequests(this.session, this.id);
+    for (let batchItems = FIRST_BATCH_ITEMS; !this.halt.signal.aborted; batchItems *= 2) {
+      batchItems = Math.min(batchItems, maxBatchItems);
+      const wantItems = Math.min(batchItems, delivery.remaining - (this.granted - this.written));
+      if (wantItems <= 0) return;
+      grants.send({ wantItems, wantBytes: BATCH_BYTES });
+      const grant = await this.nextGrant(grants);
+      if (grant.seqs.length > 0) {
+        this.granted += grant.seqs.length;
+        const specs = fromSignature(grant.signature);
+        const request = requests.build(grant.devices, ask(specs));
+        const itemBytes = signatureBytes(specs) + specs.length * TENSOR_OVERHEAD_BYTES;
+        const giveBack = await budget.claim(grant.seqs.length * itemBytes);
+        if (!this.halt.signal.aborted) dequeues.send(request);
+        const earlier = this.inFlight.at(-1) ?? Promise.resolve();
+        this.inFlight.push(earlier.then(() => this.writeBatch(grant, grants, dequeues)).finally(giveBack));
+      }
+      if (grant.finished) return;
+      if (this.inFlight.length >= BATCHES_IN_FLIGHT) await this.inFlight.shift();
+    }
+  }
+
+  private async nextGrant(grants: Exchange<LeaseRequest, Grant>): Promise<Grant> {
+    const { worker } = this.session;
+    const { timeoutMs } = worker.options;
+    for (let idleMs = 0; ; ) {
+      const grant = await grants.poll(timeoutMs - idleMs, this.halt.signal);
+      if (grant) return grant;
+      idleMs = this.context.delivery.idleMs;
+      if (idleMs >= timeoutMs) {
+        throw new TfwireError('timeout', `${worker.label} timed out: no outfeed item in ${formatDuration(timeoutMs)}`, {
+          hint: '`tfwire outfeed status` shows each queue; --now takes only what is there, and --timeout 0 waits for ever',
+        });
+      }
+      // Other workers are delivering, so an empty outfeed here is no fault. A worker that hangs is.
+      await this.session.keepAlive();
+    }
+  }
+
+  private async writeBatch(
+    { devices, seqs }: Grant,
+    grants: Exchange<LeaseRequest, Grant>,
+    dequeues: Exchange<Uint8Array, EnqueueResponse>,
+  ): Promise<void> {
+    try {
+      const { queueResponse } = await dequeues.next(this.halt.signal);
+      const items = queueResponse.map(({ tensor }, index) => ({
+        worker: this.session.worker.index,
+        device: devices[index]!,
+        seq: seqs[index]!,
+        tensors: tensor.map(fromTensorProto),
+      }));
+      await this.context.delivery.deliver(items, (count) => {
+        this.written += count;
+      });
+      grants.send({ written: this.written });
+    } catch (error) {
+      this.noteFailure(error);
+      this.halt.abort();
+    }
+  }
+
+  private noteFailure(error: unknown): void {
+    if (!this.halt.signal.aborted) this.failure ??= error;
+  }
+
+  private async openLease(onFailure?: () => void): Promise<Exchange<LeaseRequest, Grant>> {
+    const grants = await Exchange.open(this.session.worker, methodOf('tfwire.OutfeedControl', 'Lease'), onFailure);
+    grants.send({ terms: this.terms });
+    return grants;
+  }
+
+  /** After a dropped connection, keeps the worker from giving another drain the items we are still writing. */
+  private holdLease(): void {
+    if (this.granted === this.written) return;
+    this.hold = this.openLease().catch(() => undefined);
+  }
+}

@@ -1,0 +1,82 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { TfwireError } from '../common/error.ts';
+import { codec, enumName } from '../schema/codec.ts';
+import { WorkerHealth, type WorkerHeartbeatResponse } from '../schema/generated/messages.ts';
+import { fromStrings, stringsOf } from '../tensor/tensor.ts';
+import { fromTensorProto, toTensorProto } from '../tensor/tensor-proto.ts';
+import { INLINE_OP_ID } from './operations.ts';
+import { Session } from './session.ts';
+import type { Worker } from './worker.ts';
+
+const RESPONSE = codec('tensorflow.WorkerHeartbeatResponse');
+
+/** The empty WorkerHeartbeatRequest. */
+export const PING = new Uint8Array();
+
+export interface Beat {
+  readonly worker: Worker;
+  readonly state: 'ok' | 'lame' | 'unreachable' | 'timeout';
+  readonly answer?: { bytes: Uint8Array; response: WorkerHeartbeatResponse; roundTripMs: number };
+  /** Set unless the state is ok. */
+  readonly problem?: TfwireError;
+}
+
+/** Sends heartbeats to one worker, over a session that it opens again after the worker has been away. */
+export class Heart {
+  private session: Session | undefined;
+
+  constructor(
+    private readonly worker: Worker,
+    private readonly handle: string | undefined,
+  ) {}
+
+  /** `request` is a serialized WorkerHeartbeatRequest. A refusal is thrown; any other outcome is a Beat. */
+  async beat(request: Uint8Array): Promise<Beat> {
+    const { worker } = this;
+    try {
+      const answer = await this.send(request);
+      const { healthStatus } = answer.response;
+      if (healthStatus === WorkerHealth.OK) return { worker, state: 'ok', answer };
+      const problem = new TfwireError('lame', `${worker.label} is lame: ${enumName(WorkerHealth, healthStatus)}`);
+      return { worker, state: 'lame', answer, problem };
+    } catch (error) {
+      if (error instanceof TfwireError && (error.kind === 'unreachable' || error.kind === 'timeout')) {
+        return { worker, state: error.kind, problem: error };
+      }
+      throw error;
+    }
+  }
+
+  /** Pings every `intervalMs`, counted from the start of the last ping, until `onBeat` returns false. */
+  async watch(intervalMs: number, signal: AbortSignal, onBeat: (beat: Beat) => boolean): Promise<void> {
+    let due = performance.now();
+    while (!signal.aborted && onBeat(await this.beat(PING))) {
+      due = Math.max(due + intervalMs, performance.now());
+      await sleep(due - performance.now(), undefined, { signal }).catch(() => {});
+      this.worker.forgetIdentity();
+    }
+  }
+
+  async release(): Promise<void> {
+    await this.session?.release();
+  }
+
+  private async send(request: Uint8Array): Promise<NonNullable<Beat['answer']>> {
+    if (this.session && !(await this.session.survives())) {
+      await this.release();
+      this.session = undefined;
+    }
+    this.session ??= await Session.use(this.worker, this.handle);
+    const operation = {
+      id: INLINE_OP_ID,
+      name: 'WorkerHeartbeat',
+      device: this.session.device('CPU'),
+      opInputs: [{ tensor: toTensorProto(fromStrings([], [request])) }],
+    };
+    const started = performance.now();
+    // Anything but a ping starts a timer on the worker, which a second copy would start again.
+    const [reply] = await this.session.enqueue([{ operation }], { repeatable: request.length === 0 });
+    const bytes = stringsOf(fromTensorProto(reply!.tensor[0]!))[0]!;
+    return { bytes, response: RESPONSE.decode(bytes), roundTripMs: performance.now() - started };
+  }
+}
