@@ -1,4 +1,5 @@
 import { Command } from 'commander';
+import type { ErrorKind } from '../common/error.ts';
 
 /** A command line for `--help` and the man page, under a sentence that says what it does. */
 export interface Example {
@@ -9,6 +10,8 @@ export interface Example {
 /** A commander command that also carries its manual, so that `--help` and man/ come from one definition. */
 export class TfwireCommand extends Command {
   exampleList: readonly Example[] = [];
+  readonly environment = new Map<string, string>();
+  readonly failures = new Set<ErrorKind>(['usage', 'input', 'io']);
 
   constructor(name?: string) {
     super(name);
@@ -24,5 +27,17 @@ export class TfwireCommand extends Command {
     this.exampleList = examples;
     const lines = examples.map(({ about, run }) => `  # ${about}\n  ${run.replaceAll('\n', '\n  ')}\n`);
     return this.addHelpText('before', `Examples:\n${lines.join('\n')}`);
+  }
+
+  /** Documents an environment variable that the command reads or sets. */
+  usesEnvironment(name: string, about: string): this {
+    this.environment.set(name, about);
+    return this;
+  }
+
+  /** Documents the ways this command can fail beyond bad usage, bad input and file errors. */
+  mayFail(...kinds: ErrorKind[]): this {
+    for (const kind of kinds) this.failures.add(kind);
+    return this;
   }
 }

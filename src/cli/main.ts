@@ -8,7 +8,19 @@ import { COLOR_MODES, type ColorMode, setColorMode } from './io/terminal.ts';
 
 export function createProgram(commands: readonly TfwireCommand[]): TfwireCommand {
   const program = new TfwireCommand('tfwire')
-    .description('Read and write the messages TensorFlow workers exchange, and run simulated TPU workers.')
+    .summary('read and write TensorFlow worker messages, and run simulated TPU workers')
+    .description(
+      'Encodes, decodes and explains the protobufs that TensorFlow workers exchange, runs simulated TPU workers ' +
+        'over real gRPC, and drains their outfeed. The client talks only to simulated workers.',
+    )
+    .examples(
+      { about: 'Drain the built-in demo from simulated workers', run: 'tfwire outfeed drain --sim' },
+      {
+        about: 'Decode bytes copied from a log',
+        run: "tfwire decode WorkerHeartbeatRequest -d '08 02 12 03 08 88 27'",
+      },
+      { about: 'Run a command against four workers', run: 'tfwire sim run --workers 4 -- tfwire heartbeat' },
+    )
     .version(version)
     .addOption(new Option('--color <when>', 'when to use colour (default: auto)').choices(COLOR_MODES))
     .on('option:color', (mode: ColorMode) => setColorMode(mode));

@@ -16,6 +16,8 @@ export interface TargetOptions {
 /** Adds the flags that every command which talks to workers shares. */
 export function addTargetOptions(command: TfwireCommand): TfwireCommand {
   return command
+    .usesEnvironment('TFWIRE_TARGET', 'The workers to talk to when --target is not given.')
+    .mayFail('unreachable', 'timeout', 'refused')
     .addOption(new Option('--target <addresses>', 'workers as host:port,... (default: $TFWIRE_TARGET)'))
     .addOption(new Option('--worker <n>', 'only this worker of the list, from 0; may be a list').argParser(integerList))
     .addOption(
