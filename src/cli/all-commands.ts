@@ -1,9 +1,10 @@
 import type { TfwireCommand } from './command.ts';
 import { decodeCommand } from './commands/decode.ts';
+import { encodeCommand } from './commands/encode.ts';
 import { inspectCommand } from './commands/inspect.ts';
 import { tensorCommand } from './commands/tensor.ts';
 
 /** Every command, in the order that help lists them. */
 export function allCommands(): TfwireCommand[] {
-  return [decodeCommand(), inspectCommand(), tensorCommand()];
+  return [encodeCommand(), decodeCommand(), inspectCommand(), tensorCommand()];
 }

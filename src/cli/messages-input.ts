@@ -5,7 +5,7 @@ import { type ByteSource, sourceOf } from '../wire/frames/source.ts';
 import type { MessageRecord } from '../wire/frames/split.ts';
 import { chooseReading, mayBePasted, type Prose, readAs } from '../wire/pasted/choose.ts';
 import { judgeFor } from '../wire/pasted/judge.ts';
-import { BYTE_FORMS, type FormChoice, type Reading } from '../wire/pasted/reading.ts';
+import { BYTE_FORMS, type FormChoice } from '../wire/pasted/reading.ts';
 import { openInput } from './io/input.ts';
 import { notice } from './io/notice.ts';
 
@@ -68,7 +68,7 @@ export function openMessages(file: string | undefined, options: InputOptions, ho
     return { name, isStream, batches: named(name, batches) };
   }
   if (from === 'auto' && reading.form !== 'binary') notice(`read ${name} as ${reading.title}`);
-  if (reading.parts.length > 1) return { name, isStream: true, batches: [listed(reading)] };
+  if (reading.parts.length > 1) return { name, isStream: true, batches: [listRecords(reading.parts)] };
   return framed(name, sourceOf(reading.parts[0]!), framing, hooks);
 }
 
@@ -92,9 +92,11 @@ async function* named(name: string, batches: MessageInput['batches']): AsyncGene
   }
 }
 
-function listed({ parts }: Reading): MessageRecord[] {
+/** Numbers messages that came in no frames, as if they lay end to end. */
+export function listRecords(messages: readonly Uint8Array[]): MessageRecord[] {
   let end = 0;
-  return parts.map((bytes, index) => {
+  return messages.map((message, index) => {
+    const bytes = Buffer.from(message.buffer, message.byteOffset, message.length);
     const offset = end;
     end += bytes.length;
     return { bytes, number: index + 1, offset, payloadOffset: offset };

@@ -13,3 +13,10 @@ export function positionAt(text: string, offset: number): Position {
   }
   return { line, column: offset - lineStart + 1 };
 }
+
+/** Where `inner`, a position within a piece of text, is in the input. */
+export function advance(origin: Position, inner: Position): Position {
+  return inner.line === 1
+    ? { line: origin.line, column: origin.column + inner.column - 1 }
+    : { line: origin.line + inner.line - 1, column: inner.column };
+}

@@ -1,0 +1,41 @@
+import type protobuf from 'protobufjs/light.js';
+import { TfwireError, within } from '../common/error.ts';
+import type { Schema } from '../schema/lookup.ts';
+import { sourceOf } from '../wire/frames/source.ts';
+import { parseStream } from '../wire/parse/parse-stream.ts';
+import { checkMessage, fitsType } from '../wire/walk/check.ts';
+import { type InputOptions, listRecords, type MessageInput, openMessages, placeOf } from './messages-input.ts';
+
+export interface AnyFormOptions extends InputOptions {
+  schema?: Schema | undefined;
+}
+
+/** Like `openMessages`, but text format and JSON are taken too, and come as the bytes that `encode` would write. */
+export function openAnyForm(type: protobuf.Type, file: string | undefined, options: AnyFormOptions): MessageInput {
+  return openMessages(file, options, {
+    fits: (bytes) => fitsType(type, bytes),
+    readProse(text, format) {
+      const messages = [...parseStream(type, sourceOf(text), { format, schema: options.schema })].flat();
+      return { isStream: messages.length > 1, batches: [listRecords(messages)] };
+    },
+  });
+}
+
+/** The one message in `file`, which may be binary, pasted, framed, text format or JSON. It is checked to be sound. */
+export async function readOneMessage(
+  type: protobuf.Type,
+  file: string | undefined,
+  options: AnyFormOptions = {},
+): Promise<Buffer> {
+  const input = openAnyForm(type, file, options);
+  let message: Buffer | undefined;
+  for await (const batch of input.batches) {
+    for (const record of batch) {
+      if (message) throw new TfwireError('input', `${input.name} holds several messages, where one is wanted`);
+      within(placeOf(input, record), () => checkMessage(type, record.bytes, options.schema));
+      message = record.bytes;
+    }
+  }
+  if (!message) throw new TfwireError('input', `${input.name} holds no message`);
+  return message;
+}

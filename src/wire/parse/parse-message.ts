@@ -1,0 +1,57 @@
+import type protobuf from 'protobufjs/light.js';
+import { messageOf, TfwireError } from '../../common/error.ts';
+import { Schema } from '../../schema/lookup.ts';
+import { advance, type Position, positionAt } from '../position.ts';
+import { mayBeMisread } from './json-numbers.ts';
+import { parseWithLibrary } from './library.ts';
+import { Mistake } from './mistake.ts';
+import type { SourceFormat } from './outline.ts';
+import { review } from './review.ts';
+import { type ViewSettings, Views } from './views.ts';
+
+export interface ParseOptions extends Partial<ViewSettings> {
+  /** Without it, `formatOf` decides. */
+  readonly format?: SourceFormat | undefined;
+  /** Skips fields, and in JSON enum values, that the type has no name for. */
+  readonly discardUnknown?: boolean | undefined;
+}
+
+/** Parses one message. `origin` is where `text` starts in its file. */
+export type MessageParser = (text: string, origin?: Position) => Uint8Array;
+
+/** JSON if it opens like an object or a list of them, and text format otherwise. */
+export function formatOf(text: string): SourceFormat {
+  return /^\s*(?:\{|\[\s*\{)/.test(text) ? 'json' : 'text';
+}
+
+/** Text format or ProtoJSON to wire bytes. A mistake is an input error that opens with "line L, column C". */
+export function parseMessage(type: protobuf.Type, text: string, options: ParseOptions = {}): Uint8Array {
+  const clean = text.replace(/^\ufeff/, '');
+  return createParser(type, options.format ?? formatOf(clean), options)(clean);
+}
+
+/** For many messages of one type. */
+export function createParser(type: protobuf.Type, format: SourceFormat, options: ParseOptions = {}): MessageParser {
+  const { schema = new Schema(), discardUnknown = false } = options;
+  const views = new Views(format, { ...options, schema });
+  const view = views.of(type);
+  const encode = (text: string) => view.encode(parseWithLibrary(view, text, format, discardUnknown)).finish();
+  // Unreviewed JSON could lose the fields of an Any with no "@type", or gain zeros for missing required fields.
+  const alwaysReview = format === 'json' && (views.hasAny || views.hasRequired);
+
+  return (text, origin = { line: 1, column: 1 }) => {
+    try {
+      if (!alwaysReview && !(format === 'json' && mayBeMisread(text))) return encode(text);
+    } catch {
+      // The review finds the same fault, and where it is.
+    }
+    try {
+      return encode(review(view, text, views, discardUnknown));
+    } catch (error) {
+      const mistake = error instanceof Mistake ? error : new Mistake(0, messageOf(error).replace(/^\./, ''));
+      const { line, column } = advance(origin, positionAt(text, mistake.at));
+      const place = `line ${line}, column ${column}`;
+      throw new TfwireError('input', `${place}: ${mistake.message}`, { hint: mistake.hint, cause: error });
+    }
+  };
+}
