@@ -1,0 +1,134 @@
+import { once } from 'node:events';
+import type Long from 'long';
+import { Code } from '../../../rpc/status.ts';
+import type { Init } from '../../../schema/codec.ts';
+import type {
+  Operation,
+  Operation_Input,
+  QueueResponse,
+  RemoteTensorHandle,
+} from '../../../schema/generated/messages.ts';
+import type { Tensor } from '../../../tensor/tensor.ts';
+import { shapeToProto } from '../../../tensor/tensor-proto.ts';
+import { type Device, deviceNamed } from '../devices.ts';
+import { failure, invalid, toStatus } from '../errors.ts';
+import { type Execution, INLINE_ID, placeOp } from '../execution.ts';
+import { readTensor } from '../memory.ts';
+import { bind, checkInputs, dtypesOf, unknownOp } from '../ops/kernel.ts';
+import type { Op } from '../ops/op.ts';
+import { stepKey } from '../rendezvous.ts';
+import type { Context } from './context.ts';
+
+export type Reply = Init<QueueResponse> | Promise<Init<QueueResponse>>;
+
+/** Runs the Operations of one request. Nothing here makes a promise unless an op has to wait. */
+export class OperationRunner {
+  /** Whether the latest op got as far as running. An error before that is the request's, and poisons nothing. */
+  reachedKernel = false;
+
+  /** `outputNums` renumbers the outputs, for a component of a function that spans tasks. */
+  constructor(
+    private readonly context: Context,
+    private readonly execution: Execution,
+    private readonly outputNums?: readonly number[],
+  ) {}
+
+  run(operation: Operation): Reply {
+    const { context } = this;
+    const { id, controlOpIds } = operation;
+    this.reachedKernel = false;
+    const earlier = controlOpIds.length > 0 ? context.endsOf(controlOpIds) : undefined;
+    const reply = earlier?.length ? this.startAfter(earlier, operation) : this.start(operation);
+    if (reply instanceof Promise && !isInline(operation)) context.noteUnfinished(id, reply);
+    return reply;
+  }
+
+  private async startAfter(earlier: Promise<unknown>[], operation: Operation): Promise<Init<QueueResponse>> {
+    const { signal } = this.execution;
+    await Promise.race([Promise.all(earlier), once(signal, 'abort')]);
+    signal.throwIfAborted();
+    return this.start(operation);
+  }
+
+  private start(operation: Operation): Reply {
+    const { name, opInputs } = operation;
+    const { library, session } = this.context;
+    const op = library.findOp(name);
+    if (!op) {
+      const opening = `'${name}' is neither a type of a primitive operation nor a name of a function registered`;
+      throw unknownOp(name, `${opening} in binary running`);
+    }
+    const requested = session.ownDevices.place(operation.device, session.cpu, op.runs === 'tpu');
+    const inputs = opInputs.map((input) => this.resolve(input, operation, requested));
+    if (inputs.some((input) => input instanceof Promise)) {
+      return Promise.all(inputs).then((fetched) => this.invoke(operation, op, fetched, requested));
+    }
+    return this.invoke(operation, op, inputs as Tensor[], requested);
+  }
+
+  private resolve({ remoteHandle, tensor }: Operation_Input, { isFunction }: Operation, device: Device) {
+    if (!remoteHandle) return readTensor(tensor);
+    const { handles, session } = this.context;
+    // A client leaves a function's inputs on whichever task has them.
+    const owner = isFunction && !handles.has(remoteHandle) ? deviceNamed(remoteHandle.device) : undefined;
+    if (owner && owner.task !== session.task) return this.fetch(owner, remoteHandle);
+    const { parts, opId } = handles.get(remoteHandle);
+    const part = parts.length === 1 ? parts[0] : parts.find((each) => each.device === device);
+    if (!part) throw invalid(`The packed handle ${opId} has no part on ${device.name}.`);
+    return part.tensor;
+  }
+
+  private fetch(owner: Device, remoteHandle: RemoteTensorHandle): Promise<Tensor> {
+    const identity = { name: 'Identity', device: owner.name, opInputs: [{ remoteHandle }] };
+    const fetched = this.execution.runOn(owner.task, identity).then(([tensor]) => {
+      if (!tensor) throw failure(Code.INTERNAL, `${owner.task} returned no tensor for op ${remoteHandle.opId}.`);
+      return tensor;
+    });
+    // A later input may turn out to be missing, and then nothing waits for this one.
+    fetched.catch(() => {});
+    return fetched;
+  }
+
+  private invoke(operation: Operation, op: Op, inputs: readonly Tensor[], requested: Device): Reply {
+    const { name, isFunction, isComponentFunction } = operation;
+    const { session, handles } = this.context;
+    const kernel = bind(name, op, operation.attrs, inputs);
+    checkInputs(kernel, inputs);
+    const device = placeOp(kernel, inputs, '', requested, session.ownDevices);
+    if (this.outputNums || !isInline(operation)) {
+      const count = dtypesOf(kernel, op.outputs).length;
+      if (this.outputNums && this.outputNums.length !== count) {
+        throw failure(Code.INTERNAL, `output_num has ${this.outputNums.length} entries for ${count} outputs.`);
+      }
+      handles.checkRoom(count);
+    }
+    const env =
+      isFunction && isComponentFunction ? this.execution.inStep(stepKey(operation.funcStepId)) : this.execution;
+    this.reachedKernel = true;
+    const outputs = op.run({ inputs, attrs: kernel.attrs, device, node: name, env });
+    if (outputs instanceof Promise) return outputs.then((tensors) => this.reply(operation, tensors, device));
+    return this.reply(operation, outputs, device);
+  }
+
+  private reply(operation: Operation, tensors: readonly Tensor[], device: Device): Init<QueueResponse> {
+    const { session, handles } = this.context;
+    if (isInline(operation)) return { tensor: tensors.map((tensor) => this.execution.allowance.write(tensor)) };
+    session.closed.throwIfAborted();
+    const outputs = tensors.map((tensor) => [{ tensor, device }]);
+    handles.add(operation.id, operation.name, outputs, this.outputNums);
+    // A client crashes if a shape is missing. It does not know where a function's outputs are, and takes '' for the CPU.
+    const shape = tensors.map((tensor) => shapeToProto(tensor.shape));
+    return operation.isFunction
+      ? { shape, device: tensors.map(() => (device === session.cpu ? '' : device.name)) }
+      : { shape };
+  }
+}
+
+export function isInline({ id }: Operation): boolean {
+  return id.low === INLINE_ID && id.high === -1;
+}
+
+/** Records an op's failure, for whoever asks for its outputs later. */
+export function noteFailure(context: Context, id: Long, error: unknown): void {
+  context.handles.explain(id, `failed: ${toStatus(error).message}`);
+}

@@ -1,0 +1,19 @@
+import type Long from 'long';
+import type { Clock } from '../clock.ts';
+import type { Hardware } from '../hardware.ts';
+import type { Memory } from './memory.ts';
+import type { Rendezvous } from './rendezvous.ts';
+import type { VariableStore } from './variables.ts';
+
+/** What all of a worker's sessions share. */
+export interface Host {
+  readonly task: string;
+  /** The CPU's, then each TPU's. */
+  readonly incarnations: readonly Long[];
+  readonly clock: Clock;
+  readonly hardware: Hardware;
+  readonly memory: Memory;
+  readonly variables: VariableStore;
+  readonly rendezvous: Rendezvous;
+  clusterAddresses(): readonly string[];
+}

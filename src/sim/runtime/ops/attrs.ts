@@ -1,0 +1,103 @@
+import Long from 'long';
+import { enumName } from '../../../schema/codec.ts';
+import {
+  type AttrValue,
+  type AttrValue_ListValue,
+  DataType,
+  type TensorProto,
+  type TensorShapeProto,
+} from '../../../schema/generated/messages.ts';
+import { type DType, dtypeById } from '../../../tensor/dtype.ts';
+import { invalid } from '../errors.ts';
+
+/** The kind of value that an op takes for one of its attrs. */
+export interface Attr<T> {
+  /** As TensorFlow writes it: `int`, `list(type)`. */
+  readonly type: string;
+  /** The default, with its text for a listing. Undefined when the attr is required. */
+  readonly fallback?: { readonly value: T; readonly text: string } | undefined;
+  /** The dtypes that a type attr is limited to. */
+  readonly allowed?: readonly DType[] | undefined;
+  /** Undefined when the value is of another kind. */
+  read(value: AttrValue): T | undefined;
+}
+
+/** A size of -1 is unknown, and null is a shape of unknown rank. */
+export type PartialShape = readonly number[] | null;
+
+/** As TensorFlow's C++ spells a dtype in its messages: `float`, `half`, `int32`. */
+export function cppName(dtype: DType): string {
+  return enumName(DataType, dtype.id).slice('DT_'.length).toLowerCase();
+}
+
+export function toDType(id: number): DType {
+  const dtype = dtypeById(id);
+  if (dtype) return dtype;
+  const name = enumName(DataType, id);
+  const advice = name.endsWith('_REF') ? ' The simulator has resource variables only: pass use_resource=True.' : '';
+  throw invalid(`${name} is not a dtype that a tensor can have.${advice}`);
+}
+
+function toShape({ dim, unknownRank }: TensorShapeProto): PartialShape {
+  return unknownRank ? null : dim.map(({ size }) => size.toNumber());
+}
+
+function listOf<Field extends 'type' | 'shape'>(value: AttrValue, field: Field) {
+  // An empty list may be written as no value at all.
+  return value.list?.[field] ?? (value.value === undefined ? ([] as AttrValue_ListValue[Field]) : undefined);
+}
+
+function optional<T>(value: T | undefined, text = JSON.stringify(value)): Attr<T>['fallback'] {
+  return value === undefined ? undefined : { value, text };
+}
+
+export const attr = {
+  type: (allowed?: readonly DType[]): Attr<DType> => ({
+    type: 'type',
+    allowed,
+    read: ({ type }) => (type === null ? undefined : toDType(type)),
+  }),
+
+  types: (minimum: number): Attr<readonly DType[]> => ({
+    type: 'list(type)',
+    read(value) {
+      const ids = listOf(value, 'type');
+      if (ids && ids.length < minimum) throw invalid(`The list must have at least ${minimum} dtype.`);
+      return ids?.map(toDType);
+    },
+  }),
+
+  shape: (fallback?: null): Attr<PartialShape> => ({
+    type: 'shape',
+    fallback: optional(fallback, '<unknown>'),
+    read: ({ shape }) => (shape ? toShape(shape) : undefined),
+  }),
+
+  shapes: (): Attr<readonly PartialShape[]> => ({
+    type: 'list(shape)',
+    read: (value) => listOf(value, 'shape')?.map(toShape),
+  }),
+
+  int: (fallback?: number): Attr<Long> => ({
+    type: 'int',
+    fallback: fallback === undefined ? undefined : optional(Long.fromInt(fallback), String(fallback)),
+    read: ({ i }) => i ?? undefined,
+  }),
+
+  bool: (fallback: boolean): Attr<boolean> => ({
+    type: 'bool',
+    fallback: optional(fallback),
+    read: ({ b }) => b ?? undefined,
+  }),
+
+  string: (fallback?: string): Attr<string> => ({
+    type: 'string',
+    fallback: optional(fallback),
+    read: ({ s }) => (s ? Buffer.from(s).toString() : undefined),
+  }),
+
+  tensor: (): Attr<TensorProto> => ({ type: 'tensor', read: ({ tensor }) => tensor ?? undefined }),
+
+  /** The function's name. */
+  func: (): Attr<string> => ({ type: 'func', read: ({ func }) => func?.name }),
+};

@@ -1,0 +1,91 @@
+import { type DType, dtypeByName } from '../../../tensor/dtype.ts';
+import type { Tensor } from '../../../tensor/tensor.ts';
+import type { Hardware } from '../../hardware.ts';
+import type { Device } from '../devices.ts';
+import type { Allowance } from '../memory.ts';
+import type { RendezvousKey } from '../rendezvous-key.ts';
+import type { Variables } from '../variables.ts';
+import type { Attr } from './attrs.ts';
+
+/** A promise only when the op really has to wait. */
+export type Outputs = readonly Tensor[] | Promise<readonly Tensor[]>;
+
+/** What a running op can reach. */
+export interface Environment {
+  readonly hardware: Hardware;
+  readonly cores: number;
+  readonly variables: Variables;
+  readonly allowance: Allowance;
+  /** Aborted when the op should stop waiting. */
+  readonly signal: AbortSignal;
+  send(key: RendezvousKey, tensor: Tensor): void;
+  receive(key: RendezvousKey): Tensor | Promise<Tensor>;
+  callFunction(name: string, inputs: readonly Tensor[], device: Device): Outputs;
+}
+
+/** The inputs have the number and dtypes that the op declares. */
+export interface Invocation<Attrs> {
+  readonly inputs: readonly Tensor[];
+  readonly attrs: Attrs;
+  readonly device: Device;
+  /** The graph node's name, or the op's when it runs by itself. */
+  readonly node: string;
+  readonly env: Environment;
+}
+
+/** An input or output. */
+export interface Arg {
+  readonly name: string;
+  /** A dtype's name, the attr that gives the dtype or list of dtypes, or `N*T` for N tensors of dtype T. */
+  readonly type: string;
+  readonly dtype?: DType | undefined;
+  readonly typeAttr?: string | undefined;
+  readonly countAttr?: string | undefined;
+}
+
+export interface NamedAttr extends Attr<unknown> {
+  readonly name: string;
+}
+
+interface Traits {
+  /** One line. */
+  readonly summary: string;
+  /** It reads or changes more than its inputs, so a function runs it even when nothing uses its outputs. */
+  readonly stateful?: boolean;
+  /** `tpu`: on a TPU device only. `resource`: where its variable is. `here`: on this worker, whatever its device. */
+  readonly runs?: 'tpu' | 'resource' | 'here';
+}
+
+export type AttrValues = Readonly<Record<string, unknown>>;
+
+export interface Op extends Traits {
+  readonly inputs: readonly Arg[];
+  readonly outputs: readonly Arg[];
+  /** Those that start with `_` are no part of TensorFlow's definition of the op. */
+  readonly attrs: readonly NamedAttr[];
+  run(invocation: Invocation<AttrValues>): Outputs;
+}
+
+interface Definition<Attrs> extends Traits {
+  /** The `type` of each Arg, by name. */
+  readonly inputs?: Readonly<Record<string, string>>;
+  readonly outputs?: Readonly<Record<string, string>>;
+  readonly attrs?: { readonly [Name in keyof Attrs]: Attr<Attrs[Name]> };
+  run(invocation: Invocation<Attrs>): Outputs;
+}
+
+/** One entry of the op table. */
+export function defineOp<Attrs>({ inputs = {}, outputs = {}, attrs, run, ...traits }: Definition<Attrs>): Op {
+  const declared = (attrs ?? {}) as Record<string, Attr<unknown>>;
+  const toArg = ([name, type]: [string, string]): Arg => {
+    const [last = '', countAttr] = type.split('*').reverse();
+    return last in declared ? { name, type, typeAttr: last, countAttr } : { name, type, dtype: dtypeByName(last) };
+  };
+  return {
+    ...traits,
+    inputs: Object.entries(inputs).map(toArg),
+    outputs: Object.entries(outputs).map(toArg),
+    attrs: Object.entries(declared).map(([name, each]) => ({ name, ...each })),
+    run: run as Op['run'],
+  };
+}

@@ -1,0 +1,94 @@
+import type Long from 'long';
+import type { Handlers } from '../../rpc/services.ts';
+import type { Clock } from '../clock.ts';
+import type { Hardware } from '../hardware.ts';
+import { type ControlHandlers, controlHandlers } from './control-handlers.ts';
+import { JOB, taskName } from './devices.ts';
+import { Contexts } from './eager/contexts.ts';
+import { eagerService } from './eager/eager-service.ts';
+import type { Host } from './host.ts';
+import { masterService } from './master/master-service.ts';
+import { Memory } from './memory.ts';
+import { Rendezvous } from './rendezvous.ts';
+import { Sessions } from './sessions.ts';
+import { VariableStore } from './variables.ts';
+import { workerService } from './worker-service.ts';
+
+export interface RuntimeOptions {
+  taskIndex: number;
+  cores: number;
+  clock: Clock;
+  hardware: Hardware;
+  /** Called once for each device. */
+  newIncarnation(): Long;
+  /** This cluster's workers, by task index. */
+  clusterAddresses(): readonly string[];
+  /** The runtime before a restart, so that errors can say what was lost. It is closed, and not retained. */
+  previous?: Runtime | undefined;
+}
+
+export interface RuntimeCounts {
+  /** Contexts included. */
+  sessions: number;
+  contexts: number;
+  handles: number;
+  variables: number;
+}
+
+/** The TensorFlow side of one simulated worker, from its start to its end. */
+export class Runtime {
+  /** Such as /job:worker/replica:0/task:0. */
+  readonly task: string;
+  /** That of the CPU device. */
+  readonly incarnation: Long;
+  readonly workerService: Handlers<'tensorflow.WorkerService'>;
+  readonly eagerService: Handlers<'tensorflow.eager.EagerService'>;
+  readonly masterService: Handlers<'tensorflow.MasterService'>;
+  readonly controlHandlers: ControlHandlers;
+
+  private readonly host: Host;
+  private readonly sessions: Sessions;
+  private readonly contexts: Contexts;
+
+  constructor({ taskIndex, cores, clock, hardware, newIncarnation, clusterAddresses, previous }: RuntimeOptions) {
+    const incarnations = Array.from({ length: 1 + cores }, () => newIncarnation().toUnsigned());
+    const memory = new Memory();
+    this.task = taskName(JOB, taskIndex);
+    this.incarnation = incarnations[0]!;
+    this.host = {
+      task: this.task,
+      incarnations,
+      clock,
+      hardware,
+      clusterAddresses,
+      memory,
+      variables: new VariableStore(memory),
+      rendezvous: new Rendezvous(memory),
+    };
+    previous?.close();
+    this.sessions = new Sessions(this.host, previous?.sessions.fates);
+    this.contexts = new Contexts(this.sessions);
+    this.workerService = workerService(this.host, this.sessions);
+    this.eagerService = eagerService(this.contexts);
+    this.masterService = masterService(this.host, this.sessions);
+    this.controlHandlers = controlHandlers(this.sessions, this.contexts);
+  }
+
+  counts(): RuntimeCounts {
+    const contexts = this.contexts.list();
+    return {
+      sessions: this.sessions.list().length,
+      contexts: contexts.length,
+      handles: contexts.reduce((sum, { handles }) => sum + handles.size, 0),
+      variables: this.host.variables.count,
+    };
+  }
+
+  /** Ends every wait, timer and connection, and lets go of every tensor. */
+  close(): void {
+    const { variables, rendezvous } = this.host;
+    this.sessions.close();
+    rendezvous.close();
+    variables.clear(variables.shared);
+  }
+}

@@ -1,0 +1,123 @@
+import { setMaxListeners } from 'node:events';
+import Long from 'long';
+import { methodOf } from '../../rpc/services.ts';
+import { Code } from '../../rpc/status.ts';
+import type { DeviceAttributes, ServerDef } from '../../schema/generated/messages.ts';
+import type { Tensor } from '../../tensor/tensor.ts';
+import { type Device, DeviceSet, deviceNamed, localDevices, taskName } from './devices.ts';
+import { failure, invalid } from './errors.ts';
+import type { Host } from './host.ts';
+import { readTensor } from './memory.ts';
+import { type Cluster, clusterFromDef, clusterOfWorkers, Peers } from './peers.ts';
+import type { RendezvousKey } from './rendezvous-key.ts';
+import { Variables } from './variables.ts';
+
+export interface SessionOptions {
+  readonly handle: string;
+  readonly isolated: boolean;
+  /** Renames the worker, and says where the other tasks are. */
+  readonly membership?: Membership | undefined;
+  readonly clusterDevices?: readonly DeviceAttributes[];
+  readonly softPlacement?: boolean | undefined;
+  readonly master?: { readonly task: string; readonly incarnation: Long } | undefined;
+}
+
+export interface Membership {
+  readonly task: string;
+  readonly cluster: Cluster;
+}
+
+/** Undefined for a server_def with no cluster, whose job_name and task_index then count for nothing. */
+export function membershipOf(serverDef: ServerDef | null): Membership | undefined {
+  const cluster = clusterFromDef(serverDef?.cluster, serverDef?.replica);
+  if (!serverDef || !cluster) return undefined;
+  const task = taskName(serverDef.jobName, serverDef.taskIndex, serverDef.replica);
+  if (cluster.has(task)) return { task, cluster };
+  throw failure(Code.INTERNAL, `Could not parse port for local server from "". The cluster has no ${task}.`);
+}
+
+/** One client's view of a worker: the names of its devices, the variables it sees and the tasks it can reach. */
+export class Session {
+  readonly task: string;
+  readonly openedAtMs: number;
+  readonly variables: Variables;
+  readonly peers: Peers;
+  /** The worker's own devices, CPU first. */
+  readonly ownDevices: DeviceSet;
+  /** Its own, then those of other tasks. */
+  clusterDevices: DeviceSet;
+  /** The eager context in which other tasks run nodes for this session. */
+  contextId: Long | undefined;
+
+  private cluster: Cluster | undefined;
+  private readonly closing = new AbortController();
+  /** Steps that may hold tensors which this session sent. */
+  private readonly steps = new Set<string>();
+  private stepsBeforeSweep = 64;
+
+  constructor(
+    readonly host: Host,
+    readonly options: SessionOptions,
+  ) {
+    this.task = options.membership?.task ?? host.task;
+    this.openedAtMs = host.clock.now();
+    this.variables = new Variables(host.variables, options.isolated);
+    this.peers = new Peers(() => this.cluster ?? clusterOfWorkers(host.clusterAddresses()));
+    this.ownDevices = new DeviceSet(localDevices(this.task, host.incarnations), options.softPlacement ?? false);
+    this.clusterDevices = this.ownDevices;
+    this.cluster = options.membership?.cluster;
+    this.learnDevices(options.clusterDevices ?? []);
+    setMaxListeners(0, this.closed);
+  }
+
+  get cpu(): Device {
+    return this.ownDevices.all[0]!;
+  }
+
+  /** Aborted when the session closes, with the status that its unfinished calls end with. */
+  get closed(): AbortSignal {
+    return this.closing.signal;
+  }
+
+  learnCluster(cluster: Cluster): void {
+    this.cluster = cluster;
+    this.peers.disconnect();
+  }
+
+  learnDevices(attributes: readonly DeviceAttributes[]): void {
+    const others = attributes.flatMap((each) => {
+      const device = deviceNamed(each.name, each);
+      return device && device.task !== this.task ? [device] : [];
+    });
+    this.clusterDevices = new DeviceSet([...this.ownDevices.all, ...others], this.options.softPlacement ?? false);
+  }
+
+  send(step: string, key: RendezvousKey, tensor: Tensor): void {
+    if (key.source.task !== this.task) throw invalid(`Invalid rendezvous key (src): ${key.text} @ ${this.task}`);
+    const { rendezvous } = this.host;
+    rendezvous.send(step, key.text, tensor);
+    if (this.steps.add(step).size < this.stepsBeforeSweep) return;
+    for (const each of this.steps) if (!rendezvous.has(each)) this.steps.delete(each);
+    this.stepsBeforeSweep = 2 * this.steps.size + 64;
+  }
+
+  /** Takes a tensor from this worker's rendezvous, or calls the task that sends it. */
+  receive(step: string, key: RendezvousKey, signal: AbortSignal): Tensor | Promise<Tensor> {
+    if (key.source.task === this.task) return this.host.rendezvous.receive(step, key.text, signal);
+    const request = { stepId: Long.fromString(step), rendezvousKey: key.text };
+    return this.peers
+      .call(key.source.task, methodOf('tensorflow.WorkerService', 'RecvTensor'), request, signal)
+      .then(({ tensor, isDead }) => {
+        if (!isDead) return readTensor(tensor);
+        throw failure(Code.UNIMPLEMENTED, 'A tensor came from a branch not taken. The simulator has no control flow.');
+      });
+  }
+
+  /** `fate` completes "It was ...". */
+  close(fate: string): void {
+    this.closing.abort(failure(Code.ABORTED, `Session ${this.options.handle} was ${fate} during the call.`));
+    for (const step of this.steps) this.host.rendezvous.cleanup(step);
+    this.variables.close();
+    this.peers.disconnect();
+  }
+}
