@@ -6,6 +6,7 @@ import { elementReader, fromElements, lanesOf, roundTo } from './elements.ts';
 import { Complex, type Value } from './nested-list.ts';
 import { formatShape } from './spec.ts';
 import { bytesAt, checkExpandable, fromStrings, storedCount, type Tensor, type TensorSpec, unravel } from './tensor.ts';
+import { checkMessages } from './value-list.ts';
 
 /** Why one value does not fit. The caller adds the value and its place. */
 class Misfit extends Error {}
@@ -17,7 +18,7 @@ export function fitValues({ dtype, shape }: TensorSpec, count: number, valueAt: 
     if (dtype.byteSize === 0) {
       const strings: Uint8Array[] = [];
       for (; index < count; index++) strings.push(fitString(valueAt(index)));
-      return fromStrings(shape, strings, dtype);
+      return checkMessages(fromStrings(shape, strings, dtype));
     }
     checkExpandable({ dtype, shape }, count * dtype.byteSize);
     const lanes = lanesOf(dtype);

@@ -74,9 +74,7 @@ export function fromTensorProto(proto: TensorProto): Tensor {
   const shape = shapeFromProto(proto.tensorShape);
   // TensorFlow does not look at the content of a tensor that has no elements.
   if (proto.tensorContent.length === 0 || elementCount(shape) === 0) return fromValueList(dtype, shape, proto);
-  const tensor = fromContent(dtype, shape, proto.tensorContent);
-  if (dtype.message) checkMessages(tensor);
-  return tensor;
+  return checkMessages(fromContent(dtype, shape, proto.tensorContent));
 }
 
 /** Uses tensor_content, as TensorFlow's eager runtime does. */

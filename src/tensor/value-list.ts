@@ -52,7 +52,8 @@ export function toValueList(tensor: Tensor): ArrayLike<unknown> {
 }
 
 /** Refuses a resource or variant tensor whose elements do not parse. */
-export function checkMessages(tensor: Tensor): void {
+export function checkMessages(tensor: Tensor): Tensor {
+  if (!tensor.dtype.message) return tensor;
   const element = tensor.dtype.kind === 'resource' ? RESOURCE : VARIANT;
   for (let index = 0; index < storedCount(tensor); index++) {
     try {
@@ -61,6 +62,7 @@ export function checkMessages(tensor: Tensor): void {
       throw new TfwireError('input', `element ${index} is not a ${element.type.name}: ${messageOf(cause)}`, { cause });
     }
   }
+  return tensor;
 }
 
 function joinLongs(longs: readonly Long[]): BigInt64Array {

@@ -1,0 +1,129 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { jsonLines, shell, tempDir, tfwire } from '../support/cli.ts';
+import { npy, proto } from '../tensor/support.ts';
+
+const MATRIX = proto('float32', [2, 3], { floatVal: [1, 2, 3, 4, 5, 6.5] });
+const SUMMARY = 'float32[2,3]  1 to 6.5  mean 3.58  std 1.84  ██▁█▁█▁█▁█\n';
+const VALUES = '[[1.  2.  3. ]\n [4.  5.  6.5]]\n';
+
+const show = (args, input = MATRIX) => tfwire(['tensor', 'show', ...args], { input });
+const make = (args, input?) => tfwire(['tensor', 'make', ...args], { input });
+const delimited = (...messages) => Buffer.concat(messages.flatMap((each) => [Buffer.of(each.length), each]));
+
+describe('tensor show', () => {
+  test.each([
+    [[], SUMMARY + VALUES],
+    [['--format', 'summary'], SUMMARY],
+    [['--format', 'values'], VALUES],
+    [['--format', 'json'], '{"dtype":"float32","shape":[2,3],"values":[[1,2,3],[4,5,6.5]]}\n'],
+    [['--format', 'values', '--slice', '-1,1:', '--precision', '0'], '[5. 6.]\n'],
+  ])('%j', async (args, stdout) => expect(await show(args)).toMatchObject({ status: 0, stdout, stderr: '' }));
+
+  test('raw is the elements, and npy reads back', async () => {
+    expect((await show(['--format', 'raw', '--slice', '0,:2'])).bytes.toString('hex')).toBe('0000803f00000040');
+    const file = join(tempDir(), 'matrix.npy');
+    await show(['--format', 'npy', '-o', file]);
+    expect((await show([file], '')).stdout).toBe(SUMMARY + VALUES);
+  });
+
+  test('takes pasted bytes, and says how it read them', async () => {
+    const { stdout, stderr } = await show(['-d', MATRIX.toString('base64')], '');
+    expect([stdout, stderr]).toEqual([SUMMARY + VALUES, expect.stringContaining('base64')]);
+  });
+
+  test('takes drained items in JSON, with a BOM and CRLF', async () => {
+    const item = (value) => JSON.stringify({ seq: 0, tensors: [{ dtype: 'int64', shape: [], values: value }] });
+    const { stdout } = await show(['--format', 'summary'], `\ufeff${item('1')}\r\n${item('2')}\r\n\r\n`);
+    expect(stdout).toBe('int64[]  1\nint64[]  2\n');
+  });
+
+  test('prints a stream up to a bad record, which it names', async () => {
+    const stream = delimited(MATRIX, MATRIX, proto('int32', [2], { tensorContent: Buffer.of(1) }));
+    const args = ['--framing', 'delimited', '--format', 'summary'];
+    const { status, stdout, stderr } = await show(args, stream);
+    expect([status, stdout]).toEqual([3, SUMMARY + SUMMARY]);
+    expect(stderr).toMatch(/record 3 at byte \d+: int32\[2\] takes 8 bytes/);
+    expect(await show([...args, '--count', '1'], stream)).toMatchObject({ status: 0, stdout: SUMMARY });
+  });
+
+  test('shows a resource as its message', async () => {
+    const { stdout } = await show(
+      ['--format', 'values'],
+      proto('resource', [], { resourceHandleVal: [{ name: 'v' }] }),
+    );
+    expect(stdout).toBe('ResourceHandleProto {\n  name: "v"\n}\n');
+  });
+
+  test('prints a huge constant, and refuses to expand it', async () => {
+    const huge = proto('int32', [1e15], { intVal: [7] });
+    expect((await show([], huge)).stdout).toBe('int32[1000000000000000]  all 7\n[7 7 7 ... 7 7 7]\n');
+    for (const args of [['--full'], ['--format', 'json'], ['--format', 'raw'], ['--format', 'npy']]) {
+      expect(await show(args, huge)).toMatchObject({ status: 3, stderr: expect.stringContaining('limit of 2 GiB') });
+    }
+  });
+
+  test('draws a heatmap in shades, or in colour when asked', async () => {
+    expect((await show(['--heatmap'])).stdout).toContain('0 ····░░\n1 ▒▒▓▓██\n');
+    expect((await show(['--heatmap', '--color=always'])).stdout).toContain('\x1b[38;');
+  });
+
+  test.each([
+    [3, [], Buffer.alloc(0), 'empty'],
+    [3, [], MATRIX.subarray(0, -1), 'float_val'],
+    [3, [], npy("'|O'", '()', '80'), 'object array'],
+    [2, ['--slice', '5'], MATRIX, 'outside axis 0'],
+    [2, ['--heatmap', '--format', 'json'], MATRIX, '--heatmap'],
+    [2, ['--format', 'raw'], proto('string', [2]), 'run together'],
+    [8, ['missing.npy'], '', 'missing.npy'],
+  ])('exits %i in case %#', async (status, args, input, words) => {
+    expect(await show(args, input)).toMatchObject({ status, stdout: '', stderr: expect.stringContaining(words) });
+  });
+});
+
+describe('tensor make', () => {
+  test('writes tensor_content, with 64-bit integers exact', async () => {
+    const { stdout } = await make(['-d', '[9007199254740993]', '--to', 'hex']);
+    expect(stdout.replace(/\s/g, '')).toBe('0809' + '120412020801' + '22080100000000002000');
+  });
+
+  test('converts and reshapes a .npy file', async () => {
+    const { bytes } = await make(['--dtype', 'int8', '--shape', '1x2'], npy("'>i2'", '(2,)', '0001 fffe'));
+    expect(bytes).toEqual(proto('int8', [1, 2], { tensorContent: Buffer.of(1, 0xfe) }));
+  });
+
+  test('reads a text file as an editor saves it, and what show writes as JSON', async () => {
+    const cwd = tempDir();
+    writeFileSync(join(cwd, 'values.txt'), '\ufeff1,2.5\r\n3,4\r\n\r\n');
+    const pipe = 'tfwire tensor show --format json';
+    const { stdout } = await shell(`tfwire tensor make values.txt | ${pipe} | tfwire tensor make | ${pipe}`, { cwd });
+    expect(jsonLines(stdout)).toEqual([
+      {
+        dtype: 'float32',
+        shape: [2, 2],
+        values: [
+          [1, 2.5],
+          [3, 4],
+        ],
+      },
+    ]);
+  });
+
+  test('refuses a value that does not fit, and leaves the output file alone', async () => {
+    const [kept, fresh] = ['kept.pb', 'fresh.pb'].map((name) => join(tempDir(), name));
+    writeFileSync(kept, 'before');
+    for (const file of [kept, fresh]) {
+      const { status, stderr } = await make(['-d', '[1, 300]', '--dtype', 'uint8', '-o', file]);
+      expect([status, stderr]).toEqual([3, 'error: -d: 300 at [1] does not fit uint8: the range is 0 to 255\n']);
+    }
+    expect([readFileSync(kept, 'utf8'), existsSync(fresh)]).toEqual(['before', false]);
+  });
+
+  test('suggests a dtype', async () => {
+    expect(await make(['-d', '1', '--dtype', 'flot32'])).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining('float32'),
+    });
+  });
+});
