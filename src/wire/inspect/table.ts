@@ -91,8 +91,9 @@ export class RunTable implements RunListener {
       if (slot) return paint(spellScalar(slot, value));
       const readings = Object.entries(readingsOf(wire, value));
       const [type, text] = readings[0]!;
-      const others = readings.slice(1).map((other) => `, or ${other.join(' ')}`);
-      return `${paint(text)}  ${faint(`# ${wire === Wire.Varint ? 'varint' : type}${others.join('')}`)}`;
+      const note =
+        wire === Wire.Varint ? 'varint' : [type, ...readings.slice(1).map((other) => other.join(' '))].join(', or ');
+      return `${paint(text)}  ${faint(`# ${note}`)}`;
     }
     const { bytes, start, end } = value;
     const shownEnd = Math.min(end, start + (shape === 'text' ? PREVIEW_BYTES : BYTES_PER_ROW));

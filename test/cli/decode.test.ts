@@ -1,0 +1,169 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join as joinPath } from 'node:path';
+import { describe, expect, test, vi } from 'vitest';
+import { jsonLines, startTfwire, tempDir, tfwire } from '../support/cli.ts';
+import { float64, hex, int, join, len, SAMPLE_DIR, varint } from '../wire/walk/wire.ts';
+
+const TYPE = 'WorkerHeartbeatResponse';
+const event = (step) => len(2, float64(1, 1700000000.5), int(2, step));
+const RESPONSE = join(int(1, 1), event(7), event(2n ** 53n + 1n), len(3, 'tpu-0'));
+const OPERATION = join(
+  len(4, varint(5), varint(6)),
+  len(5, len(1, 'T'), len(2, int(6, 1))),
+  len(5, len(1, 'a.b'), len(2, len(2, [0xff]))),
+);
+
+const decode = (input, ...args) => tfwire(['decode', TYPE, ...args], { input });
+const delimited = (...messages) => join(...messages.flatMap((message) => [varint(message.length), message]));
+
+describe('formats', () => {
+  test('pretty is the default', async () => {
+    expect(await decode(event(7))).toMatchObject({
+      status: 0,
+      stderr: '',
+      stdout:
+        '# health_status: OK\nworker_log {\n  wall_time: 1700000000.5  # 2023-11-14 22:13:20.500 UTC\n  step: 7\n}\n',
+    });
+  });
+
+  test('--defaults and --proto-names shape JSON', async () => {
+    const { stdout } = await decode('', '--format', 'json', '--defaults', '--proto-names');
+    expect(stdout).toBe('{"health_status":"OK","worker_log":[],"hostname":""}\n');
+  });
+
+  test.each(['pretty', 'text', 'json'])('--color adds nothing but colour to %s', async (format) => {
+    const [plain, colored] = await Promise.all(
+      [[], ['--color']].map((flag) => decode(RESPONSE, '--format', format, ...flag)),
+    );
+    expect(colored.stdout).not.toBe(plain.stdout);
+    expect(colored.stdout.replace(/\p{Cc}\[\d+m/gu, '')).toBe(plain.stdout);
+  });
+
+  test('--schema adds proto2 groups and extensions', async () => {
+    const args = ['decode', 'Legacy', '--schema', joinPath(SAMPLE_DIR, 'legacy.proto'), '--format'];
+    const input = join(len(100, 'x'), hex('33 08 05 34'), int(1, 0));
+    expect((await tfwire([...args, 'text'], { input })).stdout).toBe(
+      'count: 0\nPart {\n  weight: 5\n}\n[sample.nick_name]: "x"\n',
+    );
+    expect((await tfwire([...args, 'json'], { input })).stdout).toBe(
+      '{"count":0,"part":{"weight":5},"[sample.nick_name]":"x"}\n',
+    );
+  });
+});
+
+describe('unknown fields', () => {
+  const input = join(int(1, 1), len(2, int(2, 3), int(15, 9)));
+
+  test('print by number in text', async () => {
+    expect((await decode(input, '--format', 'text')).stdout).toContain('  step: 3\n  15: 9\n');
+  });
+
+  test.each([
+    [['--format', 'json'], '--discard-unknown'],
+    [['--strict'], '--strict'],
+  ])('are refused under %j', async (args, flag) => {
+    const { status, stdout, stderr } = await decode(input, ...args);
+    expect([status, stdout]).toEqual([3, '']);
+    expect(stderr).toContain('byte 6, field worker_log[0].15: unknown field: Event has no field 15');
+    expect(stderr).toContain(flag);
+  });
+
+  test.each(['pretty', 'text', 'json'])('are dropped from %s on request', async (format) => {
+    const { status, stdout } = await decode(input, '--format', format, '--discard-unknown');
+    expect(status).toBe(0);
+    expect(stdout).toMatch(/step"?: ?"?3/);
+    expect(stdout).not.toContain('15');
+  });
+});
+
+describe('--field', () => {
+  test.each([
+    [RESPONSE, TYPE, 'hostname', 'tpu-0\n', '"tpu-0"\n'],
+    [len(3, 'a\n\x1b'), TYPE, 'hostname', 'a\\n\\u001b\n', '"a\\n\\u001b"\n'],
+    [event(1), TYPE, 'healthStatus', 'OK\n', '"OK"\n'],
+    [RESPONSE, TYPE, 'worker_log[-1].step', '9007199254740993\n', '"9007199254740993"\n'],
+    [RESPONSE, TYPE, 'worker_log.wall_time', '1700000000.5\n1700000000.5\n', '1700000000.5\n1700000000.5\n'],
+    [RESPONSE, TYPE, 'worker_log[0]', 'wall_time: 1700000000.5\nstep: 7\n', '{"wallTime":1700000000.5,"step":"7"}\n'],
+    [int(1, 1), TYPE, 'worker_log', '', '[]\n'],
+    [OPERATION, 'Operation', 'control_op_ids', '5\n6\n', '["5","6"]\n'],
+    [OPERATION, 'Operation', 'control_op_ids[1]', '6\n', '"6"\n'],
+    [OPERATION, 'Operation', 'attrs.T.type', 'DT_FLOAT\n', '"DT_FLOAT"\n'],
+    [OPERATION, 'Operation', 'attrs["a.b"].s', '"\\377"\n', '"/w=="\n'],
+  ])('%#: prints its value bare', async (input, type, path, text, json) => {
+    const results = await Promise.all(
+      ['text', 'json'].map((format) => tfwire(['decode', type, '--field', path, '--format', format], { input })),
+    );
+    expect(results.map(({ status, stdout }) => [status, stdout])).toEqual([
+      [0, text],
+      [0, json],
+    ]);
+  });
+
+  test.each([
+    ['hostnme', 2, 'did you mean hostname?'],
+    ['hostname[0]', 2, 'hostname is not a list'],
+    ['hostname.x', 2, 'has no fields'],
+    ['worker_log[', 2, 'not a field path'],
+    ['worker_log[2].step', 3, 'is not set'],
+    ['worker_log[0].file_version', 3, 'is not set'],
+  ])('refuses %s', async (path, status, words) => {
+    expect(await decode(RESPONSE, '--field', path)).toMatchObject({
+      status,
+      stdout: '',
+      stderr: expect.stringContaining(words),
+    });
+  });
+});
+
+describe('streams', () => {
+  const FRAMED = ['--framing', 'delimited'];
+
+  test('text numbers the records, and --count stops before later damage', async () => {
+    const { status, stdout } = await decode(
+      delimited(int(1, 2), [], [0xff]),
+      ...FRAMED,
+      '--format',
+      'text',
+      '--count',
+      '2',
+    );
+    expect([status, stdout]).toEqual([0, '# record 1\nhealth_status: INTERNAL_ERROR\n\n# record 2\n']);
+  });
+
+  test('JSON keeps the good records and none of the bad one', async () => {
+    const bad = join(...Array.from({ length: 20_000 }, () => event(1)), len(3, [0xff]));
+    const { status, stdout, stderr } = await decode(delimited(int(1, 2), bad), ...FRAMED, '--format', 'json');
+    expect([status, stdout]).toEqual([3, '{"healthStatus":"INTERNAL_ERROR"}\n']);
+    expect(stderr).toContain('record 2 at byte 3: byte 260006 (260000 of the message), field hostname');
+  });
+
+  test('a record prints while the pipe is still open', async () => {
+    const run = startTfwire(['decode', TYPE, ...FRAMED, '--format', 'json'], {
+      input: delimited(int(1, 2)),
+      keepStdinOpen: true,
+    });
+    await vi.waitFor(
+      () => expect(jsonLines(run.output().stdout)).toEqual([{ healthStatus: 'INTERNAL_ERROR' }]),
+      20_000,
+    );
+    run.child.stdin.end();
+    expect((await run.done).status).toBe(0);
+  });
+});
+
+test('damaged input prints what did parse, then says where it broke', async () => {
+  expect(await decode(RESPONSE.subarray(0, 30), '--format', 'text')).toMatchObject({
+    status: 3,
+    stdout:
+      'health_status: RECEIVED_SHUTDOWN_SIGNAL\nworker_log {\n  wall_time: 1700000000.5\n  step: 7\n}\nworker_log {\n  wall_time: 1700000000.5\n}\n',
+    stderr: expect.stringMatching(/byte 26, field worker_log\[1\]\.step: wanted a varint.*\nhint: .*cut short/),
+  });
+});
+
+test('-o writes a file whole or not at all', async () => {
+  const [good, bad] = ['good', 'bad'].map((name) => joinPath(tempDir(), name));
+  expect(await decode(int(1, 3), '-o', good)).toMatchObject({ status: 0, stdout: '' });
+  expect(readFileSync(good, 'utf8')).toBe('health_status: SHUTTING_DOWN\n');
+  expect((await decode(RESPONSE.subarray(0, 30), '-o', bad)).status).toBe(3);
+  expect(existsSync(bad)).toBe(false);
+});
