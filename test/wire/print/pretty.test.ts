@@ -20,9 +20,7 @@ describe('comments', () => {
   });
 
   test('say why a tensor is not valid, and print its fields all the same', () => {
-    expect(pretty('TensorProto', join(int(1, 1), shape(2), len(4, 'abc')))).toMatch(
-      /^# not a valid tensor: .*"abc"$/s,
-    );
+    expect(pretty('TensorProto', join(int(1, 1), shape(2), len(4, 'abc')))).toMatch(/^# not a valid tensor: .*"abc"$/s);
   });
 
   test('invent no values for a tensor that was cut', () => {
