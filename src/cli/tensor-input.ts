@@ -5,12 +5,16 @@ import { tensorsInJson } from '../tensor/json-stream.ts';
 import { decodeNpyArrays, isNpy } from '../tensor/npy-read.ts';
 import type { Tensor } from '../tensor/tensor.ts';
 import { decodeTensor, encodeTensor } from '../tensor/tensor-proto.ts';
+import { sourceOf } from '../wire/frames/source.ts';
 import type { Prose } from '../wire/pasted/choose.ts';
 import { checkMessage, fitsType } from '../wire/walk/check.ts';
 import { notice } from './io/notice.ts';
-import { type InputOptions, type MessageRecord, openMessages, placeOf } from './messages-input.ts';
+import { type InputOptions, type MessageInput, type MessageRecord, openMessages, placeOf } from './messages-input.ts';
 
 const TENSOR_PROTO = codec('tensorflow.TensorProto');
+
+/** Nested lists, or a list that opens with a fraction: neither can be a list of bytes. */
+const WRITTEN_VALUES = /^\s*\[\s*(?:\[\s*[-\d[]|-?\d+\.)/;
 
 export interface FoundTensor {
   readonly tensor: Tensor;
@@ -27,6 +31,11 @@ export async function* tensorBatches(
   options: InputOptions = {},
 ): AsyncGenerator<Iterable<FoundTensor>> {
   const { type } = TENSOR_PROTO;
+  if (options.data !== undefined && WRITTEN_VALUES.test(options.data)) {
+    throw new TfwireError('input', '-d holds values, where the bytes of a tensor were wanted', {
+      hint: 'build the tensor first: tfwire tensor make -d VALUES | tfwire tensor show',
+    });
+  }
   const input = openMessages(file, options, { fits: (bytes) => fitsType(type, bytes), isWhole: isNpy, readProse });
   let hasWarned = false;
 
@@ -58,16 +67,16 @@ export async function* readTensors(file: string | undefined, options: InputOptio
   for await (const batch of tensorBatches(file, options)) for (const { tensor } of batch) yield tensor;
 }
 
-function readProse(text: Buffer, format: Prose): { isStream: boolean; batches: Iterable<MessageRecord[]> } {
-  if (format === 'text' || !text.includes('"values"')) {
-    throw new TfwireError('input', 'this is text, but neither a pasted TensorProto nor a tensor in JSON', {
-      hint: '`tfwire encode TensorProto` reads text format and ProtoJSON, and its output can be piped in here',
-    });
-  }
-  function* batches(): Generator<MessageRecord[]> {
-    for (const tensor of tensorsInJson(text)) {
-      yield [{ bytes: Buffer.from(encodeTensor(tensor)), number: 1, offset: 0, payloadOffset: 0 }];
+/** Tensors in our JSON, or a TensorProto in text format or ProtoJSON, which has no key called "values". */
+function readProse(text: Buffer, format: Prose): Pick<MessageInput, 'isStream' | 'batches'> {
+  const record = (bytes: Uint8Array) => ({ bytes: Buffer.from(bytes), number: 1, offset: 0, payloadOffset: 0 });
+  async function* batches(): AsyncGenerator<MessageRecord[]> {
+    if (format === 'json' && text.includes('"values"')) {
+      for (const tensor of tensorsInJson(text)) yield [record(encodeTensor(tensor))];
+      return;
     }
+    const { parseStream } = await import('../wire/parse/parse-stream.ts');
+    for (const messages of parseStream(TENSOR_PROTO.type, sourceOf(text), { format })) yield messages.map(record);
   }
   return { isStream: false, batches: batches() };
 }

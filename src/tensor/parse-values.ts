@@ -19,7 +19,7 @@ export function textOf(bytes: Uint8Array): string {
   try {
     return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
   } catch (cause) {
-    throw new TfwireError('input', 'this is neither a .npy file nor UTF-8 text', { cause });
+    throw new TfwireError('input', 'the text is not UTF-8', { cause });
   }
 }
 

@@ -33,6 +33,10 @@ describe('tensor show', () => {
     expect([stdout, stderr]).toEqual([SUMMARY + VALUES, expect.stringContaining('base64')]);
   });
 
+  test.each(['dtype: DT_INT32\nint_val: 7\n', '{"dtype": "DT_INT32", "intVal": [7]}'])('takes %j', async (text) => {
+    expect(await show(['--format', 'summary'], text)).toMatchObject({ status: 0, stdout: 'int32[]  7\n' });
+  });
+
   test('takes drained items in JSON, with a BOM and CRLF', async () => {
     const item = (value) => JSON.stringify({ seq: 0, tensors: [{ dtype: 'int64', shape: [], values: value }] });
     const { stdout } = await show(['--format', 'summary'], `\ufeff${item('1')}\r\n${item('2')}\r\n\r\n`);
@@ -73,6 +77,7 @@ describe('tensor show', () => {
     [3, [], Buffer.alloc(0), 'empty'],
     [3, [], MATRIX.subarray(0, -1), 'float_val'],
     [3, [], npy("'|O'", '()', '80'), 'object array'],
+    [3, ['-d', '[[1, 2], [3, 4]]'], '', 'tfwire tensor make'],
     [2, ['--slice', '5'], MATRIX, 'outside axis 0'],
     [2, ['--heatmap', '--format', 'json'], MATRIX, '--heatmap'],
     [2, ['--format', 'raw'], proto('string', [2]), 'run together'],
@@ -118,6 +123,10 @@ describe('tensor make', () => {
       expect([status, stderr]).toEqual([3, 'error: -d: 300 at [1] does not fit uint8: the range is 0 to 255\n']);
     }
     expect([readFileSync(kept, 'utf8'), existsSync(fresh)]).toEqual(['before', false]);
+  });
+
+  test('says what reads a TensorProto', async () => {
+    expect(await make([], MATRIX)).toMatchObject({ status: 3, stderr: expect.stringContaining('tensor show') });
   });
 
   test('suggests a dtype', async () => {

@@ -1,4 +1,4 @@
-import { within } from '../../../common/error.ts';
+import { TfwireError, within } from '../../../common/error.ts';
 import { type DType, dtypeByName } from '../../../tensor/dtype.ts';
 import { convertTensor } from '../../../tensor/fit.ts';
 import { tensorsInJson } from '../../../tensor/json-stream.ts';
@@ -57,6 +57,12 @@ function make(file: string | undefined, options: MakeOptions): Promise<void> {
 function tensorsIn(bytes: Buffer, { dtype, shape }: MakeOptions): Tensor[] {
   const asAsked = (tensor: Tensor) => reshape(convertTensor(tensor, dtype ?? tensor.dtype), shape ?? tensor.shape);
   if (isNpy(bytes)) return Array.from(decodeNpyArrays(bytes), asAsked);
-  if (TENSOR_JSON.test(bytes.toString('utf8', 0, 4096))) return Array.from(tensorsInJson(bytes), asAsked);
+  const head = bytes.toString('utf8', 0, 4096);
+  if (/[^\P{Cc}\t\r\n]/u.test(head)) {
+    throw new TfwireError('input', 'this is neither a .npy file nor values in UTF-8 text', {
+      hint: 'if it is a TensorProto already, `tfwire tensor show` reads it',
+    });
+  }
+  if (TENSOR_JSON.test(head)) return Array.from(tensorsInJson(bytes), asAsked);
   return [parseTensorValues(textOf(bytes), dtype, shape)];
 }
