@@ -1,10 +1,17 @@
 import type protobuf from 'protobufjs/light.js';
-import { TfwireError, within } from '../common/error.ts';
+import { TfwireError } from '../common/error.ts';
 import type { Schema } from '../schema/lookup.ts';
 import { sourceOf } from '../wire/frames/source.ts';
 import { parseStream } from '../wire/parse/parse-stream.ts';
-import { checkMessage, fitsType } from '../wire/walk/check.ts';
-import { type InputOptions, listRecords, type MessageInput, openMessages, placeOf } from './messages-input.ts';
+import { checkMessage, fitsType, WireError } from '../wire/walk/check.ts';
+import {
+  type InputOptions,
+  listRecords,
+  type MessageInput,
+  type MessageRecord,
+  openMessages,
+  placeOf,
+} from './messages-input.ts';
 
 export interface AnyFormOptions extends InputOptions {
   schema?: Schema | undefined;
@@ -32,10 +39,19 @@ export async function readOneMessage(
   for await (const batch of input.batches) {
     for (const record of batch) {
       if (message) throw new TfwireError('input', `${input.name} holds several messages, where one is wanted`);
-      within(placeOf(input, record), () => checkMessage(type, record.bytes, options.schema));
+      checkRecord(type, input, record, options.schema);
       message = record.bytes;
     }
   }
   if (!message) throw new TfwireError('input', `${input.name} holds no message`);
   return message;
+}
+
+/** Throws, with the place in the input, unless the record is a sound message of `type`. */
+export function checkRecord(type: protobuf.Type, input: MessageInput, record: MessageRecord, schema?: Schema): void {
+  try {
+    checkMessage(type, record.bytes, schema);
+  } catch (error) {
+    throw error instanceof WireError ? error.from(record.payloadOffset ?? 0).at(placeOf(input, record)) : error;
+  }
 }

@@ -4,6 +4,7 @@ import { TfwireError } from '../../common/error.ts';
 import { SOURCE_FORMATS, type SourceFormat } from '../../wire/parse/outline.ts';
 import type { ParseOptions } from '../../wire/parse/parse-message.ts';
 import { parseStream } from '../../wire/parse/parse-stream.ts';
+import type { Edit } from '../../wire/parse/set-field.ts';
 import { TfwireCommand } from '../command.ts';
 import { type Input, openInput } from '../io/input.ts';
 import { notice } from '../io/notice.ts';
@@ -74,8 +75,6 @@ async function encode(typeName: string, file: string | undefined, options: Encod
   }
   return writeMessages(options, messagesOf(type, input, { ...parsing, isPartial: Boolean(set) }, edit));
 }
-
-type Edit = (bytes: Uint8Array) => Uint8Array;
 
 function* messagesOf(type: protobuf.Type, input: Input, options: ParseOptions, edit?: Edit): Generator<Uint8Array[]> {
   let count = 0;

@@ -1,19 +1,12 @@
 import protobuf from 'protobufjs/light.js';
 import { TfwireError } from '../../common/error.ts';
+import { joinFields, type Piece, splitFields } from '../pieces.ts';
 import { Wire } from '../walk/cursor.ts';
 import { type PathStep, resolvePath } from '../walk/field-path.ts';
 import { Kind, type Layout, layoutOf, type Slot } from '../walk/layout.ts';
 import { type ParseOptions, parseMessage } from './parse-message.ts';
 
-/** One field as it lies in a message. */
-interface Piece {
-  readonly number: number;
-  readonly wire: Wire;
-  /** Without the tag, the length or a group's end. */
-  readonly value: Uint8Array;
-}
-
-type Edit = (bytes: Uint8Array) => Uint8Array;
+export type Edit = (bytes: Uint8Array) => Uint8Array;
 
 const EMPTY = new Uint8Array();
 
@@ -43,7 +36,9 @@ export function compileSets(type: protobuf.Type, assignments: readonly string[],
       const identity = JSON.stringify(steps.map(({ slot, index, key }) => [slot.number, index, key]));
       const adds = paths.size === paths.add(identity).size;
       const parse = (owner: Layout, text: string) =>
-        split(parseMessage(owner.type!, text, { ...options, format: 'text', isPartial: true, discardUnknown: false }));
+        splitFields(
+          parseMessage(owner.type!, text, { ...options, format: 'text', isPartial: true, discardUnknown: false }),
+        );
       return compile(layoutOf(type), steps, { value, adds, parse });
     });
     return (bytes: Uint8Array) => asUsage(() => edit(bytes));
@@ -62,12 +57,12 @@ function compile(owner: Layout, [step, ...rest]: readonly PathStep[], assignment
   const { slot } = step!;
   const rivals = owner.slots.filter((each) => each.oneof >= 0 && each.oneof === slot.oneof && each !== slot);
   return (bytes) => {
-    const pieces = split(bytes);
+    const pieces = splitFields(bytes);
     const isOwn = ({ number, wire }: Piece) => owner.find((number << 3) | wire) === slot;
     const others = pieces.filter((piece) => !isOwn(piece) && !rivals.some(({ number }) => number === piece.number));
     const after = others.findIndex(({ number }) => number > slot.number);
     const at = after < 0 ? others.length : after;
-    return join([...others.slice(0, at), ...change(pieces.filter(isOwn)), ...others.slice(at)]);
+    return joinFields([...others.slice(0, at), ...change(pieces.filter(isOwn)), ...others.slice(at)]);
   };
 }
 
@@ -87,7 +82,7 @@ function compileChange(
     const valueText = rest.length === 1 ? `value: ${spell(valueSlot, value, false)}` : '';
     const [fresh] = parse(owner, `${slot.textName} { ${keyText} ${valueText}\n}`) as [Piece];
     const inner = rest.length === 1 ? () => fresh.value : compile(slot.child!, rest, assignment);
-    const keyOf = (entry: Piece) => split(entry.value).find(({ number }) => number === 1)?.value ?? EMPTY;
+    const keyOf = (entry: Piece) => splitFields(entry.value).find(({ number }) => number === 1)?.value ?? EMPTY;
     return (old) => {
       const at = old.findLastIndex((entry) => Buffer.compare(keyOf(entry), keyOf(fresh)) === 0);
       return old.toSpliced(at < 0 ? old.length : at, 1, holding(inner((old[at] ?? fresh).value)));
@@ -134,29 +129,4 @@ function unpack(pieces: readonly Piece[], { number, wire }: Slot): Piece[] {
     }
     return items;
   });
-}
-
-function split(bytes: Uint8Array): Piece[] {
-  const pieces: Piece[] = [];
-  for (const reader = protobuf.Reader.create(bytes); reader.pos < reader.len; ) {
-    const tagStart = reader.pos;
-    const tag = reader.tag();
-    const [number, wire, start] = [tag >>> 3, tag & 7, reader.pos];
-    const endTagBytes = wire === Wire.StartGroup ? start - tagStart : 0;
-    const value =
-      wire === Wire.Length ? reader.bytes() : bytes.subarray(start, reader.skipType(wire).pos - endTagBytes);
-    pieces.push({ number, wire, value });
-  }
-  return pieces;
-}
-
-function join(pieces: readonly Piece[]): Uint8Array {
-  const writer = protobuf.Writer.create();
-  for (const { number, wire, value } of pieces) {
-    writer.uint32(number * 8 + wire);
-    if (wire === Wire.Length) writer.bytes(value);
-    else writer.raw(value);
-    if (wire === Wire.StartGroup) writer.uint32(number * 8 + Wire.EndGroup);
-  }
-  return writer.finish();
 }

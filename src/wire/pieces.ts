@@ -1,0 +1,36 @@
+import protobuf from 'protobufjs/light.js';
+import { Wire } from './walk/cursor.ts';
+
+/** One field as it lies in a message. */
+export interface Piece {
+  readonly number: number;
+  readonly wire: Wire;
+  /** Without the tag, the length or a group's end. */
+  readonly value: Uint8Array;
+}
+
+/** The fields of a message that is known to be sound, in the order they were written. */
+export function splitFields(bytes: Uint8Array): Piece[] {
+  const pieces: Piece[] = [];
+  for (const reader = protobuf.Reader.create(bytes); reader.pos < reader.len; ) {
+    const tagStart = reader.pos;
+    const tag = reader.tag();
+    const [number, wire, start] = [tag >>> 3, tag & 7, reader.pos];
+    const endTagBytes = wire === Wire.StartGroup ? start - tagStart : 0;
+    const value =
+      wire === Wire.Length ? reader.bytes() : bytes.subarray(start, reader.skipType(wire).pos - endTagBytes);
+    pieces.push({ number, wire, value });
+  }
+  return pieces;
+}
+
+export function joinFields(pieces: readonly Piece[]): Uint8Array {
+  const writer = protobuf.Writer.create();
+  for (const { number, wire, value } of pieces) {
+    writer.uint32(number * 8 + wire);
+    if (wire === Wire.Length) writer.bytes(value);
+    else writer.raw(value);
+    if (wire === Wire.StartGroup) writer.uint32(number * 8 + Wire.EndGroup);
+  }
+  return writer.finish();
+}
