@@ -1,0 +1,112 @@
+import { Worker } from '../../../client/worker.ts';
+import { TfwireError } from '../../../common/error.ts';
+import { parseAddress } from '../../../rpc/address.ts';
+import { type MethodName, methodOf, type RequestOf, type ResponseOf } from '../../../rpc/services.ts';
+import { Code, RpcError } from '../../../rpc/status.ts';
+import type { Init } from '../../../schema/codec.ts';
+import type { WorkerState } from '../../../schema/generated/messages.ts';
+import type { TfwireCommand } from '../../command.ts';
+import { addTargetOptions, type TargetOptions, withWorkers } from '../../target-options.ts';
+
+type Simulator = 'tfwire.Simulator';
+
+/** One simulator, and those of its workers that the command is about. */
+export class Control {
+  constructor(
+    private readonly gateway: Worker,
+    /** Each worker's place in the target list, by its task index. */
+    private readonly places: ReadonlyMap<number, number>,
+  ) {}
+
+  /** Task indexes, as requests name workers. */
+  get workers(): number[] {
+    return [...this.places.keys()];
+  }
+
+  /** The same message, with its worker numbered as --worker numbers it. */
+  renumbered<T extends { worker: number }>(message: T): T {
+    return Object.assign(message, { worker: this.places.get(message.worker) });
+  }
+
+  call<M extends MethodName<Simulator>>(
+    name: M,
+    request: Init<RequestOf<Simulator, M>>,
+  ): Promise<ResponseOf<Simulator, M>> {
+    return this.gateway.call(methodOf('tfwire.Simulator', name), request).catch((error: unknown) => {
+      throw plainly(error);
+    });
+  }
+}
+
+export function addControlOptions(command: TfwireCommand): TfwireCommand {
+  return addTargetOptions(command).usesEnvironment(
+    'TFWIRE_CONTROL',
+    'Set by `tfwire sim run`: where to ask about the workers when none of them answers.',
+  );
+}
+
+/** Runs `ask` on each simulator that has a chosen worker, and returns the answers. There is usually one. */
+export async function askSimulators<T>(options: TargetOptions, ask: (control: Control) => Promise<T>): Promise<T[]> {
+  const answers: T[] = [];
+  await withWorkers({ ...options, worker: undefined }, async (all) => {
+    // The list is read twice because a chosen worker that has ended is reached through one that was not chosen.
+    await withWorkers(options, async (chosen) => {
+      const spare = controlPort(all[0]!);
+      try {
+        for (const control of await findControls(chosen, all, spare)) answers.push(await ask(control));
+      } finally {
+        spare?.close();
+      }
+    });
+  });
+  return answers;
+}
+
+/** The states that the answers hold, in the order of the target list. */
+export async function statesAfter(
+  options: TargetOptions,
+  ask: (control: Control) => Promise<{ workers: WorkerState[] }>,
+): Promise<WorkerState[]> {
+  const answers = await askSimulators(options, async (control) => {
+    return (await ask(control)).workers.map((state) => control.renumbered(state));
+  });
+  return answers.flat().sort((a, b) => a.worker - b.worker);
+}
+
+async function findControls(chosen: readonly Worker[], all: readonly Worker[], spare?: Worker): Promise<Control[]> {
+  const controls: Control[] = [];
+  const unplaced = new Map(chosen.map((worker) => [worker.address.replace('localhost', '127.0.0.1'), worker]));
+  const others = all.filter(({ index }) => !chosen.some((worker) => worker.index === index));
+  const failures = new Map<Worker, TfwireError>();
+  for (const gateway of [...chosen, ...others, ...(spare ? [spare] : [])]) {
+    if (unplaced.size === 0) break;
+    try {
+      const { workers } = await gateway.call(methodOf('tfwire.Simulator', 'DescribeCluster'), {}, { repeatable: true });
+      const found = workers.filter(({ address }) => unplaced.has(address));
+      const places = new Map(found.map(({ worker, address }) => [worker, unplaced.get(address)!.index]));
+      if (found.length > 0) controls.push(new Control(gateway, places));
+      for (const { address } of found) unplaced.delete(address);
+    } catch (error) {
+      if (!(error instanceof TfwireError)) throw error;
+      failures.set(gateway, error);
+    }
+  }
+  const [lost] = unplaced.values();
+  if (lost) throw failures.get(lost) ?? new TfwireError('unreachable', `${lost.label} is not a worker's own address`);
+  return controls;
+}
+
+/** The port that `sim run` keeps open whatever becomes of its workers. */
+function controlPort({ options }: Worker): Worker | undefined {
+  const address = parseAddress(process.env.TFWIRE_CONTROL ?? '');
+  return address && new Worker(-1, address, options);
+}
+
+/** A refusal here is about the command line or the chosen workers, and not about whichever worker carried it. */
+function plainly(error: unknown): unknown {
+  const cause = error instanceof TfwireError && error.cause;
+  if (!(cause instanceof RpcError)) return error;
+  if (cause.code === Code.INVALID_ARGUMENT) return new TfwireError('usage', cause.message, { cause });
+  if (cause.code !== Code.FAILED_PRECONDITION) return error;
+  return new TfwireError('unreachable', cause.message, { hint: '`tfwire sim inject restart` brings a worker back' });
+}

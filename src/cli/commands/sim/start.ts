@@ -1,0 +1,50 @@
+import { once } from 'node:events';
+import { TfwireCommand } from '../../command.ts';
+import { QuietExit } from '../../exit.ts';
+import { interruptible } from '../../interrupt.ts';
+import { notice } from '../../io/notice.ts';
+import { standardOutput } from '../../io/output.ts';
+import { isTerminal, STDERR } from '../../io/terminal.ts';
+import { type ListingFormat, listingFormatOption } from '../../listing.ts';
+import { type SimOptions, simOptions, startCluster } from '../../sim-options.ts';
+
+export function startCommand(): TfwireCommand {
+  const command = new TfwireCommand('start')
+    .summary('serve simulated workers until they are stopped')
+    .description(
+      'Starts the workers, prints their addresses on one line once all of them listen, and serves. The line is what ' +
+        '--target and TFWIRE_TARGET take.\n\n' +
+        'It ends when every worker has ended, with the first of their exit codes that is not 0. After `tfwire sim ' +
+        'stop` it exits with 0.',
+    )
+    .examples({
+      about: 'Serve in the background, wait for the addresses, use them, and stop',
+      run: [
+        'mkfifo addresses',
+        'tfwire sim start --workers 2 > addresses &',
+        'export TFWIRE_TARGET=$(head -n 1 addresses)',
+        'tfwire heartbeat && tfwire sim stop',
+      ].join('\n'),
+    });
+  for (const option of simOptions()) command.addOption(option);
+  return command.addOption(listingFormatOption()).action(serve);
+}
+
+function serve(options: SimOptions & { format: ListingFormat }): Promise<void> {
+  return interruptible(async (signal) => {
+    const interrupted = once(signal, 'abort').then(() => 0);
+    const cluster = await startCluster(options);
+    try {
+      const { addresses } = cluster;
+      const target = addresses.join(',');
+      const line = options.format === 'json' ? JSON.stringify({ target, addresses, pid: process.pid }) : target;
+      standardOutput().write(`${line}\n`);
+      if (isTerminal(STDERR)) notice('serving until Ctrl-C; give that line to --target or TFWIRE_TARGET');
+      const exitCode = await Promise.race([cluster.exitCode, interrupted]);
+      // As for any process, only the low byte of the code is kept.
+      throw new QuietExit(exitCode & 0xff);
+    } finally {
+      await cluster.close();
+    }
+  });
+}

@@ -1,0 +1,161 @@
+import { isAbsolute, join } from 'node:path';
+import { TfwireError } from '../../common/error.ts';
+import { plural } from '../../common/text.ts';
+import { type Scenario_Outfeed, Scenario_Outfeed_Fill } from '../../schema/generated/messages.ts';
+import { parseSpecs } from '../../tensor/spec.ts';
+import type { TensorSpec } from '../../tensor/tensor.ts';
+import { MAX_DEPTH } from '../limits.ts';
+import type { Feed } from '../produce/feeder.ts';
+import { RandomSources, stepSource } from '../produce/generated.ts';
+import type { Recording, ReplayOptions } from '../produce/replay.ts';
+import { checkItem, listed, MAX_TUPLE_SIZE, type Place, type Source } from '../produce/source.ts';
+import { TRAINING_TENSORS, trainingSource } from '../produce/training.ts';
+import { blamed, chosenIn, durationIn, type FieldPath, inField, mistake, numberIn } from './mistake.ts';
+
+const DEFAULT_STEPS = 10;
+const TRAINING_STEPS = 5;
+const DEFAULT_DEPTH = 4096;
+
+export interface OutfeedFlags {
+  outfeed?: string | undefined;
+  replay?: string | undefined;
+  steps?: number | undefined;
+  fill?: 'random' | 'step' | undefined;
+  /** Milliseconds. */
+  pace?: number | undefined;
+  depth?: number | undefined;
+}
+
+type Origin = 'training' | 'none' | readonly TensorSpec[] | Recording;
+
+interface Settings {
+  origin?: Origin | undefined;
+  steps?: number | undefined;
+  fillsWithStep?: boolean | undefined;
+  paceMs?: number | undefined;
+  depth?: number | undefined;
+  keepOpen?: boolean | undefined;
+}
+
+/** One outfeed block, or the flags, which act as a last block for every core. */
+export interface Layer {
+  /** Undefined for the flags. */
+  readonly path: FieldPath | undefined;
+  readonly worker: readonly number[];
+  readonly core: readonly number[];
+  readonly settings: Settings;
+  readonly recording: Recording | undefined;
+}
+
+interface ClusterShape {
+  readonly workers: number;
+  readonly cores: number;
+  readonly seed: number;
+}
+
+/** Checks each block, and reads what it replays. */
+export async function readLayers(
+  blocks: readonly Scenario_Outfeed[],
+  directory: string,
+  flags: OutfeedFlags,
+): Promise<Layer[]> {
+  const layers: Layer[] = [];
+  for (const [index, block] of blocks.entries()) {
+    const path = ['outfeed', index];
+    try {
+      layers.push({ path, worker: block.worker, core: block.core, ...(await readBlock(block, directory)) });
+    } catch (error) {
+      throw blamed(path, error);
+    }
+  }
+  const { outfeed, replay, steps, fill, pace, depth } = flags;
+  const recording = replay === undefined ? undefined : await record({ path: replay });
+  const origin = outfeed === undefined ? recording : originOf(outfeed);
+  const settings = { origin, steps, fillsWithStep: fill && fill === 'step', paceMs: pace, depth };
+  return [...layers, { path: undefined, worker: [], core: [], settings, recording }];
+}
+
+/** What each core of each worker produces. */
+export function planFeeds(layers: readonly Layer[], shape: ClusterShape): Feed[][] {
+  const { workers, cores, seed } = shape;
+  const settings = Array.from({ length: workers }, () => Array.from({ length: cores }, (): Settings => ({})));
+  for (const layer of layers) {
+    const given = Object.fromEntries(Object.entries(layer.settings).filter(([, value]) => value !== undefined));
+    const apply = () => {
+      checkRecordingFits(layer, shape);
+      const chosenCores = chosenIn('core', layer.core, cores);
+      for (const worker of chosenIn('worker', layer.worker, workers)) {
+        for (const core of chosenCores) Object.assign(settings[worker]![core]!, given);
+      }
+    };
+    if (layer.path) inField(layer.path, apply);
+    else apply();
+  }
+  const random = new RandomSources();
+  return settings.map((row, worker) => row.map((each, core) => feedOf(each, { seed, worker, core }, random)));
+}
+
+async function readBlock(block: Scenario_Outfeed, directory: string): Promise<Pick<Layer, 'settings' | 'recording'>> {
+  const { tensors, replay, fill } = block;
+  if (fill !== null && !Object.values<number>(Scenario_Outfeed_Fill).includes(fill)) {
+    throw mistake(['fill'], `fill is RANDOM or STEP, not ${fill}`);
+  }
+  const settings: Settings = {
+    origin: tensors === null ? undefined : inField(['tensors'], () => originOf(tensors)),
+    steps: numberIn('steps', block.steps, 0),
+    fillsWithStep: fill === null ? undefined : fill === Scenario_Outfeed_Fill.STEP,
+    paceMs: durationIn('pace', block.pace),
+    depth: numberIn('depth', block.depth, 1, MAX_DEPTH),
+    keepOpen: block.keepOpen ?? undefined,
+  };
+  if (!replay) return { settings, recording: undefined };
+  if (replay.path === '') throw mistake(['replay'], 'the replay has no path');
+  const recording = await record({
+    path: isAbsolute(replay.path) ? replay.path : join(directory, replay.path),
+    unstack: replay.unstack,
+    tupleSize: inField(['replay'], () => numberIn('tuple_size', replay.tupleSize, 1, MAX_TUPLE_SIZE)),
+  }).catch((error: unknown) => {
+    throw blamed(['replay', 'path'], error);
+  });
+  return { settings: { ...settings, origin: recording }, recording };
+}
+
+async function record(options: ReplayOptions): Promise<Recording> {
+  const { readRecording } = await import('../produce/replay.ts');
+  return readRecording(options);
+}
+
+function originOf(text: string): Origin {
+  const word = text.trim().toLowerCase();
+  if (word === 'training' || word === 'none') return word;
+  const specs = parseSpecs(text);
+  checkItem(specs);
+  return specs;
+}
+
+/** Items are left out only when a block asks for that, by naming the workers or cores it wants. */
+function checkRecordingFits({ recording, worker, core }: Layer, shape: ClusterShape): void {
+  for (const [noun, count, chosen] of [
+    ['worker', 'workers', worker],
+    ['core', 'cores', core],
+  ] as const) {
+    const needed = recording?.[count] ?? 0;
+    if (chosen.length > 0 || needed <= shape[count]) continue;
+    const problem = `the replay has items of ${noun} ${needed - 1}, and the cluster is set to ${plural(shape[count], noun)}`;
+    throw new TfwireError('usage', problem, { hint: `leave the number of ${count} out, and it follows the replay` });
+  }
+}
+
+function feedOf(settings: Settings, place: Place, random: RandomSources): Feed {
+  const { origin = 'training', paceMs = 0, depth = DEFAULT_DEPTH, keepOpen = origin === 'none' } = settings;
+  const source = sourceOf(origin, settings.fillsWithStep ?? false, place, random);
+  const usual = origin === 'training' ? TRAINING_STEPS : Number.isFinite(source.length) ? source.length : DEFAULT_STEPS;
+  return { source, steps: Math.min(settings.steps ?? usual, source.length), paceMs, depth, keepOpen };
+}
+
+function sourceOf(origin: Origin, fillsWithStep: boolean, place: Place, random: RandomSources): Source {
+  if (origin === 'none') return listed([]);
+  if (origin === 'training') return fillsWithStep ? stepSource(parseSpecs(TRAINING_TENSORS)) : trainingSource(place);
+  if ('itemsOf' in origin) return listed(origin.itemsOf(place));
+  return fillsWithStep ? stepSource(origin) : random.of(origin, place);
+}

@@ -1,0 +1,60 @@
+import { createReadStream, existsSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { fileError, TfwireError, within } from '../../common/error.ts';
+import { didYouMean } from '../../common/suggest.ts';
+import { codec } from '../../schema/codec.ts';
+import { locateField } from '../../wire/parse/locate-field.ts';
+import { formatOf, parseMessage } from '../../wire/parse/parse-message.ts';
+import { Mistake } from './mistake.ts';
+import { NAMED_SCENARIOS } from './named.ts';
+import { type Plan, planOf, type SimFlags } from './plan.ts';
+
+export const MAX_SCENARIO_BYTES = 1024 * 1024;
+
+export interface ScenarioText {
+  /** How errors refer to it. */
+  readonly name: string;
+  readonly text: string;
+  /** What the paths in it are relative to. */
+  readonly directory: string;
+}
+
+/** A built-in name wins over a file of that name, which `./NAME` still reaches. `-` is standard input. */
+export async function findScenario(name: string): Promise<ScenarioText> {
+  const named = NAMED_SCENARIOS.get(name);
+  if (named) return { name: `scenario ${name}`, text: named, directory: '.' };
+  if (name !== '-' && !/[./]/.test(name) && !existsSync(name)) {
+    throw new TfwireError('usage', `"${name}" is neither a built-in scenario nor a file`, {
+      hint: didYouMean(name, NAMED_SCENARIOS.keys()) ?? '`tfwire sim scenarios` lists the built-in ones',
+    });
+  }
+  const source = createReadStream(name, {
+    end: MAX_SCENARIO_BYTES,
+    fd: name === '-' ? 0 : undefined,
+    autoClose: name !== '-',
+  });
+  const bytes = await buffer(source).catch((error: unknown) => {
+    throw fileError('read', name, error);
+  });
+  if (bytes.length > MAX_SCENARIO_BYTES) throw new TfwireError('input', `${name}: a scenario is limited to 1 MiB`);
+  // A pipe such as /dev/stdin or <(...) has no directory of its own.
+  const directory = name.startsWith('/dev/') ? '.' : dirname(name);
+  return { name: name === '-' ? 'stdin' : name, text: new TextDecoder().decode(bytes), directory };
+}
+
+/** Whatever is wrong in the text is refused with its line and column. */
+export async function planFromText({ name, text, directory }: ScenarioText, flags: SimFlags): Promise<Plan> {
+  const { type, decode } = codec('tfwire.Scenario');
+  const scenario = decode(within(name, () => parseMessage(type, text)));
+  try {
+    return await planOf(scenario, directory, flags);
+  } catch (error) {
+    if (!(error instanceof Mistake)) throw error;
+    const { line, column } = locateField(text, formatOf(text), error.path);
+    const kind = error.kind === 'io' ? 'io' : 'input';
+    throw new TfwireError(kind, error.message, { hint: error.hint, cause: error }).at(
+      `${name}: line ${line}, column ${column}`,
+    );
+  }
+}

@@ -1,0 +1,17 @@
+import { randomFillSync } from 'node:crypto';
+import Long from 'long';
+import { systemClock } from './clock.ts';
+import { Cluster } from './cluster.ts';
+import { loadPlan } from './scenario/load.ts';
+import type { SimFlags } from './scenario/plan.ts';
+
+/** Starts the cluster that the flags describe, on the real clock. Nothing listens if anything is wrong with them. */
+export async function startCluster(flags: SimFlags): Promise<Cluster> {
+  return Cluster.start(await loadPlan(flags), { clock: systemClock, newIncarnation });
+}
+
+function newIncarnation(): Long {
+  const [low, high] = randomFillSync(new Int32Array(2));
+  // TensorFlow takes 0 for an invalid incarnation.
+  return new Long(low! | 1, high, true);
+}
