@@ -8,10 +8,10 @@ const SHARED_LIBRARIES: Record<string, string> = { '@grpc/grpc-js': 'grpc', ora:
 /** These read their own .proto files from disk, so they stay in node_modules and load on first use. */
 const UNBUNDLED = ['@grpc/reflection', 'grpc-health-check', '@grpc/proto-loader'];
 
-/** Writes dist/COMMAND.cjs for each command, and dist/all.cjs for help and for misspelt commands. */
+/** Writes dist/COMMAND.cjs for each command, and dist/all.cjs for what needs them all: help and completion. */
 export async function bundleCommands(): Promise<void> {
   const names = readdirSync(projectPath('src/cli/commands'))
-    .filter((file) => file.endsWith('.ts'))
+    .filter((file) => file.endsWith('.ts') && file !== 'completion.ts')
     .map((file) => file.replace(/\.ts$/, ''));
   rmSync(projectPath('dist'), { recursive: true, force: true });
   mkdirSync(projectPath('dist'));

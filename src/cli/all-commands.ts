@@ -1,9 +1,15 @@
 import type { TfwireCommand } from './command.ts';
+import { completionCommand } from './commands/completion.ts';
 import { decodeCommand } from './commands/decode.ts';
 import { diffCommand } from './commands/diff.ts';
 import { encodeCommand } from './commands/encode.ts';
+import { handleCommand } from './commands/handle.ts';
+import { heartbeatCommand } from './commands/heartbeat.ts';
 import { inspectCommand } from './commands/inspect.ts';
+import { opCommand } from './commands/op.ts';
+import { outfeedCommand } from './commands/outfeed.ts';
 import { schemaCommand } from './commands/schema.ts';
+import { sessionCommand } from './commands/session.ts';
 import { simCommand } from './commands/sim.ts';
 import { tensorCommand } from './commands/tensor.ts';
 
@@ -17,5 +23,11 @@ export function allCommands(): TfwireCommand[] {
     schemaCommand(),
     tensorCommand(),
     simCommand(),
+    sessionCommand(),
+    opCommand(),
+    handleCommand(),
+    heartbeatCommand(),
+    outfeedCommand(),
+    completionCommand(),
   ];
 }

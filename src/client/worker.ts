@@ -158,11 +158,10 @@ export class Worker {
 
   private async askIdentity(options: WorkerCallOptions): Promise<Identity> {
     const identify = methodOf('tfwire.WorkerControl', 'Identify');
-    const identity = await this.send(identify, {}, options)
-      .catch((error: RpcError) => {
-        if (isConnectionLoss(error) || error.code === Code.DEADLINE_EXCEEDED) throw error;
-        throw this.notSimulator(`it answered ${codeName(error.code)} when asked to identify itself`);
-      });
+    const identity = await this.send(identify, {}, options).catch((error: RpcError) => {
+      if (isConnectionLoss(error) || error.code === Code.DEADLINE_EXCEEDED) throw error;
+      throw this.notSimulator(`it answered ${codeName(error.code)} when asked to identify itself`);
+    });
     if (identity.product !== SIMULATOR_PRODUCT) throw this.notSimulator('it identified itself as something else');
     this.wasReached = true;
     return identity;

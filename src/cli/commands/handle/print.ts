@@ -1,0 +1,49 @@
+import type { Outcomes } from '../../../client/each-worker.ts';
+import { printable } from '../../../common/text.ts';
+import { codec } from '../../../schema/codec.ts';
+import type { HandleInfo } from '../../../schema/generated/messages.ts';
+import { dtypeById } from '../../../tensor/dtype.ts';
+import { formatSpec } from '../../../tensor/spec.ts';
+import type { Tensor } from '../../../tensor/tensor.ts';
+import { shapeFromProto } from '../../../tensor/tensor-proto.ts';
+import { createPrinter, type Format } from '../../../wire/print/printer.ts';
+import { standardOutput, withOutput } from '../../io/output.ts';
+import { type DisplayOptions, tensorWriter } from '../tensor/formats.ts';
+import { formatHandleKey } from './key.ts';
+
+const HANDLE = codec('tensorflow.eager.RemoteTensorHandle');
+
+export function specOf({ handle, shape }: HandleInfo): string {
+  return formatSpec({ dtype: dtypeById(handle!.dtype)!, shape: shapeFromProto(shape) });
+}
+
+/** Prints each handle as a RemoteTensorHandle, under a comment that gives the name to use for it. */
+export function printHandles(results: Outcomes<HandleInfo[]>['results'], format: Format): void {
+  const output = standardOutput();
+  const { palette } = output;
+  const printer = createPrinter(HANDLE.type, { format, palette, defaults: format === 'json' }, output);
+  for (const { worker, value } of results) {
+    for (const info of value) {
+      const heading = `# ${formatHandleKey(info.handle!)} on worker ${worker.index}: ${specOf(info)} from ${printable(info.op)}`;
+      if (format !== 'json') printer.write(`${palette.faint(heading)}\n`);
+      printer.print(HANDLE.encode(info.handle!));
+    }
+  }
+  printer.flush();
+}
+
+/** Prints values as `tensor show` does, in worker order. */
+export function printValues(
+  results: Outcomes<Tensor[]>['results'],
+  options: DisplayOptions & { output?: string },
+): Promise<void> {
+  const binaryHint = options.format === 'raw' || options.format === 'npy' ? 'write a file with -o' : undefined;
+  return withOutput({ path: options.output, binaryHint }, async (output) => {
+    const write = await tensorWriter(options, output.palette, output);
+    for (const { worker, value } of results) {
+      if (results.length > 1 && options.format === 'pretty')
+        output.write(`${output.palette.faint(`# worker ${worker.index}`)}\n`);
+      for (const [index, tensor] of value.entries()) write(tensor, index === 0);
+    }
+  });
+}

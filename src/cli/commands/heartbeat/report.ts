@@ -1,0 +1,50 @@
+import type { Beat } from '../../../client/heartbeat.ts';
+import { formatDuration } from '../../../common/duration.ts';
+import type { Palette } from '../../../common/palette.ts';
+import { printable } from '../../../common/text.ts';
+import { codec, enumName } from '../../../schema/codec.ts';
+import { WorkerHealth } from '../../../schema/generated/messages.ts';
+import { formatMessage } from '../../../wire/print/printer.ts';
+import { formatTable } from '../../table.ts';
+
+const RESPONSE = codec('tensorflow.WorkerHeartbeatResponse');
+
+/** How much of a lame worker's log is shown. JSON has all of it. */
+const LOG_LINES = 3;
+
+export function beatJson({ worker, state, answer, problem }: Beat): string {
+  const head = `{"worker":${worker.index},"address":"${worker.address}","state":"${state}"`;
+  if (!answer) return `${head},"response":null,"error":${printable(JSON.stringify(problem?.message))}}\n`;
+  return `${head},"response":${formatMessage(RESPONSE.type, answer.bytes, { format: 'json', defaults: true })}}\n`;
+}
+
+export function beatTable(beats: readonly Beat[], palette: Palette): string {
+  const rows = beats.map((beat) => [String(beat.worker.index), ...cells(beat, palette)]);
+  return formatTable(['WORKER', 'ADDRESS', 'STATE', 'HEALTH', 'TIME'], rows, palette);
+}
+
+export function beatLine(beat: Beat, palette: Palette): string {
+  return `${[palette.faint(timeOfDay(Date.now())), `worker ${beat.worker.index}`, ...cells(beat, palette)].join('  ')}\n`;
+}
+
+/** The newest log entries of each lame worker, which say why it is lame. */
+export function beatLog(beats: readonly Beat[], palette: Palette): string {
+  const lines = beats.flatMap(({ worker, state, answer }) =>
+    (state === 'lame' ? answer!.response.workerLog.slice(-LOG_LINES) : []).map(({ wallTime, logMessage }) => {
+      const source = palette.faint(`${timeOfDay(wallTime * 1000)} worker ${worker.index}:`);
+      return `${source} ${printable(logMessage?.message ?? '')}\n`;
+    }),
+  );
+  return lines.length > 0 ? `\n${lines.join('')}` : '';
+}
+
+function cells({ worker, state, answer }: Beat, palette: Palette): string[] {
+  const paint = state === 'ok' ? palette.good : state === 'lame' ? palette.warning : palette.bad;
+  if (!answer) return [worker.address, paint(state), '-', '-'];
+  const health = enumName(WorkerHealth, answer.response.healthStatus);
+  return [worker.address, paint(state), paint(health), formatDuration(answer.roundTripMs)];
+}
+
+function timeOfDay(epochMs: number): string {
+  return new Date(epochMs).toISOString().slice(11, -1);
+}

@@ -1,0 +1,67 @@
+import { TfwireError, within } from '../../../common/error.ts';
+import { didYouMean } from '../../../common/suggest.ts';
+import { codec, type Init } from '../../../schema/codec.ts';
+import type { AttrValue } from '../../../schema/generated/messages.ts';
+import type { Op } from '../../../sim/runtime/ops/op.ts';
+import { dtypeByName } from '../../../tensor/dtype.ts';
+import { parseShape } from '../../../tensor/spec.ts';
+import { shapeToProto, toTensorProto } from '../../../tensor/tensor-proto.ts';
+import { parseMessage } from '../../../wire/parse/parse-message.ts';
+import { parseShapes } from '../../shape-list.ts';
+import { parseInt64 } from '../handle/key.ts';
+import { readTensorArgument } from './inputs.ts';
+
+const ATTR_VALUE = codec('tensorflow.AttrValue');
+
+export type Attrs = Record<string, Init<AttrValue>>;
+
+/** How to read each kind of attr. `earlier` holds the attrs given before this one. */
+const READERS: Record<string, (text: string, earlier: Attrs) => Init<AttrValue> | Promise<Init<AttrValue>>> = {
+  string: (text) => ({ s: Buffer.from(text) }),
+  int: (text) => ({ i: parseInt64(text) }),
+  bool(text) {
+    if (!/^(true|false)$/i.test(text)) throw new TfwireError('usage', `"${text}" is neither true nor false`);
+    return { b: text.toLowerCase() === 'true' };
+  },
+  type: (text) => ({ type: dtypeByName(text).id }),
+  shape: (text) => ({ shape: text === 'unknown' ? { unknownRank: true } : shapeToProto(parseShape(text)) }),
+  func: (name) => ({ func: { name } }),
+  tensor: async (text, { dtype }) => ({ tensor: toTensorProto(await readTensorArgument(text, dtype?.type)) }),
+  'list(type)': (text) => ({ list: { type: (text.match(/[^[\],\s]+/g) ?? []).map((name) => dtypeByName(name).id) } }),
+  'list(shape)': (text) => ({ list: { shape: parseShapes(text).map(shapeToProto) } }),
+};
+
+/** Reads `NAME=VALUE` flags. The op says what kind each is; `{...}` is an AttrValue in text format, for any op. */
+export async function parseAttrs(op: Op | undefined, flags: readonly string[]): Promise<Attrs> {
+  const pairs = flags.map(splitFlag);
+  const kindOf = (name: string) => op?.attrs.find((attr) => attr.name === name)?.type;
+  const attrs: Attrs = Object.create(null);
+  // A tensor comes last, since it takes its dtype from another attr.
+  for (const [name, text] of pairs.toSorted(
+    ([a], [b]) => Number(kindOf(a) === 'tensor') - Number(kindOf(b) === 'tensor'),
+  )) {
+    const spelledOut = /^\{(?!\s*")(.*)\}$/s.exec(text)?.[1];
+    if (spelledOut !== undefined) {
+      attrs[name] = within(`--attr ${name}`, () => ATTR_VALUE.decode(parseMessage(ATTR_VALUE.type, spelledOut)));
+    } else {
+      // An op we do not know is for the worker to refuse.
+      const read = READERS[op ? (kindOf(name) ?? '') : 'string'];
+      if (!read) throw unknownAttr(op!, name);
+      attrs[name] = await within(`--attr ${name}`, () => read(text, attrs));
+    }
+  }
+  return attrs;
+}
+
+function splitFlag(flag: string): [string, string] {
+  const [, name, value] = /^([^=]+)=(.*)$/s.exec(flag) ?? [];
+  if (name !== undefined && value !== undefined) return [name.trim(), value];
+  throw new TfwireError('usage', `--attr ${flag} is not NAME=VALUE`, { hint: 'write --attr dtype=float32' });
+}
+
+function unknownAttr(op: Op, name: string): TfwireError {
+  const names = op.attrs.map((attr) => attr.name).filter((known) => !known.startsWith('_'));
+  return new TfwireError('usage', `the op has no attr "${name}"`, {
+    hint: didYouMean(name, names) ?? `it has ${names.join(', ') || 'none'}; --attr '${name}={i: 1}' sends one anyway`,
+  });
+}

@@ -1,0 +1,55 @@
+import { existsSync } from 'node:fs';
+import { TfwireError, within } from '../../../common/error.ts';
+import { codec, type Init } from '../../../schema/codec.ts';
+import type { Operation_Input } from '../../../schema/generated/messages.ts';
+import { dtypeById, dtypeByName } from '../../../tensor/dtype.ts';
+import { parseTensorValues } from '../../../tensor/parse-values.ts';
+import { parseShape } from '../../../tensor/spec.ts';
+import { fromStrings, type Tensor } from '../../../tensor/tensor.ts';
+import { toTensorProto } from '../../../tensor/tensor-proto.ts';
+import { parseMessage } from '../../../wire/parse/parse-message.ts';
+import { openInput } from '../../io/input.ts';
+import { readTensors } from '../../tensor-input.ts';
+import { parseHandleKey } from '../handle/key.ts';
+
+const HANDLE = codec('tensorflow.eager.RemoteTensorHandle');
+
+/** Reads one `--input`. Plain values get the dtype `dtypeId` when the op or its attrs call for one. */
+export async function parseInput(text: string, dtypeId: number | null | undefined): Promise<Init<Operation_Input>> {
+  if (/^-?\d+:\d+$/.test(text)) return { remoteHandle: parseHandleKey(text) };
+  if (/^\d+$/.test(text)) {
+    throw new TfwireError('usage', `--input ${text} could be a handle or a number`, {
+      hint: `write ${text}:0 for the output of op ${text}, or int32:${text} for the number`,
+    });
+  }
+  if (/^\s*(\{|#|op_id:)/.test(text) && /"?(opId|op_id)"?\s*:/.test(text)) {
+    return { remoteHandle: within('--input', () => HANDLE.decode(parseMessage(HANDLE.type, text))) };
+  }
+  return { tensor: toTensorProto(await readTensorArgument(text, dtypeId)) };
+}
+
+/** A tensor on the command line: `[1,2]`, `float32:3`, `int64[2,2]:0`, `string:@FILE`, tensor JSON or a file. */
+export async function readTensorArgument(text: string, dtypeId: number | null | undefined): Promise<Tensor> {
+  if (text === '-' || existsSync(text)) return onlyTensor(text, readTensors(text));
+  if (text.trimStart().startsWith('{')) return onlyTensor(text, readTensors(undefined, { data: text }));
+  const [, name, shape, values = ''] = /^([A-Za-z][\w.]*)(\[[\d,\s]*\])?[:=](.*)$/s.exec(text) ?? [];
+  if (name === undefined && /^[\w./-]*[./][A-Za-z]\w*$/.test(text)) return onlyTensor(text, readTensors(text));
+  return within(`"${text.slice(0, 40)}"`, () => {
+    if (name === undefined) return parseTensorValues(text, dtypeById(dtypeId ?? 0));
+    const dtype = dtypeByName(name);
+    if (dtype.kind === 'string' && !/^(b?["']|\[)/.test(values)) {
+      return fromStrings([], [values.startsWith('@') ? openInput(values.slice(1)).readAll() : Buffer.from(values)]);
+    }
+    return parseTensorValues(values, dtype, shape === undefined ? undefined : parseShape(shape));
+  });
+}
+
+async function onlyTensor(name: string, found: AsyncIterable<Tensor>): Promise<Tensor> {
+  const tensors: Tensor[] = [];
+  for await (const tensor of found) if (tensors.push(tensor) > 1) break;
+  if (tensors.length === 1) return tensors[0]!;
+  throw new TfwireError(
+    'input',
+    `${name} holds ${tensors.length > 0 ? 'several tensors' : 'no tensor'}, where one is wanted`,
+  );
+}

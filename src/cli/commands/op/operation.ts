@@ -1,0 +1,47 @@
+import type Long from 'long';
+import { TfwireError } from '../../../common/error.ts';
+import { codec } from '../../../schema/codec.ts';
+import type { Operation } from '../../../schema/generated/messages.ts';
+import { OPS } from '../../../sim/runtime/ops/table.ts';
+import { readOneMessage } from '../../any-message.ts';
+import { parseAttrs } from './attrs.ts';
+import { parseInput } from './inputs.ts';
+
+const OPERATION = codec('tensorflow.eager.Operation');
+
+export interface OperationFlags {
+  file?: string;
+  input?: string[];
+  attr?: string[];
+  device?: string;
+  after?: Long[];
+}
+
+/** The Operation in `--file`, with the flags added to it. Its id is 0 unless the file gives one. */
+export async function buildOperation(nameGiven: string | undefined, flags: OperationFlags): Promise<Operation> {
+  const base = OPERATION.decode(
+    flags.file === undefined ? new Uint8Array() : await readOneMessage(OPERATION.type, flags.file),
+  );
+  const name = nameGiven ?? base.name;
+  if (name === '') {
+    throw new TfwireError('usage', 'no op to run', {
+      hint: 'name one of `tfwire schema ops`, or give --file an Operation that has a name',
+    });
+  }
+  const op = OPS.get(name);
+  const attrs = { ...base.attrs, ...(await parseAttrs(op, flags.attr ?? [])) };
+  const opInputs: Awaited<ReturnType<typeof parseInput>>[] = [...base.opInputs];
+  for (const text of flags.input ?? []) {
+    const arg = op?.inputs[opInputs.length];
+    opInputs.push(await parseInput(text, arg?.dtype?.id ?? attrs[arg?.typeAttr ?? '']?.type));
+  }
+  // As TensorFlow's Python does, fill in a list of dtypes that the inputs already tell.
+  const listAttr = op?.attrs.find(({ name, type }) => type === 'list(type)' && name === op.inputs[0]?.typeAttr);
+  const dtypes = opInputs.map(({ tensor, remoteHandle }) => (tensor ?? remoteHandle)?.dtype ?? 0);
+  if (listAttr && !dtypes.includes(0)) attrs[listAttr.name] ??= { list: { type: dtypes } };
+
+  const controlOpIds = [...base.controlOpIds, ...(flags.after ?? [])];
+  return OPERATION.decode(
+    OPERATION.encode({ ...base, name, attrs, opInputs, controlOpIds, device: flags.device ?? base.device }),
+  );
+}

@@ -1,0 +1,67 @@
+import { eachWorker, throwFailures } from '../../../client/each-worker.ts';
+import { newSessionHandle, Session, type SessionRequest } from '../../../client/session.ts';
+import { TfwireError } from '../../../common/error.ts';
+import { printable } from '../../../common/text.ts';
+import { codec } from '../../../schema/codec.ts';
+import { readOneMessage } from '../../any-message.ts';
+import { addClientOptions, type ClientOptions, withClient } from '../../client-options.ts';
+import { TfwireCommand } from '../../command.ts';
+import { notice } from '../../io/notice.ts';
+import { standardOutput } from '../../io/output.ts';
+import { jsonLine, type ListingFormat, listingFormatOption } from '../../listing.ts';
+
+const REQUEST = codec('tensorflow.CreateWorkerSessionRequest');
+
+interface OpenOptions extends ClientOptions {
+  handle?: string;
+  isolate: boolean;
+  request?: string;
+  format: ListingFormat;
+}
+
+export function sessionOpenCommand(): TfwireCommand {
+  const command = new TfwireCommand('open')
+    .summary('open a session and print its handle')
+    .description(
+      'Sends CreateWorkerSession to each worker, and prints the handle. The session lasts until it is closed or ' +
+        'the worker restarts. If a worker fails, the session is closed again on the others.\n\n' +
+        'As in TensorFlow, opening a handle that is already open succeeds and changes nothing.',
+    )
+    .option('--handle <handle>', 'name the session (default: a random name)')
+    .option('--no-isolate', 'share variables with other such sessions, and keep them after this one')
+    .option('--request <file>', 'send this CreateWorkerSessionRequest, in any form; - is standard input')
+    .addOption(listingFormatOption());
+  return addClientOptions(command)
+    .examples(
+      { about: 'Keep the handle in a variable', run: "tfwire sim run -- sh -c 'H=$(tfwire session open) && echo $H'" },
+      {
+        about: 'Send a request of your own',
+        run: `echo 'session_handle: "job-7" master_task: "/job:chief/task:0"' |\n  tfwire session open --sim --request -`,
+      },
+    )
+    .action(open);
+}
+
+async function open(options: OpenOptions): Promise<void> {
+  const request = await requestOf(options);
+  const handle = request.sessionHandle;
+  await withClient(options, async (workers) => {
+    const { results, failures } = await eachWorker(workers, (worker) => Session.open(worker, request));
+    const opened = results.filter(({ value }) => value).map(({ worker }) => worker);
+    if (failures.length > 0) await eachWorker(opened, (worker) => Session.close(worker, handle));
+    throwFailures(failures);
+    if (opened.length < workers.length) notice(`session "${handle}" was open already, and stays as it is`);
+    const json = { handle, workers: workers.map(({ index }) => index) };
+    standardOutput().write(options.format === 'json' ? jsonLine(json) : `${printable(handle)}\n`);
+  });
+}
+
+async function requestOf({ handle, isolate, request }: OpenOptions): Promise<SessionRequest> {
+  if (handle === '') throw new TfwireError('usage', '--handle is empty');
+  const given = request === undefined ? undefined : REQUEST.decode(await readOneMessage(REQUEST.type, request));
+  return {
+    ...given,
+    sessionHandle: handle ?? (given?.sessionHandle || newSessionHandle()),
+    isolateSessionState: isolate && (given?.isolateSessionState ?? true),
+  };
+}

@@ -1,0 +1,32 @@
+import type { ItemWriter } from '../../client/drain/delivery.ts';
+import { TfwireError } from '../../common/error.ts';
+import { NO_COLOR } from '../../common/palette.ts';
+import { refuseBinaryOnTerminal } from '../io/output.ts';
+import { paletteFor, STDOUT } from '../io/terminal.ts';
+import { ITEM_ENCODERS } from './item-encoders.ts';
+import { NpyWriter } from './npy-writer.ts';
+import { openPath, openStandardOutput } from './open-destination.ts';
+import { StreamWriter } from './stream-writer.ts';
+
+export const DRAIN_FORMATS = ['pretty', 'summary', 'json', 'raw', 'npy', 'tfrecord'] as const;
+
+export interface DrainOutputOptions {
+  format: (typeof DRAIN_FORMATS)[number];
+  output?: string;
+  full?: boolean;
+  precision?: number;
+}
+
+export function openWriter({ format, output, full, precision }: DrainOutputOptions): ItemWriter & { close(): unknown } {
+  const path = output === '-' ? undefined : output;
+  if (format === 'npy') {
+    if (path !== undefined) return new NpyWriter(path);
+    throw new TfwireError('usage', 'npy is a file a tensor, so it needs a directory', { hint: 'add -o DIRECTORY' });
+  }
+  if (path === undefined && (format === 'raw' || format === 'tfrecord')) {
+    refuseBinaryOnTerminal('add -o FILE, pipe it somewhere, or use --format json');
+  }
+  const options = { palette: path === undefined ? paletteFor(STDOUT) : NO_COLOR, full, precision };
+  const encode = ITEM_ENCODERS[format];
+  return new StreamWriter(path === undefined ? openStandardOutput() : openPath(path), (item) => encode(item, options));
+}
