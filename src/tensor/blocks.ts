@@ -84,7 +84,7 @@ function magnitudes(parts: NumberArray, into: Float64Array): void {
 }
 
 /** `Math.hypot` is slow, so it is kept for squares that overflow or vanish. */
-export function magnitude(real: number, imaginary: number): number {
+function magnitude(real: number, imaginary: number): number {
   const square = real * real + imaginary * imaginary;
   if (!(square <= 1e-300 || square >= 1e300)) return Math.sqrt(square);
   const isFinitePair = Number.isFinite(real) && Number.isFinite(imaginary);

@@ -61,8 +61,7 @@ function shortest(value: number, fractionBits: number, minExponent: number, viaD
   const low = value - gapBelow / 2;
   const high = value + gap / 2;
   const whole = scaled | 0;
-  let digits = ((high * scale + TOO_CLOSE) | 0) / 10;
-  digits = (digits | 0) * 10;
+  let digits = ((((high * scale + TOO_CLOSE) | 0) / 10) | 0) * 10;
   const room = Math.min(digits - low * scale, high * scale - digits);
   if (room < -TOO_CLOSE || (room < TOO_CLOSE && !readsBack(digits, exponent, value, low, high, gap, viaDouble))) {
     const pastHalf = scaled - whole - 0.5;

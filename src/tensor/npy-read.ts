@@ -12,22 +12,12 @@ const MAX_HEADER_BYTES = 10_000;
 
 const ZIP_MAGIC = 'PK\x03\x04';
 
-/** Bytes enough for `isNpy` to answer. */
-export const NPY_SNIFF_BYTES = NPY_MAGIC.length;
-
-/** Whether numpy saved these bytes. That includes an .npz archive, which `decodeNpy` refuses by name. */
+/** Whether numpy saved these bytes. That includes an .npz archive, which `decodeNpyArrays` refuses by name. */
 export function isNpy(bytes: Uint8Array): boolean {
   return opensWith(bytes, NPY_MAGIC) || opensWith(bytes, ZIP_MAGIC);
 }
 
-/** Reads a .npy file of one array. The tensor may be a view of `bytes`. */
-export function decodeNpy(bytes: Uint8Array): Tensor {
-  const [first, second] = decodeNpyArrays(bytes);
-  if (second) throw new TfwireError('input', 'the .npy file holds several arrays, and one was wanted');
-  return first!;
-}
-
-/** Reads each array in a file that `np.save` wrote to once or several times. */
+/** Reads each array in a file that `np.save` wrote to once or several times. The tensors may be views of `bytes`. */
 export function* decodeNpyArrays(bytes: Uint8Array): Generator<Tensor> {
   if (opensWith(bytes, ZIP_MAGIC)) {
     throw new TfwireError('input', 'this is a zip archive such as .npz, not a .npy file', {

@@ -41,17 +41,13 @@ function loneValue(tensor: Tensor, palette: Palette): string {
 function numberFacts(tensor: Tensor, palette: Palette, precision: number | undefined): string[] {
   const { dtype } = tensor;
   const { nan, positiveInfinite, negativeInfinite, spread } = statisticsOf(tensor);
-  const share = (part: number, rest: boolean) => (rest ? countText(part) : 'all');
-  const flags: string[] = [];
   const oddities = [
-    [nan, 'NaN'],
-    [positiveInfinite, dtype.kind === 'complex' ? 'inf' : '+inf'],
-    [negativeInfinite, '-inf'],
-  ] as const;
-  for (const [part, name] of oddities) {
-    const hasOthers = spread !== undefined || oddities.some(([other, otherName]) => otherName !== name && other > 0);
-    if (part > 0) flags.push(palette.bad(`${share(part, hasOthers)} ${name}`));
-  }
+    { count: nan, name: 'NaN' },
+    { count: positiveInfinite, name: dtype.kind === 'complex' ? 'inf' : '+inf' },
+    { count: negativeInfinite, name: '-inf' },
+  ].filter(({ count }) => count > 0);
+  const isAllOdd = !spread && oddities.length === 1;
+  const flags = oddities.map(({ count, name }) => palette.bad(`${isAllOdd ? 'all' : countText(count)} ${name}`));
   if (!spread) return flags;
 
   const { min, max, histogram } = spread;

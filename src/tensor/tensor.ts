@@ -22,7 +22,7 @@ export interface Tensor extends TensorSpec {
 }
 
 /** The most strings that are ever held as separate objects. */
-export const MAX_LISTED_STRINGS = 2 ** 22;
+const MAX_LISTED_STRINGS = 2 ** 22;
 
 export function elementCount(shape: readonly number[]): number {
   let count = 1;

@@ -1,8 +1,10 @@
 // A tensor's values in the layout of numpy's array2string.
+import { TfwireError } from '../common/error.ts';
 import { NO_COLOR } from '../common/palette.ts';
 import type { Sink } from '../common/sink.ts';
 import { type ElementText, elementText } from './element-text.ts';
 import type { FormatOptions } from './format-options.ts';
+import { formatSpec } from './spec.ts';
 import { byteLengthOf, bytesAt, checkExpandable, elementCount, storedCount, stridesOf, type Tensor } from './tensor.ts';
 
 /** numpy's defaults: past THRESHOLD elements, a long axis shows EDGE_ITEMS from each end. */
@@ -18,11 +20,20 @@ const MAX_SHOWN_REPEATS = 2 ** 16;
 const MAX_SHOWN_REPEAT_BYTES = 2 ** 24;
 
 const FLUSH_CHARACTERS = 64 * 1024;
+const MAX_HELD_CHARACTERS = 2 ** 28;
 
 /** The values as numpy prints them, with no final newline. `writeValues` suits a large tensor shown in full. */
 export function formatValues(tensor: Tensor, options: FormatOptions = {}): string {
   let text = '';
-  writeValues(tensor, { write: (part) => (text += part) }, options);
+  const write = (part: Uint8Array | string) => {
+    if (text.length + part.length > MAX_HELD_CHARACTERS) {
+      throw new TfwireError('input', `the values of ${formatSpec(tensor)} make more than 256 MiB of text`, {
+        hint: '`tfwire tensor show` prints any amount',
+      });
+    }
+    text += part;
+  };
+  writeValues(tensor, { write }, options);
   return text;
 }
 

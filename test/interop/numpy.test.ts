@@ -4,7 +4,6 @@ import { expect, test } from 'vitest';
 import { DTYPES } from '../../src/tensor/dtype.ts';
 import { elementsOf } from '../../src/tensor/elements.ts';
 import { float16Digits, float32Digits } from '../../src/tensor/float-text.ts';
-import { decodeNpy } from '../../src/tensor/npy-read.ts';
 import { encodeNpy } from '../../src/tensor/npy-write.ts';
 import { parseTensorValues } from '../../src/tensor/parse-values.ts';
 import { parseSlice, sliceTensor } from '../../src/tensor/slice.ts';
@@ -13,6 +12,7 @@ import { statisticsOf } from '../../src/tensor/statistics.ts';
 import { contentOf, fromContent } from '../../src/tensor/tensor.ts';
 import { formatValues } from '../../src/tensor/values.ts';
 import { jsonLines, start } from '../support/cli.ts';
+import { decodeNpy } from '../tensor/support.ts';
 import { PYTHON } from './support/peers.ts';
 
 const SEED = process.env.TFWIRE_SEED ?? '1';

@@ -4,13 +4,12 @@ import { expect, test } from 'vitest';
 import { TfwireError } from '../../src/common/error.ts';
 import { formatHeatmap } from '../../src/tensor/heatmap.ts';
 import { tensorsInJson } from '../../src/tensor/json-stream.ts';
-import { decodeNpy } from '../../src/tensor/npy-read.ts';
 import { encodeNpy } from '../../src/tensor/npy-write.ts';
 import { parseTensorValues } from '../../src/tensor/parse-values.ts';
 import { formatSummary } from '../../src/tensor/summary.ts';
 import { decodeTensor, encodeTensor } from '../../src/tensor/tensor-proto.ts';
 import { formatValues } from '../../src/tensor/values.ts';
-import { anyTensor, jsonOf, npy } from './support.ts';
+import { anyTensor, decodeNpy, jsonOf, npy } from './support.ts';
 
 const RUNS = { seed: Number(process.env.TFWIRE_SEED ?? 20), numRuns: Number(process.env.TFWIRE_CASES ?? 2000) };
 

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { decodeNpy, decodeNpyArrays } from '../../src/tensor/npy-read.ts';
+import { decodeNpyArrays } from '../../src/tensor/npy-read.ts';
 import { encodeNpy } from '../../src/tensor/npy-write.ts';
-import { anyTensor, make, meaning, npy, SEEDED, valuesOf } from './support.ts';
+import { anyTensor, decodeNpy, make, meaning, npy, SEEDED, valuesOf } from './support.ts';
 
 describe('reading', () => {
   test.each([
@@ -23,7 +23,6 @@ describe('reading', () => {
   test('several arrays saved to one file', () => {
     const file = Buffer.concat([npy("'|u1'", '()', '01'), npy("'|u1'", '(1,)', '02')]);
     expect([...decodeNpyArrays(file)].map(valuesOf)).toEqual([[1], [2]]);
-    expect(() => decodeNpy(file)).toThrow('several arrays');
   });
 
   test.each([

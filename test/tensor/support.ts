@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { codec } from '../../src/schema/codec.ts';
 import { DTYPES, dtypeByName } from '../../src/tensor/dtype.ts';
 import { elementsOf } from '../../src/tensor/elements.ts';
+import { decodeNpyArrays } from '../../src/tensor/npy-read.ts';
 import { parseTensorValues } from '../../src/tensor/parse-values.ts';
 import { formatSpec } from '../../src/tensor/spec.ts';
 import { elementCount, fromContent, fromStrings, stringsOf } from '../../src/tensor/tensor.ts';
@@ -61,3 +62,6 @@ export function npy(descr, shape, hex, { fortran = 'False', major = 1 } = {}) {
   const lead = `\x93NUMPY${String.fromCharCode(major)}\0${length}`;
   return Buffer.concat([Buffer.from(lead + header, 'latin1'), Buffer.from(hex.replaceAll(' ', ''), 'hex')]);
 }
+
+/** The first array of a .npy file. */
+export const decodeNpy = (bytes) => [...decodeNpyArrays(bytes)][0];
