@@ -1,0 +1,112 @@
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { Server, ServerCredentials } from '@grpc/grpc-js';
+import { describe, expect, test } from 'vitest';
+import { jsonLines, shell, tfwire } from '../support/cli.ts';
+import { startSim } from '../support/sim.ts';
+
+async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address();
+  await once(server.close(), 'close');
+  return port;
+}
+
+test('the built-in demo fits 80 columns, with no colour and no notice in a pipe', async () => {
+  const { status, stdout, stderr } = await tfwire(['outfeed', 'drain', '--sim']);
+  expect([status, stderr]).toEqual([0, '']);
+  expect(stdout).toMatch(/^worker 0 {2}device 0 {2}seq 0 /);
+  expect(stdout).not.toContain('\x1b');
+  expect(Math.max(...stdout.split('\n').map((line) => line.length))).toBeLessThanOrEqual(80);
+});
+
+test('a script opens a session, pings, drains and closes it, and the workers go with it', async () => {
+  const script =
+    'echo $TFWIRE_TARGET >&2 && H=$(tfwire session open) && tfwire heartbeat --session $H --format json && ' +
+    'tfwire outfeed drain --session $H --format json && tfwire session close $H && tfwire session list --format json';
+  const flags = ['--workers', '2', '--cores', '2', '--outfeed', 'int32[]', '--steps', '3', '--fill', 'step'];
+  const { status, stdout, stderr } = await tfwire(['sim', 'run', ...flags, '--', 'sh', '-c', script]);
+  expect(status).toBe(0);
+  const lines = jsonLines(stdout);
+  expect(lines.slice(0, 2).map(({ state }) => state)).toEqual(['ok', 'ok']);
+  expect(lines).toHaveLength(2 + 12);
+  for (const worker of [0, 1]) {
+    for (const device of [0, 1]) {
+      expect(lines.filter((line) => line.worker === worker && line.device === device)).toEqual(
+        [0, 1, 2].map((seq) => ({ worker, device, seq, tensors: [{ dtype: 'int32', shape: [], values: seq }] })),
+      );
+    }
+  }
+  expect((await tfwire(['heartbeat', '--target', stderr.trim()])).status).toBe(4);
+});
+
+describe.each([['heartbeat'], ['outfeed drain'], ['session open'], ['op run NoOp']])('%s', (command) => {
+  const run = (...flags) => tfwire([...command.split(' '), ...flags]);
+
+  test('with no target is a usage error', async () => {
+    const { status, stderr } = await run();
+    expect(status).toBe(2);
+    expect(stderr).toMatch(/--target.*TFWIRE_TARGET.*--sim/);
+  });
+
+  test('with a dead target exits 4, and says how to start one', async () => {
+    const target = `127.0.0.1:${await freePort()}`;
+    const { status, stderr } = await run('--target', target);
+    expect(status).toBe(4);
+    expect(stderr).toContain(`worker 0 (${target}) is unreachable`);
+    expect(stderr).toContain('tfwire sim start');
+    expect(stderr).not.toMatch(/^\s+at /m);
+  });
+
+  test('sends a server that is no simulator nothing but Identify', async () => {
+    const paths = [];
+    const server = new Server();
+    const same = (bytes) => bytes;
+    for (const path of [
+      '/tfwire.WorkerControl/Identify',
+      '/tfwire.WorkerControl/ListSessions',
+      '/tensorflow.WorkerService/CreateWorkerSession',
+      '/tensorflow.eager.EagerService/CreateContext',
+    ]) {
+      server.register(path, (_, reply) => reply(null, Buffer.alloc(0), void paths.push(path)), same, same, 'unary');
+    }
+    const port = await new Promise((resolve) =>
+      server.bindAsync('127.0.0.1:0', ServerCredentials.createInsecure(), (_, bound) => resolve(bound)),
+    );
+    const { status, stderr } = await run('--target', `127.0.0.1:${port}`);
+    server.forceShutdown();
+    expect(status).toBe(4);
+    expect(stderr).toContain('is not a tfwire simulator');
+    expect(paths).toEqual(['/tfwire.WorkerControl/Identify']);
+  });
+});
+
+test('a closed session exits 6, and says how to open one', async () => {
+  const { status, stderr } = await shell(
+    "tfwire sim run -- sh -c 'H=$(tfwire session open); tfwire session close $H; tfwire outfeed drain --session $H'",
+  );
+  expect(status).toBe(6);
+  expect(stderr).toMatch(/has no session "tfwire-\w+"\nhint: .*tfwire session open/);
+});
+
+test.each([
+  [['--target', 'nonsense'], 'not host:port'],
+  [['--target', '127.0.0.1:1,127.0.0.1:1'], 'listed twice'],
+  [['--sim', '--worker', '5'], 'no worker 5'],
+  [['--workers', '2'], 'needs --sim'],
+  [['--sim', '--session', ''], 'is empty'],
+  [['--sim', '--timeout', '5'], 'not a duration'],
+])('heartbeat %j is a usage error', async (flags, words) => {
+  const { status, stderr } = await tfwire(['heartbeat', ...flags]);
+  expect(status).toBe(2);
+  expect(stderr).toContain(words);
+});
+
+test('proxy variables are ignored', async () => {
+  const sim = await startSim([]);
+  const proxy = `http://127.0.0.1:${await freePort()}`;
+  const env = { grpc_proxy: proxy, http_proxy: proxy, https_proxy: proxy, no_proxy: '', no_grpc_proxy: '' };
+  expect((await tfwire(['heartbeat', '--target', sim.target], { env })).status).toBe(0);
+  await sim.stop();
+});

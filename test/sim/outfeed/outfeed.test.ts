@@ -1,0 +1,78 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { CoreQueue } from '../../../src/sim/outfeed/core-queue.ts';
+import { Lease } from '../../../src/sim/outfeed/lease.ts';
+import { Outfeed } from '../../../src/sim/outfeed/outfeed.ts';
+import { dtypeByName } from '../../../src/tensor/dtype.ts';
+import { fromElements } from '../../../src/tensor/elements.ts';
+
+const scalar = (value) => [fromElements(dtypeByName('int32'), [], [value])];
+const SPECS = scalar(0);
+const caller = { signal: new AbortController().signal };
+
+function manualOutfeed(depth) {
+  const timers = new Set();
+  const clock = { now: () => 0, after: (_, action) => timers.add(action) && (() => timers.delete(action)) };
+  const fire = () => [...timers].map((action) => timers.delete(action) && action());
+  return { outfeed: new Outfeed({ cores: 1, depth: () => depth, clock }), fire };
+}
+
+test('leases that take turns in any order write every item exactly once', () => {
+  const step = fc.tuple(fc.nat(2), fc.constantFrom('grant', 'write', 'settle'), fc.integer({ min: 1, max: 9 }));
+  fc.assert(
+    fc.property(fc.array(step, { maxLength: 60 }), (steps) => {
+      const queue = new CoreQueue(0, 100);
+      queue.append({ count: 40, specs: SPECS, item: scalar });
+      const start = () => ({ lease: new Lease([{ queue }]), held: [], count: 0 });
+      const drains = [start(), start(), start()];
+      const written = [];
+      const ending = [...[0, 1, 2].map((who) => [who, 'settle']), [0, 'grant', 40], [0, 'write', 40]];
+      for (const [who, action, amount] of [...steps, ...ending]) {
+        const drain = drains[who];
+        if (action === 'grant') drain.held.push(...(drain.lease.grant(amount, 1e6)?.seqs ?? []));
+        if (action === 'settle') drains[who] = drain.lease.release() ?? start();
+        if (action !== 'write') continue;
+        const batch = drain.held.splice(0, amount);
+        expect(batch.map(() => drain.lease.fetch(0).seq)).toEqual(batch);
+        written.push(...batch);
+        drain.count += batch.length;
+        drain.lease.acknowledge(drain.count);
+      }
+      expect(written.sort((a, b) => a - b)).toEqual([...Array(40).keys()]);
+      expect(queue.idle).toBe(true);
+    }),
+    { seed: 7 },
+  );
+});
+
+test('a receipt that comes after the items were put back still removes them', () => {
+  const queue = new CoreQueue(0, 10);
+  queue.append({ count: 5, specs: SPECS, item: scalar });
+  const lease = new Lease([{ queue }]);
+  for (const _ of lease.grant(4, 1e6).seqs) lease.fetch(0);
+  lease.release();
+  lease.acknowledge(3);
+  expect([queue.nextSeq, queue.queued, queue.delivered]).toEqual([3, 2, 3]);
+});
+
+test('a cancelled dequeue takes nothing', async () => {
+  const { outfeed } = manualOutfeed(4);
+  const cancel = new AbortController();
+  const abandoned = outfeed.dequeue(0, SPECS, { signal: cancel.signal });
+  cancel.abort();
+  await expect(abandoned).rejects.toMatchObject({ code: 1 });
+  outfeed.enqueue(0, scalar(8), caller);
+  expect(await outfeed.dequeue(0, SPECS, caller)).toEqual(scalar(8));
+});
+
+test('an enqueue waits at a full queue, and is RESOURCE_EXHAUSTED if nothing reads', async () => {
+  const { outfeed, fire } = manualOutfeed(1);
+  outfeed.enqueue(0, scalar(1), caller);
+  const waiting = outfeed.enqueue(0, scalar(2), caller);
+  expect(outfeed.dequeue(0, SPECS, caller)).toEqual(scalar(1));
+  await waiting;
+  const unread = outfeed.enqueue(0, scalar(3), caller);
+  fire();
+  await expect(unread).rejects.toMatchObject({ code: 8 });
+  expect(outfeed.dequeue(0, SPECS, caller)).toEqual(scalar(2));
+});
