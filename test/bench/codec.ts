@@ -1,0 +1,98 @@
+import { BUF, PROTOC, protocSchemaArgs } from '../interop/support/peers.ts';
+import { RUNS } from './compare.ts';
+import { denseTensor, enqueue, eventStream, floatList, heartbeat, outputOf } from './inputs.ts';
+import { nodePeer, pythonPeer, tfwire } from './run.ts';
+
+// The peers get a descriptor set, which is their fastest way to a schema.
+const schema = () =>
+  outputOf('schema.binpb', { argv: [PROTOC, '--include_imports', '-o/dev/stdout', ...protocSchemaArgs()] });
+const protoc = (action, type, stdin) => ({
+  argv: [PROTOC, `--descriptor_set_in=${schema()}`, `--${action}=${type}`],
+  stdin,
+});
+const buf = (type, from, to) => ({ argv: [BUF, 'convert', schema(), '--type', type, '--from', from, '--to', to] });
+const bufToJson = ({ type, path }) => buf(type, `${path}#format=binpb`, '-#format=json');
+const decode = ({ type, path }, format) => ({ argv: tfwire('decode', type, path, '--format', format) });
+
+const LARGE = {
+  'a heartbeat of 500,000 events': () => heartbeat(500_000),
+  '100,000 operations': () => enqueue(100_000),
+  '2 million float_val': () => floatList(2_000_000),
+};
+
+const decoding = Object.entries(LARGE).flatMap(([name, make]) =>
+  ['text', 'pretty', 'json'].map((format) => ({
+    title: `Decode ${name} to ${format}`,
+    prepare() {
+      const input = make();
+      const peers =
+        format === 'json' ? { buf: bufToJson(input) } : { protoc: protoc('decode', input.type, input.path) };
+      return { ours: decode(input, format), peers };
+    },
+  })),
+);
+
+const encoding = Object.entries(LARGE)
+  .slice(0, 2)
+  .flatMap(([name, make]) =>
+    ['text', 'json'].map((format) => ({
+      title: `Encode ${name} from ${format}`,
+      prepare() {
+        const input = make();
+        const { type } = input;
+        const printed = format === 'text' ? protoc('decode', type, input.path) : bufToJson(input);
+        const path = outputOf(`${input.path}.${format}`, printed);
+        const native =
+          format === 'text'
+            ? { protoc: protoc('encode', type, path) }
+            : { buf: buf(type, `${path}#format=json`, '-#format=binpb') };
+        const alone = { argv: nodePeer('protobufjs-encode', schema(), type, format, path) };
+        return { ours: { argv: tfwire('encode', type, path) }, peers: { ...native, 'protobufjs alone': alone } };
+      },
+    })),
+  );
+
+export const codecComparisons = [
+  {
+    title: 'Decode one small message',
+    runs: RUNS * 10,
+    prepare() {
+      const input = heartbeat(2);
+      return {
+        ours: decode(input, 'pretty'),
+        peers: {
+          '`node -e 0`': { argv: [process.execPath, '-e', '0'] },
+          protoc: protoc('decode', input.type, input.path),
+          buf: bufToJson(input),
+          "TensorFlow's Python": { argv: pythonPeer('decode_heartbeat', input.path), runs: RUNS },
+        },
+      };
+    },
+  },
+  ...decoding,
+  ...encoding,
+  {
+    title: 'Read an event file of a million records',
+    prepare() {
+      const path = eventStream(1_000_000, 'tfrecord');
+      return {
+        ours: decode({ type: 'Event', path }, 'text'),
+        peers: {
+          "TensorFlow's Python": { argv: pythonPeer('read_events', path, 'print') },
+          'the same, printing nothing': { argv: pythonPeer('read_events', path, 'count') },
+        },
+      };
+    },
+  },
+  {
+    title: 'Summarise a 256 MB tensor',
+    prepare() {
+      const { path } = denseTensor(64_000_000);
+      const npy = outputOf('dense.npy', { argv: tfwire('tensor', 'show', path, '--format', 'npy') });
+      return {
+        ours: { argv: tfwire('tensor', 'show', npy, '--format', 'summary') },
+        peers: { numpy: { argv: pythonPeer('summarise', npy) } },
+      };
+    },
+  },
+];

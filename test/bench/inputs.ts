@@ -1,0 +1,83 @@
+// Every input has fresh random content on each run of the benchmark.
+import { randomBytes, randomInt } from 'node:crypto';
+import { existsSync, writeFileSync } from 'node:fs';
+import { codec } from '../../src/schema/codec.ts';
+import { scratchFile, seconds, tfwire } from './run.ts';
+
+const times = (length, make) => Array.from({ length }, (_, index) => make(index));
+const pick = (choices) => choices[randomInt(choices.length)];
+const word = () => randomBytes(randomInt(2, 6)).toString('hex');
+const gaussian = () => Math.sqrt(-2 * Math.log(1 - Math.random())) * Math.cos(2 * Math.PI * Math.random());
+const randomFloats = (length) => new Float32Array(length).map(gaussian);
+
+function cached(name, write) {
+  const path = scratchFile(name);
+  if (!existsSync(path)) write(path);
+  return path;
+}
+
+function message(name, type, make) {
+  return { type, path: cached(name, (path) => writeFileSync(path, codec(type).encode(make()))) };
+}
+
+const logEvent = (step) => ({
+  wallTime: 1.7e9 + step + Math.random(),
+  step,
+  logMessage: { level: pick([10, 20, 30, 40]), message: `step ${word()} took ${word()} ms` },
+});
+
+export const heartbeat = (events) =>
+  message(`heartbeat-${events}`, 'tensorflow.WorkerHeartbeatResponse', () => ({
+    healthStatus: 1,
+    workerLog: times(events, logEvent),
+    hostname: word(),
+  }));
+
+function operation(id) {
+  const device = `/job:worker/replica:0/task:${randomInt(8)}/device:CPU:0`;
+  const attrs = [
+    ['dtype', { type: pick([1, 3, 9]) }],
+    ['shape', { shape: { dim: times(randomInt(1, 4), () => ({ size: randomInt(1, 4096) })) } }],
+    ['device_ordinal', { i: randomInt(8) }],
+  ];
+  return {
+    id,
+    name: pick(['OutfeedDequeue', 'AddV2', 'Identity', 'ReadVariableOp']),
+    device,
+    attrs: Object.fromEntries(attrs),
+    opInputs: [{ remoteHandle: { opId: randomInt(1, id + 2), outputNum: randomInt(3), device, dtype: 1 } }],
+  };
+}
+
+export const enqueue = (operations) =>
+  message(`enqueue-${operations}`, 'tensorflow.eager.EnqueueRequest', () => ({
+    contextId: randomInt(2 ** 47),
+    queue: times(operations, (id) => ({ operation: operation(id) })),
+  }));
+
+const vector = (size) => ({ dtype: 1, tensorShape: { dim: [{ size }] } });
+
+export const floatList = (size) =>
+  message(`floats-${size}`, 'tensorflow.TensorProto', () => ({ ...vector(size), floatVal: [...randomFloats(size)] }));
+
+export const denseTensor = (size) =>
+  message(`dense-${size}`, 'tensorflow.TensorProto', () => ({
+    ...vector(size),
+    tensorContent: Buffer.from(randomFloats(size).buffer),
+  }));
+
+/** The output of a command, as a file. */
+export const outputOf = (name, job) => cached(name.replaceAll('/', '_'), (stdout) => seconds({ ...job, stdout }));
+
+/** Scalar summaries, as a training run logs them. */
+export function eventStream(records, framing) {
+  const lines = cached(`events-${records}.json`, (path) => {
+    const event = (step) => ({
+      wallTime: 1.7e9 + step + Math.random(),
+      step,
+      summary: { value: [{ tag: pick(['loss', 'accuracy', 'learning_rate']), simpleValue: gaussian() }] },
+    });
+    writeFileSync(path, times(records, (step) => JSON.stringify(event(step))).join('\n'));
+  });
+  return outputOf(`events-${records}.${framing}`, { argv: tfwire('encode', 'Event', lines, '--framing', framing) });
+}
