@@ -38,7 +38,7 @@ export class StepTrigger {
     if (this.decided) return;
     const isThere = (feeder: Feeder) => feeder.isTakenUpTo(this.step);
     const read = this.feeders.filter(({ queue }) => queue.hasReader || queue.delivered > 0);
-    const arrived = read.some((feeder) => isThere(feeder) && feeder.feed.steps >= this.step);
+    const arrived = read.some((feeder) => isThere(feeder) && feeder.step >= this.step);
     if (!arrived || read.some((feeder) => feeder.queue.hasReader && !isThere(feeder))) {
       this.alarm.clear();
       return;

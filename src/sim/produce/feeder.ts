@@ -17,7 +17,8 @@ export interface Feed {
 /** Keeps one core's queue topped up. It queues only the promise of each item, which is made when it is read. */
 export class Feeder {
   readonly poison = new Poison();
-  private step = 0;
+  /** The next item to produce. */
+  step = 0;
   private readonly holds = new Set<{ readonly step: number }>();
   private readonly nextItem: Alarm;
   private dueAt = 0;

@@ -11,7 +11,8 @@ export const MAX_LOG_BYTES = 16 * 1024 * 1024;
 
 /** A larger request is kept without its long payloads. */
 export const MAX_LOGGED_REQUEST_BYTES = 256 * 1024;
-const MAX_PAYLOAD_LENGTH = 1024;
+const MAX_PAYLOAD_BYTES = 1024;
+const MAX_LIST_LENGTH = 100;
 
 /** What an entry costs beyond its request and its error. */
 const ENTRY_BYTES = 512;
@@ -131,10 +132,10 @@ function keptOf(method: Method, bytes: Uint8Array, request: unknown): Uint8Array
   return abridged.length <= MAX_LOGGED_REQUEST_BYTES ? abridged : new Uint8Array();
 }
 
-/** A copy of a decoded message with long bytes fields emptied and long lists cut short. */
+/** A copy of a decoded message with long bytes fields replaced by a note, and long lists cut short. */
 function withoutPayloads(value: unknown): unknown {
-  if (value instanceof Uint8Array) return value.length > MAX_PAYLOAD_LENGTH ? new Uint8Array() : value;
-  if (Array.isArray(value)) return value.slice(0, MAX_PAYLOAD_LENGTH).map(withoutPayloads);
+  if (value instanceof Uint8Array) return value.length > MAX_PAYLOAD_BYTES ? Buffer.from(`<${value.length} bytes left out>`) : value;
+  if (Array.isArray(value)) return value.slice(0, MAX_LIST_LENGTH).map(withoutPayloads);
   if (typeof value !== 'object' || value === null) return value;
   return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, withoutPayloads(field)]));
 }

@@ -1,12 +1,10 @@
-import type { handleBidiStreamingCall, handleUnaryCall, ServerDuplexStream } from '@grpc/grpc-js';
+import type { handleBidiStreamingCall, handleUnaryCall } from '@grpc/grpc-js';
 import { messageOf } from '../../common/error.ts';
 import type { Call, Method, StreamHandler, UnaryHandler } from '../../rpc/services.ts';
 import { Code, RpcError } from '../../rpc/status.ts';
+import { asBuffer } from '../../rpc/channel.ts';
+import { MessageStream } from './message-stream.ts';
 import { type Outcome, ServedCall } from './served-call.ts';
-
-/** Responses that a stream may have waiting for a slow reader before its handler waits too. */
-const UNSENT_BYTES = 2 * 1024 * 1024;
-const BYTES_PER_MESSAGE = 4096;
 
 export type AnyHandler = UnaryHandler<unknown, unknown> | StreamHandler<unknown, unknown>;
 
@@ -58,7 +56,7 @@ export class Dispatcher {
       const request = await this.receive(method, incoming.request, call);
       if (call.ended) return;
       try {
-        response = encode(method, await handler(request, call));
+        response = asBuffer(method.response.encode((await handler(request, call)) as object));
         call.succeed();
       } catch (error) {
         call.fail(error);
@@ -71,15 +69,15 @@ export class Dispatcher {
     handler: StreamHandler<unknown, unknown>,
   ): handleBidiStreamingCall<Buffer, Buffer> {
     return async (stream) => {
-      const outbox = new Outbox(stream);
-      const call = this.begin(method, (error) => outbox.finish(error));
+      const messages = new MessageStream(stream);
+      const call = this.begin(method, (error) => messages.finish(error));
       stream.on('cancelled', () => call.ended || call.fail(cancellation(stream.getDeadline())));
       try {
-        for await (const response of handler(this.requestsOf(method, stream, call), call)) {
+        for await (const response of handler(this.requestsOf(method, messages, call), call)) {
           if (call.ended) return;
-          outbox.send(encode(method, response));
+          const room = messages.send(asBuffer(method.response.encode(response as object)));
           call.answered();
-          if (outbox.full) await outbox.room();
+          await room;
         }
         call.succeed();
       } catch (error) {
@@ -89,20 +87,11 @@ export class Dispatcher {
   }
 
   /** Never throws, since a handler may be reading ahead with nobody to catch: the call's signal tells of failure. */
-  private async *requestsOf(
-    method: Method,
-    stream: ServerDuplexStream<Buffer, Buffer>,
-    call: ServedCall,
-  ): AsyncGenerator<unknown> {
-    try {
-      // Destroying the stream would drop the responses that it has yet to send.
-      for await (const bytes of stream.iterator({ destroyOnReturn: false })) {
-        const request = await this.receive(method, bytes, call);
-        if (call.ended) return;
-        yield request;
-      }
-    } catch (error) {
-      call.fail(error);
+  private async *requestsOf(method: Method, messages: MessageStream, call: ServedCall): AsyncGenerator<unknown> {
+    for (let bytes = await messages.receive(); bytes; bytes = await messages.receive()) {
+      const request = await this.receive(method, bytes, call);
+      if (call.ended) return;
+      yield request;
     }
   }
 
@@ -136,40 +125,6 @@ export class Dispatcher {
   }
 }
 
-/** Back-pressure by size. The stream's own counts 16 messages, which may be gigabytes. */
-class Outbox {
-  private unsent = 0;
-  private wake: (() => void) | undefined;
-
-  constructor(private readonly stream: ServerDuplexStream<Buffer, Buffer>) {}
-
-  get full(): boolean {
-    return this.unsent > UNSENT_BYTES;
-  }
-
-  send(bytes: Buffer): void {
-    const cost = bytes.length + BYTES_PER_MESSAGE;
-    this.unsent += cost;
-    this.stream.write(bytes, () => {
-      this.unsent -= cost;
-      if (!this.full) this.wake?.();
-    });
-  }
-
-  room(): Promise<void> {
-    return new Promise((resolve) => {
-      this.wake = resolve;
-    });
-  }
-
-  /** The status follows what has been sent. An error event is how grpc-js takes one. */
-  finish(error: RpcError | undefined): void {
-    if (error) this.stream.emit('error', error);
-    else this.stream.end();
-    this.wake?.();
-  }
-}
-
 function decode(method: Method, bytes: Buffer): unknown {
   try {
     return method.request.decode(bytes);
@@ -177,11 +132,6 @@ function decode(method: Method, bytes: Buffer): unknown {
     // INTERNAL is gRPC's own status for a message that does not parse.
     throw new RpcError(Code.INTERNAL, `The request is not a valid ${method.request.type.name}: ${messageOf(error)}`);
   }
-}
-
-function encode(method: Method, response: unknown): Buffer {
-  const bytes = method.response.encode(response as object);
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
 }
 
 function cancellation(deadline: Date | number): RpcError {

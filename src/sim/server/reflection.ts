@@ -43,7 +43,7 @@ function mend(message: IDescriptorProto, parent: protobuf.NamespaceBase, used: p
       field.typeName = `${type.fullName}.${entry.name}`;
     }
     if (resolvedType) {
-      (entry?.field![1] ?? field).typeName = resolvedType.fullName;
+      (entry?.field?.[1] ?? field).typeName = resolvedType.fullName;
       used.push(resolvedType);
     }
     // It marks every field that cannot be packed as not packed, which clients would then show.

@@ -73,26 +73,34 @@ export async function statesAfter(
   return answers.flat().sort((a, b) => a.worker - b.worker);
 }
 
+/** Asks one address after another until every chosen worker has been found in some simulator's cluster. */
 async function findControls(chosen: readonly Worker[], all: readonly Worker[], spare?: Worker): Promise<Control[]> {
   const controls: Control[] = [];
   const unplaced = new Map(chosen.map((worker) => [worker.address.replace('localhost', '127.0.0.1'), worker]));
   const others = all.filter(({ index }) => !chosen.some((worker) => worker.index === index));
   const failures = new Map<Worker, TfwireError>();
-  for (const gateway of [...chosen, ...others, ...(spare ? [spare] : [])]) {
+  for (const gateway of [...(spare ? [spare] : []), ...chosen, ...others]) {
     if (unplaced.size === 0) break;
     try {
+      const { worker: own } = await gateway.identify();
       const { workers } = await gateway.call(methodOf('tfwire.Simulator', 'DescribeCluster'), {}, { repeatable: true });
-      const found = workers.filter(({ address }) => unplaced.has(address));
-      const places = new Map(found.map(({ worker, address }) => [worker, unplaced.get(address)!.index]));
-      if (found.length > 0) controls.push(new Control(gateway, places));
-      for (const { address } of found) unplaced.delete(address);
+      const places = new Map<number, number>();
+      for (const [address, worker] of unplaced) {
+        // A worker that answered is known by what it says, since its port may be a forwarded one.
+        const task = worker === gateway ? own : workers.find((state) => state.address === address)?.worker;
+        if (task === undefined) continue;
+        places.set(task, worker.index);
+        unplaced.delete(address);
+      }
+      if (places.size > 0) controls.push(new Control(gateway, places));
     } catch (error) {
-      if (!(error instanceof TfwireError)) throw error;
+      // These calls pass a hanging worker, so silence means that the whole process is stuck.
+      if (!(error instanceof TfwireError) || (error.kind === 'timeout' && gateway !== spare)) throw error;
       failures.set(gateway, error);
     }
   }
   const [lost] = unplaced.values();
-  if (lost) throw failures.get(lost) ?? new TfwireError('unreachable', `${lost.label} is not a worker's own address`);
+  if (lost) throw failures.get(lost);
   return controls;
 }
 

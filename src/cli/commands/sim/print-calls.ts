@@ -5,7 +5,7 @@ import { formatBytes, printable } from '../../../common/text.ts';
 import { type Method, methodsOf, type ServiceName } from '../../../rpc/services.ts';
 import { Code, codeName } from '../../../rpc/status.ts';
 import type { EnqueueRequest, LoggedCall } from '../../../schema/generated/messages.ts';
-import { formatMessage } from '../../../wire/print/printer.ts';
+import { type Format, formatMessage } from '../../../wire/print/printer.ts';
 import type { Output } from '../../io/output.ts';
 import { jsonLine } from '../../listing.ts';
 
@@ -47,10 +47,12 @@ function asText(call: LoggedCall, method: Method, format: LogFormat, palette: Pa
   ].join('  ');
   const error = printable(call.error);
   if (format === 'summary') return `${heading}${error && `  ${error}`}\n`;
+  // Comments on the values of a tensor that was cut short would be false.
+  const request = requestText(call, method, call.abridged ? 'text' : 'pretty', palette);
   const body = [
     error && palette.bad(`# ${error}`),
-    call.abridged && palette.faint(`# abridged from ${formatBytes(call.requestBytes)}`),
-    requestText(call, method, 'pretty', palette),
+    call.abridged && palette.faint(`# ${formatBytes(call.requestBytes)}, ${request ? 'abridged' : 'not kept'}`),
+    request,
   ];
   return `${[heading, ...body.filter(Boolean)].join('\n').replaceAll('\n', '\n  ')}\n`;
 }
@@ -62,15 +64,15 @@ function statusName({ status }: LoggedCall): string {
 /** The ops that an eager request runs, each named once. */
 function opsOf({ request }: LoggedCall, method: Method): string[] {
   if (method.request.type.name !== 'EnqueueRequest') return [];
-  const { queue } = method.request.decode(request) as EnqueueRequest;
+  const { queue } = method.request.decode(Buffer.from(request)) as EnqueueRequest;
   return [...new Set(queue.flatMap(({ operation }) => (operation ? [operation.name] : [])))];
 }
 
 /** Undefined for a request that was not kept, or that the worker's lenient decoder took and the printer will not. */
-function requestText(call: LoggedCall, method: Method, format: 'pretty' | 'json', palette?: Palette) {
+function requestText(call: LoggedCall, method: Method, format: Format, palette?: Palette): string | undefined {
   if (call.abridged && call.request.length === 0) return undefined;
   try {
-    return formatMessage(method.request.type, call.request, { format, palette, discardUnknown: format === 'json' });
+    return formatMessage(method.request.type, Buffer.from(call.request), { format, palette, discardUnknown: format === 'json' });
   } catch (error) {
     if (error instanceof TfwireError) return undefined;
     throw error;

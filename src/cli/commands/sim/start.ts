@@ -1,10 +1,12 @@
 import { once } from 'node:events';
+import { closeSync, openSync } from 'node:fs';
+import { devNull } from 'node:os';
 import { TfwireCommand } from '../../command.ts';
 import { QuietExit } from '../../exit.ts';
 import { interruptible } from '../../interrupt.ts';
 import { notice } from '../../io/notice.ts';
 import { standardOutput } from '../../io/output.ts';
-import { isTerminal, STDERR } from '../../io/terminal.ts';
+import { isTerminal, STDERR, STDOUT } from '../../io/terminal.ts';
 import { type ListingFormat, listingFormatOption } from '../../listing.ts';
 import { type SimOptions, simOptions, startCluster } from '../../sim-options.ts';
 
@@ -13,16 +15,14 @@ export function startCommand(): TfwireCommand {
     .summary('serve simulated workers until they are stopped')
     .description(
       'Starts the workers, prints their addresses on one line once all of them listen, and serves. The line is what ' +
-        '--target and TFWIRE_TARGET take.\n\n' +
+        '--target and TFWIRE_TARGET take. Standard output is then closed, so that a script can capture it.\n\n' +
         'It ends when every worker has ended, with the first of their exit codes that is not 0. After `tfwire sim ' +
         'stop` it exits with 0.',
     )
     .examples({
       about: 'Serve in the background, wait for the addresses, use them, and stop',
       run: [
-        'mkfifo addresses',
-        'tfwire sim start --workers 2 > addresses &',
-        'export TFWIRE_TARGET=$(head -n 1 addresses)',
+        'export TFWIRE_TARGET=$(tfwire sim start --workers 2 &)',
         'tfwire heartbeat && tfwire sim stop',
       ].join('\n'),
     });
@@ -39,6 +39,7 @@ function serve(options: SimOptions & { format: ListingFormat }): Promise<void> {
       const target = addresses.join(',');
       const line = options.format === 'json' ? JSON.stringify({ target, addresses, pid: process.pid }) : target;
       standardOutput().write(`${line}\n`);
+      if (!isTerminal(STDOUT)) letGoOfStandardOutput();
       if (isTerminal(STDERR)) notice('serving until Ctrl-C; give that line to --target or TFWIRE_TARGET');
       const exitCode = await Promise.race([cluster.exitCode, interrupted]);
       // As for any process, only the low byte of the code is kept.
@@ -47,4 +48,10 @@ function serve(options: SimOptions & { format: ListingFormat }): Promise<void> {
       await cluster.close();
     }
   });
+}
+
+/** Lets `$(tfwire sim start &)` return. The null device takes the descriptor, which a socket would otherwise get. */
+function letGoOfStandardOutput(): void {
+  closeSync(STDOUT);
+  openSync(devNull, 'w');
 }
