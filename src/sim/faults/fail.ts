@@ -1,17 +1,17 @@
 import { plural } from '../../common/text.ts';
 import { Code, codeName, RpcError } from '../../rpc/status.ts';
 import type { Scenario_Fail } from '../../schema/generated/messages.ts';
-import { mistake, numberIn } from '../scenario/mistake.ts';
+import { ifSet, mistake, numberIn } from '../scenario/mistake.ts';
 import { CallFilter, TENSORFLOW_CALLS } from '../server/call-filter.ts';
 import type { Fault } from './fault.ts';
 
 /** Fails the next calls before they are served, so that a failed call has had no effect. */
 export function fail(spec: Scenario_Fail): Fault {
-  const status = spec.status ?? Code.UNAVAILABLE;
+  const status = ifSet(spec, 'status') ?? Code.UNAVAILABLE;
   if (status < Code.CANCELLED || status > Code.UNAUTHENTICATED) {
     throw mistake(['status'], `a call cannot fail with status ${codeName(status)}`, 'give one such as UNAVAILABLE');
   }
-  const times = numberIn('times', spec.times, 1) ?? 1;
+  const times = numberIn('times', ifSet(spec, 'times'), 1) ?? 1;
   const calls = new CallFilter(spec, TENSORFLOW_CALLS);
   const about = (left: number) => `fail ${calls.about} with ${codeName(status)} ${plural(left, 'time')}`;
   return {

@@ -1,13 +1,13 @@
 import type { Scenario_Nan } from '../../schema/generated/messages.ts';
 import { victimOf } from '../produce/poison.ts';
-import { chosenIn, mistake, numberIn } from '../scenario/mistake.ts';
+import { chosenIn, ifSet, mistake, numberIn } from '../scenario/mistake.ts';
 import type { Fault } from './fault.ts';
 
 /** Puts a NaN in each item from the next on, as a run that has diverged does. */
 export function nan(spec: Scenario_Nan, coreCount: number): Fault {
   const cores = chosenIn('core', spec.core, coreCount);
   const tensor = numberIn('tensor', spec.tensor, 0);
-  const steps = numberIn('steps', spec.steps, 1) ?? Number.POSITIVE_INFINITY;
+  const steps = numberIn('steps', ifSet(spec, 'steps'), 1) ?? Number.POSITIVE_INFINITY;
   return {
     about: 'NaN',
     timing: 'ahead',

@@ -107,8 +107,6 @@ function tuplesOf(tensors: readonly Tensor[], size: number): Item[] {
 }
 
 function sameItem(a: Item, b: Item): boolean {
-  const same = (x: Tensor, y: Tensor) =>
-    sameSpec(x, y) && Buffer.compare(contentOf(x), contentOf(y)) === 0;
+  const same = (x: Tensor, y: Tensor) => sameSpec(x, y) && Buffer.compare(contentOf(x), contentOf(y)) === 0;
   return a.length === b.length && a.every((tensor, index) => same(tensor, b[index]!));
 }
-

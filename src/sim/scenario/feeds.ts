@@ -8,10 +8,10 @@ import { MAX_DEPTH } from '../limits.ts';
 import type { Feed } from '../produce/feeder.ts';
 import { RandomSources, stepSource } from '../produce/generated.ts';
 import type { ReplayOptions } from '../produce/replay.ts';
-import type { Recording } from '../produce/tape.ts';
 import { checkItem, listed, MAX_TUPLE_SIZE, type Place, type Source } from '../produce/source.ts';
+import type { Recording } from '../produce/tape.ts';
 import { TRAINING_TENSORS, trainingSource } from '../produce/training.ts';
-import { blamed, chosenIn, durationIn, type FieldPath, inField, mistake, numberIn } from './mistake.ts';
+import { blamed, chosenIn, durationIn, type FieldPath, ifSet, inField, mistake, numberIn } from './mistake.ts';
 
 const DEFAULT_STEPS = 10;
 const TRAINING_STEPS = 5;
@@ -97,13 +97,14 @@ export function planFeeds(layers: readonly Layer[], shape: ClusterShape): Feed[]
 }
 
 async function readBlock(block: Scenario_Outfeed, directory: string): Promise<Pick<Layer, 'settings' | 'recording'>> {
-  const { tensors, replay, fill } = block;
+  const { tensors, replay } = block;
+  const fill = ifSet(block, 'fill');
   if (fill !== null && !Object.values<number>(Scenario_Outfeed_Fill).includes(fill)) {
     throw mistake(['fill'], `fill is RANDOM or STEP, not ${fill}`);
   }
   const settings: Settings = {
     origin: tensors === null ? undefined : inField(['tensors'], () => originOf(tensors)),
-    steps: numberIn('steps', block.steps, 0),
+    steps: numberIn('steps', ifSet(block, 'steps'), 0),
     fillsWithStep: fill === null ? undefined : fill === Scenario_Outfeed_Fill.STEP,
     paceMs: durationIn('pace', block.pace),
     depth: numberIn('depth', block.depth, 1, MAX_DEPTH),

@@ -33,6 +33,14 @@ export function mistake(path: FieldPath, message: string, hint?: string): Mistak
   return new Mistake(path, new TfwireError('usage', message, { hint }));
 }
 
+/** An optional field's value. Read directly, an enum or a 64-bit one that is not set gives 0. */
+export function ifSet<Message extends object, Key extends keyof Message>(
+  message: Message,
+  key: Key,
+): Message[Key] | null {
+  return Object.hasOwn(message, key) ? message[key] : null;
+}
+
 /** Milliseconds, or undefined for a field that is not set. */
 export function durationIn(field: string, text: string | null): number | undefined {
   return text === null ? undefined : inField([field], () => parseDuration(text));

@@ -134,7 +134,8 @@ function keptOf(method: Method, bytes: Uint8Array, request: unknown): Uint8Array
 
 /** A copy of a decoded message with long bytes fields replaced by a note, and long lists cut short. */
 function withoutPayloads(value: unknown): unknown {
-  if (value instanceof Uint8Array) return value.length > MAX_PAYLOAD_BYTES ? Buffer.from(`<${value.length} bytes left out>`) : value;
+  if (value instanceof Uint8Array)
+    return value.length > MAX_PAYLOAD_BYTES ? Buffer.from(`<${value.length} bytes left out>`) : value;
   if (Array.isArray(value)) return value.slice(0, MAX_LIST_LENGTH).map(withoutPayloads);
   if (typeof value !== 'object' || value === null) return value;
   return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, withoutPayloads(field)]));

@@ -1,8 +1,8 @@
 import type { handleBidiStreamingCall, handleUnaryCall } from '@grpc/grpc-js';
 import { messageOf } from '../../common/error.ts';
+import { asBuffer } from '../../rpc/channel.ts';
 import type { Call, Method, StreamHandler, UnaryHandler } from '../../rpc/services.ts';
 import { Code, RpcError } from '../../rpc/status.ts';
-import { asBuffer } from '../../rpc/channel.ts';
 import { MessageStream } from './message-stream.ts';
 import { type Outcome, ServedCall } from './served-call.ts';
 

@@ -19,7 +19,7 @@ export function printCalls(calls: readonly LoggedCall[], format: LogFormat, outp
 }
 
 function asJson(call: LoggedCall, method: Method): string {
-  const { worker, service, status, error, requestBytes, abridged } = call;
+  const { worker, service, durationMs, error, requestBytes, abridged } = call;
   const head = jsonLine({
     time: new Date(call.timeMs).toISOString(),
     worker,
@@ -28,7 +28,7 @@ function asJson(call: LoggedCall, method: Method): string {
     ops: opsOf(call, method),
     status: statusName(call),
     error: error || null,
-    durationMs: status === null ? null : Number(call.durationMs.toFixed(3)),
+    durationMs: durationMs && Number(durationMs.toFixed(3)),
     requestBytes,
     abridged,
   });
@@ -37,13 +37,13 @@ function asJson(call: LoggedCall, method: Method): string {
 }
 
 function asText(call: LoggedCall, method: Method, format: LogFormat, palette: Palette): string {
-  const paint = call.status === null ? palette.warning : call.status === Code.OK ? palette.good : palette.bad;
+  const paint = call.durationMs === null ? palette.warning : call.status === Code.OK ? palette.good : palette.bad;
   const ops = opsOf(call, method);
   const heading = [
     palette.faint(new Date(call.timeMs).toISOString().slice(11, 23)),
     `worker ${call.worker}`,
     palette.strong(method.name) + (ops.length > 0 ? ` ${printable(ops.join(','))}` : ''),
-    paint(statusName(call)) + (call.status === null ? '' : palette.faint(` ${formatDuration(call.durationMs)}`)),
+    paint(statusName(call)) + (call.durationMs === null ? '' : palette.faint(` ${formatDuration(call.durationMs)}`)),
   ].join('  ');
   const error = printable(call.error);
   if (format === 'summary') return `${heading}${error && `  ${error}`}\n`;
@@ -57,8 +57,8 @@ function asText(call: LoggedCall, method: Method, format: LogFormat, palette: Pa
   return `${[heading, ...body.filter(Boolean)].join('\n').replaceAll('\n', '\n  ')}\n`;
 }
 
-function statusName({ status }: LoggedCall): string {
-  return status === null ? 'PENDING' : codeName(status);
+function statusName({ status, durationMs }: LoggedCall): string {
+  return durationMs === null ? 'PENDING' : codeName(status);
 }
 
 /** The ops that an eager request runs, each named once. */
@@ -72,7 +72,11 @@ function opsOf({ request }: LoggedCall, method: Method): string[] {
 function requestText(call: LoggedCall, method: Method, format: Format, palette?: Palette): string | undefined {
   if (call.abridged && call.request.length === 0) return undefined;
   try {
-    return formatMessage(method.request.type, Buffer.from(call.request), { format, palette, discardUnknown: format === 'json' });
+    return formatMessage(method.request.type, Buffer.from(call.request), {
+      format,
+      palette,
+      discardUnknown: format === 'json',
+    });
   } catch (error) {
     if (error instanceof TfwireError) return undefined;
     throw error;

@@ -21,10 +21,7 @@ export function startCommand(): TfwireCommand {
     )
     .examples({
       about: 'Serve in the background, wait for the addresses, use them, and stop',
-      run: [
-        'export TFWIRE_TARGET=$(tfwire sim start --workers 2 &)',
-        'tfwire heartbeat && tfwire sim stop',
-      ].join('\n'),
+      run: ['export TFWIRE_TARGET=$(tfwire sim start --workers 2 &)', 'tfwire heartbeat && tfwire sim stop'].join('\n'),
     });
   for (const option of simOptions()) command.addOption(option);
   return command.addOption(listingFormatOption()).action(serve);
