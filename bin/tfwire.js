@@ -1,6 +1,3 @@
 #!/usr/bin/env node
-// Each command is one CommonJS bundle: Node starts that faster than an ES module, and parses no other command.
-const commands = require('../dist/commands.json');
-
-const name = process.argv[2];
-require(`../dist/${commands.includes(name) ? name : 'all'}.cjs`);
+// CommonJS, by the package.json beside this file: Node starts that faster than an ES module.
+require('../dist/launch.cjs').launch(process.argv.slice(2));

@@ -8,7 +8,7 @@ import { COLOR_MODES, type ColorMode, setColorMode } from './io/terminal.ts';
 
 export function createProgram(commands: readonly TfwireCommand[]): TfwireCommand {
   const program = new TfwireCommand('tfwire')
-    .summary('read and write TensorFlow worker messages, and run simulated TPU workers')
+    .summary('TensorFlow worker messages and simulated TPU workers')
     .description(
       'Encodes, decodes and explains the protobufs that TensorFlow workers exchange, runs simulated TPU workers ' +
         'over real gRPC, and drains their outfeed. The client talks only to simulated workers.',

@@ -1,4 +1,4 @@
-import { fstatSync } from 'node:fs';
+import { fstatSync, statSync } from 'node:fs';
 import { NO_COLOR, type Palette } from '../../common/palette.ts';
 
 export const STDIN = 0;
@@ -14,9 +14,11 @@ export function setColorMode(mode: ColorMode): void {
   colorMode = mode;
 }
 
-/** Pipes and files are ruled out first, because `process.stdout` loads Node's network stack. */
+/** Pipes, files and /dev/null are ruled out first, because `process.stdout` loads Node's streams and sockets. */
 export function isTerminal(fd: number): boolean {
-  if (fd > STDERR || !fstatSync(fd).isCharacterDevice()) return false;
+  const stats = fstatSync(fd);
+  if (fd > STDERR || !stats.isCharacterDevice()) return false;
+  if (stats.rdev === statSync('/dev/null', { throwIfNoEntry: false })?.rdev) return false;
   return Boolean((fd === STDIN ? process.stdin : fd === STDOUT ? process.stdout : process.stderr).isTTY);
 }
 
