@@ -5,13 +5,16 @@ import { GOLDEN, Random } from './random.ts';
 import { endless, type Place, type Source } from './source.ts';
 
 /** A tensor with more elements is cut from a pool instead of being drawn afresh. */
-const MAX_DRAWN_ELEMENTS = 256;
+const MAX_DRAWN_ELEMENTS = 64;
+
+/** A pool is drawn this many elements at a time. */
+const BLOCK_ELEMENTS = 512;
 
 /** Places where a window may start, and so the steps before a core repeats one. */
 const WINDOW_BITS = 20;
 const WINDOWS = 2 ** WINDOW_BITS;
 
-const scratch = new Float64Array(2 * MAX_DRAWN_ELEMENTS);
+const scratch = new Float64Array(2 * BLOCK_ELEMENTS);
 
 /** Every element of item k is k, cast to the tensor's dtype. */
 export function stepSource(specs: readonly TensorSpec[]): Source {
@@ -52,11 +55,11 @@ export class RandomSources {
   private pool(dtype: DType, seed: number, count: number): Uint8Array {
     const known = this.pools.get(dtype);
     if (known && known.length >= count * dtype.byteSize) return known;
-    const blocks = Math.ceil(count / MAX_DRAWN_ELEMENTS);
-    const blockBytes = MAX_DRAWN_ELEMENTS * dtype.byteSize;
+    const blocks = Math.ceil(count / BLOCK_ELEMENTS);
+    const blockBytes = BLOCK_ELEMENTS * dtype.byteSize;
     const pool = Buffer.allocUnsafeSlow(blocks * blockBytes);
     const random = new Random(seed, dtype.id);
-    const block = { dtype, shape: [MAX_DRAWN_ELEMENTS] };
+    const block = { dtype, shape: [BLOCK_ELEMENTS] };
     for (let index = 0; index < blocks; index++) pool.set(draw(block, random).data, index * blockBytes);
     this.pools.set(dtype, pool);
     return pool;

@@ -10,7 +10,7 @@ import { RandomSources, stepSource } from '../produce/generated.ts';
 import type { ReplayOptions } from '../produce/replay.ts';
 import { checkItem, listed, MAX_TUPLE_SIZE, type Place, type Source } from '../produce/source.ts';
 import type { Recording } from '../produce/tape.ts';
-import { TRAINING_TENSORS, trainingSource } from '../produce/training.ts';
+import { TRAINING_SPECS, trainingSource } from '../produce/training.ts';
 import { blamed, chosenIn, durationIn, type FieldPath, ifSet, inField, mistake, numberIn } from './mistake.ts';
 
 const DEFAULT_STEPS = 10;
@@ -103,7 +103,7 @@ async function readBlock(block: Scenario_Outfeed, directory: string): Promise<Pi
     throw mistake(['fill'], `fill is RANDOM or STEP, not ${fill}`);
   }
   const settings: Settings = {
-    origin: tensors === null ? undefined : inField(['tensors'], () => originOf(tensors)),
+    origin: block.source === 'tensors' ? inField(['tensors'], () => originOf(tensors!)) : undefined,
     steps: numberIn('steps', ifSet(block, 'steps'), 0),
     fillsWithStep: fill === null ? undefined : fill === Scenario_Outfeed_Fill.STEP,
     paceMs: durationIn('pace', block.pace),
@@ -157,7 +157,7 @@ function feedOf(settings: Settings, place: Place, random: RandomSources): Feed {
 
 function sourceOf(origin: Origin, fillsWithStep: boolean, place: Place, random: RandomSources): Source {
   if (origin === 'none') return listed([]);
-  if (origin === 'training') return fillsWithStep ? stepSource(parseSpecs(TRAINING_TENSORS)) : trainingSource(place);
+  if (origin === 'training') return fillsWithStep ? stepSource(TRAINING_SPECS) : trainingSource(place);
   if ('itemsOf' in origin) return listed(origin.itemsOf(place));
   return fillsWithStep ? stepSource(origin) : random.of(origin, place);
 }

@@ -33,7 +33,7 @@ export function mistake(path: FieldPath, message: string, hint?: string): Mistak
   return new Mistake(path, new TfwireError('usage', message, { hint }));
 }
 
-/** An optional field's value. Read directly, an enum or a 64-bit one that is not set gives 0. */
+/** An optional field's value. protobufjs gives 0, not null, for an enum or a 64-bit one that is not set. */
 export function ifSet<Message extends object, Key extends keyof Message>(
   message: Message,
   key: Key,
