@@ -9,7 +9,7 @@ const SHELLS = {
   // zsh completes only at a prompt, so it gets a terminal, and a Tab that lists the matches.
   zsh: `zmodload zsh/zpty; zpty shell zsh -f
     zpty -w shell 'autoload -U compinit; compinit -u -D; eval "$(tfwire completion zsh)"'
-    zpty -w shell 'compadd() { local -a m; builtin compadd -O m "$@"; print -l $m >>offers; print FIN$((1+1)) }'
+    zpty -w shell 'compadd() { local -a m; builtin compadd -O m "$@"; print -l -- $m >>offers; print FIN$((1+1)) }'
     zpty -n -w shell "$LINE"$'\\t'; zpty -r shell seen '*FIN2*'; cat offers`,
   fish: 'tfwire completion fish | source; complete -C $LINE | cut -f 1',
 };

@@ -1,0 +1,34 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { manPages, withDescendants } from '../../scripts/man/pages.ts';
+import { allCommands } from '../../src/cli/all-commands.ts';
+import { createProgram } from '../../src/cli/main.ts';
+import { ROOT, shell, tempDir, tfwire } from '../support/cli.ts';
+
+const wordsOf = (command) => (command.parent ? [...wordsOf(command.parent), command.name()] : []);
+const commands = withDescendants(createProgram(allCommands())).map((command) => ({
+  command,
+  words: wordsOf(command),
+  title: ['tfwire', ...wordsOf(command)].join(' '),
+}));
+
+test('man/ is what the command definitions give; `npm run man` updates it', () => {
+  const committed = readdirSync(join(ROOT, 'man'))
+    .filter((file) => file.endsWith('.1'))
+    .map((file) => [file, readFileSync(join(ROOT, 'man', file), 'utf8')]);
+  expect(Object.fromEntries(committed)).toEqual(Object.fromEntries(manPages()));
+});
+
+describe.concurrent.each(commands)('$title', ({ command, words }) => {
+  test('--help starts with examples', async ({ expect }) => {
+    const { status, stdout } = await tfwire([...words, '--help']);
+    expect(status).toBe(0);
+    expect(stdout).toMatch(/^Examples:\n {2}# .+\n {2}\S/);
+  });
+
+  test.for([...command.exampleList])('example: $about', async ({ run }, { expect }) => {
+    const { status, stderr } = await shell(`set -e\n${run}`, { cwd: tempDir() });
+    expect(status, stderr).toBe(0);
+  });
+});
