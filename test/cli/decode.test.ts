@@ -54,6 +54,14 @@ describe('formats', () => {
 describe('unknown fields', () => {
   const input = join(int(1, 1), len(2, int(2, 3), int(15, 9)));
 
+  test('raise a doubt about the type when they are most of a message', async () => {
+    const { status, stderr } = await decode(
+      join(len(5, len(1, 'T'), len(2, int(6, 1))), len(6, '/job:worker'), int(9, 1)),
+    );
+    expect(status).toBe(0);
+    expect(stderr).toMatch(/most of the fields are unknown .* fit tensorflow\.eager\.Operation/);
+  });
+
   test('print by number in text', async () => {
     expect((await decode(input, '--format', 'text')).stdout).toContain('  step: 3\n  15: 9\n');
   });

@@ -4,6 +4,7 @@ import { createFieldPrinter } from '../../wire/print/field-printer.ts';
 import { createPrinter, FORMATS, type Format } from '../../wire/print/printer.ts';
 import { fitsType } from '../../wire/walk/check.ts';
 import { TfwireCommand } from '../command.ts';
+import { notice } from '../io/notice.ts';
 import { withOutput } from '../io/output.ts';
 import { addInputOptions, type InputOptions, openMessages } from '../messages-input.ts';
 import { integer } from '../option-values.ts';
@@ -65,10 +66,10 @@ async function decode(typeName: string, file: string | undefined, options: Decod
   const schema = await loadSchema(options);
   const type = schema.findType(typeName);
   await withOutput({ path: options.output }, async (output) => {
-    const settings = { ...options, palette: output.palette, schema };
+    const settings = { ...options, palette: output.palette, schema, onDoubt: notice };
     const picker = field === undefined ? undefined : createFieldPrinter(type, field, settings, output);
     const input = openMessages(file, options, { fits: (bytes) => fitsType(type, bytes) });
-    const headings = format === 'json' || picker ? undefined : output.palette;
+    const headings = format !== 'json' && !picker;
     const records = await printRecords(input, picker ?? createPrinter(type, settings, output), { count, headings });
     if (picker?.found === 0 && records > 0) {
       throw new TfwireError('input', `${input.name}: ${field} is not set${input.isStream ? ' in any record' : ''}`, {

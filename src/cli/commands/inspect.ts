@@ -50,6 +50,6 @@ async function inspect(file: string | undefined, options: InspectOptions): Promi
   await withOutput({ path: options.output }, async (output) => {
     const { palette } = output;
     const inspector = createInspector({ type, format, palette, schema }, output);
-    await printRecords(input, inspector, { count, headings: format === 'json' ? undefined : palette });
+    await printRecords(input, inspector, { count, headings: format !== 'json' });
   });
 }

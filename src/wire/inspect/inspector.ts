@@ -3,7 +3,7 @@ import type { Palette } from '../../common/palette.ts';
 import type { Sink } from '../../common/sink.ts';
 import { printable } from '../../common/text.ts';
 import { Out } from '../print/out.ts';
-import type { Printer } from '../print/printer.ts';
+import { type Printer, printerOn } from '../print/printer.ts';
 import { damageError } from '../walk/check.ts';
 import { describeDamage } from '../walk/describe-damage.ts';
 import { type Fit, rankTypes } from '../walk/fit.ts';
@@ -27,18 +27,16 @@ export interface InspectOptions {
 export function createInspector({ type, format, palette, schema }: InspectOptions, sink: Sink): Printer {
   const out = new Out(sink);
   const layout = type ? layoutOf(type) : UNTYPED;
-  return {
-    print(bytes) {
-      const survey = new Survey(layout, bytes);
-      const fits = type ? undefined : rankTypes(schema.allTypes(), bytes);
-      if (format === 'json') writeJson(out, survey, fits);
-      else writeTable(out, survey, fits, palette);
-      if (survey.damage) throw damageError(survey, schema);
-      return survey;
-    },
-    write: (text) => out.text(text),
-    flush: () => out.flush(),
-  };
+  let types: readonly protobuf.Type[] | undefined;
+  return printerOn(out, palette, (bytes) => {
+    const survey = new Survey(layout, bytes);
+    if (!type) types ??= schema.allTypes();
+    const fits = types && rankTypes(types, bytes);
+    if (format === 'json') writeJson(out, survey, fits);
+    else writeTable(out, survey, fits, palette);
+    if (survey.damage) throw damageError(survey, schema);
+    return survey;
+  });
 }
 
 function writeTable(out: Out, survey: Survey, fits: readonly Fit[] | undefined, palette: Palette): void {

@@ -10,7 +10,7 @@ import { eachValue, type PickListener, pick } from '../walk/pick.ts';
 import { isUtf8Between, Survey } from '../walk/survey.ts';
 import { writeJsonScalar } from './json-scalars.ts';
 import { Out } from './out.ts';
-import { messagePrinter, type Printer, type PrintOptions, refuseUnknown } from './printer.ts';
+import { messagePrinter, type Printer, type PrintOptions, printerOn, refuseUnknown } from './printer.ts';
 import { spellScalar, writeScalar } from './scalars.ts';
 import { NEWLINE } from './text.ts';
 
@@ -26,7 +26,7 @@ export function createFieldPrinter(type: protobuf.Type, path: string, options: P
   const steps = resolvePath(layout, path);
   const printMessage = messagePrinter(out, options);
   const isJson = options.format === 'json';
-  const printer = { found: 0, print, write: (text: string) => out.text(text), flush: () => out.flush() };
+  const printer = { ...printerOn(out, options.palette, print), found: 0 };
 
   function scalar(slot: Slot, value: Cursor): void {
     printer.found++;

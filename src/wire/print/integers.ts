@@ -22,6 +22,12 @@ export function writeInteger(out: Out, kind: Kind, { low, high }: Cursor): void 
   else writeLarge(out, high >>> 0, low >>> 0);
 }
 
+/** Writes a count, which may be any safe integer that is not negative. */
+export function writeWhole(out: Out, count: number): void {
+  if (count < 2 ** 31) writeDigits(out, count, digitCount(count));
+  else out.ascii(String(count));
+}
+
 /** Works in base 10^7, where 2^24 is (1, 6777216) and 2^48 is (2, 8147497, 6710656) and doubles stay exact. */
 function writeLarge(out: Out, high: number, low: number): void {
   const middleBits = ((low >>> 24) | (high << 8)) & 0xffffff;
@@ -37,7 +43,7 @@ function writeLarge(out: Out, high: number, low: number): void {
   writeDigits(out, (ones - carry * 1e7) | 0, 7);
 }
 
-export function digitCount(value: number): number {
+function digitCount(value: number): number {
   if (value < 1e5) return value < 10 ? 1 : value < 100 ? 2 : value < 1000 ? 3 : value < 1e4 ? 4 : 5;
   return value < 1e6 ? 6 : value < 1e7 ? 7 : value < 1e8 ? 8 : value < 1e9 ? 9 : 10;
 }

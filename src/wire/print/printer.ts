@@ -3,12 +3,15 @@ import { NO_COLOR, type Palette } from '../../common/palette.ts';
 import type { Sink } from '../../common/sink.ts';
 import { damageError, type MessageFacts } from '../walk/check.ts';
 import { type Layout, layoutOf } from '../walk/layout.ts';
+import { likelyCause } from '../walk/likely-cause.ts';
 import { Survey } from '../walk/survey.ts';
 import type { TypeSource } from '../walk/types.ts';
 import { walk } from '../walk/walker.ts';
+import { writeWhole } from './integers.ts';
 import { JsonPrinter } from './json.ts';
-import { capture, NOWHERE, Out } from './out.ts';
+import { capture, NOWHERE, Out, Piece } from './out.ts';
 import { PrettyPrinter } from './pretty.ts';
+import { codesOf } from './scalars.ts';
 import { NEWLINE, TextPrinter } from './text.ts';
 
 export const FORMATS = ['pretty', 'text', 'json'] as const;
@@ -24,6 +27,8 @@ export interface PrintOptions {
   readonly discardUnknown?: boolean | undefined;
   /** Makes an unknown field an error in every format. */
   readonly strict?: boolean | undefined;
+  /** Hears, once, that a message printed as `pretty` or `text` had mostly unknown fields. */
+  readonly onDoubt?: ((message: string) => void) | undefined;
   /** The built-in types serve when this is left out, though an error then suggests no other type. */
   readonly schema?: TypeSource | undefined;
 }
@@ -36,6 +41,8 @@ export interface Printer {
   print(bytes: Uint8Array): MessageFacts;
   /** Puts text of the caller's own between messages. */
   write(text: string): void;
+  /** Puts `# record N` before a message of a stream. `encode` cuts text into messages at these lines. */
+  heading(record: number): void;
   /** Output is buffered until this is called, after an error too. */
   flush(): void;
 }
@@ -44,7 +51,25 @@ export function createPrinter(type: protobuf.Type, options: PrintOptions, sink: 
   const out = new Out(sink);
   const print = messagePrinter(out, options);
   const layout = layoutOf(type);
-  return { print: (bytes) => print(layout, bytes), write: (text) => out.text(text), flush: () => out.flush() };
+  return printerOn(out, options.palette, (bytes) => print(layout, bytes));
+}
+
+/** The printer whose messages `print` writes into `out`. */
+export function printerOn(out: Out, palette: Palette | undefined, print: Printer['print']): Printer {
+  const [before, after] = codesOf((palette ?? NO_COLOR).faint);
+  const opening = new Piece(`${before}# record `);
+  const closing = new Piece(`${after}\n`);
+  return {
+    print,
+    write: (text) => out.text(text),
+    heading(record) {
+      if (record > 1) out.byte(NEWLINE);
+      out.put(opening);
+      writeWhole(out, record);
+      out.put(closing);
+    },
+    flush: () => out.flush(),
+  };
 }
 
 /** One message as a string, with no final newline. */
@@ -64,11 +89,17 @@ export function messagePrinter(out: Out, options: PrintOptions): (layout: Layout
   if (format !== 'json') {
     const printer =
       format === 'text' ? new TextPrinter(out, palette, discardUnknown) : new PrettyPrinter(out, settings);
+    let { onDoubt } = options;
     return (layout, bytes) => {
       const survey = new Survey(layout, bytes);
       if (options.strict && !survey.damage) refuseUnknown(survey, options);
       walk(survey, printer, defaults);
       if (survey.damage) throw damageError(survey, schema);
+      if (onDoubt && survey.unknownFields > survey.fields) {
+        const doubt = `most of the fields are unknown to ${layout.shortName}`;
+        onDoubt([doubt, likelyCause(survey, schema)].filter(Boolean).join(': '));
+        onDoubt = undefined;
+      }
       return survey;
     };
   }

@@ -94,7 +94,7 @@ function reasonFor(cursor: Cursor, damage: Damage, { layout, at }: Step): string
     case 'tag-cut':
       return `wanted a field tag, but ${ends} in the middle of it`;
     case 'tag-long':
-      return `wanted a field tag of at most 5 bytes, but got ${seen}`;
+      return `wanted a field tag of at most 32 bits, but got ${seen}`;
     case 'number-zero':
       return `wanted a field tag, but got ${seen}, and no field has the number 0`;
     case 'wire-type':

@@ -169,17 +169,15 @@ export function layoutAround(slot: Slot): Layout {
 }
 
 function namesOf(field: protobuf.Field): Pick<Slot, 'name' | 'textName' | 'jsonName'> {
-  const {
-    protoName = field.name,
-    jsonName = field.name,
-    parent,
-  } = (field.declaringField ?? field).resolve() as protobuf.Field;
+  const declared = field.declaringField ?? field;
+  declared.resolve();
+  const { parent, resolvedType, protoName: name = declared.name, jsonName = name } = declared;
   if (field.declaringField) {
-    const name = `[${`${parent?.fullName}.${protoName}`.slice(1)}]`;
-    return { name, textName: name, jsonName: name };
+    const bracketed = `[${`${parent?.fullName}.${name}`.slice(1)}]`;
+    return { name: bracketed, textName: bracketed, jsonName: bracketed };
   }
-  const group = field.delimited && field.resolvedType?.parent === parent ? field.resolvedType.name : undefined;
-  return { name: protoName, textName: group?.toLowerCase() === protoName ? group : protoName, jsonName };
+  const isGroup = field.delimited && resolvedType?.parent === parent && resolvedType.name.toLowerCase() === name;
+  return { name, textName: isGroup ? resolvedType.name : name, jsonName };
 }
 
 /** How the values of `field` are read, or its keys when `typeName` is their type. */

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { Cursor, slice } from './cursor.ts';
-import { rankTypes } from './fit.ts';
+import { FIT_SAMPLE_BYTES, type Fit, rankTypes } from './fit.ts';
 import { type Layout, UNTYPED } from './layout.ts';
 import { isCut, Survey } from './survey.ts';
 import type { TypeSource } from './types.ts';
@@ -22,11 +22,11 @@ export function likelyCause(survey: Survey, schema: TypeSource | undefined): str
     if (cause) return cause;
   }
   const isWellFormed = !new Survey(UNTYPED, bytes).damage;
-  const others = isWellFormed && schema ? betterTypes(bytes, layout, schema) : undefined;
-  if (damage?.problem === 'utf8') {
-    return `a string field holds text in another encoding, or binary data; ${others ?? '`tfwire inspect` shows the bytes'}`;
-  }
+  const others = isWellFormed && schema ? betterTypes(survey, schema) : undefined;
   if (others) return `probably the wrong type; ${others}`;
+  if (damage?.problem === 'utf8') {
+    return 'a string field holds text in another encoding, or binary data; `tfwire inspect` shows the bytes';
+  }
   if (!damage || damage.problem === 'unknown') return undefined;
   const cut = 'the input seems to be cut short; check that all of it was copied or written';
   if (layout === UNTYPED) return isCut(damage, bytes) ? cut : 'the bytes are damaged here, or are no protobuf message';
@@ -35,10 +35,14 @@ export function likelyCause(survey: Survey, schema: TypeSource | undefined): str
   return `the bytes are ${what}, or are of another type than ${layout.shortName}; \`tfwire inspect\` shows what is there`;
 }
 
-function betterTypes(bytes: Buffer, layout: Layout, schema: TypeSource): string | undefined {
+function betterTypes({ bytes, layout, fields }: Survey, schema: TypeSource): string | undefined {
+  // A type must know more of the fields to count: any that merely has bytes where this one has text would fit too.
+  const isBetter = (fit: Fit) =>
+    fit.type !== layout.type &&
+    fit.unknownFields + fit.oddities === 0 &&
+    (fit.fields > fields || bytes.length > FIT_SAMPLE_BYTES);
   const best = rankTypes(schema.allTypes(), bytes).filter((fit) => fit.rank === 1);
-  if (best.length === 0 || best.some((fit) => fit.type === layout.type || fit.unknownFields + fit.oddities > 0))
-    return undefined;
+  if (best.length === 0 || !best.every(isBetter)) return undefined;
   const names = best.slice(0, 3).map(({ type }) => type.fullName.slice(1));
   return `these bytes fit ${names.join(', ')}${best.length > 3 ? ` and ${best.length - 3} more that \`tfwire inspect\` lists` : ''}`;
 }

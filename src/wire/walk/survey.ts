@@ -47,6 +47,7 @@ export interface SurveyRules {
   readonly longHeaders?: boolean;
 }
 
+const MAX_HEADER_BYTES = 5;
 const UNKNOWN_INDEX = 2 ** 30;
 const FAILED = -1;
 
@@ -64,7 +65,6 @@ export class Survey {
   hasWellKnown = false;
   /** A bit for each offset, set where an irregular message starts. */
   private irregular: Uint8Array | undefined = undefined;
-  private readonly maxHeaderBytes: number;
 
   constructor(
     readonly layout: Layout,
@@ -72,7 +72,6 @@ export class Survey {
     private readonly rules: SurveyRules = {},
   ) {
     this.cursor = new Cursor(bytes);
-    this.maxHeaderBytes = rules.longHeaders ? MAX_VARINT_BYTES : 5;
     this.message(layout, 0, bytes.length, rules.levels ?? MAX_NESTING, 0);
   }
 
@@ -143,7 +142,7 @@ export class Survey {
     cursor.pos = at;
     const tag = cursor.varint();
     if (cursor.pos > end) this.fail('tag-cut', at, end);
-    else if (cursor.pos - at > this.maxHeaderBytes) this.fail('tag-long', at, end);
+    else if (this.isOverlong(at)) this.fail('tag-long', at, end);
     return tag;
   }
 
@@ -250,10 +249,15 @@ export class Survey {
     const start = cursor.pos;
     const length = cursor.varint();
     if (cursor.pos > end) this.fail('value-cut', at, end);
-    else if (cursor.pos - start > this.maxHeaderBytes || length < 0 || (cursor.high !== 0 && !this.rules.longHeaders)) {
-      this.fail('length-long', at, end);
-    } else return length;
+    else if (length < 0 || this.isOverlong(start)) this.fail('length-long', at, end);
+    else return length;
     return FAILED;
+  }
+
+  /** Whether the tag or length just read from `start` has more than 32 bits. */
+  private isOverlong(start: number): boolean {
+    const { pos, high } = this.cursor;
+    return this.rules.longHeaders ? pos - start > MAX_VARINT_BYTES : pos - start > MAX_HEADER_BYTES || high !== 0;
   }
 
   private markIrregular(start: number): void {

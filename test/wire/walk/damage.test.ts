@@ -20,7 +20,7 @@ describe('an error says where, what was wanted and what came', () => {
     [hex('08 01 00'), 'byte 2: wanted a field tag, but got 0x00, and no field has the number 0'],
     [len(17, hex('0f')), 'byte 3, field child: wanted a field tag, but got 0x0f, and there is no wire type 7'],
     [hex('08 01 80'), 'byte 2: wanted a field tag, but the data ends in the middle of it'],
-    [hex('88 80 80 80 80 00 01'), 'byte 0: wanted a field tag of at most 5 bytes, but got 0x888080808000'],
+    [hex('88 80 80 80 80 00 01'), 'byte 0: wanted a field tag of at most 32 bits, but got 0x888080808000'],
     [hex('0c'), 'byte 0: wanted a field tag, but got 0x0c, which closes a group 1 that is not open'],
     [join(tag(50, 3), int(1, 1)), 'byte 0, field 50: wanted the end of this group, but the data ends first'],
     [hex('61 00 00'), 'byte 0, field a_double: wanted an 8-byte number, but the data ends after 2 bytes'],

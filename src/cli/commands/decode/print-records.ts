@@ -1,5 +1,4 @@
 import { TfwireError } from '../../../common/error.ts';
-import type { Palette } from '../../../common/palette.ts';
 import type { Printer } from '../../../wire/print/printer.ts';
 import { WireError } from '../../../wire/walk/check.ts';
 import { type MessageInput, placeOf } from '../../messages-input.ts';
@@ -7,8 +6,8 @@ import { type MessageInput, placeOf } from '../../messages-input.ts';
 export interface RecordSettings {
   /** Stop after this many. */
   readonly count: number | undefined;
-  /** Set to put a comment line before each record of a stream. */
-  readonly headings: Palette | undefined;
+  /** Whether to put a comment line before each record of a stream. */
+  readonly headings: boolean;
 }
 
 /** Prints records as they arrive, and returns how many there were. */
@@ -22,9 +21,7 @@ export async function printRecords(
   for await (const batch of input.batches) {
     try {
       for (const record of batch) {
-        if (headings && input.isStream) {
-          printer.write(`${printed > 0 ? '\n' : ''}${headings.faint(`# record ${record.number}`)}\n`);
-        }
+        if (headings && input.isStream) printer.heading(record.number);
         try {
           printer.print(record.bytes);
         } catch (error) {
