@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { MAX_NESTING } from '../../common/limits.ts';
 import { Cursor, Wire } from '../walk/cursor.ts';
 import { Kind, type Layout, type Slot, UNTYPED } from '../walk/layout.ts';
+import { looksLikeText } from '../walk/utf8.ts';
 import { Survey } from '../walk/survey.ts';
 
 /** The bytes of one field. Offsets count from the start of the outermost message. */
@@ -90,12 +91,4 @@ function guessMessage(value: Cursor, depth: number): Cursor | undefined {
   }
   const { damage, cursor } = new Survey(UNTYPED, value.payload(), { levels });
   return damage ? undefined : cursor;
-}
-
-function looksLikeText(value: Cursor): boolean {
-  for (let at = value.start; at < value.end; at++) {
-    const byte = value.bytes[at]!;
-    if (byte === 0x7f || (byte < 0x20 && byte !== 0x09 && byte !== 0x0a && byte !== 0x0d)) return false;
-  }
-  return isUtf8(value.payload());
 }

@@ -3,7 +3,7 @@ import { formatDuration } from '../../common/duration.ts';
 import { printable } from '../../common/text.ts';
 import type { Cursor } from '../walk/cursor.ts';
 import { Kind, type Slot } from '../walk/layout.ts';
-import { isAscii, isUtf8Between } from '../walk/survey.ts';
+import { isAscii, isUtf8Between } from '../walk/utf8.ts';
 
 /** The text is ASCII unless the value is a string or bytes. */
 export type Note = (value: Cursor) => string | undefined;

@@ -18,9 +18,9 @@ import { NEWLINE, TextPrinter } from './text.ts';
 import { STRING_FORMS } from './well-known.ts';
 
 /** The longest bytes value, string and list of numbers or bytes that are printed whole. */
-export const MAX_SHOWN_BYTES = 256;
-export const MAX_SHOWN_TEXT = 4096;
-export const MAX_SHOWN_ITEMS = 100;
+const MAX_SHOWN_BYTES = 256;
+const MAX_SHOWN_TEXT = 4096;
+const MAX_SHOWN_ITEMS = 100;
 /** How much of a longer one is printed. */
 const PREVIEW_BYTES = 8;
 const PREVIEW_TEXT = 256;

@@ -12,7 +12,7 @@ import { writeEscaped } from './strings.ts';
 export const NEWLINE = 0x0a;
 
 /** How many levels down protoc goes on guessing that unknown bytes are a message. */
-export const GUESS_LEVELS = 10;
+const GUESS_LEVELS = 10;
 
 /** Text format, byte for byte as `protoc --decode` lays it out. */
 export class TextPrinter implements Visitor {
@@ -106,6 +106,6 @@ function guessMessage({ bytes, start, end }: Cursor, levels: number): Cursor | u
   return damage ? undefined : cursor;
 }
 
-export function hexWord(word: number): string {
+function hexWord(word: number): string {
   return (word >>> 0).toString(16).padStart(8, '0');
 }

@@ -1,6 +1,5 @@
 import { type Cursor, Wire } from './cursor.ts';
 import type { Layout, Slot } from './layout.ts';
-import { hasUnlisted } from './survey.ts';
 
 /** Pairs of offsets: a start, its end, the next start, and so on. */
 export type Ranges = number[];
@@ -44,6 +43,26 @@ export function arrange(cursor: Cursor, layout: Layout, parts: Ranges): Arrangem
     }
   }
   return { known, unknown };
+}
+
+/** Whether the field at `at` holds a number that its closed enum lacks. Leaves the cursor after the field. */
+export function hasUnlisted(cursor: Cursor, slot: Slot, at: number): boolean {
+  cursor.pos = at;
+  const wire = cursor.varint() & 7;
+  cursor.read(wire);
+  if (wire === Wire.Varint) return !slot.enumNames!.has(cursor.low);
+  const { start, end } = cursor;
+  const value = slot.child?.slots[1];
+  let unlisted = false;
+  for (cursor.pos = start; cursor.pos < end; ) {
+    const tag = cursor.varint();
+    if (value === undefined) unlisted ||= !slot.enumNames!.has(tag);
+    else {
+      cursor.read(tag & 7);
+      if (slot.child!.find(tag) === value) unlisted = !value.enumNames!.has(cursor.low);
+    }
+  }
+  return unlisted;
 }
 
 /** The bytes of `ranges` in one piece. */

@@ -2,9 +2,10 @@ import { MAX_NESTING } from '../../common/limits.ts';
 import { formatCount, plural } from '../../common/text.ts';
 import { Cursor, slice, Wire } from './cursor.ts';
 import { Kind, type Layout, type Slot } from './layout.ts';
-import { type Damage, isCut, type Step, type Survey } from './survey.ts';
+import { type Damage, isCut, type Step } from './damage.ts';
+import type { Survey } from './survey.ts';
 
-export const WIRE_NAMES: readonly string[] = [
+const WIRE_NAMES: readonly string[] = [
   'a varint',
   'an 8-byte number',
   'length-delimited bytes',
@@ -72,10 +73,9 @@ function countBefore(cursor: Cursor, layout: Layout, slot: Slot, start: number, 
 function keyOf(cursor: Cursor, entry: Layout): string {
   const key = entry.slots[0]!;
   cursor.varint();
-  const start = cursor.pos;
   if (entry.find(cursor.varint()) !== key || (key.kind !== Kind.String && key.wire !== Wire.Varint)) return '';
   cursor.read(key.wire);
-  if (cursor.pos >= cursor.bytes.length || cursor.pos <= start) return '';
+  if (cursor.pos >= cursor.bytes.length) return '';
   if (key.kind === Kind.String) return cursor.low < 100 ? `[${JSON.stringify(cursor.payload().toString())}]` : '';
   if (key.kind !== Kind.Int32 && key.kind !== Kind.Int64 && key.kind !== Kind.Uint32) return '';
   return `[${cursor.int64()}]`;

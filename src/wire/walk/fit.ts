@@ -1,8 +1,10 @@
 import type protobuf from 'protobufjs/light.js';
 import type { Cursor } from './cursor.ts';
 import { Kind, layoutOf, type Slot } from './layout.ts';
-import { isCut, Survey } from './survey.ts';
-import { type Visitor, walk } from './walker.ts';
+import { isCut } from './damage.ts';
+import { looksLikeText } from './utf8.ts';
+import { Survey } from './survey.ts';
+import { type Body, type Visitor, walk, ZERO } from './walker.ts';
 
 /** Types are judged on this much of the input, which keeps trying hundreds of them quick. */
 export const FIT_SAMPLE_BYTES = 256 * 1024;
@@ -74,8 +76,9 @@ class Judge implements Visitor {
   oddities = 0;
   private last: Slot | undefined;
 
-  enter(): boolean {
-    this.evidence++;
+  enter(_slot: Slot, { offset }: Body): boolean {
+    // The absent key or value of a map entry is visited too, but shows nothing.
+    if (offset >= 0) this.evidence++;
     this.last = undefined;
     return true;
   }
@@ -85,14 +88,12 @@ class Judge implements Visitor {
   }
 
   scalar(slot: Slot, value: Cursor): void {
+    if (value === ZERO) return;
     // A list of numbers counts once: nearly any bytes can be read as a long one.
     if (slot !== this.last || slot.kind >= Kind.String) this.evidence++;
     this.last = slot;
-    if (slot.kind === Kind.String || slot.kind === Kind.Bytes) {
-      const isText = value.payload().every((byte) => (byte >= 0x20 && byte !== 0x7f) || (byte >= 9 && byte <= 13));
-      if (slot.kind === Kind.String && isText && value.end > value.start) this.evidence++;
-      if (slot.kind === Kind.String && !isText) this.oddities++;
-    } else if (isOdd(slot, value)) this.oddities++;
+    if (slot.kind === Kind.String ? !looksLikeText(value) : isOdd(slot, value)) this.oddities++;
+    else if (slot.kind === Kind.String && value.end > value.start) this.evidence++;
   }
 
   absent(): void {}

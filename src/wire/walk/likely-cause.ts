@@ -2,7 +2,8 @@ import { isUtf8 } from 'node:buffer';
 import { Cursor, slice } from './cursor.ts';
 import { FIT_SAMPLE_BYTES, type Fit, rankTypes } from './fit.ts';
 import { type Layout, UNTYPED } from './layout.ts';
-import { isCut, Survey } from './survey.ts';
+import { isCut } from './damage.ts';
+import { Survey } from './survey.ts';
 import type { TypeSource } from './types.ts';
 
 /** Looks at bytes that `layout` cannot read, and names what happened to them if that can be told. */

@@ -1,40 +1,9 @@
-import { isUtf8 } from 'node:buffer';
 import { MAX_NESTING } from '../../common/limits.ts';
 import { Cursor, GroupIndex, MAX_VARINT_BYTES, Wire } from './cursor.ts';
+import { hasUnlisted } from './arrange.ts';
+import { type Damage, isCut, type Problem, type Step } from './damage.ts';
+import { isUtf8Between } from './utf8.ts';
 import { Kind, type Layout, type Slot, UNTYPED } from './layout.ts';
-
-export type Problem =
-  | 'tag-cut'
-  | 'tag-long'
-  | 'number-zero'
-  | 'wire-type'
-  | 'value-cut'
-  | 'varint-long'
-  | 'length-long'
-  | 'payload-cut'
-  | 'packed-cut'
-  | 'group-open'
-  | 'group-end'
-  | 'utf8'
-  | 'nesting'
-  | 'unknown';
-
-/** A message on the way to some damage: where it starts, and the tag of the field that leads on, or its early end. */
-export interface Step {
-  readonly layout: Layout;
-  readonly start: number;
-  readonly at: number;
-}
-
-export interface Damage {
-  readonly problem: Problem;
-  /** Every byte before this can be walked. */
-  readonly intact: number;
-  /** Where the message around the damage ends. */
-  readonly end: number;
-  /** The innermost message first. */
-  readonly trail: Step[];
-}
 
 export interface SurveyRules {
   /** How many levels may lie below this message. */
@@ -60,7 +29,7 @@ export class Survey {
   damage: Damage | undefined = undefined;
   fields = 0;
   unknownFields = 0;
-  /** Messages with fields out of order, or with a value that a later one overwrites or merges into. */
+  /** Messages with fields out of order, or with a value that is overwritten, merged into or dropped. */
   irregularMessages = 0;
   hasWellKnown = false;
   /** A bit for each offset, set where an irregular message starts. */
@@ -104,6 +73,7 @@ export class Survey {
         cursor.pos = pos;
         if (tag === endTag && endTag !== 0) return at;
         lastIndex = UNKNOWN_INDEX;
+        if (layout.isMapEntry) this.markIrregular(start);
         const isSound = this.unknown(tag, at, end, levels) && (layout.isMapEntry || this.countUnknown(at, end));
         if (!isSound) return this.unwind(layout, start, at);
         pos = cursor.pos;
@@ -282,40 +252,3 @@ function startsAt(trail: readonly Step[], start: number): boolean {
   return trail.some((step) => step.start === start);
 }
 
-/** Whether the trouble is only that the input stops too soon. */
-export function isCut({ problem, end }: Damage, bytes: Uint8Array): boolean {
-  return end === bytes.length && (problem.endsWith('-cut') || problem === 'group-open');
-}
-
-/** Whether the field at `at` holds a number that its closed enum lacks. Leaves the cursor after the field. */
-export function hasUnlisted(cursor: Cursor, slot: Slot, at: number): boolean {
-  cursor.pos = at;
-  const wire = cursor.varint() & 7;
-  cursor.read(wire);
-  if (wire === Wire.Varint) return !slot.enumNames!.has(cursor.low);
-  const { start, end } = cursor;
-  const value = slot.child?.slots[1];
-  let unlisted = false;
-  for (cursor.pos = start; cursor.pos < end; ) {
-    const tag = cursor.varint();
-    if (value === undefined) unlisted ||= !slot.enumNames!.has(tag);
-    else {
-      cursor.read(tag & 7);
-      if (slot.child!.find(tag) === value) unlisted = !value.enumNames!.has(cursor.low);
-    }
-  }
-  return unlisted;
-}
-
-export function isUtf8Between(cursor: Cursor, start: number, end: number): boolean {
-  return isAscii(cursor, start, end) || isUtf8(cursor.bytes.subarray(start, end));
-}
-
-/** Most strings are short and ASCII, and for those a call into Node would cost more than this check. */
-export function isAscii({ bytes, view }: Cursor, start: number, end: number): boolean {
-  let bits = 0;
-  let pos = start;
-  for (; pos + 4 <= end; pos += 4) bits |= view.getInt32(pos, true);
-  for (; pos < end; pos++) bits |= bytes[pos]!;
-  return (bits & 0x80808080) === 0;
-}

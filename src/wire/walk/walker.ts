@@ -6,7 +6,7 @@ import type { Survey } from './survey.ts';
 
 /** The message being entered. It is good only until `enter` returns. */
 export interface Body {
-  /** Where its contents start in the bytes being walked. */
+  /** Where its contents start in the bytes being walked, or -1 for the absent value of a map entry. */
   readonly offset: number;
   /** Whether damage has taken some of it away. */
   isCut(): boolean;

@@ -38,6 +38,7 @@ describe('an error says where, what was wanted and what came', () => {
       'byte 3, field child.a_string: wanted 5 bytes, but the message around it ends after 1',
     ],
     [len(17, int(1, 1), int(2, 1)).subarray(0, -2), 'byte 0, field child: wanted 4 bytes, but the data ends after 2'],
+    [len(17, hex('72 05 61')), 'byte 3, field child.a_string: wanted 5 bytes, but the message around it ends after 1'],
     [len(26, hex('00 00 00 00 00')), 'byte 7, field floats: wanted whole float values, but 1 byte is left over'],
     [
       join(len(22), len(22, len(27, 'a'), len(27, 'é', [0xe2, 0x41]))),
