@@ -15,7 +15,7 @@ test('without a type it shows the wire structure and the best fit', async () => 
   expect(stdout).toContain(`offset  bytes                    field
      0  08 01                    1: 1  # varint
      2  12 14                    2  # message, 20 bytes
-     4  09 00 00 00 00 00 00 f8    1: 1.5  # double, or fixed64 4609434218613702656
+     4  09 00 00 00 00 00 00 f8    1: 1.5  # double
     12  3f
     13  10 fe ff ff ff ff ff ff    2: -2  # varint
     21  ff ff 01

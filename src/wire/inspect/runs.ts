@@ -2,8 +2,8 @@ import { isUtf8 } from 'node:buffer';
 import { MAX_NESTING } from '../../common/limits.ts';
 import { Cursor, Wire } from '../walk/cursor.ts';
 import { Kind, type Layout, type Slot, UNTYPED } from '../walk/layout.ts';
-import { looksLikeText } from '../walk/utf8.ts';
 import { Survey } from '../walk/survey.ts';
+import { looksLikeText } from '../walk/utf8.ts';
 
 /** The bytes of one field. Offsets count from the start of the outermost message. */
 export interface Run {

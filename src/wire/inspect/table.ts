@@ -89,11 +89,8 @@ export class RunTable implements RunListener {
     if (shape === 'packed') return this.packedText(slot!, value, paint);
     if (shape === 'number') {
       if (slot) return paint(spellScalar(slot, value));
-      const readings = Object.entries(readingsOf(wire, value));
-      const [type, text] = readings[0]!;
-      const note =
-        wire === Wire.Varint ? 'varint' : [type, ...readings.slice(1).map((other) => other.join(' '))].join(', or ');
-      return `${paint(text)}  ${faint(`# ${note}`)}`;
+      const [type, text] = Object.entries(readingsOf(wire, value))[0]!;
+      return `${paint(text)}  ${faint(`# ${wire === Wire.Varint ? 'varint' : type}`)}`;
     }
     const { bytes, start, end } = value;
     const shownEnd = Math.min(end, start + (shape === 'text' ? PREVIEW_BYTES : BYTES_PER_ROW));

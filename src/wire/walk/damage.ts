@@ -43,4 +43,3 @@ export function isCut({ problem, end, trail }: Damage, bytes: Uint8Array): boole
     return (cursor.varint() & 7) === Wire.StartGroup || cursor.varint() > end - cursor.pos;
   });
 }
-

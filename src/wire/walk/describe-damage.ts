@@ -1,8 +1,8 @@
 import { MAX_NESTING } from '../../common/limits.ts';
 import { formatCount, plural } from '../../common/text.ts';
 import { Cursor, slice, Wire } from './cursor.ts';
-import { Kind, type Layout, type Slot } from './layout.ts';
 import { type Damage, isCut, type Step } from './damage.ts';
+import { Kind, type Layout, type Slot } from './layout.ts';
 import type { Survey } from './survey.ts';
 
 const WIRE_NAMES: readonly string[] = [

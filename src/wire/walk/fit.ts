@@ -1,9 +1,9 @@
 import type protobuf from 'protobufjs/light.js';
 import type { Cursor } from './cursor.ts';
-import { Kind, layoutOf, type Slot } from './layout.ts';
 import { isCut } from './damage.ts';
-import { looksLikeText } from './utf8.ts';
+import { Kind, layoutOf, type Slot } from './layout.ts';
 import { Survey } from './survey.ts';
+import { looksLikeText } from './utf8.ts';
 import { type Body, type Visitor, walk, ZERO } from './walker.ts';
 
 /** Types are judged on this much of the input, which keeps trying hundreds of them quick. */

@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { Cursor, slice } from './cursor.ts';
+import { isCut } from './damage.ts';
 import { FIT_SAMPLE_BYTES, type Fit, rankTypes } from './fit.ts';
 import { type Layout, UNTYPED } from './layout.ts';
-import { isCut } from './damage.ts';
 import { Survey } from './survey.ts';
 import type { TypeSource } from './types.ts';
 
@@ -58,7 +58,7 @@ const strayNewline: Suspect = (bytes, layout) => {
   let end = bytes.length;
   for (let tries = 0; tries < 8 && (bytes[end - 1] === 0x0a || bytes[end - 1] === 0x0d); tries++) {
     if (!reads(layout, bytes.subarray(0, --end))) continue;
-    return `the message is whole but for a stray newline, as echo or an editor adds; drop the last ${end === bytes.length - 1 ? 'byte' : `${bytes.length - end} bytes`}`;
+    return `a stray newline follows, as echo or an editor adds; drop the last ${end === bytes.length - 1 ? 'byte' : `${bytes.length - end} bytes`}`;
   }
   return undefined;
 };

@@ -1,9 +1,9 @@
 import { MAX_NESTING } from '../../common/limits.ts';
-import { Cursor, GroupIndex, MAX_VARINT_BYTES, Wire } from './cursor.ts';
 import { hasUnlisted } from './arrange.ts';
+import { Cursor, GroupIndex, MAX_VARINT_BYTES, Wire } from './cursor.ts';
 import { type Damage, isCut, type Problem, type Step } from './damage.ts';
-import { isUtf8Between } from './utf8.ts';
 import { Kind, type Layout, type Slot, UNTYPED } from './layout.ts';
+import { isUtf8Between } from './utf8.ts';
 
 export interface SurveyRules {
   /** How many levels may lie below this message. */
@@ -251,4 +251,3 @@ export class Survey {
 function startsAt(trail: readonly Step[], start: number): boolean {
   return trail.some((step) => step.start === start);
 }
-

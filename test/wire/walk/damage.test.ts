@@ -46,7 +46,7 @@ describe('an error says where, what was wanted and what came', () => {
     ],
     [
       len(30, len(1, 'k'), len(2, hex('08'))),
-      'byte 8, field by_name["k"].an_int32: wanted a varint, but the data ends there',
+      'byte 8, field by_name["k"].an_int32: wanted a varint, but the message around it ends there',
     ],
   ])('%#', (bytes, message) => {
     expect(errorOf(sample('Modern'), bytes)).toMatchObject({ kind: 'input', message });
