@@ -56,4 +56,11 @@ async function inject(spec: Scenario_Fault, workers: readonly Worker[]): Promise
   }
   for (const { plan, feeders } of victims) fault.check?.(plan.feeds, (core) => feeders[core]!.queue.nextSeq);
   await Promise.all(victims.map((victim) => fault.apply(victim)));
+  const stranded = victims.find((victim) => fault.revives && victim.isOver);
+  if (stranded) {
+    throw new RpcError(
+      Code.FAILED_PRECONDITION,
+      `worker ${stranded.index} ended again: ${stranded.life.ending!.cause}`,
+    );
+  }
 }
