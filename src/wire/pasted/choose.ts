@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { TfwireError } from '../../common/error.ts';
 import { plural } from '../../common/text.ts';
 import type { ByteSource } from '../frames/source.ts';
+import { KNOWN_DUMPS } from './dump-cells.ts';
 import { type ByteForm, MAX_PASTED_BYTES, type Reading } from './reading.ts';
 import { type Attempt, attemptReadings } from './readings.ts';
 
@@ -34,7 +35,6 @@ export function mayBePasted(source: ByteSource): boolean {
 export function readAs(input: Buffer, form: Exclude<ByteForm, 'binary'>, judge: Judge): Reading {
   const text = asText(input);
   const attempts = attemptReadings(text, form);
-  // A dump and a list of `0x` numbers are hex, whichever reader takes them.
   const own = attempts.filter((each) => each.form === form);
   const readings = own.filter(isReading);
   if (readings.length > 0) return best(readings, judge) ?? readings[0]!;
@@ -90,10 +90,7 @@ function only(readings: readonly Reading[]): Reading {
     return `as ${title} (${plural(bytes!.length, 'byte')}: ${opening}${bytes!.length > 8 ? ' ...' : ''})`;
   };
   throw new TfwireError('input', `ambiguous: a valid message both ${describe(first)} and ${describe(other)}`, {
-    hint:
-      first.form === other.form
-        ? 'its offsets may be octal or hex; dump the bytes with xxd or hexdump -C'
-        : `say which with --from ${first.form} or --from ${other.form}`,
+    hint: first.form === other.form ? KNOWN_DUMPS : `say which with --from ${first.form} or --from ${other.form}`,
   });
 }
 

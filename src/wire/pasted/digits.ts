@@ -87,12 +87,12 @@ export function readDecimal(span: Span): Buffer | Flaw {
   return bytes.subarray(0, length);
 }
 
-/** Either alphabet, padded or not, on any number of lines. Padded pieces may follow one another, as in gRPC-Web. */
+/** Either alphabet, padded or not, on any number of lines. Only gRPC-Web's frames may be padded one by one. */
 export function readBase64(span: Span): Buffer | Flaw {
   const { text, start, end } = span;
   const body = text.slice(start, end);
   const stray = body.search(/[^\w+/=\t\n\r -]/);
-  if (stray >= 0) return unexpected(span, start + stray, 'a base64 character');
+  if (stray >= 0) return unexpected(span, start + stray, 'a base64 character', 24);
   if (/[+/]/.test(body) && /[-_]/.test(body)) {
     return new Flaw(start + body.search(/[-_]/), 'the standard and URL-safe base64 alphabets are mixed');
   }
@@ -106,6 +106,9 @@ export function readBase64(span: Span): Buffer | Flaw {
     if (piece.length % 4 === 1) {
       const hint = piece.length > 8 ? TRUNCATED : undefined;
       return new Flaw(end - 1, 'the base64 ends in the middle of a byte', hint);
+    }
+    if (at > 0 && bytes[0]! > 1) {
+      return new Flaw(start + body.indexOf('='), 'more base64 follows this padding', 'paste one value at a time');
     }
     length += bytes.write(piece, length, 'base64');
     at += piece.length + (compact.startsWith('==', at + piece.length) ? 2 : 1);

@@ -52,13 +52,15 @@ export function findEllipsis({ text, start, end }: Span): Flaw | undefined {
 
 export const TRUNCATED = 'the paste is truncated; print the value in full, as hex or base64, and copy all of it';
 
-/** The flaw for a character that `form` has no use for. */
-export function unexpected({ text, start, end }: Span, at: number, wanted: string): Flaw {
+/** The flaw for a character that has no place in a form. After this many that do, it is taken for a slip. */
+export function unexpected({ text, start, end }: Span, at: number, wanted: string, convincing = 8): Flaw {
   const isAfterData = at - start >= 4 || /\d/.test(text.slice(start, at));
   const ellipsis = isAfterData && findEllipsis({ text, start: at, end: Math.min(end, at + 3) });
   if (ellipsis) return ellipsis;
   const [character] = Buffer.from(text.slice(at, at + 4), 'latin1').toString();
-  return new Flaw(at, `expected ${wanted} but found ${at < end ? JSON.stringify(character) : 'the end'}`);
+  const advice = character === '*' ? 'print repeated rows too, with -v' : 'paste the bytes and nothing else';
+  const reason = `expected ${wanted} but found ${at < end ? JSON.stringify(character) : 'the end'}`;
+  return new Flaw(at, reason, at - start >= convincing ? advice : undefined);
 }
 
 /** The value of a hex digit's character code, or 16 or more for any other. */

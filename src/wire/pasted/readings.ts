@@ -18,23 +18,26 @@ export function attemptReadings(text: string, asked: ByteForm | undefined): Atte
   if (dump) return (dump instanceof Flaw ? [dump] : dump).map((result) => attempt('hex', 'a hex dump', result));
 
   const literals = findLiterals(span);
-  if (literals instanceof Flaw) return [attempt(asked ?? 'escaped', '', literals)];
+  if (literals instanceof Flaw) {
+    // Field 4 opens with the byte that is a double quote.
+    const bare = text[span.start] === '"' ? escapeAttempts(whole, asked) : [];
+    return [attempt(asked ?? 'escaped', '', literals), ...bare];
+  }
   if (literals) return literalAttempts(literals, asked);
 
   const list = findList(span);
   if (list instanceof Flaw) return [attempt(asked ?? 'decimal', '', list)];
   if (list) {
     const [hex, decimal] = [readHex(list), readDecimal(list)];
-    const isHex = asked === 'hex' || /<Buffer\s*$/.test(text.slice(span.start, list.start));
-    if (isHex || (decimal instanceof Flaw && !(hex instanceof Flaw) && !decimal.hint && asked !== 'decimal')) {
-      return [attempt('hex', 'a list of hex bytes', hex)];
-    }
-    return [attempt('decimal', 'a list of bytes', decimal)];
+    const asHex = attempt('hex', 'a list of hex bytes', hex);
+    const asDecimal = attempt('decimal', 'a list of bytes', decimal);
+    if (/<Buffer\s*$/.test(text.slice(span.start, list.start))) return [asHex];
+    if (!asked && (hex instanceof Flaw || looksDecimal(list))) return [asDecimal];
+    return decimal instanceof Flaw && !asked ? [asHex] : [asDecimal, asHex];
   }
 
-  const attempts = digitAttempts(span, asked);
-  if (asked === 'escaped' || /\\[0-7xnrt]/.test(text)) attempts.push(bareEscapes(whole));
-  return attempts;
+  const escapes = escapeAttempts(whole, asked);
+  return escapes.length > 0 ? escapes : digitAttempts(span, asked);
 }
 
 function attempt(form: ByteForm, title: string, result: Buffer | Flaw, doubt?: Flaw): Attempt {
@@ -47,16 +50,21 @@ function digitAttempts(span: Span, asked: ByteForm | undefined): Attempt[] {
     ['decimal', 'a list of bytes', readDecimal],
     ['base64', 'base64', readBase64],
   ] as const;
-  const head = span.text.slice(span.start, Math.min(span.end, span.start + 4096));
-  // Decimal numbers are rarely all two digits long, and base64 is not broken into short words.
-  const isUnlikely = {
-    hex: /^[\d\s,-]*$/.test(head) && /(?:^|[\s,])(?:-\d|\d(?:[\s,]|$)|[12]\d\d[ ,])/.test(head) && !/\b0\d/.test(head),
-    decimal: false,
-    base64: /(?:^|\s)\S{1,15}[ \t]+\S/.test(head),
-  };
+  // Base64 is not broken into short words.
+  const isUnlikely = { hex: looksDecimal(span), decimal: false, base64: /(?:^|\s)\S{1,15}[ \t]+\S/.test(headOf(span)) };
   return readers
     .filter(([form]) => (asked ? form === asked : !isUnlikely[form]))
     .map(([form, title, read]) => attempt(form, title, read(span)));
+}
+
+/** Numbers with no leading zero, of which some could not be a byte in hex. */
+function looksDecimal(span: Span): boolean {
+  const head = headOf(span);
+  return /^[\d\s,-]*$/.test(head) && /(?:^|[\s,])(?:-\d|(?:\d|\d{3})(?:[\s,]|$))/.test(head) && !/\b0\d/.test(head);
+}
+
+function headOf({ text, start, end }: Span): string {
+  return text.slice(start, Math.min(end, start + 4096));
 }
 
 function literalAttempts(values: readonly Span[][], asked: ByteForm | undefined): Attempt[] {
@@ -66,6 +74,10 @@ function literalAttempts(values: readonly Span[][], asked: ByteForm | undefined)
     const flaw = pieces.find((piece) => piece instanceof Flaw);
     if (flaw) return [attempt(asked ?? 'escaped', '', flaw)];
     parts.push(pieces.length === 1 ? (pieces[0] as Buffer) : Buffer.concat(pieces as Buffer[]));
+  }
+  // Python's [hex(b) for b in data].
+  if (parts.length > 1 && parts.every((part) => part.length <= 4 && /^0x[\da-f]+$/.test(String(part)))) {
+    return [attempt('hex', 'a list of hex bytes', Buffer.from(parts.map(Number)))];
   }
   const [first, last] = [values[0]![0]!, values.at(-1)!.at(-1)!];
   const title = parts.length === 1 ? 'a string literal' : `a list of ${parts.length} string literals`;
@@ -78,12 +90,13 @@ function literalAttempts(values: readonly Span[][], asked: ByteForm | undefined)
   return [...inner.filter((each) => asked || 'parts' in each), literal];
 }
 
-/** Without quotes, spaces at either end are bytes, unless they stand between `\xHH` escapes and nothing else. */
-function bareEscapes(span: Span): Attempt {
+/** Without quotes, spaces are bytes, even at either end. They may also just stand between `\xHH` escapes. */
+function escapeAttempts(span: Span, asked: ByteForm | undefined): Attempt[] {
+  if (asked !== 'escaped' && !/\\[0-7xnrt]/.test(span.text)) return [];
+  const escapes = attempt('escaped', 'C escapes', readEscapes(span), findEllipsis(span));
   const { text, start, end } = trimmed(span);
-  const body = text.slice(start, end);
-  if (/^\\x[\da-f]{2} \\x[\da-f]{2} /i.test(body) && !/[^\da-fx\\\s]|\s[^\\\s]|[^\s]\\/i.test(body)) {
-    return attempt('hex', 'hex', readHex({ text: text.replaceAll('\\x', '0x'), start, end }));
-  }
-  return attempt('escaped', 'C escapes', readEscapes(span), findEllipsis(span));
+  const isHex = !/(?:^|\s)[^\\\s]|\\(?!x[\da-f]{2}(?![^\s\\]))/i.test(text.slice(start, end));
+  const isSpaced = isHex && !/\S\\/.test(text.slice(start, end)) && text.includes(' \\', start);
+  if (!isSpaced && !(isHex && asked === 'hex')) return [escapes];
+  return [attempt('hex', 'hex', readHex({ text: text.replaceAll('\\x', '0x'), start, end })), escapes];
 }
