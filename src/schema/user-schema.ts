@@ -17,6 +17,7 @@ export function loadUserSchema(paths: readonly string[], includeDirectories: rea
   for (const each of declarationsIn(root)) {
     if (each.fullName.startsWith('.google.') && BUILT_IN.has(nameOf(each))) each.parent?.remove(each);
   }
+  nameGroups(root);
   const own = declarationsIn(root);
   try {
     qualifyReferences(root);
@@ -28,10 +29,28 @@ export function loadUserSchema(paths: readonly string[], includeDirectories: rea
   return new Schema(own);
 }
 
+/** A group's field is its name in lower case, where protobufjs lowers only the first letter. */
+function nameGroups(namespace: protobuf.NamespaceBase): void {
+  for (const member of membersOf(namespace)) {
+    if (member instanceof protobuf.Namespace) nameGroups(member);
+    if (!(member instanceof protobuf.Field) || member.declaringField) continue;
+    const isGroup = (namespace.get(member.type) as { group?: boolean } | null)?.group;
+    if (!isGroup || member.name === member.name.toLowerCase()) continue;
+    const { partOf } = member;
+    partOf?.remove(member);
+    namespace.remove(member);
+    member.name = member.name.toLowerCase();
+    (partOf ?? namespace).add(member);
+  }
+}
+
+function membersOf(namespace: protobuf.NamespaceBase): protobuf.ReflectionObject[] {
+  return [...(namespace instanceof protobuf.Type ? namespace.fieldsArray : []), ...namespace.nestedArray];
+}
+
 /** protobufjs also looks for a name inside sibling messages, and may find the wrong type. Full names leave no doubt. */
 function qualifyReferences(namespace: protobuf.NamespaceBase): void {
-  const fields = namespace instanceof protobuf.Type ? namespace.fieldsArray : [];
-  for (const member of [...fields, ...namespace.nestedArray]) {
+  for (const member of membersOf(namespace)) {
     if (member instanceof protobuf.Field) {
       if (member.declaringField || Object.hasOwn(protobuf.types.basic, member.type)) continue;
       member.type = qualify(member.type, member);

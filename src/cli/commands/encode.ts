@@ -63,7 +63,7 @@ async function encode(typeName: string, file: string | undefined, options: Encod
     if (reserved.size < reserved.add(name).size) notice(`skipped ${name}, which is a reserved field name`);
   };
   const parsing = { schema, onReserved, format: options.from, discardUnknown: options.discardUnknown };
-  const edit = set && (await editor(type, set, parsing));
+  const edit = set && (await import('../../wire/parse/set-field.ts')).compileSets(type, set, parsing);
 
   const startsEmpty = set && file === undefined && data === undefined && isTerminal(STDIN);
   const input = openInput(file, startsEmpty ? '' : data);
@@ -89,16 +89,4 @@ function* messagesOf(type: protobuf.Type, input: Input, options: ParseOptions, e
   if (count > 0) return;
   if (!edit) throw new TfwireError('input', `${input.name} holds no JSON`, { hint: 'an empty message is {}' });
   yield [edit(new Uint8Array())];
-}
-
-/** Required fields may come from --set, so they are checked only after it. */
-async function editor(type: protobuf.Type, assignments: readonly string[], options: ParseOptions): Promise<Edit> {
-  const { compileSets } = await import('../../wire/parse/set-field.ts');
-  const { checkMessage } = await import('../../wire/walk/check.ts');
-  const edit = compileSets(type, assignments, options);
-  return (bytes) => {
-    const edited = edit(bytes);
-    checkMessage(type, edited, options.schema);
-    return edited;
-  };
 }

@@ -12,5 +12,5 @@ export class Mistake extends Error {
 /** A piece of the text, short enough to quote. */
 export function excerpt(text: string, start: number, end: number): string {
   const [line = ''] = text.slice(start, Math.min(end, start + 40)).split(/\r?\n/);
-  return start + line.length < end ? `${line}...` : line;
+  return start + line.length < Math.min(end, text.length) ? `${line}...` : line;
 }

@@ -147,7 +147,9 @@ class TextOutliner extends Outliner {
     if (/^(?:\.\.\.|…)/.test(next)) return 'part of the message was left out here; `decode --format text` prints all';
     if (/^\/[/*]/.test(next)) return 'a comment starts with #';
     if (/^[“”‘’]/.test(next)) return 'use straight quotes';
-    return next.startsWith('=') ? 'write name: value' : undefined;
+    const isBytes = /^(?![\t-\r])\p{Cc}/u.test(next) || /^\s*(?:b['"]|\\|[\w+/=\s-]+$)/.test(this.text.slice(0, 200));
+    if (/^= ?[^=\s]/.test(next)) return 'write name: value';
+    return isBytes ? 'if these are the bytes of a message, `tfwire decode` reads them' : undefined;
   }
 }
 

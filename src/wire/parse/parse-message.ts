@@ -2,7 +2,7 @@ import type protobuf from 'protobufjs/light.js';
 import { messageOf, TfwireError } from '../../common/error.ts';
 import { Schema } from '../../schema/lookup.ts';
 import { advance, type Position, positionAt } from '../position.ts';
-import { mayBeMisread } from './json-numbers.ts';
+import { mayBeMisread } from './json-pitfalls.ts';
 import { parseWithLibrary } from './library.ts';
 import { Mistake } from './mistake.ts';
 import type { SourceFormat } from './outline.ts';

@@ -2,7 +2,7 @@ import protobuf from 'protobufjs/light.js';
 import { messageOf } from '../../common/error.ts';
 import { MAX_NESTING } from '../../common/limits.ts';
 import { nameOf, unknownName } from '../../schema/lookup.ts';
-import { respellNumber } from './json-numbers.ts';
+import { isMispadded, respellNumber } from './json-pitfalls.ts';
 import { parseWithLibrary } from './library.ts';
 import { excerpt, Mistake } from './mistake.ts';
 import { type Entry, type Node, outline, tooDeep } from './outline.ts';
@@ -161,7 +161,7 @@ class Reviewer {
     const word = this.#word(node);
     const respelt = this.#isJson ? respellNumber(word, field.type) : undefined;
     if (respelt) this.#replace(node.start, node.end, respelt);
-    const isBrokenBase64 = this.#isJson && field.type === 'bytes' && /=[^="]/.test(word);
+    const isBrokenBase64 = this.#isJson && field.type === 'bytes' && word[0] === '"' && isMispadded(JSON.parse(word));
     const isStrayNull =
       this.#isJson && word === 'null' && !/\.(?:Null)?Value$/.test(field.resolvedType?.fullName ?? '');
     if (isBrokenBase64 || isStrayNull) throw this.#mismatch(field, node, path);

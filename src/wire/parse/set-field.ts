@@ -1,9 +1,10 @@
 import protobuf from 'protobufjs/light.js';
-import { TfwireError } from '../../common/error.ts';
+import { messageOf, TfwireError } from '../../common/error.ts';
 import { joinFields, type Piece, splitFields } from '../pieces.ts';
 import { Wire } from '../walk/cursor.ts';
 import { type PathStep, resolvePath } from '../walk/field-path.ts';
 import { Kind, type Layout, layoutOf, type Slot } from '../walk/layout.ts';
+import { outline } from './outline.ts';
 import { type ParseOptions, parseMessage } from './parse-message.ts';
 
 export type Edit = (bytes: Uint8Array) => Uint8Array;
@@ -43,7 +44,21 @@ export function compileSets(type: protobuf.Type, assignments: readonly string[],
     });
     return (bytes: Uint8Array) => asUsage(() => edit(bytes));
   });
-  return (bytes) => edits.reduce((edited, edit) => edit(edited), bytes);
+  return (bytes) =>
+    checkRequired(
+      type,
+      edits.reduce((edited, edit) => edit(edited), bytes),
+    );
+}
+
+/** A required field may come from an assignment, so only now can one be missed. */
+function checkRequired(type: protobuf.Type, bytes: Uint8Array): Uint8Array {
+  try {
+    type.decode(bytes);
+    return bytes;
+  } catch (error) {
+    throw new TfwireError('input', `${messageOf(error)} after --set`, { cause: error });
+  }
 }
 
 interface Assignment {
@@ -106,9 +121,19 @@ function compileChange(
 
 /** A string needs no quotes of its own, since the shell has usually taken them. */
 function spell({ kind }: Slot, value: string, mayBeList: boolean): string {
-  if (kind !== Kind.String && kind !== Kind.Bytes) return value;
   const isSpelt = /^(["']).*\1$/s.test(value) || (mayBeList && /^\[\s*(?:["'].*)?\]$/s.test(value));
-  return isSpelt ? value : JSON.stringify(value);
+  if ((kind === Kind.String || kind === Kind.Bytes) && !isSpelt) return JSON.stringify(value);
+  if (holdsSeveral(value)) throw new TfwireError('usage', 'expected one value', { hint: 'give each field a --set' });
+  return value;
+}
+
+function holdsSeveral(value: string): boolean {
+  try {
+    return outline(`v: ${value}`, 'text').entries!.length > 1;
+  } catch {
+    // Parsing the value finds the same mistake, and knows the field's type.
+    return false;
+  }
 }
 
 /** The index just past the end adds an item. */

@@ -76,7 +76,7 @@ function assemble(rows: readonly Row[], cells: Buffer, radix: number, { maxPaddi
     }
     total += size;
     if (total > MAX_PASTED_BYTES)
-      return new Flaw(row.at, 'the dump passes the limit of 500 MiB', 'give the file itself');
+      return new Flaw(next?.at ?? row.at, 'the dump passes the limit of 500 MiB', 'give the file itself');
     sizes.push(size);
   }
   if (!rows.some((row) => row.repeats)) return cells.subarray(0, total);

@@ -1,11 +1,25 @@
 const MAX_FLOAT32 = 3.4028234663852886e38;
 
+const LONG_NUMBER = /[:,[]\s*-?\d{16}|\d{16}\.|[\d.][eE]\+?\d{1,3}(?![^"\s,}\]])/;
+
 /**
  * Whether the JSON may hold something that protobufjs would take wrongly without a word: a number with more digits
- * than a double keeps, or base64 that goes on after its padding. A false alarm only costs time.
+ * than a double keeps, or base64 with misplaced padding. A false alarm only costs time.
  */
 export function mayBeMisread(json: string): boolean {
-  return /[:,[]\s*-?\d{16}|\d{16}\.|[\d.][eE]\+?\d{1,3}(?![^"\s,}\]])|=[\w+/-]/.test(json) || /^\s*-?\d{16}/.test(json);
+  for (let at = json.indexOf('='); at >= 0; at = json.indexOf('=', at)) {
+    const open = json.lastIndexOf('"', at);
+    at = json.indexOf('"', at);
+    if (at < 0) break;
+    const string = json.slice(open + 1, at);
+    if (isMispadded(string) && !/[^\w+/=\\-]/.test(string)) return true;
+  }
+  return LONG_NUMBER.test(json) || /^\s*-?\d{16}/.test(json);
+}
+
+export function isMispadded(base64: string): boolean {
+  const at = base64.indexOf('=');
+  return at >= 0 && !(at % 4 >= 2 && /^==?$/.test(base64.slice(at)) && base64.length - at <= 4 - (at % 4));
 }
 
 /** The same number, bare or quoted, spelt so that protobufjs reads it exactly. Undefined if it already does. */

@@ -1,0 +1,96 @@
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createGzip } from 'node:zlib';
+import { expect, it, vi } from 'vitest';
+import { frameTfRecord } from '../../src/wire/frames/tfrecord.ts';
+import { jsonLines, ROOT, shell, startTfwire, tempDir, tfwire } from '../support/cli.ts';
+
+const LEGACY = ['--schema', join(ROOT, 'test/schema/protos/legacy.proto')];
+
+it.each([
+  ['hex', '1a0327ff20\n'],
+  ['base64', 'GgMn/yA=\n'],
+  ['escaped', "\\032\\003\\'\\377\\040\n"],
+  ['python', "b'\\x1a\\x03\\'\\xff '\n"],
+])('writes %s', async (to, stdout) => {
+  const args = ['encode', 'Event', '-d', '3: "\'\\377 "', '--to', to];
+  expect(await tfwire(args)).toMatchObject({ status: 0, stdout, stderr: '' });
+});
+
+it.each(['text', 'pretty', 'json'])('takes back a stream that decode printed as %s', async (format) => {
+  const stream = '0000000002100100000000000000000003' + '1a0161';
+  const { stdout } = await shell(
+    `tfwire decode Event -d ${stream} --format ${format} | tfwire encode Event --framing grpc --to hex`,
+  );
+  expect(stdout).toBe(`${stream}\n`);
+});
+
+it('will not merge several messages into one', async () => {
+  const { status, stdout, stderr } = await tfwire(['encode', 'Event', '-d', '{"step":1} {"step":2}']);
+  expect([status, stdout, stderr]).toEqual([2, '', expect.stringContaining('--framing')]);
+});
+
+it('writes no record for an empty stream, and one for an empty -d', async () => {
+  expect((await tfwire(['encode', 'Event', '--framing', 'grpc'])).bytes).toHaveLength(0);
+  expect((await tfwire(['encode', 'Event', '--framing', 'grpc', '-d', ''])).bytes).toEqual(Buffer.alloc(5));
+});
+
+it('applies --set to piped input, or to nothing', async () => {
+  const args = ['encode', 'Event', '--set', 'step=2', '--to', 'hex'];
+  expect((await tfwire(args, { input: 'step: 1 file_version: "a"' })).stdout).toBe('10021a0161\n');
+  expect((await tfwire(args)).stdout).toBe('1002\n');
+});
+
+it('lets --set give a required field, and asks for it otherwise', async () => {
+  expect((await tfwire(['encode', 'Trial', ...LEGACY, '--set', 'name=a', '--to', 'hex'])).stdout).toBe('0a0161\n');
+  const missing = await tfwire(['encode', 'Trial', ...LEGACY, '--set', 'retries=1']);
+  expect(missing).toMatchObject({ status: 3, stderr: expect.stringMatching(/required.*name|name.*required/) });
+});
+
+it('says that it skipped a reserved name', async () => {
+  const { status, stderr } = await tfwire(['encode', 'Trial', ...LEGACY, '-d', 'name: "" retired: 1']);
+  expect([status, stderr]).toEqual([0, expect.stringContaining('skipped retired')]);
+});
+
+it('leaves an earlier file alone when a later record is bad', async () => {
+  const cwd = tempDir();
+  writeFileSync(join(cwd, 'out'), 'before');
+  const input = '{"step":1}\n{"stp":2}\n';
+  const { status, stderr } = await tfwire(['encode', 'Event', '--framing', 'tfrecord', '-o', 'out'], { input, cwd });
+  expect([status, stderr]).toEqual([3, expect.stringMatching(/stdin: line 2, column 2: .*\n.*did you mean step/)]);
+  expect([readdirSync(cwd), readFileSync(join(cwd, 'out'), 'utf8')]).toEqual([['out'], 'before']);
+});
+
+it.each([
+  ['080112020801', 'hex'],
+  ['\x08\x01\x12\x00', 'binary'],
+])('points to decode when given bytes: %j', async (input) => {
+  const { status, stderr } = await tfwire(['encode', 'Event'], { input });
+  expect([status, stderr]).toEqual([3, expect.stringContaining('tfwire decode')]);
+});
+
+it('encodes each JSON line while the pipe is still open', async () => {
+  const run = startTfwire(['encode', 'Event', '--framing', 'delimited'], { input: '{"step":1}', keepStdinOpen: true });
+  await vi.waitFor(() => expect(run.output().bytes).toEqual(Buffer.of(2, 0x10, 1)), 20_000);
+  run.child.stdin.end();
+  expect((await run.done).status).toBe(0);
+});
+
+it.each([
+  ['delimited', ['--framing', 'delimited'], Buffer.of(2, 0x10, 1)],
+  ['gRPC', [], Buffer.of(0, 0, 0, 0, 2, 0x10, 1)],
+  ['TFRecord', [], Buffer.concat(frameTfRecord(Buffer.of(0x10, 1)))],
+  ['gzipped TFRecord', [], Buffer.concat(frameTfRecord(Buffer.of(0x10, 1)))],
+])('decode prints each %s record while the pipe is still open', async (name, flags, record) => {
+  const run = startTfwire(['decode', 'Event', '--format', 'json', ...flags], { keepStdinOpen: true });
+  const gzip = name.startsWith('gzip') ? createGzip() : undefined;
+  gzip?.pipe(run.child.stdin);
+  const pipe = gzip ?? run.child.stdin;
+  for (const count of [1, 2]) {
+    pipe.write(record);
+    gzip?.flush();
+    await vi.waitFor(() => expect(jsonLines(run.output().stdout)).toEqual(Array(count).fill({ step: '1' })), 20_000);
+  }
+  pipe.end();
+  expect((await run.done).status).toBe(0);
+});

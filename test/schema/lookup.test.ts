@@ -1,0 +1,84 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { nameOf, Schema } from '../../src/schema/lookup.ts';
+import { builtIn } from '../../src/schema/registry.ts';
+import { loadUserSchema } from '../../src/schema/user-schema.ts';
+import { parseMessage } from '../../src/wire/parse/parse-message.ts';
+import { ROOT, tempDir } from '../support/cli.ts';
+
+const schema = new Schema();
+
+it('builds only what a short name needs', () => {
+  const { root } = schema.findType('watchdogconfig');
+  expect(root.lookup('tensorflow.Event')).toBeNull();
+  expect(builtIn('tensorflow.Event').root).toBe(root);
+});
+
+it.each([
+  ['OPERATION', 'tensorflow.eager.Operation'],
+  ['eager.Operation', 'tensorflow.eager.Operation'],
+  ['.tensorflow.eager.Operation', 'tensorflow.eager.Operation'],
+  ['tensorflow::eager::Operation', 'tensorflow.eager.Operation'],
+  ['type.googleapis.com/tensorflow.Event', 'tensorflow.Event'],
+  ['org.platanios.tensorflow.proto.Operation', 'tensorflow.eager.Operation'],
+  ['org.tensorflow.distruntime.createworkersessionrequest', 'tensorflow.CreateWorkerSessionRequest'],
+  ['org.tensorflow.proto.framework.TensorShapeProto$Dim', 'tensorflow.TensorShapeProto.Dim'],
+  ['tensorflow.core.util.event_pb2.Event', 'tensorflow.Event'],
+  ['tf.train.Example', 'tensorflow.Example'],
+  ['BytesList', 'tensorflow.BytesList'],
+  ['dim', 'tensorflow.TensorShapeProto.Dim'],
+  ['Any', 'google.protobuf.Any'],
+])('finds %s', (name, expected) => expect(nameOf(schema.findType(name))).toBe(expected));
+
+it.each([
+  ['Operaton', /unknown type/, /tensorflow.eager.Operation\?/],
+  ['tensorflow.serving.Event', /unknown type/, /tensorflow.Event/],
+  ['org.tensorflow.Summary.Event', /unknown type/, /tensorflow.Event/],
+  ['ListValue', /ambiguous/, /tensorflow.ListValue\ngoogle.protobuf.ListValue/],
+  ['DataType', /is an enum/, /tfwire schema DataType/],
+  ['tensorflow', /unknown type/, /tfwire schema/],
+  ['__proto__', /unknown type/, /./],
+  ['tensorflow.Event.step', /unknown type/, /./],
+  ['', /unknown type/, /./],
+])('refuses %j', (name, message, hint) => {
+  const expected = { kind: 'usage', message: expect.stringMatching(message), hint: expect.stringMatching(hint) };
+  expect(() => schema.findType(name)).toThrow(expect.objectContaining(expected));
+});
+
+describe("the user's schema", () => {
+  function load(files, includes = []) {
+    const directory = tempDir();
+    for (const [name, text] of Object.entries(files)) writeFileSync(join(directory, name), text);
+    return loadUserSchema([join(directory, Object.keys(files)[0])], includes);
+  }
+
+  it('has proto2 groups, extensions and scoping', () => {
+    const own = loadUserSchema(['legacy.proto'], [join(ROOT, 'test/schema/protos')]);
+    const text = 'name: "" DataPoint { x: -1 } note { text: "a" } [lab.run_label]: "b"';
+    const bytes = parseMessage(own.findType('trial'), text, { schema: own });
+    expect(Buffer.from(bytes).toString('hex')).toBe('0a00232801247a030a0161a2060162');
+  });
+
+  it("may import TensorFlow's files by their upstream paths, and wins a clash of short names", () => {
+    const own = load({
+      'a.proto': `\ufeffsyntax = "proto3";\r\npackage mine; import "tensorflow/core/framework/tensor.proto"; import "b.proto";
+        import "google/protobuf/api.proto";
+        message Event { tensorflow.TensorProto loss = 1; Tag tag = 2; tensorflow.DataType dtype = 3; }`,
+      'b.proto': 'syntax = "proto3"; message Tag {}',
+    });
+    expect(own.findType('Event').fieldsArray.map((field) => nameOf(field.resolvedType))).toEqual([
+      'tensorflow.TensorProto',
+      'Tag',
+      'tensorflow.DataType',
+    ]);
+    expect(nameOf(own.findType('tensorflow.Event'))).toBe('tensorflow.Event');
+  });
+
+  it.each([
+    [{ 'a.proto': 'syntax = "proto3";\nmessage A {\n int32 a 1; }' }, /a\.proto: line 3: /],
+    [{ 'a.proto': 'import "gone.proto";' }, /imports gone.proto, which was not found/],
+    [{ 'a.proto': 'message A { optional B b = 1; }' }, /A.b uses the type B, which is not defined/],
+    [{ 'a.binpb': 'not protobuf' }, /is not a descriptor set/],
+  ])('is refused with the cause: %j', (files, reason) => expect(() => load(files)).toThrow(reason));
+});
