@@ -8,14 +8,14 @@ export class Piece {
 
   constructor(text: string) {
     this.length = Buffer.byteLength(text);
-    const padded = Buffer.from(`${text}       `);
-    for (let at = 0; at < this.length; at += 8) this.words.push(padded.readDoubleLE(at));
+    const padded = Buffer.from(text.padEnd(text.length + 32));
+    for (let at = 0; at < Math.max(32, this.length); at += 8) this.words.push(padded.readDoubleLE(at));
   }
 }
 
 const CAPACITY = 64 * 1024;
 
-/** After `put`, `text` or `reserve`, this many bytes may be written unchecked: enough for any number and a line end. */
+/** After `put`, `text` or `reserve`, this many bytes may be written unchecked: enough for any number or the padding of a piece. */
 const SLACK = 128;
 
 /** The buffer that printers write into, on its way to a sink. */
@@ -34,7 +34,12 @@ export class Out {
   put({ length, words }: Piece): void {
     this.reserve(length);
     const { view, pos } = this;
-    for (let word = 0; word < words.length; word++) view.setFloat64(pos + 8 * word, words[word]!, true);
+    // Writing four words whatever the length is quicker than a loop whose count the processor cannot foresee.
+    view.setFloat64(pos, words[0]!, true);
+    view.setFloat64(pos + 8, words[1]!, true);
+    view.setFloat64(pos + 16, words[2]!, true);
+    view.setFloat64(pos + 24, words[3]!, true);
+    for (let word = 4; word < words.length; word++) view.setFloat64(pos + 8 * word, words[word]!, true);
     this.pos = pos + length;
   }
 
