@@ -39,6 +39,11 @@ describe('formats', () => {
     expect(colored.stdout.replace(/\p{Cc}\[\d+m/gu, '')).toBe(plain.stdout);
   });
 
+  test('encode refuses pretty text that left a payload out', async () => {
+    const { stdout } = await decode(len(2, len(4, Buffer.alloc(1000))));
+    expect(await tfwire(['encode', TYPE], { input: stdout })).toMatchObject({ status: 3, stdout: '' });
+  });
+
   test('--schema adds proto2 groups and extensions', async () => {
     const args = ['decode', 'Legacy', '--schema', joinPath(SAMPLE_DIR, 'legacy.proto'), '--format'];
     const input = join(len(100, 'x'), hex('33 08 05 34'), int(1, 0));

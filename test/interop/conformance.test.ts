@@ -15,7 +15,7 @@ test.skipIf(process.platform !== 'linux' || process.arch !== 'x64')("protobuf's 
   const args = [
     ...['--library-path', `${GLIBC}:${join(PEERS, 'glibc/lib')}`, RUNNER],
     ...['--enforce_recommended', '--maximum_edition', '2023', '--output_dir', tempDir()],
-    ...['--failure_list', here('failing-binary-and-json.txt'), '--text_format_failure_list', here('failing-text.txt')],
+    ...['--failure_list', here('exceptions.txt')],
     ...[process.execPath, ...TESTEE],
   ];
   const { status, stderr } = await start(join(GLIBC, 'ld-linux-x86-64.so.2'), args, { cwd: ROOT }).done;

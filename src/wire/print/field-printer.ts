@@ -15,7 +15,7 @@ import { messagePrinter, type Printer, type PrintOptions, printerOn, refuseUnkno
 import { spellScalar, writeScalar } from './scalars.ts';
 import { NEWLINE } from './text.ts';
 
-export interface FieldPrinter extends Printer {
+interface FieldPrinter extends Printer {
   /** How many values have been printed. */
   readonly found: number;
 }

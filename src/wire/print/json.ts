@@ -13,7 +13,7 @@ import { writeJsonScalar } from './json-scalars.ts';
 import { type Out, Piece } from './out.ts';
 import { STRING_FORMS, valuesOf } from './well-known.ts';
 
-export interface JsonSettings {
+interface JsonSettings {
   readonly palette: Palette;
   readonly defaults: boolean;
   readonly protoNames: boolean;

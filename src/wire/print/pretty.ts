@@ -38,7 +38,7 @@ interface Extras {
   readonly embeddedType: ((value: Cursor) => string | undefined) | undefined;
 }
 
-export interface PrettySettings {
+interface PrettySettings {
   readonly palette: Palette;
   readonly defaults: boolean;
   readonly discardUnknown: boolean;

@@ -10,7 +10,7 @@ import { Wire } from '../walk/cursor.ts';
 import { UNTYPED } from '../walk/layout.ts';
 import { Survey } from '../walk/survey.ts';
 
-export interface TensorComment {
+interface TensorComment {
   readonly lines: readonly string[];
   /** How many elements the lines stand for. */
   readonly size: number;

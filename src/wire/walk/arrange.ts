@@ -4,7 +4,7 @@ import type { Layout, Slot } from './layout.ts';
 /** Pairs of offsets: a start, its end, the next start, and so on. */
 export type Ranges = number[];
 
-export interface Arrangement {
+interface Arrangement {
   /**
    * What counts of each field, by slot index. For a list, every run of its fields; for a scalar, its last field;
    * for a message, the contents of each part that merges into it.

@@ -5,7 +5,7 @@ import { type Damage, isCut, type Problem, type Step } from './damage.ts';
 import { Kind, type Layout, type Slot, UNTYPED } from './layout.ts';
 import { isUtf8Between } from './utf8.ts';
 
-export interface SurveyRules {
+interface SurveyRules {
   /** How many levels may lie below this message. */
   readonly levels?: number | undefined;
   /** Counts the first unknown field as damage, which is how its place is found. */
