@@ -40,7 +40,7 @@ const NAME_PART =
   /\/(?:job:([a-z]\w*|\*)|replica:(\d+|\*)|task:(\d+|\*)|device:([a-z]\w*|\*)(?::(\d+|\*))?|(cpu|gpu):(\d+|\*))/giy;
 
 /** Reads a name as TensorFlow's C++ does, or gives undefined when it is malformed. */
-export function parseDeviceSpec(text: string): DeviceSpec | undefined {
+function parseDeviceSpec(text: string): DeviceSpec | undefined {
   const word = (part: string | undefined) => (part === '*' ? undefined : part);
   const number = (part: string | undefined) => (word(part) === undefined ? undefined : Number(part));
   const spec: DeviceSpec = {};
@@ -53,6 +53,12 @@ export function parseDeviceSpec(text: string): DeviceSpec | undefined {
     else Object.assign(spec, { type: word(type ?? shortType!.toUpperCase()), index: number(index ?? shortIndex) });
   }
   return length === text.length || text === '/' ? spec : undefined;
+}
+
+export function readDeviceSpec(text: string): DeviceSpec {
+  const spec = parseDeviceSpec(text);
+  if (spec) return spec;
+  throw invalid(`Malformed device specification '${text}'. A full name reads ${taskName(JOB, 0)}/device:CPU:0.`);
 }
 
 /** The device with this full name, or undefined when the name is malformed or leaves a part open. */
@@ -102,6 +108,11 @@ export class DeviceSet {
     throw invalid(`${name} unknown device.`);
   }
 
+  /** Refuses a malformed name, whether or not a device will be chosen by it. */
+  checkSpelling(requested: string): void {
+    if (requested !== '' && !this.byName.has(requested) && !this.candidates.get(requested)) readDeviceSpec(requested);
+  }
+
   /** The device that fits `requested` and is most like `usual`, or is a TPU if the op needs one. */
   place(requested: string, usual: Device, needsTpu: boolean): Device {
     const exact = requested === '' && !needsTpu ? usual : this.byName.get(requested);
@@ -113,10 +124,7 @@ export class DeviceSet {
   }
 
   private search(requested: string): readonly Device[] {
-    const spec = parseDeviceSpec(requested);
-    if (!spec) {
-      throw invalid(`Malformed device specification '${requested}'. A full name reads ${this.all[0]!.name}.`);
-    }
+    const spec = readDeviceSpec(requested);
     let fitting = this.all.filter((device) => matches(spec, device));
     if (fitting.length === 0 && this.soft) {
       fitting = this.all.filter((device) => matches({ ...spec, type: undefined, index: undefined }, device));

@@ -126,7 +126,9 @@ export class Execution implements Environment {
       return kernel.op.run({ inputs, attrs: kernel.attrs, device, node: def.name, env: this });
     }
     const opInputs = inputs.map((tensor) => ({ tensor: this.allowance.write(tensor) }));
-    return this.runOn(device.task, { name: def.op, attrs: def.attr, device: device.name, opInputs });
+    // The task may be a real TensorFlow client, which refuses a graph's private attrs on an eager op.
+    const attrs = Object.fromEntries(Object.entries(def.attr).filter(([name]) => !name.startsWith('_')));
+    return this.runOn(device.task, { name: def.op, attrs, device: device.name, opInputs });
   }
 }
 

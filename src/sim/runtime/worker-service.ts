@@ -68,7 +68,7 @@ export function workerService(host: Host, sessions: Sessions): Handlers<'tensorf
         for (const { name, key } of wanted) {
           recv.push({ name, tensor: execution.allowance.write(await execution.receive(key)) });
         }
-        return { recv, costGraph: {} };
+        return { recv };
       });
     } catch (error) {
       rendezvous.fail(step, toStatus(error));
@@ -119,7 +119,10 @@ export function workerService(host: Host, sessions: Sessions): Handlers<'tensorf
       throw failure(Code.ABORTED, `Graph handle is not found: ${graphHandle}. Possibly, this worker just restarted.`);
     },
 
-    RunGraph: (request, call) => withErrorInBody(request.storeErrorsInResponseBody, () => runGraph(request, call)),
+    RunGraph: async (request, call) => ({
+      ...(await withErrorInBody(request.storeErrorsInResponseBody, () => runGraph(request, call))),
+      costGraph: {},
+    }),
 
     CleanupGraph({ stepId }) {
       rendezvous.cleanup(stepKey(stepId));

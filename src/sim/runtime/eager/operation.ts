@@ -52,29 +52,31 @@ export class OperationRunner {
 
   private start(operation: Operation): Reply {
     const { name, opInputs } = operation;
-    const { library, session } = this.context;
-    const op = library.findOp(name);
+    const op = this.context.library.findOp(name);
     if (!op) {
       const opening = `'${name}' is neither a type of a primitive operation nor a name of a function registered`;
       throw unknownOp(name, `${opening} in binary running`);
     }
-    const requested = session.ownDevices.place(operation.device, session.cpu, op.runs === 'tpu');
-    const inputs = opInputs.map((input) => this.resolve(input, operation, requested));
+
+    this.context.session.ownDevices.checkSpelling(operation.device);
+    const inputs = opInputs.map((input) => this.resolve(input, operation));
     if (inputs.some((input) => input instanceof Promise)) {
-      return Promise.all(inputs).then((fetched) => this.invoke(operation, op, fetched, requested));
+      return Promise.all(inputs).then((fetched) => this.invoke(operation, op, fetched));
     }
-    return this.invoke(operation, op, inputs as Tensor[], requested);
+    return this.invoke(operation, op, inputs as Tensor[]);
   }
 
-  private resolve({ remoteHandle, tensor }: Operation_Input, { isFunction }: Operation, device: Device) {
+  private resolve({ remoteHandle, tensor }: Operation_Input, { isFunction, device }: Operation) {
     if (!remoteHandle) return readTensor(tensor);
     const { handles, session } = this.context;
     // A client leaves a function's inputs on whichever task has them.
     const owner = isFunction && !handles.has(remoteHandle) ? deviceNamed(remoteHandle.device) : undefined;
     if (owner && owner.task !== session.task) return this.fetch(owner, remoteHandle);
     const { parts, opId } = handles.get(remoteHandle);
-    const part = parts.length === 1 ? parts[0] : parts.find((each) => each.device === device);
-    if (!part) throw invalid(`The packed handle ${opId} has no part on ${device.name}.`);
+    if (parts.length === 1) return parts[0]!.tensor;
+    const wanted = session.ownDevices.place(device, session.cpu, false);
+    const part = parts.find((each) => each.device === wanted);
+    if (!part) throw invalid(`The packed handle ${opId} has no part on ${wanted.name}.`);
     return part.tensor;
   }
 
@@ -89,12 +91,12 @@ export class OperationRunner {
     return fetched;
   }
 
-  private invoke(operation: Operation, op: Op, inputs: readonly Tensor[], requested: Device): Reply {
+  private invoke(operation: Operation, op: Op, inputs: readonly Tensor[]): Reply {
     const { name, isFunction, isComponentFunction } = operation;
     const { session, handles } = this.context;
     const kernel = bind(name, op, operation.attrs, inputs);
     checkInputs(kernel, inputs);
-    const device = placeOp(kernel, inputs, '', requested, session.ownDevices);
+    const device = placeOp(kernel, inputs, operation.device, session.cpu, session.ownDevices);
     if (this.outputNums || !isInline(operation)) {
       const count = dtypesOf(kernel, op.outputs).length;
       if (this.outputNums && this.outputNums.length !== count) {

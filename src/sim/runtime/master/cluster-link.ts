@@ -4,7 +4,7 @@ import { parseAddress } from '../../../rpc/address.ts';
 import { methodOf } from '../../../rpc/services.ts';
 import type { Init } from '../../../schema/codec.ts';
 import type { ConfigProto, DeviceAttributes, ServerDef } from '../../../schema/generated/messages.ts';
-import { matches, parseDeviceSpec } from '../devices.ts';
+import { matches, readDeviceSpec } from '../devices.ts';
 import { sessionHandleOf } from '../eager/contexts.ts';
 import { invalid } from '../errors.ts';
 import { type Cluster, clusterFromDef, type Peers } from '../peers.ts';
@@ -29,13 +29,8 @@ export function masterMembership(config: ConfigProto | null, target: string): Me
 
 /** The tasks other than `own` that pass one of the device filters, or all of them when there is no filter. */
 export function otherTasks(cluster: Cluster, own: string, filters: readonly string[]): string[] {
-  const specs = filters.map((filter) => {
-    const spec = parseDeviceSpec(filter);
-    if (!spec) throw invalid(`Malformed device specification '${filter}' in device_filters.`);
-    return spec;
-  });
-  const passes = (task: string) =>
-    specs.length === 0 || specs.some((spec) => matches(spec, parseDeviceSpec(task) ?? {}));
+  const specs = filters.map(readDeviceSpec);
+  const passes = (task: string) => specs.length === 0 || specs.some((spec) => matches(spec, readDeviceSpec(task)));
   return [...cluster.keys()].filter((task) => task !== own && passes(task));
 }
 
@@ -89,7 +84,7 @@ export class ClusterLink {
 
   private async openOn(task: string, config: ConfigProto | null, signal: AbortSignal): Promise<DeviceAttributes[]> {
     const { contextId, session } = this;
-    const { job, taskIndex } = parseDeviceSpec(task) ?? {};
+    const { job, taskIndex } = readDeviceSpec(task);
     const serverDef: Init<ServerDef> = { cluster: config?.clusterDef, jobName: job, taskIndex, protocol: 'grpc' };
     // Making the session first is the only way to say who its master is.
     const request = {

@@ -42,6 +42,15 @@ export const MULTIPLY: Arithmetic = {
   complex: (a, b, c, d) => [a * c - b * d, a * d + b * c],
 };
 
+/** These two take only a shape from their right operand. */
+export const LEFT: Arithmetic = { float: (x) => x, int: (x) => x, big: (x) => x, complex: (a, b) => [a, b] };
+export const NEGATE_LEFT: Arithmetic = {
+  float: (x) => -x,
+  int: (x) => -x,
+  big: (x) => -x,
+  complex: (a, b) => [-a, -b],
+};
+
 /** Element by element, with numpy's broadcasting. The two tensors have one dtype. */
 export function combine(arithmetic: Arithmetic, x: Tensor, y: Tensor, allowance: Allowance): Tensor {
   const { dtype } = x;

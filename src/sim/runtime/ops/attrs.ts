@@ -52,9 +52,10 @@ function optional<T>(value: T | undefined, text = JSON.stringify(value)): Attr<T
 }
 
 export const attr = {
-  type: (allowed?: readonly DType[]): Attr<DType> => ({
+  type: (allowed?: readonly DType[], fallback?: DType): Attr<DType> => ({
     type: 'type',
     allowed,
+    fallback: fallback && optional(fallback, enumName(DataType, fallback.id)),
     read: ({ type }) => (type === null ? undefined : toDType(type)),
   }),
 

@@ -51,6 +51,8 @@ export const BASIC_OPS: Record<string, Op> = {
 
   _EagerConst: identity("Puts a Python literal on the op's device"),
 
+  Snapshot: identity('Gives its input; an optimizer leaves it in place of x + 0 or x * 1'),
+
   NoOp: defineOp({ summary: 'Does nothing; it joins control inputs', runs: 'here', run: () => [] }),
 
   Placeholder: defineOp({

@@ -53,6 +53,7 @@ function readAttr(name: string, op: Op, attr: NamedAttr, given: AttrValue | unde
     if (attr.type === 'list(type)' && op.outputs.some(({ typeAttr }) => typeAttr === attr.name)) {
       throw invalid(`Unable to find type_list_attr ${attr.name} for Op: ${name}`);
     }
+
     throw invalid(`NodeDef missing attr '${attr.name}' from ${describeOp(name, op)}; NodeDef: {{node ${name}}}`);
   }
   try {
