@@ -115,7 +115,7 @@ export class Session {
 
   /** `fate` completes "It was ...". */
   close(fate: string): void {
-    this.closing.abort(failure(Code.ABORTED, `Session ${this.options.handle} was ${fate} during the call.`));
+    this.closing.abort(failure(Code.ABORTED, `Session ${this.options.handle} ended during the call. It was ${fate}.`));
     for (const step of this.steps) this.host.rendezvous.cleanup(step);
     this.variables.close();
     this.peers.disconnect();

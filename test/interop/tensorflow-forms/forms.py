@@ -8,6 +8,7 @@ import os
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.eager import context
 
 from server import free_address
 
@@ -45,9 +46,11 @@ class OpByOpAsync(OpByOp):
         tf.config.experimental.set_synchronous_execution(False)
         super().__init__()
 
-    def run(self, device, body, *arrays):
+    def call(self, device, body, tensors):
         try:
-            return super().run(device, body, *arrays)
+            results = super().call(device, body, tensors)
+            context.async_wait()
+            return results
         except tf.errors.OpError:
             tf.experimental.async_clear_error()
             raise

@@ -69,7 +69,9 @@ export class Contexts {
     this.bySession.set(session, context);
     const idleSecs = request.keepAliveSecs.toNumber();
     if (idleSecs > 0) {
-      context.expireAfter(1000 * idleSecs, () => this.close(context, `expired after ${idleSecs}s without a call`));
+      context.expireAfter(1000 * idleSecs, () =>
+        this.close(context, `dropped when its keep-alive of ${idleSecs}s expired`),
+      );
     }
     return context;
   }

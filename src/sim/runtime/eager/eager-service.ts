@@ -64,7 +64,7 @@ export function eagerService(contexts: Contexts): Handlers<'tensorflow.eager.Eag
       try {
         const { shape, tensor } = await context.during(
           execute(context, call, async (execution) =>
-            new OperationRunner(context, execution, outputNum).run(operation),
+            new OperationRunner(context, execution, { outputNums: outputNum }).run(operation),
           ),
         );
         return { shape, tensor };

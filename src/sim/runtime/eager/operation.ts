@@ -21,16 +21,21 @@ import type { Context } from './context.ts';
 
 export type Reply = Init<QueueResponse> | Promise<Init<QueueResponse>>;
 
+interface RunnerOptions {
+  /** Renumbers the outputs, for a component of a function that spans tasks. */
+  readonly outputNums?: readonly number[];
+  /** Whether the context's poison applies. */
+  readonly poisonable?: boolean;
+}
+
 /** Runs the Operations of one request. Nothing here makes a promise unless an op has to wait. */
 export class OperationRunner {
   /** Whether the latest op got as far as running. An error before that is the request's, and poisons nothing. */
   reachedKernel = false;
-
-  /** `outputNums` renumbers the outputs, for a component of a function that spans tasks. */
   constructor(
     private readonly context: Context,
     private readonly execution: Execution,
-    private readonly outputNums?: readonly number[],
+    private readonly options: RunnerOptions,
   ) {}
 
   run(operation: Operation): Reply {
@@ -94,18 +99,20 @@ export class OperationRunner {
   private invoke(operation: Operation, op: Op, inputs: readonly Tensor[]): Reply {
     const { name, isFunction, isComponentFunction } = operation;
     const { session, handles } = this.context;
+    const { outputNums, poisonable } = this.options;
     const kernel = bind(name, op, operation.attrs, inputs);
     checkInputs(kernel, inputs);
     const device = placeOp(kernel, inputs, operation.device, session.cpu, session.ownDevices);
-    if (this.outputNums || !isInline(operation)) {
+    if (outputNums || !isInline(operation)) {
       const count = dtypesOf(kernel, op.outputs).length;
-      if (this.outputNums && this.outputNums.length !== count) {
-        throw failure(Code.INTERNAL, `output_num has ${this.outputNums.length} entries for ${count} outputs.`);
+      if (outputNums && outputNums.length !== count) {
+        throw failure(Code.INTERNAL, `output_num has ${outputNums.length} entries for ${count} outputs.`);
       }
       handles.checkRoom(count);
     }
     const env =
       isFunction && isComponentFunction ? this.execution.inStep(stepKey(operation.funcStepId)) : this.execution;
+    if (poisonable && this.context.poison) throw this.context.poison;
     this.reachedKernel = true;
     const outputs = op.run({ inputs, attrs: kernel.attrs, device, node: name, env });
     if (outputs instanceof Promise) return outputs.then((tensors) => this.reply(operation, tensors, device));
@@ -117,7 +124,7 @@ export class OperationRunner {
     if (isInline(operation)) return { tensor: tensors.map((tensor) => this.execution.allowance.write(tensor)) };
     session.closed.throwIfAborted();
     const outputs = tensors.map((tensor) => [{ tensor, device }]);
-    handles.add(operation.id, operation.name, outputs, this.outputNums);
+    handles.add(operation.id, operation.name, outputs, this.options.outputNums);
     // A client crashes if a shape is missing. It does not know where a function's outputs are, and takes '' for the CPU.
     const shape = tensors.map((tensor) => shapeToProto(tensor.shape));
     return operation.isFunction
@@ -126,7 +133,7 @@ export class OperationRunner {
   }
 }
 
-export function isInline({ id }: Operation): boolean {
+function isInline({ id }: Operation): boolean {
   return id.low === INLINE_ID && id.high === -1;
 }
 

@@ -21,9 +21,9 @@ export function runQueue(
   call: Call,
   via: 'unary' | 'stream',
 ): Promise<Init<QueueResponse>[]> {
-  const canPoison = context.async && via === 'unary';
+  const poisonable = context.async && via === 'unary';
   const running = execute(context, call, async (execution) => {
-    const runner = new OperationRunner(context, execution);
+    const runner = new OperationRunner(context, execution, { poisonable });
     const replies: Init<QueueResponse>[] = [];
     for (const item of queue) {
       const id = idOf(item);
@@ -31,7 +31,12 @@ export function runQueue(
     }
     try {
       for (const item of queue) {
-        if (canPoison && context.poison && item.operation) throw context.poison;
+        if (
+          poisonable &&
+          context.poison &&
+          (item.sendTensor || item.handleToDecref || item.syncRemoteExecutorForStream)
+        )
+          throw context.poison;
         const reply = item.operation ? runner.run(item.operation) : applyItem(context, item);
         if (reply instanceof Promise) {
           replies.push(await reply);
@@ -48,7 +53,7 @@ export function runQueue(
       for (const id of skipped)
         if (id) context.handles.explain(id, 'never ran: an earlier item in its request failed.');
       // A wait that its caller gave up on has done no harm.
-      if (canPoison && queue[replies.length]?.operation && runner.reachedKernel && !call.signal.aborted) {
+      if (poisonable && queue[replies.length]?.operation && runner.reachedKernel && !call.signal.aborted) {
         context.poison ??= failure(code, `${message}\n\t${POISON_NOTE} and poisons their output tensors.`);
       }
       throw error;

@@ -42,6 +42,11 @@ function toShape({ dim, unknownRank }: TensorShapeProto): PartialShape {
   return unknownRank ? null : dim.map(({ size }) => size.toNumber());
 }
 
+/** An unset scalar reads as its default. The oneof's own getter would say which is set, but lists the keys each time. */
+function has(value: AttrValue, member: 'type' | 'i' | 'b' | 's'): boolean {
+  return Object.hasOwn(value, member);
+}
+
 function listOf<Field extends 'type' | 'shape'>(value: AttrValue, field: Field) {
   // An empty list may be written as no value at all.
   return value.list?.[field] ?? (value.value === undefined ? ([] as AttrValue_ListValue[Field]) : undefined);
@@ -56,7 +61,7 @@ export const attr = {
     type: 'type',
     allowed,
     fallback: fallback && optional(fallback, enumName(DataType, fallback.id)),
-    read: ({ type }) => (type === null ? undefined : toDType(type)),
+    read: (value) => (has(value, 'type') ? toDType(value.type!) : undefined),
   }),
 
   types: (minimum: number): Attr<readonly DType[]> => ({
@@ -82,19 +87,19 @@ export const attr = {
   int: (fallback?: number): Attr<Long> => ({
     type: 'int',
     fallback: fallback === undefined ? undefined : optional(Long.fromInt(fallback), String(fallback)),
-    read: ({ i }) => i ?? undefined,
+    read: (value) => (has(value, 'i') ? value.i! : undefined),
   }),
 
   bool: (fallback: boolean): Attr<boolean> => ({
     type: 'bool',
     fallback: optional(fallback),
-    read: ({ b }) => b ?? undefined,
+    read: (value) => (has(value, 'b') ? value.b! : undefined),
   }),
 
   string: (fallback?: string): Attr<string> => ({
     type: 'string',
     fallback: optional(fallback),
-    read: ({ s }) => (s ? Buffer.from(s).toString() : undefined),
+    read: (value) => (has(value, 's') ? Buffer.from(value.s!).toString() : undefined),
   }),
 
   tensor: (): Attr<TensorProto> => ({ type: 'tensor', read: ({ tensor }) => tensor ?? undefined }),

@@ -10,6 +10,7 @@ import { defineOp, type Op } from './op.ts';
 
 export const MATH_OPS: Record<string, Op> = {
   AddV2: binary('x + y, with broadcasting', ADD),
+  Add: binary('The older name of AddV2', ADD),
   Sub: binary('x - y, with broadcasting', SUBTRACT),
   Mul: binary('x * y, with broadcasting', MULTIPLY),
 
