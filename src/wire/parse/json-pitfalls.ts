@@ -1,6 +1,9 @@
 const MAX_FLOAT32 = 3.4028234663852886e38;
+/** From here up, a double has no room for a fraction. */
+const EXACT_BELOW = 2 ** 52;
 
-const LONG_NUMBER = /[:,[]\s*-?\d{16}|\d{16}\.|[\d.][eE]\+?\d{1,3}(?![^"\s,}\]])/;
+/** A long bare number, or a number in any but the plain quoted form that is exact. */
+const LARGE_NUMBER = /(?:^|[:,[])\s*(?:(-?\d{16,})|"?([+-]?(?:\d{16,}\.\d*|[\d.]+[eE]\+?\d+))(?![^"\s,}\]]))/g;
 
 /**
  * Whether the JSON may hold something that protobufjs would take wrongly without a word: a number with more digits
@@ -14,7 +17,11 @@ export function mayBeMisread(json: string): boolean {
     const string = json.slice(open + 1, at);
     if (isMispadded(string) && !/[^\w+/=\\-]/.test(string)) return true;
   }
-  return LONG_NUMBER.test(json) || /^\s*-?\d{16}/.test(json);
+  for (const [, bare, other] of json.matchAll(LARGE_NUMBER)) {
+    const size = Math.abs(Number(other));
+    if (bare || (size >= EXACT_BELOW && size <= 2 ** 64) || Math.fround(size) === MAX_FLOAT32) return true;
+  }
+  return false;
 }
 
 export function isMispadded(base64: string): boolean {
@@ -24,6 +31,7 @@ export function isMispadded(base64: string): boolean {
 
 /** The same number, bare or quoted, spelt so that protobufjs reads it exactly. Undefined if it already does. */
 export function respellNumber(word: string, type: string): string | undefined {
+  if (type !== 'float' && !type.endsWith('64')) return undefined;
   const parts = /^"?([+-]?)(\d*)\.?(\d*)(?:[eE]([+-]?\d+))?"?$/.exec(word);
   const value = Number(word.replaceAll('"', ''));
   if (!parts || !Number.isFinite(value)) return undefined;
@@ -31,7 +39,7 @@ export function respellNumber(word: string, type: string): string | undefined {
   if (type === 'float' && Math.abs(value) > MAX_FLOAT32 && Number.isFinite(Math.fround(value))) {
     return String(Math.fround(value));
   }
-  if (!type.endsWith('64') || Math.abs(value) < 2 ** 52) return undefined;
+  if (type === 'float' || Math.abs(value) < EXACT_BELOW) return undefined;
 
   const [, sign, whole, fraction, exponent = '0'] = parts;
   const digits = whole! + fraction!;

@@ -85,7 +85,8 @@ abstract class Outliner {
       elements.push(element());
     }
     this.depth--;
-    return elements;
+    // An array that has grown keeps room for a dozen more, which adds up over millions of messages.
+    return elements.slice();
   }
 
   protected list(): Node {
@@ -114,7 +115,8 @@ class TextOutliner extends Outliner {
   private entry(): Entry {
     const start = this.at;
     if (!this.match(TEXT_NAME)) throw this.expected('a field name', this.advice());
-    const name = this.text.slice(start, this.at).replace(/\s|#.*/g, '');
+    const written = this.text.slice(start, this.at);
+    const name = written.startsWith('[') ? written.replace(/\s|#.*/g, '') : written;
     const hasColon = this.take(':');
     if (!hasColon && !/[{<[]/.test(this.peek())) throw this.expected(`\`:\` after ${name}`, this.advice());
     const value = this.value();

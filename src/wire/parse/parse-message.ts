@@ -2,6 +2,7 @@ import type protobuf from 'protobufjs/light.js';
 import { messageOf, TfwireError } from '../../common/error.ts';
 import { Schema } from '../../schema/lookup.ts';
 import { advance, type Position, positionAt } from '../position.ts';
+import { checkBulk } from './bulk.ts';
 import { mayBeMisread } from './json-pitfalls.ts';
 import { parseWithLibrary } from './library.ts';
 import { Mistake } from './mistake.ts';
@@ -18,6 +19,9 @@ export interface ParseOptions extends Partial<ViewSettings> {
 
 /** Parses one message. `origin` is where `text` starts in its file. */
 export type MessageParser = (text: string, origin?: Position) => Uint8Array;
+
+/** As `decode` prints an unknown field. Seeing one early saves a parse that is bound to fail. */
+const NUMBERED_FIELD = /\n *\d+(?::| \{)/;
 
 /** JSON if it opens like an object or a list of them, and text format otherwise. */
 export function formatOf(text: string): SourceFormat {
@@ -39,14 +43,22 @@ export function createParser(type: protobuf.Type, format: SourceFormat, options:
   // Unreviewed JSON could lose the fields of an Any with no "@type", or gain zeros for missing required fields.
   const alwaysReview = format === 'json' && (views.hasAny || views.hasRequired);
 
+  const needsReview = (text: string) =>
+    format === 'json' ? alwaysReview || mayBeMisread(text) : NUMBERED_FIELD.test(text);
+
+  const encodeOrExplain = (text: string) => {
+    try {
+      return encode(needsReview(text) ? review(view, text, views, { discardUnknown, triesValues: false }) : text);
+    } catch {
+      // A full review finds the fault and its place, or respells what was refused.
+      return encode(review(view, text, views, { discardUnknown, triesValues: true }));
+    }
+  };
+
   return (text, origin = { line: 1, column: 1 }) => {
     try {
-      if (!alwaysReview && !(format === 'json' && mayBeMisread(text))) return encode(text);
-    } catch {
-      // The review finds the same fault, and where it is.
-    }
-    try {
-      return encode(review(view, text, views, discardUnknown));
+      checkBulk(text, format);
+      return encodeOrExplain(text);
     } catch (error) {
       const mistake = error instanceof Mistake ? error : new Mistake(0, messageOf(error).replace(/^\./, ''));
       const { line, column } = advance(origin, positionAt(text, mistake.at));

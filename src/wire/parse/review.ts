@@ -14,12 +14,18 @@ import { ANY, type FieldView, fieldsOf, holding, keyOf, UNKNOWN_FIELDS, type Vie
 const SPECIAL_JSON = /^\.google\.protobuf\.(?:Duration|Timestamp|FieldMask|Struct|\w*Value)$/;
 const WRAPPER = /^\.google\.protobuf\.(?!List)\w+Value$/;
 
+export interface ReviewSettings {
+  readonly discardUnknown: boolean;
+  /** Tries each value by itself, which is slow, and needed only to place a refusal. */
+  readonly triesValues: boolean;
+}
+
 /**
  * Goes through the text beside its type. It throws the first mistake with its place, or returns the text respelt
  * wherever protobufjs would refuse or misread something valid. Whether a value is valid is still left to protobufjs.
  */
-export function review(view: protobuf.Type, text: string, views: Views, discardUnknown: boolean): string {
-  const reviewer = new Reviewer(text, views, discardUnknown);
+export function review(view: protobuf.Type, text: string, views: Views, settings: ReviewSettings): string {
+  const reviewer = new Reviewer(text, views, settings);
   reviewer.value(holding(view), outline(text, views.format), '', 0);
   return reviewer.respelt();
 }
@@ -33,7 +39,7 @@ class Reviewer {
   constructor(
     private readonly text: string,
     private readonly views: Views,
-    private readonly discardUnknown: boolean,
+    private readonly settings: ReviewSettings,
   ) {
     this.#isJson = views.format === 'json';
   }
@@ -91,7 +97,7 @@ class Reviewer {
     if (field) return field;
     if (!this.#isJson && type.fullName === ANY && name.includes('/')) {
       this.value(holding(this.#typeAt(name.slice(1, -1), start)), value, path, depth + 1);
-    } else if (this.discardUnknown || (!this.#isJson && type.isReservedName(name))) {
+    } else if (this.settings.discardUnknown || (!this.#isJson && type.isReservedName(name))) {
       if (!this.#isJson) this.#replace(start, entry.end, '');
     } else if (!this.#isJson && isNumbered(entry) && type.get(`.${UNKNOWN_FIELDS}`)) {
       const escaped = encodeNumbered(this.text, entry).toString('hex').replace(/../g, '\\x$&');
@@ -145,7 +151,7 @@ class Reviewer {
     }
     for (const { name, start, value } of rest) {
       if (name === 'value') this.value(holding(type), value, path, depth + 1);
-      else if (!this.discardUnknown) throw new Mistake(start, `an Any of ${nameOf(type)} has only a "value"`);
+      else if (!this.settings.discardUnknown) throw new Mistake(start, `an Any of ${nameOf(type)} has only a "value"`);
     }
   }
 
@@ -178,10 +184,16 @@ class Reviewer {
 
   /** Why protobufjs will not take `word` as a value of `field`, if it will not. */
   #refusal(field: FieldView, word: string): string | undefined {
+    if (!this.settings.triesValues) return undefined;
     const holder = this.#holders.get(field) ?? this.views.holder(field);
     if (field.name !== 'key') this.#holders.set(field, holder);
     try {
-      parseWithLibrary(holder, this.#isJson ? `{"v":${word}}` : `v:${word}`, this.views.format, this.discardUnknown);
+      parseWithLibrary(
+        holder,
+        this.#isJson ? `{"v":${word}}` : `v:${word}`,
+        this.views.format,
+        this.settings.discardUnknown,
+      );
       return undefined;
     } catch (error) {
       return messageOf(error);

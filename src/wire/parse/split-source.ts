@@ -6,7 +6,7 @@ import type { SourceFormat } from './outline.ts';
 import { formatOf } from './parse-message.ts';
 
 /** The parsers hold a whole message as objects, at up to eight times the size of its text. */
-export const MAX_SOURCE_BYTES = 256 * 2 ** 20;
+const MAX_SOURCE_BYTES = 256 * 2 ** 20;
 
 /** The text of one message, and where it starts in the input. */
 export interface MessageText {

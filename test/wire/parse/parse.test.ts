@@ -163,3 +163,8 @@ it('locates a field by its path', () => {
   expect(locateField(text, 'text', ['m', 'k', 'x'])).toEqual({ line: 4, column: 22 });
   expect(locateField('{"a": [{},\n {"longName": 1}]}', 'json', ['a', 1, 'long_name'])).toEqual({ line: 2, column: 3 });
 });
+
+it('refuses at once what would exhaust the parser', () => {
+  expect(() => parse('Event', `graph_def: "${'a'.repeat(2 ** 27)}"`)).toThrow(/column 12: .* limit of 100 MiB/);
+  expect(() => parse('TensorProto', `{"intVal":[${'1,'.repeat(21e6)}1]}`)).toThrow(/limit of 20,000,000 values/);
+});
