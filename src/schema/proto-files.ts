@@ -30,7 +30,7 @@ export class ProtoFiles {
 
   add(name: string): void {
     const path = [name, ...this.includeDirectories.map((directory) => join(directory, name))].find(existsSync) ?? name;
-    if (path.endsWith('.proto')) this.#addProto(path);
+    if (/\.proto$/i.test(path)) this.#addProto(path);
     else this.#addDescriptorSet(path);
   }
 

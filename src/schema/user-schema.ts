@@ -13,6 +13,8 @@ export function loadUserSchema(paths: readonly string[], includeDirectories: rea
   const files = new ProtoFiles(root, includeDirectories);
   for (const path of paths) files.add(path);
 
+  if (declarationsIn(root).length === 0) throw new TfwireError('input', `${paths.join(', ')} defines no type`);
+
   // ProtoJSON's special forms are tied to the built-in definitions of the well-known types.
   for (const each of declarationsIn(root)) {
     if (each.fullName.startsWith('.google.') && BUILT_IN.has(nameOf(each))) each.parent?.remove(each);

@@ -20,3 +20,8 @@ export function advance(origin: Position, inner: Position): Position {
     ? { line: origin.line, column: origin.column + inner.column - 1 }
     : { line: origin.line + inner.line - 1, column: inner.column };
 }
+
+/** Old Macs ended lines with a lone carriage return, after which a comment would swallow the rest of the file. */
+export function withLineFeeds(text: string): string {
+  return text.includes('\n') ? text : text.replaceAll('\r', '\n');
+}

@@ -4,7 +4,7 @@ import { DELIMITED } from './delimited.ts';
 import { GRPC, opensGrpc } from './grpc.ts';
 import type { ByteSource } from './source.ts';
 import { FrameSplitter, type MessageRecord } from './split.ts';
-import { opensTfRecord, TFRECORD, TFRECORD_HEADER_BYTES } from './tfrecord.ts';
+import { opensDamagedTfRecord, opensTfRecord, TFRECORD, TFRECORD_HEADER_BYTES } from './tfrecord.ts';
 
 export const FRAMINGS = ['auto', 'none', 'delimited', 'grpc', 'tfrecord'] as const;
 export type FramingChoice = (typeof FRAMINGS)[number];
@@ -24,7 +24,8 @@ export function detectLayout(source: ByteSource, choice: FramingChoice): Layout 
   const opening = source.peek(choice === 'delimited' ? 1 : 5);
   // The upper half of a TFRecord's length is zero, which spares a short gRPC frame the wait for twelve bytes.
   if (choice !== 'delimited' && choice !== 'grpc' && opening[4] === 0) {
-    if (opensTfRecord(source.peek(TFRECORD_HEADER_BYTES))) return { framing: 'tfrecord' };
+    const head = source.peek(TFRECORD_HEADER_BYTES);
+    if (opensTfRecord(head) || opensDamagedTfRecord(head)) return { framing: 'tfrecord' };
   }
   const compression = claimedCompression(opening);
   if (compression === 'gzip' && choice !== 'auto') return { framing: choice, compression };

@@ -35,6 +35,22 @@ export function opensTfRecord(head: Buffer): boolean {
   return head.length >= TFRECORD_HEADER_BYTES && head.readUInt32LE(8) === maskedCrc(head, 0, 8);
 }
 
+/** Whether changing one byte would make `head` a header, which chance does for under one in a million of any bytes. */
+export function opensDamagedTfRecord(head: Buffer): boolean {
+  if (head.length < TFRECORD_HEADER_BYTES || head.readUInt32LE(4) !== 0) return false;
+  const difference = head.readUInt32LE(8) ^ maskedCrc(head, 0, 8);
+  if ([0, 8, 16, 24].some((shift) => (difference & ~(0xff << shift)) === 0)) return true;
+  const trial = Buffer.from(head.subarray(0, TFRECORD_HEADER_BYTES));
+  for (let at = 0; at < 4; at++) {
+    for (let byte = 0; byte < 256; byte++) {
+      trial[at] = byte;
+      if (opensTfRecord(trial)) return true;
+    }
+    trial[at] = head[at]!;
+  }
+  return false;
+}
+
 /** TensorFlow rotates and offsets each checksum, so that data which holds checksums still checks well. */
 function maskedCrc(bytes: Uint8Array, start: number, end: number): number {
   const crc = crc32c(bytes, start, end);

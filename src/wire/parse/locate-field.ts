@@ -1,4 +1,4 @@
-import { type Position, positionAt } from '../position.ts';
+import { type Position, positionAt, withLineFeeds } from '../position.ts';
 import { type Entry, type Node, outline, type SourceFormat } from './outline.ts';
 
 /**
@@ -6,7 +6,7 @@ import { type Entry, type Node, outline, type SourceFormat } from './outline.ts'
  * keys, as in `['faults', 2, 'at_step']`. A field that is not written gives the nearest one around it that is.
  */
 export function locateField(source: string, format: SourceFormat, path: readonly (string | number)[]): Position {
-  const text = source.replace(/^\ufeff/, '');
+  const text = withLineFeeds(source.replace(/^\ufeff/, ''));
   const fold = (name: string) => name.replaceAll('_', '').toLowerCase();
   const entryIn = ({ entries }: Node, name: string) => entries?.find((entry) => entry.name === name);
   const root = outline(text, format);

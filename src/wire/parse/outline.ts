@@ -168,7 +168,8 @@ class JsonOutliner extends Outliner {
 
   private entry(): Entry {
     if (this.peek() !== '"') {
-      throw this.expected('a name in double quotes', 'this is read as JSON; text format has no outer braces');
+      const hint = /\w/.test(this.peek()) ? 'this is read as JSON; text format has no outer braces' : undefined;
+      throw this.expected('a name in double quotes', hint);
     }
     const start = this.at;
     const name = this.jsonString();

@@ -1,7 +1,7 @@
 import type protobuf from 'protobufjs/light.js';
 import { messageOf, TfwireError } from '../../common/error.ts';
 import { Schema } from '../../schema/lookup.ts';
-import { advance, type Position, positionAt } from '../position.ts';
+import { advance, type Position, positionAt, withLineFeeds } from '../position.ts';
 import { checkBulk } from './bulk.ts';
 import { mayBeMisread } from './json-pitfalls.ts';
 import { parseWithLibrary } from './library.ts';
@@ -55,7 +55,8 @@ export function createParser(type: protobuf.Type, format: SourceFormat, options:
     }
   };
 
-  return (text, origin = { line: 1, column: 1 }) => {
+  return (source, origin = { line: 1, column: 1 }) => {
+    const text = withLineFeeds(source);
     try {
       checkBulk(text, format);
       return encodeOrExplain(text);

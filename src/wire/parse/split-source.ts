@@ -83,7 +83,7 @@ function decode(bytes: Buffer, origin: Position): string {
 }
 
 function textCutter(): Cutter {
-  const heading = /\n(?:\xef\xbb\xbf)?# record \d{1,16}[ \t\r]{0,16}(?=\n)/g;
+  const heading = /[\r\n](?:\xef\xbb\xbf)?# record \d{1,16}[ \t]{0,16}(?=[\r\n])/g;
   let tail = '\n';
   return (chunk) => {
     const text = tail + chunk.toString('latin1');

@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { TfwireError } from '../../common/error.ts';
 import { plural } from '../../common/text.ts';
 import type { ByteSource } from '../frames/source.ts';
+import { withLineFeeds } from '../position.ts';
 import { KNOWN_DUMPS } from './dump-cells.ts';
 import { type ByteForm, MAX_PASTED_BYTES, type Reading } from './reading.ts';
 import { type Attempt, attemptReadings } from './readings.ts';
@@ -89,8 +90,9 @@ function only(readings: readonly Reading[]): Reading {
     const opening = bytes!.toString('hex', 0, 8).replace(/..\B/g, '$& ');
     return `as ${title} (${plural(bytes!.length, 'byte')}: ${opening}${bytes!.length > 8 ? ' ...' : ''})`;
   };
+  const otherwise = first.form === 'escaped' ? 'put it in quotes, to show where it starts and ends' : KNOWN_DUMPS;
   throw new TfwireError('input', `ambiguous: a valid message both ${describe(first)} and ${describe(other)}`, {
-    hint: first.form === other.form ? KNOWN_DUMPS : `say which with --from ${first.form} or --from ${other.form}`,
+    hint: first.form === other.form ? otherwise : `say which with --from ${first.form} or --from ${other.form}`,
   });
 }
 
@@ -106,7 +108,7 @@ function proseIn(input: Buffer): Prose | undefined {
 }
 
 function asText(input: Buffer): string {
-  if (input.length <= MAX_PASTED_BYTES) return input.toString('latin1');
+  if (input.length <= MAX_PASTED_BYTES) return withLineFeeds(input.toString('latin1'));
   throw new TfwireError('input', 'the text is larger than the limit of 500 MiB', { hint: 'give the bytes themselves' });
 }
 

@@ -108,7 +108,11 @@ export function readBase64(span: Span): Buffer | Flaw {
       return new Flaw(end - 1, 'the base64 ends in the middle of a byte', hint);
     }
     if (at > 0 && bytes[0]! > 1) {
-      return new Flaw(start + body.indexOf('='), 'more base64 follows this padding', 'paste one value at a time');
+      return new Flaw(
+        start + body.indexOf('='),
+        'more base64 follows this padding',
+        'paste one value, and nothing else',
+      );
     }
     length += bytes.write(piece, length, 'base64');
     at += piece.length + (compact.startsWith('==', at + piece.length) ? 2 : 1);

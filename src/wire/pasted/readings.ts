@@ -7,17 +7,20 @@ import { findList, findLiterals } from './wrappers.ts';
 /** A reading, or why there is none in that form. */
 export type Attempt = Reading | { readonly form: ByteForm; readonly flaw: Flaw };
 
+const NO_BREAK_SPACE = '\xc2\xa0';
 const BYTE_ORDER_MARK = '\xef\xbb\xbf';
 
 /** Every way to take `text` as spelt-out bytes, likeliest first. `asked` lifts the rules that only rule out guesses. */
-export function attemptReadings(text: string, asked: ByteForm | undefined): Attempt[] {
-  const whole = { text, start: text.startsWith(BYTE_ORDER_MARK) ? 3 : 0, end: text.length };
-  const span = trimmed(whole);
+export function attemptReadings(pasted: string, asked: ByteForm | undefined): Attempt[] {
+  const whole = wholeOf(pasted);
+  // Web pages keep columns with no-break spaces. Only in a string could one be data.
+  const span = outOfBackticks(wholeOf(pasted.replaceAll(NO_BREAK_SPACE, ' ')));
+  const { text } = span;
 
   const dump = readDump(span);
   if (dump) return (dump instanceof Flaw ? [dump] : dump).map((result) => attempt('hex', 'a hex dump', result));
 
-  const literals = findLiterals(span);
+  const literals = findLiterals(outOfBackticks(whole));
   if (literals instanceof Flaw) {
     // Field 4 opens with the byte that is a double quote.
     const bare = text[span.start] === '"' ? escapeAttempts(whole, asked) : [];
@@ -38,6 +41,19 @@ export function attemptReadings(text: string, asked: ByteForm | undefined): Atte
 
   const escapes = escapeAttempts(whole, asked);
   return escapes.length > 0 ? escapes : digitAttempts(span, asked);
+}
+
+function wholeOf(text: string): Span {
+  return { text, start: text.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK.length : 0, end: text.length };
+}
+
+/** Trims the text, and takes it out of Markdown's code marks. */
+function outOfBackticks(span: Span): Span {
+  const { text, start, end } = trimmed(span);
+  const [opening, marks] = /^(```)\w*\s*\n|^`/.exec(text.slice(start, start + 40)) ?? [];
+  const closing = marks ?? '`';
+  if (!opening || end - start <= opening.length || !text.endsWith(closing, end)) return { text, start, end };
+  return trimmed({ text, start: start + opening.length, end: end - closing.length });
 }
 
 function attempt(form: ByteForm, title: string, result: Buffer | Flaw, doubt?: Flaw): Attempt {
@@ -82,7 +98,7 @@ function literalAttempts(values: readonly Span[][], asked: ByteForm | undefined)
   const [first, last] = [values[0]![0]!, values.at(-1)!.at(-1)!];
   const title = parts.length === 1 ? 'a string literal' : `a list of ${parts.length} string literals`;
   const literal: Reading = { form: 'escaped', title, parts, doubt: findEllipsis({ ...first, end: last.end }) };
-  if (first !== last) return [literal];
+  if (first !== last || (!asked && first.start === first.end)) return [literal];
 
   // Quotes also come around hex and base64, as from JSON or Python's b64encode.
   const end = first.end - (first.text.startsWith('\\n', first.end - 2) ? 2 : 0);
@@ -90,13 +106,18 @@ function literalAttempts(values: readonly Span[][], asked: ByteForm | undefined)
   return [...inner.filter((each) => asked || 'parts' in each), literal];
 }
 
-/** Without quotes, spaces are bytes, even at either end. They may also just stand between `\xHH` escapes. */
+/** Without quotes, spaces at either end may be bytes or not, as may spaces between `\xHH` escapes. */
 function escapeAttempts(span: Span, asked: ByteForm | undefined): Attempt[] {
   if (asked !== 'escaped' && !/\\[0-7xnrt]/.test(span.text)) return [];
-  const escapes = attempt('escaped', 'C escapes', readEscapes(span), findEllipsis(span));
-  const { text, start, end } = trimmed(span);
-  const isHex = !/(?:^|\s)[^\\\s]|\\(?!x[\da-f]{2}(?![^\s\\]))/i.test(text.slice(start, end));
-  const isSpaced = isHex && !/\S\\/.test(text.slice(start, end)) && text.includes(' \\', start);
-  if (!isSpaced && !(isHex && asked === 'hex')) return [escapes];
-  return [attempt('hex', 'hex', readHex({ text: text.replaceAll('\\x', '0x'), start, end })), escapes];
+  const inner = trimmed(span);
+  const { text, start, end } = inner;
+  const hasMargin = /[ \t]/.test(text.slice(span.start, start) + text.slice(end, span.end));
+  const escapes = (hasMargin ? [inner, span] : [span]).map((each) =>
+    attempt('escaped', 'C escapes', readEscapes(each), findEllipsis(each)),
+  );
+  const body = text.slice(start, end);
+  const isHex = !/(?:^|\s)[^\\\s]|\\(?!x[\da-f]{2}(?![^\s\\]))/i.test(body);
+  const isSpaced = body.includes(' ') && !/\S\\/.test(body);
+  if (!isHex || !(isSpaced || asked === 'hex')) return escapes;
+  return [attempt('hex', 'hex', readHex({ text: text.replaceAll('\\x', '0x'), start, end })), ...escapes];
 }

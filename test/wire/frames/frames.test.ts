@@ -74,6 +74,12 @@ it.each(['02 0801', '7801', '081d 1001', '00 00000009 0801', ''])('does not gues
   expect(detectLayout(sourceOf(hex(bytes)), 'auto')).toEqual({ framing: 'none' });
 });
 
+it.each([0, 3, 9])('knows a TFRecord file whose byte %i is damaged', async (at) => {
+  const file = framed('tfrecord', [hex('0801')]);
+  file[at] ^= 0x5a;
+  expect((await read(file)).error).toMatch(/^record 1 at byte 0: the length checksum/);
+});
+
 describe('damage comes after the sound records, with its place', () => {
   const two = framed('tfrecord', [hex('0801'), hex('0802')]);
   const flipped = (at) => Buffer.from(two.map((byte, index) => (index === at ? byte ^ 1 : byte)));

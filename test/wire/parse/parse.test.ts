@@ -96,6 +96,7 @@ describe('a stream', () => {
     ['\ufeff# record 1\r\n\r\n# record 2\r\nstep: 2\r\n', ['', '1002']],
     ['# notes\n# record 1\nstep: 1 # record 2\n# record of a run\n', ['1001']],
     ['step: 1\n# record 2\nstep: 2', ['1001', '1002']],
+    ['# record 1\r# a note\rstep: 1\r# record 2\rstep: 2\r', ['1001', '1002']],
     ['', ['']],
   ])('%j', (text, expected) => {
     for (const chunkBytes of [1, 5, 1000]) expect(parseAll(text, chunkBytes)).toEqual(expected);

@@ -25,6 +25,9 @@ const SPELLINGS = [
   '0x08FD0122026162',
   '08 fd 01\n22 02 61 62',
   '08fd0\n122026162',
+  '08\u00a0fd\u00a001 22 02 61 62',
+  '`CP0BIgJhYg==`',
+  '```text\n08fd0122026162\n```',
   '08:fd:01:22:02:61:62',
   '08-FD-01-22-02-61-62',
   '08fd 0122 0261 62',
@@ -73,6 +76,7 @@ const SPELLINGS = [
 
 describe.each([
   ['as printed', (text) => text],
+  ['with old line ends and a trailing space', (text) => `${text.replaceAll('\n', '\r')}\r `],
   ['saved on Windows', (text) => `\ufeff${text.replaceAll('\n', '\r\n')}\r\n\r\n`],
 ])('%s', (_how, save) => {
   it.each(DUMPS)('%s', (_command, dump) => expect(read(save(dump))).toBe(MESSAGE));
