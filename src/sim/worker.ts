@@ -103,7 +103,7 @@ export class Worker implements Victim {
     const { life, runtime, feeders } = this;
     const total = (count: 'queued' | 'delivered') => feeders.reduce((sum, { queue }) => sum + queue[count], 0);
     const givesNan = feeders.some(({ poison, queue }) => poison.covers(queue.nextSeq));
-    const { sessions = 0, handles = 0 } = life.ending ? {} : runtime.counts();
+    const { sessions = 0, contexts = 0, handles = 0 } = life.ending ? {} : runtime.counts();
     return {
       worker: this.index,
       address: this.port.address,
@@ -114,7 +114,8 @@ export class Worker implements Victim {
       endsInMs: life.endsInMs,
       incarnation: runtime.incarnation,
       restarts: this.restarts,
-      sessions,
+      sessions: sessions - contexts,
+      contexts,
       handles,
       queued: total('queued'),
       delivered: total('delivered'),

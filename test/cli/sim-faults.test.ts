@@ -78,7 +78,7 @@ describe('injected live', () => {
       sessions: 0,
       restarts: 1,
     });
-    expect([before.sessions > 0, after.incarnation === before.incarnation]).toEqual([true, false]);
+    expect([before.sessions, after.incarnation === before.incarnation]).toEqual([1, false]);
     expect(await exitOf(`heartbeat --session ${session} --worker 0`)).toBe(0);
     expect(await exitOf(`heartbeat --session ${session} --worker 1`)).toBe(6);
   });

@@ -13,7 +13,6 @@ export function printStates(format: ListingFormat, states: readonly WorkerState[
     ADDRESS: ({ address }) => address,
     STATE: ({ state }, palette) => paintFor(state, palette)(printable(state)),
     EXIT: ({ exitCode }) => exitCode ?? '-',
-    SESSIONS: ({ sessions }) => formatCount(sessions),
     TAKEN: ({ delivered }) => formatCount(delivered),
     NOTES: (row) => printable(notesOf(row).join('; ')),
   });
@@ -33,6 +32,7 @@ function rowOf(state: WorkerState) {
     incarnation: state.incarnation.toString(),
     restarts: state.restarts,
     sessions: state.sessions,
+    contexts: state.contexts,
     handles: state.handles,
     queued: state.queued,
     delivered: state.delivered,

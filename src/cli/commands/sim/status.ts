@@ -9,7 +9,7 @@ export function statusCommand(): TfwireCommand {
     .summary("show each worker's state, faults and exit code")
     .description(
       'Shows whether each worker is running, preempted, in internal-error, shutting-down or ended, with its exit ' +
-        'code, its open sessions, the outfeed items taken from it, and its faults, in force or still due.\n\n' +
+        'code, the outfeed items taken from it, and its faults, in force or still due.\n\n' +
         'Any worker answers for all the others, so this works while some hang or have ended. Under `tfwire sim run` ' +
         'it works when all have. It is no heartbeat: it feeds no watchdog, and exits with 0 whatever it shows.',
     )
