@@ -35,8 +35,10 @@ def until_failure(read):
 seen = {}
 with tf.Graph().as_default(), host(0):
     dequeues = [dequeue(0), dequeue(1)]
-    with tf.compat.v1.Session(CLUSTER.master("worker", 0)) as session:
-        seen["session"] = until_failure(lambda core: session.run(dequeues[core]))
+    # Without a timeout, a session keeps retrying a master that has gone.
+    config = tf.compat.v1.ConfigProto(operation_timeout_in_ms=3000)
+    session = tf.compat.v1.Session(CLUSTER.master("worker", 0), config=config)
+    seen["session"] = until_failure(lambda core: session.run(dequeues[core]))
 
 tf.config.experimental_connect_to_host(CLUSTER.cluster_spec().job_tasks("worker")[1:])
 with host(0):
