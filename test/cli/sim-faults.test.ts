@@ -136,7 +136,7 @@ describe('injected live', () => {
   test('nan begins with the next item, even one that is queued', async () => {
     const { inject, drain } = await cluster();
     await drain('--worker 0 --device 0 --count 3');
-    await inject('nan --steps 2');
+    await inject('nan --items 2');
     const { nans } = await drain('--worker 0');
     expect([nans(0, 0), nans(0, 1)]).toEqual([
       [3, 4],

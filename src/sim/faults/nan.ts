@@ -7,7 +7,7 @@ import type { Fault } from './fault.ts';
 export function nan(spec: Scenario_Nan, coreCount: number): Fault {
   const cores = chosenIn('core', spec.core, coreCount);
   const tensor = numberIn('tensor', spec.tensor, 0);
-  const steps = numberIn('steps', ifSet(spec, 'steps'), 1) ?? Number.POSITIVE_INFINITY;
+  const items = numberIn('items', ifSet(spec, 'items'), 1) ?? Number.POSITIVE_INFINITY;
   return {
     about: 'NaN',
     timing: 'ahead',
@@ -24,7 +24,7 @@ export function nan(spec: Scenario_Nan, coreCount: number): Fault {
     apply({ feeders }, step) {
       for (const { poison, queue } of cores.map((core) => feeders[core]!)) {
         const from = step ?? queue.nextSeq;
-        poison.add(from, from + steps, tensor);
+        poison.add(from, from + items, tensor);
       }
     },
   };

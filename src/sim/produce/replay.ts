@@ -71,19 +71,20 @@ async function readFile(path: string, tape: Tape): Promise<void> {
 }
 
 function readJsonLines(path: string, bytes: Buffer, tape: Tape): void {
-  const decoder = new TextDecoder();
   for (let start = 0, number = 1; start < bytes.length; number++) {
     const end = bytes.indexOf('\n', start) + 1 || bytes.length;
-    const line = decoder.decode(bytes.subarray(start, end));
+    asInput(`${path}, line ${number}`, () => readJsonLine(bytes.subarray(start, end), tape));
     start = end;
-    if (line.trim() !== '') asInput(`${path}, line ${number}`, () => readJsonItem(line, tape));
   }
 }
 
-function readJsonItem(line: string, tape: Tape): void {
+function readJsonLine(bytes: Buffer, tape: Tape): void {
   const hint = 'a replay reads .npy, TFRecord, or the lines that `tfwire outfeed drain --format json` writes';
   let json: Record<string, unknown> | null;
   try {
+    // Trimming also takes off a byte-order mark.
+    const line = bytes.toString().trim();
+    if (line === '') return;
     json = JSON.parse(line);
   } catch (error) {
     throw new TfwireError('input', `not a line of JSON: ${messageOf(error)}`, { hint });

@@ -4,7 +4,7 @@ import { signatureBytes } from '../../rpc/signature.ts';
 import type { Tensor, TensorSpec } from '../../tensor/tensor.ts';
 
 /** Well inside protobuf's 2 GiB, since an item travels in one message. */
-export const MAX_ITEM_BYTES = 2 ** 30;
+const MAX_ITEM_BYTES = 2 ** 30;
 export const MAX_TUPLE_SIZE = 1024;
 
 /** The items of one core. Any of them can be made at any time, and always comes out the same. */

@@ -7,7 +7,7 @@ import { checkItem, type Place } from './source.ts';
 
 /** A replay is checked whole before anything starts, and is then held in memory. */
 const MAX_REPLAY_BYTES = 2 ** 30;
-const MAX_REPLAY_TENSORS = 2 ** 22;
+const MAX_REPLAY_TENSORS = 2 ** 21;
 
 type Item = readonly Tensor[];
 

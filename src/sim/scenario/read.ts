@@ -10,7 +10,7 @@ import { Mistake } from './mistake.ts';
 import { NAMED_SCENARIOS } from './named.ts';
 import { type Plan, planOf, type SimFlags } from './plan.ts';
 
-export const MAX_SCENARIO_BYTES = 1024 * 1024;
+const MAX_SCENARIO_BYTES = 1024 * 1024;
 
 export interface ScenarioText {
   /** How errors refer to it. */
@@ -38,9 +38,16 @@ export async function findScenario(name: string): Promise<ScenarioText> {
     throw fileError('read', name, error);
   });
   if (bytes.length > MAX_SCENARIO_BYTES) throw new TfwireError('input', `${name}: a scenario is limited to 1 MiB`);
+  // Only a line feed ends a comment, which would otherwise swallow the faults after it.
+  const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n');
+  if (text.trim() === '') {
+    throw new TfwireError('input', `${name}: the scenario is empty`, {
+      hint: '`tfwire sim scenarios` has some to start from',
+    });
+  }
   // A pipe such as /dev/stdin or <(...) has no directory of its own.
-  const directory = name.startsWith('/dev/') ? '.' : dirname(name);
-  return { name: name === '-' ? 'stdin' : name, text: new TextDecoder().decode(bytes), directory };
+  const directory = /^\/dev\/(stdin|fd\/)/.test(name) ? '.' : dirname(name);
+  return { name: name === '-' ? 'stdin' : name, text, directory };
 }
 
 /** Whatever is wrong in the text is refused with its line and column. */

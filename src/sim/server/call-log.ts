@@ -10,7 +10,7 @@ import type { Outcome } from './served-call.ts';
 export const MAX_LOG_BYTES = 16 * 1024 * 1024;
 
 /** A larger request is kept without its long payloads. */
-export const MAX_LOGGED_REQUEST_BYTES = 256 * 1024;
+const MAX_LOGGED_REQUEST_BYTES = 256 * 1024;
 const MAX_PAYLOAD_BYTES = 1024;
 const MAX_LIST_LENGTH = 100;
 

@@ -80,12 +80,16 @@ test('later blocks override earlier ones field by field, and flags override them
   );
 });
 
-test('a file with a byte-order mark and CRLF, in text or JSON, reads as the clean one', async () => {
+test('a file with a byte-order mark and other line ends reads as the clean one, and an empty one is refused', async () => {
   const file = join(tempDir(), 'scenario');
   for (const text of ['# two\ncores: 1\noutfeed {\n steps: 2 }\n\n', '{"cores": 1,\n"outfeed": [{"steps": 2}]}\n']) {
-    writeFileSync(file, `\ufeff${text.replaceAll('\n', '\r\n')}`);
-    expect(eachFeed(await loadPlan({ scenario: file }), ({ steps }) => steps)).toEqual([[2]]);
+    for (const ending of ['\r\n', '\r']) {
+      writeFileSync(file, `\ufeff${text.replaceAll('\n', ending)}`);
+      expect(eachFeed(await loadPlan({ scenario: file }), ({ steps }) => steps)).toEqual([[2]]);
+    }
   }
+  writeFileSync(file, '\n');
+  await expect(loadPlan({ scenario: file })).rejects.toThrow('the scenario is empty');
 });
 
 test('every named scenario is valid, and training is what runs when none is named', async () => {

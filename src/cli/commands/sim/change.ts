@@ -1,14 +1,14 @@
 import { plural } from '../../../common/text.ts';
 import type { WorkerState } from '../../../schema/generated/messages.ts';
+import type { ClientOptions } from '../../client-options.ts';
 import type { TfwireCommand } from '../../command.ts';
 import { notice } from '../../io/notice.ts';
 import { isTerminal, STDERR } from '../../io/terminal.ts';
 import { type ListingFormat, listingFormatOption } from '../../listing.ts';
-import type { TargetOptions } from '../../target-options.ts';
 import { addControlOptions, type Control, statesAfter } from './control.ts';
 import { printStates } from './states.ts';
 
-export type ChangeOptions = TargetOptions & { format: ListingFormat };
+export type ChangeOptions = ClientOptions & { format: ListingFormat };
 
 export function addChangeOptions(command: TfwireCommand): TfwireCommand {
   const format = listingFormatOption();

@@ -5,8 +5,9 @@ import { type MethodName, methodOf, type RequestOf, type ResponseOf } from '../.
 import { Code, RpcError } from '../../../rpc/status.ts';
 import type { Init } from '../../../schema/codec.ts';
 import type { WorkerState } from '../../../schema/generated/messages.ts';
+import { addClientOptions, type ClientOptions, withClient } from '../../client-options.ts';
 import type { TfwireCommand } from '../../command.ts';
-import { addTargetOptions, type TargetOptions, withWorkers } from '../../target-options.ts';
+import { withWorkers } from '../../target-options.ts';
 
 type Simulator = 'tfwire.Simulator';
 
@@ -39,18 +40,18 @@ export class Control {
 }
 
 export function addControlOptions(command: TfwireCommand): TfwireCommand {
-  return addTargetOptions(command).usesEnvironment(
+  return addClientOptions(command).usesEnvironment(
     'TFWIRE_CONTROL',
     'Set by `tfwire sim run`: where to ask about the workers when none of them answers.',
   );
 }
 
 /** Runs `ask` on each simulator that has a chosen worker, and returns the answers. There is usually one. */
-export async function askSimulators<T>(options: TargetOptions, ask: (control: Control) => Promise<T>): Promise<T[]> {
+export async function askSimulators<T>(options: ClientOptions, ask: (control: Control) => Promise<T>): Promise<T[]> {
   const answers: T[] = [];
-  await withWorkers({ ...options, worker: undefined }, async (all) => {
+  await withClient({ ...options, worker: undefined }, async (all) => {
     // The list is read twice because a chosen worker that has ended is reached through one that was not chosen.
-    await withWorkers(options, async (chosen) => {
+    await withWorkers({ ...options, target: all.map(({ address }) => address).join() }, async (chosen) => {
       const spare = controlPort(all[0]!);
       try {
         for (const control of await findControls(chosen, all, spare)) answers.push(await ask(control));
@@ -64,7 +65,7 @@ export async function askSimulators<T>(options: TargetOptions, ask: (control: Co
 
 /** The states that the answers hold, in the order of the target list. */
 export async function statesAfter(
-  options: TargetOptions,
+  options: ClientOptions,
   ask: (control: Control) => Promise<{ workers: WorkerState[] }>,
 ): Promise<WorkerState[]> {
   const answers = await askSimulators(options, async (control) => {

@@ -42,7 +42,7 @@ function settingOptions(): Option[] {
     option('--message <text>', 'fail, internal-error: what the worker says'),
     new Option('--core <n>', 'stall, nan: only this core; may be a list').argParser(integerList),
     option('--tensor <n>', "nan: the tensor's place in the tuple (default: the first float)", integer(0, MAX_INT32)),
-    option('--steps <n>', 'nan: how many items (default: all to come)', integer(1)),
+    option('--items <n>', 'nan: how many items (default: all to come)', integer(1)),
   ];
 }
 

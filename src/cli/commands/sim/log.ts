@@ -1,14 +1,14 @@
 import { Option } from 'commander';
 import { plural } from '../../../common/text.ts';
+import type { ClientOptions } from '../../client-options.ts';
 import { TfwireCommand } from '../../command.ts';
 import { notice } from '../../io/notice.ts';
 import { standardOutput } from '../../io/output.ts';
 import { integer } from '../../option-values.ts';
-import type { TargetOptions } from '../../target-options.ts';
 import { addControlOptions, askSimulators } from './control.ts';
 import type { LogFormat } from './print-calls.ts';
 
-interface LogOptions extends TargetOptions {
+interface LogOptions extends ClientOptions {
   format: LogFormat;
   method?: string;
   op?: string;

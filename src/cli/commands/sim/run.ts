@@ -20,6 +20,7 @@ export function runCommand(): TfwireCommand {
     .usesEnvironment('TF_CONFIG', 'Set for the command: the same addresses, as the job "worker" of a cluster.')
     .usesEnvironment('TFWIRE_CONTROL', 'Set for the command: where `tfwire sim` finds workers that have all ended.')
     .usage('[options] -- <command...>')
+    .showHelpAfterError('usage: tfwire sim run [options] -- <command...>')
     .argument('<command...>', 'the program and its arguments')
     .examples(
       { about: 'Drain the built-in demo', run: 'tfwire sim run -- tfwire outfeed drain' },

@@ -1,6 +1,6 @@
+import type { ClientOptions } from '../../client-options.ts';
 import { TfwireCommand } from '../../command.ts';
 import { type ListingFormat, listingFormatOption } from '../../listing.ts';
-import type { TargetOptions } from '../../target-options.ts';
 import { addControlOptions, statesAfter } from './control.ts';
 import { printStates } from './states.ts';
 
@@ -14,14 +14,14 @@ export function statusCommand(): TfwireCommand {
         'it works when all have. It is no heartbeat: it feeds no watchdog, and exits with 0 whatever it shows.',
     )
     .examples(
-      { about: 'See what a scenario has in store', run: 'tfwire sim run --scenario preemption -- tfwire sim status' },
+      { about: 'See what a scenario has in store', run: 'tfwire sim status --sim --scenario preemption' },
       {
         about: 'Read the exit code of a worker that crashed',
         run: "tfwire sim run -- sh -c 'tfwire sim inject crash; tfwire sim status --format json'",
       },
     )
     .addOption(listingFormatOption());
-  return addControlOptions(command).action(async (options: TargetOptions & { format: ListingFormat }) => {
+  return addControlOptions(command).action(async (options: ClientOptions & { format: ListingFormat }) => {
     const states = await statesAfter(options, (control) =>
       control.call('DescribeCluster', { workers: control.workers }),
     );
