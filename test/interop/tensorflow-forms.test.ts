@@ -1,6 +1,8 @@
-import { join } from 'node:path';
+import { writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { tfwire } from '../support/cli.ts';
+import { shell, tempDir, tfwire } from '../support/cli.ts';
+import { codeBlocks } from '../support/code-blocks.ts';
 import { PYTHON, TENSORFLOW_ENV } from './support/peers.ts';
 
 const file = (name) => join(import.meta.dirname, 'tensorflow-forms', name);
@@ -30,3 +32,11 @@ test('an eager client sees restarts, frees its variables and is not held up by a
   expectToPass('eager_client.py', []));
 
 test('sessions share or isolate variables, run callables and time out', () => expectToPass('session_client.py', []));
+
+test("the manual's example runs", async () => {
+  const cwd = tempDir();
+  const [[script], [command]] = ['python', 'sh'].map((language) => codeBlocks('docs/tensorflow.md', language));
+  writeFileSync(join(cwd, 'coordinator.py'), script);
+  const { stdout } = await shell(`PATH="${dirname(PYTHON)}:$PATH" ${command}`, { cwd, env: TENSORFLOW_ENV });
+  expect(stdout).toBe('OK\n[6. 6.]\n');
+});

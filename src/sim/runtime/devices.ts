@@ -29,8 +29,9 @@ export interface Device {
   readonly taskIndex: number;
   readonly type: string;
   readonly index: number;
-  readonly attributes: Init<DeviceAttributes>;
 }
+
+export type DeviceDescription = Init<DeviceAttributes> & { readonly name: string };
 
 export function taskName(job: string, taskIndex: number, replica = 0): string {
   return `/job:${job}/replica:${replica}/task:${taskIndex}`;
@@ -62,11 +63,11 @@ export function readDeviceSpec(text: string): DeviceSpec {
 }
 
 /** The device with this full name, or undefined when the name is malformed or leaves a part open. */
-export function deviceNamed(name: string, attributes: Init<DeviceAttributes> = {}): Device | undefined {
+export function deviceNamed(name: string): Device | undefined {
   const { job, replica, taskIndex, type, index } = parseDeviceSpec(name) ?? {};
   if (!job || !type || replica === undefined || taskIndex === undefined || index === undefined) return undefined;
   const task = taskName(job, taskIndex, replica);
-  return { name: `${task}/device:${type}:${index}`, task, job, replica, taskIndex, type, index, attributes };
+  return { name: `${task}/device:${type}:${index}`, task, job, replica, taskIndex, type, index };
 }
 
 /** Whether `spec` leaves open, or agrees with, every part that `device` has. */
@@ -77,14 +78,12 @@ export function matches(spec: DeviceSpec, device: DeviceSpec): boolean {
 }
 
 /** A worker's devices under the name `task`: its CPU, then a TPU for each further incarnation. */
-export function localDevices(task: string, incarnations: readonly Long[]): Device[] {
+export function describeDevices(task: string, incarnations: readonly Long[]): DeviceDescription[] {
   return incarnations.map((incarnation, position) => {
     const deviceType = position === 0 ? 'CPU' : 'TPU';
     const name = `${task}/device:${deviceType}:${Math.max(0, position - 1)}`;
     const memoryLimit = position === 0 ? CPU_MEMORY_BYTES : TPU_MEMORY_BYTES;
-    const device = deviceNamed(name, { name, deviceType, memoryLimit, locality: {}, incarnation, xlaGlobalId: -1 });
-    if (!device) throw invalid(`${task} is not a valid task name.`);
-    return device;
+    return { name, deviceType, memoryLimit, locality: {}, incarnation, xlaGlobalId: -1 };
   });
 }
 

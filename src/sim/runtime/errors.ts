@@ -1,13 +1,12 @@
 import { TfwireError } from '../../common/error.ts';
 import { Code, RpcError } from '../../rpc/status.ts';
 
-/** A status travels in a header. gRPC's C core drops those over 8 KiB, and a byte may take three once escaped. */
-const MAX_STATUS_BYTES = 2000;
+const MAX_MESSAGE_BYTES = 2000;
 
-/** Messages quote names from the request, which can be of any length. */
+/** Messages quote names of any length from the request, and are kept to explain later errors, so they are cut short. */
 export function failure(code: number, message: string): RpcError {
-  const fits = Buffer.byteLength(message) <= MAX_STATUS_BYTES;
-  return new RpcError(code, fits ? message : `${Buffer.from(message).toString('utf8', 0, MAX_STATUS_BYTES)}...`);
+  const fits = Buffer.byteLength(message) <= MAX_MESSAGE_BYTES;
+  return new RpcError(code, fits ? message : `${Buffer.from(message).toString('utf8', 0, MAX_MESSAGE_BYTES)}...`);
 }
 
 export function invalid(message: string): RpcError {

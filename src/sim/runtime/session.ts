@@ -4,7 +4,7 @@ import { methodOf } from '../../rpc/services.ts';
 import { Code } from '../../rpc/status.ts';
 import type { DeviceAttributes, ServerDef } from '../../schema/generated/messages.ts';
 import type { Tensor } from '../../tensor/tensor.ts';
-import { type Device, DeviceSet, deviceNamed, localDevices, taskName } from './devices.ts';
+import { type Device, type DeviceDescription, DeviceSet, describeDevices, deviceNamed, taskName } from './devices.ts';
 import { failure, invalid } from './errors.ts';
 import type { Host } from './host.ts';
 import { readTensor } from './memory.ts';
@@ -36,6 +36,12 @@ export function membershipOf(serverDef: ServerDef | null): Membership | undefine
   throw failure(Code.INTERNAL, `Could not parse port for local server from "". The cluster has no ${task}.`);
 }
 
+function ownDevice(name: string): Device {
+  const device = deviceNamed(name);
+  if (!device) throw invalid(`The server_def would name a device ${name}, which is not a valid name.`);
+  return device;
+}
+
 /** One client's view of a worker: the names of its devices, the variables it sees and the tasks it can reach. */
 export class Session {
   readonly task: string;
@@ -44,12 +50,12 @@ export class Session {
   readonly peers: Peers;
   /** The worker's own devices, CPU first. */
   readonly ownDevices: DeviceSet;
-  /** Its own, then those of other tasks. */
-  clusterDevices: DeviceSet;
   /** The eager context in which other tasks run nodes for this session. */
   contextId: Long | undefined;
 
   private cluster: Cluster | undefined;
+  private clusterDeviceNames: readonly string[] = [];
+  private parsedDevices: DeviceSet | undefined;
   private readonly closing = new AbortController();
   /** Steps that may hold tensors which this session sent. */
   private readonly steps = new Set<string>();
@@ -63,8 +69,10 @@ export class Session {
     this.openedAtMs = host.clock.now();
     this.variables = new Variables(host.variables, options.isolated);
     this.peers = new Peers(() => this.cluster ?? clusterOfWorkers(host.clusterAddresses()));
-    this.ownDevices = new DeviceSet(localDevices(this.task, host.incarnations), options.softPlacement ?? false);
-    this.clusterDevices = this.ownDevices;
+    this.ownDevices = new DeviceSet(
+      this.describeDevices().map(({ name }) => ownDevice(name)),
+      options.softPlacement ?? false,
+    );
     this.cluster = options.membership?.cluster;
     this.learnDevices(options.clusterDevices ?? []);
     setMaxListeners(0, this.closed);
@@ -74,9 +82,23 @@ export class Session {
     return this.ownDevices.all[0]!;
   }
 
+  /** Its own, then those of other tasks. A client tells each worker of all of them, and most never need them. */
+  get clusterDevices(): DeviceSet {
+    if (!this.parsedDevices) {
+      const named = this.clusterDeviceNames.flatMap((name) => deviceNamed(name) ?? []);
+      const others = named.filter(({ task }) => task !== this.task);
+      this.parsedDevices = new DeviceSet([...this.ownDevices.all, ...others], this.options.softPlacement ?? false);
+    }
+    return this.parsedDevices;
+  }
+
   /** Aborted when the session closes, with the status that its unfinished calls end with. */
   get closed(): AbortSignal {
     return this.closing.signal;
+  }
+
+  describeDevices(): DeviceDescription[] {
+    return describeDevices(this.task, this.host.incarnations);
   }
 
   learnCluster(cluster: Cluster): void {
@@ -85,11 +107,8 @@ export class Session {
   }
 
   learnDevices(attributes: readonly DeviceAttributes[]): void {
-    const others = attributes.flatMap((each) => {
-      const device = deviceNamed(each.name, each);
-      return device && device.task !== this.task ? [device] : [];
-    });
-    this.clusterDevices = new DeviceSet([...this.ownDevices.all, ...others], this.options.softPlacement ?? false);
+    this.clusterDeviceNames = attributes.map(({ name }) => name);
+    this.parsedDevices = undefined;
   }
 
   send(step: string, key: RendezvousKey, tensor: Tensor): void {

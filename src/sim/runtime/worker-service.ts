@@ -2,7 +2,7 @@ import { formatCount } from '../../common/text.ts';
 import type { Call, Handlers } from '../../rpc/services.ts';
 import { Code } from '../../rpc/status.ts';
 import type { GraphDef, RunGraphRequest } from '../../schema/generated/messages.ts';
-import { localDevices } from './devices.ts';
+import { describeDevices } from './devices.ts';
 import { exhausted, failure, invalid, toStatus, withErrorInBody } from './errors.ts';
 import { execute } from './execution.ts';
 import { FunctionLibrary } from './graph/functions.ts';
@@ -91,7 +91,7 @@ export function workerService(host: Host, sessions: Sessions): Handlers<'tensorf
 
   return {
     GetStatus: () => ({
-      deviceAttributes: localDevices(host.task, host.incarnations).map(({ attributes }) => attributes),
+      deviceAttributes: describeDevices(host.task, host.incarnations),
     }),
 
     CreateWorkerSession(request) {

@@ -11,7 +11,7 @@ import { runQueue } from './queue.ts';
 
 export function eagerService(contexts: Contexts): Handlers<'tensorflow.eager.EagerService'> {
   const describe = ({ session }: Context) => ({
-    deviceAttributes: session.ownDevices.all.map(({ attributes }) => attributes),
+    deviceAttributes: session.describeDevices(),
   });
 
   return {

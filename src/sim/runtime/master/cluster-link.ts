@@ -34,7 +34,11 @@ export function otherTasks(cluster: Cluster, own: string, filters: readonly stri
   return [...cluster.keys()].filter((task) => task !== own && passes(task));
 }
 
-export async function devicesOf(peers: Peers, tasks: readonly string[], signal: AbortSignal) {
+export async function devicesOf(
+  peers: Peers,
+  tasks: readonly string[],
+  signal: AbortSignal,
+): Promise<DeviceAttributes[]> {
   const replies = await Promise.all(tasks.map((task) => peers.call(task, methodOf(WORKER, 'GetStatus'), {}, signal)));
   return replies.flatMap(({ deviceAttributes }) => deviceAttributes);
 }
@@ -50,6 +54,9 @@ export async function clearVariables(
 
 /** A master session's context on each of the other tasks, in which they run the nodes placed on them. */
 export class ClusterLink {
+  /** Those of the other tasks. */
+  devices: readonly DeviceAttributes[] = [];
+
   constructor(
     private readonly session: Session,
     private readonly contextId: Long,
@@ -61,11 +68,11 @@ export class ClusterLink {
   /** Waits for every task, so that `close` comes after whatever this has made. */
   async open(config: ConfigProto | null, signal: AbortSignal): Promise<void> {
     const outcomes = await Promise.allSettled(this.tasks.map((task) => this.openOn(task, config, signal)));
-    const devices = outcomes.flatMap((outcome) => {
+    this.devices = outcomes.flatMap((outcome) => {
       if (outcome.status === 'rejected') throw outcome.reason;
       return outcome.value;
     });
-    this.session.learnDevices(devices);
+    this.session.learnDevices(this.devices);
   }
 
   /** A task that cannot be reached has lost its context, or drops it when this master next restarts. */
@@ -75,8 +82,13 @@ export class ClusterLink {
     setMaxListeners(0, timeout.signal);
     const cancel = host.clock.after(CLOSE_TIMEOUT_MS, () => timeout.abort());
     const { contextId } = this;
+    const sessionHandle = sessionHandleOf(contextId);
     await Promise.allSettled(
-      this.tasks.map((task) => peers.call(task, methodOf(EAGER, 'CloseContext'), { contextId }, timeout.signal)),
+      this.tasks.map(async (task) => {
+        await peers.call(task, methodOf(EAGER, 'CloseContext'), { contextId }, timeout.signal);
+        // The session is still there if opening stopped before its context was made.
+        await peers.call(task, methodOf(WORKER, 'DeleteWorkerSession'), { sessionHandle }, timeout.signal);
+      }),
     );
     cancel();
     peers.disconnect();

@@ -1,8 +1,7 @@
-import { setMaxListeners } from 'node:events';
 import type { Call, Handlers } from '../../../rpc/services.ts';
 import { Code } from '../../../rpc/status.ts';
 import type { CreateSessionRequest, RunStepRequest } from '../../../schema/generated/messages.ts';
-import { localDevices } from '../devices.ts';
+import { describeDevices } from '../devices.ts';
 import { failure, withErrorInBody } from '../errors.ts';
 import type { Host } from '../host.ts';
 import { clusterOfWorkers, Peers } from '../peers.ts';
@@ -13,7 +12,7 @@ import { ClusterLink, clearVariables, devicesOf, masterMembership, otherTasks } 
 import { MasterSession } from './master-session.ts';
 
 export function masterService(host: Host, sessions: Sessions): Handlers<'tensorflow.MasterService'> {
-  const masters = new WeakMap<Session, { readonly master: MasterSession; readonly link: ClusterLink }>();
+  const masters = new WeakMap<Session, MasterSession>();
   const requestIds = new RequestIds();
   const ownCluster = () => clusterOfWorkers(host.clusterAddresses());
   let created = 0;
@@ -21,7 +20,7 @@ export function masterService(host: Host, sessions: Sessions): Handlers<'tensorf
   function masterOf(handle: string, guess = ''): MasterSession {
     const session = sessions.find(handle);
     const found = session && masters.get(session);
-    if (found) return found.master;
+    if (found) return found;
     throw failure(Code.ABORTED, `Session ${handle} is not found. ${guess}${sessions.whyMissing(handle)}`);
   }
 
@@ -40,12 +39,11 @@ export function masterService(host: Host, sessions: Sessions): Handlers<'tensorf
       ? !config?.experimental?.shareSessionStateInClusterspecPropagation
       : Boolean(config?.isolateSessionState);
     const session = sessions.create({ handle, isolated, membership, softPlacement: config?.allowSoftPlacement });
-    const master = new MasterSession(session, config?.operationTimeoutInMs.toNumber() ?? 0);
     const link = new ClusterLink(session, id, tasks);
-    masters.set(session, { master, link });
+    const master = new MasterSession(session, link, config?.operationTimeoutInMs.toNumber() ?? 0);
+    masters.set(session, master);
     try {
       master.addGraph(graphDef);
-      setMaxListeners(0, signal);
       await link.open(config, signal);
     } catch (error) {
       await close(session, 'never opened');
@@ -76,10 +74,9 @@ export function masterService(host: Host, sessions: Sessions): Handlers<'tensorf
   }
 
   /** For the calls that belong to no session. */
-  async function withOwnCluster<T>(call: Call, work: (peers: Peers) => Promise<T>): Promise<T> {
+  async function withOwnCluster<T>(work: (peers: Peers) => Promise<T>): Promise<T> {
     const cluster = ownCluster();
     const peers = new Peers(() => cluster);
-    setMaxListeners(0, call.signal);
     try {
       return await work(peers);
     } finally {
@@ -103,12 +100,14 @@ export function masterService(host: Host, sessions: Sessions): Handlers<'tensorf
 
     async ListDevices({ sessionHandle }, call) {
       if (sessionHandle !== '') {
-        return { localDevice: masterOf(sessionHandle).session.clusterDevices.all.map(({ attributes }) => attributes) };
+        const { session, link } = masterOf(sessionHandle);
+        // TensorFlow lists all of a session's devices as local.
+        return { localDevice: [...session.describeDevices(), ...link.devices] };
       }
       const tasks = otherTasks(ownCluster(), host.task, []);
       return {
-        localDevice: localDevices(host.task, host.incarnations).map(({ attributes }) => attributes),
-        remoteDevice: await withOwnCluster(call, (peers) => devicesOf(peers, tasks, call.signal)),
+        localDevice: describeDevices(host.task, host.incarnations),
+        remoteDevice: await withOwnCluster((peers) => devicesOf(peers, tasks, call.signal)),
       };
     },
 
@@ -116,7 +115,7 @@ export function masterService(host: Host, sessions: Sessions): Handlers<'tensorf
       const tasks = otherTasks(ownCluster(), host.task, deviceFilters);
       await Promise.all(sessions.list().map((session) => close(session, 'closed by a Reset')));
       host.variables.clearShared(container);
-      await withOwnCluster(call, (peers) => clearVariables(peers, tasks, container, call.signal));
+      await withOwnCluster((peers) => clearVariables(peers, tasks, container, call.signal));
       return {};
     },
 

@@ -19,6 +19,7 @@ import { readTensor } from '../memory.ts';
 import { Recent } from '../recent.ts';
 import { stepKey } from '../rendezvous.ts';
 import type { Session } from '../session.ts';
+import type { ClusterLink } from './cluster-link.ts';
 
 /** What a step is given, gives back and runs for its effects. */
 export interface Signature {
@@ -46,6 +47,7 @@ export class MasterSession {
   /** `timeoutMs` is for steps that set none, and 0 waits for ever. */
   constructor(
     readonly session: Session,
+    readonly link: ClusterLink,
     private readonly timeoutMs: number,
   ) {}
 
@@ -106,6 +108,7 @@ export class MasterSession {
     if (feeds.length !== feedCount) throw invalid(`Expected ${feedCount} feed tensors, but got ${feeds.length}`);
     const { session, library } = this;
     const { clock, rendezvous } = session.host;
+    // An id of the step's own, for any send and receive ops in the graph.
     const step = stepKey(session.contextId!.add(2 ** 32 * ++this.stepsRun));
     const timeoutMs = options?.timeoutInMs.toNumber() || this.timeoutMs;
     let cancelTimeout = () => {};
