@@ -65,6 +65,6 @@ export function toRpcError(error: ServiceError): RpcError {
 }
 
 /** The same memory, as the Buffer that grpc-js wants. */
-export function asBuffer(bytes: Uint8Array): Buffer {
+function asBuffer(bytes: Uint8Array): Buffer {
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
 }

@@ -7,7 +7,7 @@ import { canAnimate, STDERR, wantsColor } from '../io/terminal.ts';
 const REFRESH_MS = 100;
 
 /** A pause shorter than this is not worth calling a wait. */
-const WAIT_MS = 500;
+const WAIT_MS = 1000;
 
 /** On a terminal, keeps a line with the drain's count, rate and what it is waiting for. */
 export async function showProgress(delivery: Delivery): Promise<{ end(): void }> {

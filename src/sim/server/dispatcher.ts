@@ -1,6 +1,6 @@
 import type { handleBidiStreamingCall, handleUnaryCall } from '@grpc/grpc-js';
 import { messageOf } from '../../common/error.ts';
-import { asBuffer } from '../../rpc/channel.ts';
+import { serialize } from '../../rpc/serialize.ts';
 import type { Call, Method, StreamHandler, UnaryHandler } from '../../rpc/services.ts';
 import { Code, RpcError } from '../../rpc/status.ts';
 import { MessageStream } from './message-stream.ts';
@@ -56,7 +56,7 @@ export class Dispatcher {
       const request = await this.receive(method, incoming.request, call);
       if (call.ended) return;
       try {
-        response = asBuffer(method.response.encode((await handler(request, call)) as object));
+        response = serialize(method.response, (await handler(request, call)) as object);
         call.succeed();
       } catch (error) {
         call.fail(error);
@@ -75,7 +75,7 @@ export class Dispatcher {
       try {
         for await (const response of handler(this.requestsOf(method, messages, call), call)) {
           if (call.ended) return;
-          const room = messages.send(asBuffer(method.response.encode(response as object)));
+          const room = messages.send(serialize(method.response, response as object));
           call.answered();
           await room;
         }
