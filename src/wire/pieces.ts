@@ -1,5 +1,6 @@
 import protobuf from 'protobufjs/light.js';
 import { Wire } from './walk/cursor.ts';
+import type { Slot } from './walk/layout.ts';
 
 /** One field as it lies in a message. */
 export interface Piece {
@@ -33,4 +34,16 @@ export function joinFields(pieces: readonly Piece[]): Uint8Array {
     if (wire === Wire.StartGroup) writer.uint32(number * 8 + Wire.EndGroup);
   }
   return writer.finish();
+}
+
+/** The values of a list of numbers one by one, whether or not they were packed. */
+export function unpack(pieces: readonly Piece[], { number, wire }: Slot): Piece[] {
+  return pieces.flatMap((piece) => {
+    if (piece.wire === wire) return piece;
+    const items: Piece[] = [];
+    for (const reader = protobuf.Reader.create(piece.value); reader.pos < reader.len; ) {
+      items.push({ number, wire, value: piece.value.subarray(reader.pos, reader.skipType(wire).pos) });
+    }
+    return items;
+  });
 }

@@ -1,4 +1,4 @@
-import { type Piece, splitFields } from '../pieces.ts';
+import { type Piece, splitFields, unpack } from '../pieces.ts';
 import { spellScalar } from '../print/scalars.ts';
 import { Cursor, Wire } from '../walk/cursor.ts';
 import { Kind, type Layout, type Slot } from '../walk/layout.ts';
@@ -15,21 +15,36 @@ const ZEROS = new Uint8Array(8);
 export function contentsOf(layout: Layout, bytes: Uint8Array): Contents {
   const contents: Contents = { values: [], unknown: [] };
   const chosen: Slot[] = [];
-  for (const piece of splitFields(bytes)) {
-    const slot = layout.find((piece.number << 3) | piece.wire);
-    if (!slot) {
-      contents.unknown.push(piece);
-      continue;
-    }
+  const add = (slot: Slot, { value }: Piece) => {
     if (slot.oneof >= 0) {
       const rival = chosen[slot.oneof];
       if (rival && rival !== slot) contents.values[rival.index] = undefined;
       chosen[slot.oneof] = slot;
     }
     contents.values[slot.index] ??= [];
-    contents.values[slot.index]!.push(piece.value);
+    contents.values[slot.index]!.push(value);
+  };
+  for (const piece of splitFields(bytes)) {
+    const slot = layout.find((piece.number << 3) | piece.wire);
+    if (!slot) {
+      contents.unknown.push(piece);
+    } else if (slot.closed && !layout.isMapEntry) {
+      for (const item of unpack([piece], slot)) {
+        if (isListed(slot, item.value)) add(slot, item);
+        else contents.unknown.push(item);
+      }
+    } else {
+      add(slot, piece);
+    }
   }
   return contents;
+}
+
+/** A closed enum makes an unknown field of a number that it has no name for, and of a map entry that holds one. */
+function isListed({ child, enumNames }: Slot, value: Uint8Array): boolean {
+  if (!child) return enumNames!.has(new Cursor(value).varint());
+  const valueSlot = child.slots[1]!;
+  return isListed(valueSlot, settled(valueSlot, contentsOf(child, value).values[1]) ?? zeroOf(valueSlot));
 }
 
 /** The one value of a field that may have come several times: messages merge, and of anything else the last counts. */

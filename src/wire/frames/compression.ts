@@ -35,6 +35,9 @@ export function inflatedHead(source: ByteSource, count: number): Buffer | undefi
 
 /** One gRPC message under the `gzip` or `deflate` encoding. */
 export function inflateFrame(payload: Buffer): Buffer {
+  // gzip ends with the size of its contents, so an honest frame can be refused before any of it is expanded.
+  const isGzip = claimedCompression(payload) === 'gzip' && payload.length >= 18;
+  if (isGzip && payload.readUInt32LE(payload.length - 4) > MAX_EXPANDED_BYTES) throw expandsTooFar();
   try {
     return zlib().unzipSync(payload, { maxOutputLength: MAX_EXPANDED_BYTES });
   } catch (error) {

@@ -1,6 +1,6 @@
-import protobuf from 'protobufjs/light.js';
+import type protobuf from 'protobufjs/light.js';
 import { messageOf, TfwireError } from '../../common/error.ts';
-import { joinFields, type Piece, splitFields } from '../pieces.ts';
+import { joinFields, type Piece, splitFields, unpack } from '../pieces.ts';
 import { Wire } from '../walk/cursor.ts';
 import { type PathStep, resolvePath } from '../walk/field-path.ts';
 import { Kind, type Layout, layoutOf, type Slot } from '../walk/layout.ts';
@@ -142,16 +142,5 @@ function replaceAt(items: Piece[], index: number, slot: Slot, make: (old: Piece 
   if (at >= 0 && at <= items.length) return items.toSpliced(at, 1, ...make(items[at]));
   throw new TfwireError('usage', `${slot.name} has no item ${index}`, {
     hint: `${slot.name}[${items.length}] adds one at its end`,
-  });
-}
-
-function unpack(pieces: readonly Piece[], { number, wire }: Slot): Piece[] {
-  return pieces.flatMap((piece) => {
-    if (piece.wire === wire) return piece;
-    const items: Piece[] = [];
-    for (const reader = protobuf.Reader.create(piece.value); reader.pos < reader.len; ) {
-      items.push({ number, wire, value: piece.value.subarray(reader.pos, reader.skipType(wire).pos) });
-    }
-    return items;
   });
 }

@@ -1,11 +1,11 @@
 import protobuf from 'protobufjs/light.js';
 import { closingQuote, readEscapes } from '../pasted/escapes.ts';
 import { Flaw } from '../pasted/reading.ts';
+import { Wire } from '../walk/cursor.ts';
 import { excerpt, Mistake } from './mistake.ts';
 import type { Entry } from './outline.ts';
 
 const MAX_FIELD_NUMBER = 2 ** 29 - 1;
-const [VARINT, FIXED64, LENGTH, FIXED32] = [0, 1, 2, 5];
 
 export function isNumbered({ name }: Entry): boolean {
   return /^\d+$/.test(name);
@@ -22,22 +22,24 @@ function write(text: string, entry: Entry, writer: protobuf.Writer): protobuf.Wr
   if (!(number >= 1 && number <= MAX_FIELD_NUMBER) || !isNumbered(entry)) {
     throw new Mistake(entry.start, `expected a field number from 1 to ${MAX_FIELD_NUMBER} but found ${entry.name}`);
   }
-  const tag = (wireType: number) => writer.uint32(number * 8 + wireType);
+  const tag = (wireType: Wire) => writer.uint32(number * 8 + wireType);
+  // Empty bytes print as "", so empty braces can only have been a group.
+  if (value.entries?.length === 0) return tag(Wire.StartGroup).uint32(number * 8 + Wire.EndGroup);
   if (value.entries) {
-    tag(LENGTH).fork();
+    tag(Wire.Length).fork();
     for (const inner of value.entries) write(text, inner, writer);
     return writer.ldelim();
   }
   const word = text.slice(value.start, value.end);
-  if (/^0x[\da-f]{8}$/i.test(word)) return tag(FIXED32).fixed32(Number(word));
-  if (/^0x[\da-f]{16}$/i.test(word)) return tag(FIXED64).fixed64(BigInt(word).toString());
+  if (/^0x[\da-f]{8}$/i.test(word)) return tag(Wire.Fixed32).fixed32(Number(word));
+  if (/^0x[\da-f]{16}$/i.test(word)) return tag(Wire.Fixed64).fixed64(BigInt(word).toString());
   if (/^(?:0|-?[1-9]\d{0,19})$/.test(word) && BigInt(word) >= -(2n ** 63n) && BigInt(word) < 2n ** 64n) {
-    return tag(VARINT).uint64(word);
+    return tag(Wire.Varint).uint64(word);
   }
   const literal = Buffer.from(word).toString('latin1');
   const isOneString = /^["']/.test(word) && closingQuote(literal, 0) === literal.length - 1;
   const bytes = isOneString ? readEscapes({ text: literal, start: 1, end: literal.length - 1 }) : undefined;
-  if (bytes && !(bytes instanceof Flaw)) return tag(LENGTH).bytes(bytes);
+  if (bytes && !(bytes instanceof Flaw)) return tag(Wire.Length).bytes(bytes);
   throw new Mistake(
     value.start,
     bytes?.reason ?? `field ${number} has no type to read ${excerpt(text, value.start, value.end)} by`,

@@ -94,6 +94,7 @@ describe('damage comes after the sound records, with its place', () => {
     [hex(`02 0801 ${'80'.repeat(11)}`), 'delimited', /runs on past 10 bytes/],
     [hex('00 00000002 0801 00 7fffffff 00'), 'auto', /ends 6 bytes into a gRPC frame of 2,147,483,652/],
     [hex('00 00000002 0801 07 00000000'), 'auto', /flag .* found 07/],
+    [hex(`00 00000002 0801 01 00000014 1f8b08${'00'.repeat(13)} 00000080`), 'auto', /more than the limit of 2 GiB/],
     [hex('00 00000002 0801 01 00000002 0801'), 'auto', /does not decompress/],
   ])('%#', async (bytes, choice, reason) => {
     expect(await read(bytes, choice)).toMatchObject({ messages: ['0801'], error: expect.stringMatching(reason) });
