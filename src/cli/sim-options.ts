@@ -4,6 +4,9 @@ import { MAX_CORES, MAX_DEPTH, MAX_PORT, MAX_WORKERS } from '../sim/limits.ts';
 import type { SimFlags } from '../sim/scenario/plan.ts';
 import { duration, integer } from './option-values.ts';
 
+/** V8 lets garbage pile up to three times what is live. With this many workers, more collections are the lesser cost. */
+const MANY_WORKERS = 32;
+
 export type SimOptions = SimFlags;
 
 /** The SIM flags. None has a default here, since only a flag that is given overrides the scenario. */
@@ -27,7 +30,11 @@ export function simOptions(): Option[] {
 
 /** Loads the simulator, which most runs of most commands never need. */
 export async function startCluster(options: SimOptions): Promise<Cluster> {
-  return (await import('../sim/start.ts')).startCluster(options);
+  const cluster = await (await import('../sim/start.ts')).startCluster(options);
+  if (cluster.workers.length > MANY_WORKERS) {
+    (require('node:v8') as typeof import('node:v8')).setFlagsFromString('--heap-growing-percent=50');
+  }
+  return cluster;
 }
 
 /** Workers that live until `stop`. */

@@ -2,6 +2,7 @@ import type { Handlers } from '../rpc/services.ts';
 import { Code, RpcError } from '../rpc/status.ts';
 import type { Scenario_Fault } from '../schema/generated/messages.ts';
 import { faultOf } from './faults/catalogue.ts';
+import type { Fault } from './faults/fault.ts';
 import { chosenIn, mistake, numberIn } from './scenario/mistake.ts';
 import { CallFilter, TENSORFLOW_CALLS } from './server/call-filter.ts';
 import type { CallLog } from './server/call-log.ts';
@@ -54,7 +55,7 @@ async function inject(spec: Scenario_Fault, workers: readonly Worker[]): Promise
     const who = workers.length === 1 ? `worker ${workers[0]!.index} has` : 'those workers have';
     throw new RpcError(Code.FAILED_PRECONDITION, `${who} ended`);
   }
-  for (const { plan, feeders } of victims) fault.check?.(plan.feeds, (core) => feeders[core]!.queue.nextSeq);
+  checkAffectsSome(fault, victims);
   await Promise.all(victims.map((victim) => fault.apply(victim)));
   const stranded = victims.find((victim) => fault.revives && victim.isOver);
   if (stranded) {
@@ -63,4 +64,17 @@ async function inject(spec: Scenario_Fault, workers: readonly Worker[]): Promise
       `worker ${stranded.index} ended again: ${stranded.life.ending!.cause}`,
     );
   }
+}
+
+function checkAffectsSome(fault: Fault, workers: readonly Worker[]): void {
+  let reason: unknown;
+  for (const { plan, feeders } of workers) {
+    try {
+      fault.check?.(plan.feeds, (core) => feeders[core]!.queue.nextSeq);
+      return;
+    } catch (error) {
+      reason ??= error;
+    }
+  }
+  throw reason;
 }

@@ -166,7 +166,8 @@ export class Worker implements Victim {
       },
       onDeserted: () => this.life.lastCallerLeft(),
     });
-    return this.port.open(this.server.accept);
+    // Something else may have taken the port while it was closed.
+    return this.port.open(this.server.accept).catch((error: unknown) => this.life.end(1, messageOf(error)));
   }
 
   private async comeBack(): Promise<void> {
@@ -174,8 +175,7 @@ export class Worker implements Victim {
     this.restarts++;
     this.runtime = this.newRuntime(this.runtime);
     this.life.restart();
-    // Something else may have taken the port while it was closed.
-    await this.serve().catch((error: unknown) => this.life.end(1, messageOf(error)));
+    await this.serve();
   }
 
   private followLife(): void {

@@ -142,6 +142,7 @@ describe('injected live', () => {
       [3, 4],
       [0, 1],
     ]);
+    await inject('nan');
     expect((await drain('--fail-on-nan')).status).toBe(1);
   });
 
