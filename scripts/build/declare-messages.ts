@@ -50,7 +50,8 @@ function fieldType(field: protobuf.Field): string {
   if (field.map) return `Record<string, ${message ?? scalar}>`;
   if (field.repeated) return `${message ?? scalar}[]`;
   if (message) return `${message} | null`;
-  return field.partOf ? `${scalar} | null` : scalar;
+  // protobufjs gives null for only some unset fields. For the rest, it is their oneof that tells.
+  return field.typeDefault === null ? `${scalar} | null` : scalar;
 }
 
 function declareService(service: protobuf.Service): string {

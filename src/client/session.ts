@@ -6,6 +6,7 @@ import { methodOf } from '../rpc/services.ts';
 import type { Init } from '../schema/codec.ts';
 import type {
   CreateWorkerSessionRequest,
+  Identity,
   QueueItem,
   QueueResponse,
   ServerDef,
@@ -35,7 +36,8 @@ export class Session {
     readonly handle: string,
     /** The task name that the session's devices go by. */
     private readonly task: string,
-    readonly incarnation: Long,
+    /** The worker as it was when the session began. */
+    readonly identity: Identity,
   ) {
     this.contextId = contextIdOf(handle);
   }
@@ -80,15 +82,15 @@ export class Session {
     const context = sessions.find((session) => session.handle === contextHandle);
     // A session that some other client opened has no context yet.
     if (!context) await createContext(worker, { sessionHandle: handle, isolateSessionState: found.isolated }, 0);
-    const { task, incarnation } = await worker.identify();
-    return new Session(worker, handle, context?.task ?? task, incarnation);
+    const identity = await worker.identify();
+    return new Session(worker, handle, context?.task ?? identity.task, identity);
   }
 
   /** Its handle is that of its context, so the worker drops both together if we never come back. */
   private static async temporary(worker: Worker): Promise<Session> {
     const request = { sessionHandle: `eager_${randomBytes(8).readBigUInt64LE() | 1n}`, isolateSessionState: true };
-    const { task, incarnation } = await worker.identify();
-    const session = new Session(worker, request.sessionHandle, task, incarnation);
+    const identity = await worker.identify();
+    const session = new Session(worker, request.sessionHandle, identity.task, identity);
     await worker.call(methodOf(WORKER, 'CreateWorkerSession'), request, REPEATABLE);
     await createContext(worker, request, TEMPORARY_KEEP_ALIVE_SECS).catch(async (error: unknown) => {
       await session.discard();
@@ -114,7 +116,7 @@ export class Session {
 
   /** False once the worker has restarted, which ends every session. */
   async survives(): Promise<boolean> {
-    return (await this.worker.identify()).incarnation.equals(this.incarnation);
+    return (await this.worker.identify()).incarnation.equals(this.identity.incarnation);
   }
 
   /** Closes the session if it is a temporary one. Never fails. */

@@ -38,6 +38,7 @@ export class Worker implements Victim {
   readonly conditions: Conditions;
   readonly feeders: readonly Feeder[];
   private readonly outfeed: Outfeed;
+  private readonly outfeedId: Long;
   private readonly schedule: Schedule;
   private readonly comeback: Alarm;
   private runtime: Runtime;
@@ -53,6 +54,7 @@ export class Worker implements Victim {
     const { clock } = around;
     const { feeds } = plan;
     this.outfeed = new Outfeed({ cores: feeds.length, depth: (core) => feeds[core]!.depth, clock });
+    this.outfeedId = around.newIncarnation();
     this.feeders = feeds.map((feed, core) => new Feeder(this.outfeed.queues[core]!, feed, clock));
     this.life = new Life({
       clock,
@@ -144,9 +146,16 @@ export class Worker implements Victim {
   }
 
   private serve(): Promise<void> {
-    const { index, runtime, conditions, schedule } = this;
+    const { index, runtime, conditions, schedule, outfeedId } = this;
     const { task, incarnation } = runtime;
-    const identity = { product: SIMULATOR_PRODUCT, worker: index, task, cores: this.feeders.length, incarnation };
+    const identity = {
+      product: SIMULATOR_PRODUCT,
+      worker: index,
+      task,
+      cores: this.feeders.length,
+      incarnation,
+      outfeedId,
+    };
     this.server = new RpcServer({
       services: {
         'tensorflow.WorkerService': runtime.workerService,

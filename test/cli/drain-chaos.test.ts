@@ -65,6 +65,16 @@ const WAYS = {
       }).finally(proxy.close);
     },
   ],
+  restart: [
+    4,
+    async (round) => {
+      const result = await interrupted(round, [], () =>
+        tfwire(['sim', 'inject', 'restart', '--downtime', '1s'], round),
+      );
+      await until(async () => (await tfwire(['heartbeat'], round)).status === 0);
+      return result;
+    },
+  ],
   'connection dropped for good': [
     4,
     async (round) => {

@@ -60,8 +60,8 @@ async function drainWorker(session: Session, terms: Init<LeaseTerms>, context: P
       if (!(error instanceof TfwireError && error.kind === 'unreachable') || !delayMs) throw error;
       await sleep(delayMs);
       if (await session.survives()) continue;
-      throw new TfwireError('unreachable', `${session.worker.label} restarted, which emptied its outfeed`, {
-        hint: 'a new drain reads what it produces from now on',
+      throw new TfwireError('unreachable', `${session.worker.label} restarted during the drain`, {
+        hint: 'a new drain goes on from the next item',
       });
     }
   }

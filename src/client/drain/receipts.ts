@@ -15,21 +15,21 @@ const RECEIPT_LIFE_MS = 7 * 24 * 3600 * 1000;
  * Tells the worker how many of a lease's items were written. If it cannot be reached, the receipt is left on disk as
  * an empty file for the next drain to send, which is what keeps that drain from repeating those items.
  */
-export async function settle({ worker, incarnation }: Session, lease: number, written: number): Promise<void> {
+export async function settle({ worker, identity }: Session, lease: number, written: number): Promise<void> {
   const timeoutMs = Math.min(worker.options.timeoutMs || SETTLE_TIMEOUT_MS, SETTLE_TIMEOUT_MS);
   try {
     await worker.call(settleMethod(), { lease, written }, { repeatable: true, timeoutMs, signal: undefined });
   } catch (error) {
     if (!(error instanceof TfwireError)) throw error;
-    if (written > 0) store(`${incarnation}-${lease}-${written}`);
+    if (written > 0) store(`${identity.outfeedId}-${lease}-${written}`);
   }
 }
 
 /** Sends the receipts that earlier drains could not deliver to this worker. */
-export async function sendStoredReceipts({ worker, incarnation }: Session): Promise<void> {
+export async function sendStoredReceipts({ worker, identity }: Session): Promise<void> {
   for (const name of storedNames()) {
     const [, owner, lease, written] = /^(\d+)-(\d+)-(\d+)$/.exec(name) ?? [];
-    if (owner !== incarnation.toString()) continue;
+    if (owner !== identity.outfeedId.toString()) continue;
     await worker.call(settleMethod(), { lease: Number(lease), written: Number(written) }, { repeatable: true });
     rmSync(join(directory(), name), { force: true });
   }
