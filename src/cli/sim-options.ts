@@ -1,10 +1,11 @@
 import { Option } from 'commander';
+import { expectLargeHeap } from '../common/heap.ts';
 import type { Cluster } from '../sim/cluster.ts';
 import { MAX_CORES, MAX_DEPTH, MAX_PORT, MAX_WORKERS } from '../sim/limits.ts';
 import type { SimFlags } from '../sim/scenario/plan.ts';
 import { duration, integer } from './option-values.ts';
 
-/** V8 lets garbage pile up to three times what is live. With this many workers, more collections are the lesser cost. */
+/** With more workers than this, more collections are a lesser cost than a larger heap. */
 const MANY_WORKERS = 32;
 
 export type SimOptions = SimFlags;
@@ -31,9 +32,7 @@ export function simOptions(): Option[] {
 /** Loads the simulator, which most runs of most commands never need. */
 export async function startCluster(options: SimOptions): Promise<Cluster> {
   const cluster = await (await import('../sim/start.ts')).startCluster(options);
-  if (cluster.workers.length > MANY_WORKERS) {
-    (require('node:v8') as typeof import('node:v8')).setFlagsFromString('--heap-growing-percent=50');
-  }
+  if (cluster.workers.length > MANY_WORKERS) expectLargeHeap();
   return cluster;
 }
 

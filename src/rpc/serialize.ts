@@ -1,4 +1,5 @@
 import protobuf from 'protobufjs/light.js';
+import { expectLargeBuffers } from '../common/heap.ts';
 import type { Codec, Init } from '../schema/codec.ts';
 
 /** A bytes field this long is not copied until the message is framed. */
@@ -56,6 +57,7 @@ export function serialize<T>({ type }: Codec<T>, message: Init<T>): Buffer {
   type.encode(message as object, writer);
   const own = writer.buf.subarray(0, writer.pos) as Buffer;
   if (writer.inserts.length === 0) return own;
+  expectLargeBuffers();
 
   const pieces: Uint8Array[] = [];
   let from = 0;

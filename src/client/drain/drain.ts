@@ -13,9 +13,9 @@ import type { Delivery } from './delivery.ts';
 import { Pipeline, type PipelineContext } from './pipeline.ts';
 import { sendStoredReceipts } from './receipts.ts';
 
-const BYTES_IN_FLIGHT = 34 * 1024 * 1024;
-const MAX_BATCH_ITEMS = 1024;
-const BATCH_ITEMS_OF_ALL_WORKERS = 8192;
+const BYTES_IN_FLIGHT = 36 * 1024 * 1024;
+const MAX_GRANT_ITEMS = 1024;
+const GRANT_ITEMS_OF_ALL_WORKERS = 8192;
 
 export interface DrainPlan {
   session?: string | undefined;
@@ -33,7 +33,7 @@ export async function drain(workers: readonly Worker[], plan: DrainPlan, deliver
   const context: PipelineContext = {
     delivery,
     budget: new ByteBudget(BYTES_IN_FLIGHT),
-    maxBatchItems: Math.min(MAX_BATCH_ITEMS, Math.ceil(BATCH_ITEMS_OF_ALL_WORKERS / workers.length)),
+    maxGrantItems: Math.min(MAX_GRANT_ITEMS, Math.ceil(GRANT_ITEMS_OF_ALL_WORKERS / workers.length)),
     ask: (actual) => askedSpecs(plan, actual),
   };
   const { failures } = await eachWorker(workers, async (worker) => {

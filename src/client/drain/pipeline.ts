@@ -1,6 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { formatDuration } from '../../common/duration.ts';
 import { TfwireError } from '../../common/error.ts';
+import { expectLargeBuffers } from '../../common/heap.ts';
 import { methodOf } from '../../rpc/services.ts';
 import { fromSignature, signatureBytes } from '../../rpc/signature.ts';
 import type { Init } from '../../schema/codec.ts';
@@ -14,12 +15,13 @@ import { DequeueRequests, serializedEnqueue } from './dequeue-requests.ts';
 import { Exchange } from './exchange.ts';
 import { settle } from './receipts.ts';
 
-/** Batches asked of one worker and not yet written: one being written, one on the wire, one being made. */
-const BATCHES_IN_FLIGHT = 3;
-const BATCH_BYTES = 1024 * 1024;
+/** A batch is the dequeues of one request. With several under way, neither end waits for the other. */
+const BATCHES_IN_FLIGHT = 4;
+const BATCH_BYTES = 4 * 1024 * 1024;
 
-/** Batches start small and double, so that output begins at once and a slow reader holds few items. */
-const FIRST_BATCH_ITEMS = 16;
+/** Grants start small and double, so that output begins at once and a slow reader holds few items. */
+const FIRST_GRANT_ITEMS = 16;
+const GRANT_BYTES = 64 * 1024 * 1024;
 
 /** What a decoded tensor costs in memory beyond its elements. */
 const TENSOR_OVERHEAD_BYTES = 1024;
@@ -28,9 +30,14 @@ const TENSOR_OVERHEAD_BYTES = 1024;
 export interface PipelineContext {
   readonly delivery: Delivery;
   readonly budget: ByteBudget;
-  readonly maxBatchItems: number;
+  readonly maxGrantItems: number;
   /** The signature to ask for, given the one that the items have. */
   ask(actual: readonly TensorSpec[]): readonly TensorSpec[];
+}
+
+interface Streams {
+  readonly grants: Exchange<LeaseRequest, Grant>;
+  readonly dequeues: Exchange<Uint8Array, EnqueueResponse>;
 }
 
 /** One lease on one worker: ask for a grant, send its dequeues, write what comes, acknowledge. The steps overlap. */
@@ -39,6 +46,7 @@ export class Pipeline {
   private granted = 0;
   private readonly id = randomInt(1, 2 ** 48);
   private readonly terms: Init<LeaseTerms>;
+  private readonly requests: DequeueRequests;
   /** Aborted when the drain stops, or when a batch has failed. */
   private readonly halt = new AbortController();
   private readonly inFlight: Promise<void>[] = [];
@@ -51,6 +59,7 @@ export class Pipeline {
     private readonly context: PipelineContext,
   ) {
     this.terms = { ...terms, id: this.id, pid: process.pid };
+    this.requests = new DequeueRequests(session, this.id);
   }
 
   /** Returns when the lease is finished or the drain has stopped. However it ends, the lease is settled. */
@@ -63,7 +72,7 @@ export class Pipeline {
     let dequeues: Exchange<Uint8Array, EnqueueResponse> | undefined;
     try {
       dequeues = await Exchange.open(this.session.worker, serializedEnqueue());
-      await this.requestBatches(grants, dequeues);
+      await this.requestBatches({ grants, dequeues });
     } catch (error) {
       this.noteFailure(error);
     }
@@ -80,29 +89,37 @@ export class Pipeline {
     if (this.failure) throw this.failure;
   }
 
-  private async requestBatches(
-    grants: Exchange<LeaseRequest, Grant>,
-    dequeues: Exchange<Uint8Array, EnqueueResponse>,
-  ): Promise<void> {
-    const { delivery, budget, maxBatchItems, ask } = this.context;
-    const requests = new DequeueRequests(this.session, this.id);
-    for (let batchItems = FIRST_BATCH_ITEMS; !this.halt.signal.aborted; batchItems *= 2) {
-      batchItems = Math.min(batchItems, maxBatchItems);
-      const wantItems = Math.min(batchItems, delivery.remaining - (this.granted - this.written));
-      if (wantItems <= 0) return;
-      grants.send({ wantItems, wantBytes: BATCH_BYTES });
-      const grant = await this.nextGrant(grants);
-      if (grant.seqs.length > 0) {
-        this.granted += grant.seqs.length;
-        const specs = fromSignature(grant.signature);
-        const request = requests.build(grant.devices, ask(specs));
-        const itemBytes = signatureBytes(specs) + specs.length * TENSOR_OVERHEAD_BYTES;
-        const giveBack = await budget.claim(grant.seqs.length * itemBytes);
-        if (!this.halt.signal.aborted) dequeues.send(request);
-        const earlier = this.inFlight.at(-1) ?? Promise.resolve();
-        this.inFlight.push(earlier.then(() => this.writeBatch(grant, grants, dequeues)).finally(giveBack));
-      }
-      if (grant.finished) return;
+  private async requestBatches(streams: Streams): Promise<void> {
+    let grantItems = FIRST_GRANT_ITEMS;
+    const want = (): boolean => {
+      const { delivery, maxGrantItems } = this.context;
+      grantItems = Math.min(grantItems, maxGrantItems);
+      const wantItems = Math.min(grantItems, delivery.remaining - (this.granted - this.written));
+      if (wantItems > 0) streams.grants.send({ wantItems, wantBytes: GRANT_BYTES });
+      grantItems *= 2;
+      return wantItems > 0;
+    };
+    for (let expecting = want(); expecting; ) {
+      const grant = await this.nextGrant(streams.grants);
+      this.granted += grant.seqs.length;
+      // A grant queues behind the tensors on the wire, so the next is asked for before it is needed.
+      expecting = !grant.finished && want();
+      if (grant.seqs.length > 0) await this.dequeue(grant, streams);
+    }
+  }
+
+  private async dequeue({ devices, seqs, signature }: Grant, streams: Streams): Promise<void> {
+    const specs = fromSignature(signature);
+    const asked = this.context.ask(specs);
+    const itemBytes = signatureBytes(specs) + specs.length * TENSOR_OVERHEAD_BYTES;
+    const batchItems = Math.ceil(BATCH_BYTES / itemBytes);
+    if (seqs.length > batchItems) expectLargeBuffers();
+    for (let start = 0; start < seqs.length && !this.halt.signal.aborted; start += batchItems) {
+      const batch = { devices: devices.slice(start, start + batchItems), seqs: seqs.slice(start, start + batchItems) };
+      const giveBack = await this.context.budget.claim(batch.seqs.length * itemBytes);
+      if (!this.halt.signal.aborted) streams.dequeues.send(this.requests.build(batch.devices, asked));
+      const earlier = this.inFlight.at(-1) ?? Promise.resolve();
+      this.inFlight.push(earlier.then(() => this.writeBatch(batch, streams)).finally(giveBack));
       if (this.inFlight.length >= BATCHES_IN_FLIGHT) await this.inFlight.shift();
     }
   }
@@ -125,9 +142,8 @@ export class Pipeline {
   }
 
   private async writeBatch(
-    { devices, seqs }: Grant,
-    grants: Exchange<LeaseRequest, Grant>,
-    dequeues: Exchange<Uint8Array, EnqueueResponse>,
+    { devices, seqs }: Pick<Grant, 'devices' | 'seqs'>,
+    { grants, dequeues }: Streams,
   ): Promise<void> {
     try {
       const { queueResponse } = await dequeues.next(this.halt.signal);
