@@ -47,3 +47,12 @@ export function fileError(action: 'read' | 'write', path: string, cause: unknown
   const reason = /^[A-Z]+: ([^,]+)/.exec(messageOf(cause))?.[1] ?? messageOf(cause);
   return new TfwireError('io', `cannot ${action} ${path}: ${reason}`, { cause });
 }
+
+/** Runs one operation on a file. A failure that is not already an error of ours becomes a `fileError`. */
+export function onFile<T>(action: 'read' | 'write', path: string, step: () => T): T {
+  try {
+    return step();
+  } catch (error) {
+    throw error instanceof TfwireError ? error : fileError(action, path, error);
+  }
+}

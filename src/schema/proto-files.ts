@@ -6,7 +6,7 @@ import api from 'protobufjs/google/protobuf/api.json';
 import descriptorTypes from 'protobufjs/google/protobuf/descriptor.json';
 import sourceContext from 'protobufjs/google/protobuf/source_context.json';
 import typeTypes from 'protobufjs/google/protobuf/type.json';
-import { fileError, messageOf, TfwireError } from '../common/error.ts';
+import { messageOf, onFile, TfwireError } from '../common/error.ts';
 
 /** Imports that need not be on disk: their types are built in. */
 const BUILT_IN_IMPORT = /^(?:google\/protobuf|tensorflow|(?:xla\/)?tsl|tfwire)\//;
@@ -117,9 +117,5 @@ interface DescribedFile {
 }
 
 function read(path: string): Buffer {
-  try {
-    return readFileSync(path);
-  } catch (error) {
-    throw fileError('read', path, error);
-  }
+  return onFile('read', path, () => readFileSync(path));
 }

@@ -1,5 +1,5 @@
 import { fstatSync, openSync } from 'node:fs';
-import { fileError, TfwireError } from '../../common/error.ts';
+import { onFile, TfwireError } from '../../common/error.ts';
 import { MAX_MESSAGE_BYTES } from '../../common/limits.ts';
 import { type ByteSource, sourceOf } from '../../wire/frames/source.ts';
 import { readSome } from './descriptor.ts';
@@ -23,7 +23,7 @@ export function openInput(file: string | undefined, data?: string): Input {
   }
   if (file !== undefined && file !== '-') {
     return descriptorInput(
-      reading(file, () => openSync(file, 'r')),
+      onFile('read', file, () => openSync(file, 'r')),
       file,
     );
   }
@@ -42,7 +42,7 @@ function descriptorInput(fd: number, name: string): Input {
   let ended = false;
 
   function read(into: Buffer): number {
-    const length = ended ? 0 : reading(name, () => readSome(fd, into));
+    const length = ended ? 0 : onFile('read', name, () => readSome(fd, into));
     ended = length === 0;
     return length;
   }
@@ -89,12 +89,4 @@ function descriptorInput(fd: number, name: string): Input {
 
 function checkSize(name: string, bytes: number): void {
   if (bytes > MAX_MESSAGE_BYTES) throw new TfwireError('input', `${name} is larger than the limit of 2 GiB`);
-}
-
-function reading<T>(name: string, step: () => T): T {
-  try {
-    return step();
-  } catch (error) {
-    throw fileError('read', name, error);
-  }
 }
