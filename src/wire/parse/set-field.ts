@@ -26,7 +26,7 @@ export function compileSets(type: protobuf.Type, assignments: readonly string[],
         return work();
       } catch (error) {
         if (!(error instanceof TfwireError)) throw error;
-        const reason = error.message.replace(/^line \d+, column \d+: /, '').replace(`--field ${path}: `, '');
+        const reason = error.message.replace(/^line \d+, column \d+: /, '');
         throw new TfwireError('usage', `--set ${assignment}: ${reason}`, { hint: error.hint });
       }
     };

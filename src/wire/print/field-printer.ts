@@ -24,7 +24,7 @@ interface FieldPrinter extends Printer {
 export function createFieldPrinter(type: protobuf.Type, path: string, options: PrintOptions, sink: Sink): FieldPrinter {
   const out = new Out(sink);
   const layout = layoutOf(type);
-  const steps = resolvePath(layout, path);
+  const steps = within(`--field ${path}`, () => resolvePath(layout, path));
   const printMessage = messagePrinter(out, options);
   const isJson = options.format === 'json';
   const printer = { ...printerOn(out, options.palette, print), found: 0 };

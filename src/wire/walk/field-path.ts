@@ -15,7 +15,7 @@ const PART = /\.?(?:([^.[\]]+)|\[\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\]]*?))\
 
 /** Reads a path such as `worker_log[-1].step` or `attrs["T"].type`. A field may go by either of its names. */
 export function resolvePath(root: Layout, text: string): PathStep[] {
-  const fail = (reason: string, hint?: string) => new TfwireError('usage', `--field ${text}: ${reason}`, { hint });
+  const fail = (reason: string, hint?: string) => new TfwireError('usage', reason, { hint });
   const parts = [...text.matchAll(PART)];
   if (parts.length === 0 || parts.reduce((length, [part]) => length + part.length, 0) < text.length) {
     throw fail('not a field path', 'write it like worker_log[0].step or attrs["T"].type');
