@@ -14,8 +14,7 @@ const OPTIONS = {
   supported: { 'dynamic-import': false },
   outdir: 'dist',
   outExtension: { '.js': '.cjs' },
-  minifyWhitespace: true,
-  minifySyntax: true,
+  minify: true,
   // One copy of long, without its WebAssembly helper, which takes a tenth of Node's start-up time to compile.
   alias: { long: projectPath('node_modules/long/umd/index.js') },
   define: { WebAssembly: 'undefined' },

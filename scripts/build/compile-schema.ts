@@ -12,12 +12,10 @@ const WELL_KNOWN = ['duration', 'empty', 'field_mask', 'struct', 'timestamp'];
 export function compileSchema(): void {
   const root = parseProtos();
   const topLevel = declarationsIn(root);
-  const table = topLevel.map((declaration) => ({
-    name: declaration.fullName.slice(1),
-    uses: dependenciesOf(declaration),
-    // Kept as a string, so that start-up parses only the types a command asks for.
-    json: JSON.stringify(declaration.toJSON()),
-  }));
+  const table = {
+    names: topLevel.map(({ fullName }) => fullName.slice(1)).join(' '),
+    lines: topLevel.map((each) => JSON.stringify({ uses: dependenciesOf(each), json: each.toJSON() })).join('\n'),
+  };
   const comments = Object.fromEntries(topLevel.flatMap(commentsOf));
 
   mkdirSync(projectPath('src/schema/generated'), { recursive: true });

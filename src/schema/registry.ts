@@ -3,17 +3,32 @@ import declarations from './generated/declarations.json';
 
 // Building all of the schema takes longer than decoding a message does, so declarations join the root on demand.
 const root = new protobuf.Root();
-const pending = new Map(declarations.map((declaration) => [declaration.name, declaration]));
+const defined = new Set<string>();
 
 /** Full names of the built-in top-level messages, enums and services. Listing them builds none. */
-export const TOP_LEVEL_NAMES: readonly string[] = declarations.map(({ name }) => name);
+export const TOP_LEVEL_NAMES: readonly string[] = declarations.names.split(' ');
+
+// One string of JSON lines, in the order of the names, costs start-up less than the objects would.
+const LINES = declarations.lines.split('\n');
+
+export interface CompiledDeclaration {
+  /** The other top-level declarations that it refers to. */
+  readonly uses: readonly string[];
+  readonly json: protobuf.AnyNestedObject;
+}
+
+/** A top-level declaration as the build compiled it, for a root of the caller's own. */
+export function compiledDeclaration(name: string): CompiledDeclaration | undefined {
+  const line = LINES[TOP_LEVEL_NAMES.indexOf(name)];
+  return line === undefined ? undefined : JSON.parse(line);
+}
 
 /** The built-in message, enum or service with exactly this full name. */
 export function builtIn(fullName: string): protobuf.ReflectionObject | undefined {
   const parts = fullName.split('.');
-  const before = pending.size;
+  const before = defined.size;
   for (let length = 2; length <= Math.min(parts.length, 3); length++) define(parts.slice(0, length).join('.'));
-  if (pending.size < before) root.resolveAll();
+  if (defined.size > before) root.resolveAll();
 
   let found: protobuf.ReflectionObject | null = root;
   for (const part of parts) found = found instanceof protobuf.Namespace ? found.get(part) : null;
@@ -28,11 +43,10 @@ export function builtInRoot(): protobuf.Root {
 }
 
 function define(name: string): void {
-  const declaration = pending.get(name);
+  const declaration = defined.has(name) ? undefined : compiledDeclaration(name);
   if (!declaration) return;
-  pending.delete(name);
+  defined.add(name);
   const dot = name.lastIndexOf('.');
-  const json: protobuf.AnyNestedObject = JSON.parse(declaration.json);
-  root.define(name.slice(0, dot)).addJSON({ [name.slice(dot + 1)]: json });
+  root.define(name.slice(0, dot)).addJSON({ [name.slice(dot + 1)]: declaration.json });
   for (const used of declaration.uses) define(used);
 }

@@ -1,11 +1,9 @@
 import protobuf from 'protobufjs/light.js';
 import { messageOf, TfwireError } from '../common/error.ts';
 import { didYouMean } from '../common/suggest.ts';
-import builtInDeclarations from './generated/declarations.json';
 import { type Declaration, declarationsIn, nameOf, Schema } from './lookup.ts';
 import { ProtoFiles } from './proto-files.ts';
-
-const BUILT_IN = new Map(builtInDeclarations.map((declaration) => [declaration.name, declaration]));
+import { compiledDeclaration, TOP_LEVEL_NAMES } from './registry.ts';
 
 /** Reads `.proto` files and descriptor sets. Types they use and do not define are taken from the built-in ones. */
 export function loadUserSchema(paths: readonly string[], includeDirectories: readonly string[]): Schema {
@@ -17,7 +15,7 @@ export function loadUserSchema(paths: readonly string[], includeDirectories: rea
 
   // ProtoJSON's special forms are tied to the built-in definitions of the well-known types.
   for (const each of declarationsIn(root)) {
-    if (each.fullName.startsWith('.google.') && BUILT_IN.has(nameOf(each))) each.parent?.remove(each);
+    if (each.fullName.startsWith('.google.') && TOP_LEVEL_NAMES.includes(nameOf(each))) each.parent?.remove(each);
   }
   nameGroups(root);
   const own = declarationsIn(root);
@@ -86,10 +84,10 @@ function qualify(reference: string, user: protobuf.ReflectionObject): string {
 }
 
 function borrow(root: protobuf.Root, name: string): void {
-  const declaration = BUILT_IN.get(name);
+  const declaration = compiledDeclaration(name);
   const parts = name.split('.');
   if (!declaration || declared(root, parts)) return;
-  root.define(parts.slice(0, -1)).addJSON({ [parts.at(-1)!]: JSON.parse(declaration.json) });
+  root.define(parts.slice(0, -1)).addJSON({ [parts.at(-1)!]: declaration.json });
   for (const used of declaration.uses) borrow(root, used);
   const added = declared(root, parts);
   if (added instanceof protobuf.Type) qualifyReferences(added);

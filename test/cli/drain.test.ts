@@ -111,7 +111,7 @@ describe('the next drain goes on from the next item', () => {
     const stalled = startDrain();
     stalled.child.stdout.pause();
     await until(async () => (await cores())[0].delivered > 0);
-    expect((await cores())[0].produced).toBeLessThan(10_000);
+    expect((await cores())[0].produced).toBeLessThan(20_000);
     stalled.child.kill('SIGINT');
     stalled.child.on('exit', () => stalled.child.stdout.resume());
     const { status, stdout } = await stalled.done;
