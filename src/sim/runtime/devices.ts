@@ -11,7 +11,7 @@ const CPU_MEMORY_BYTES = 2 ** 28;
 const TPU_MEMORY_BYTES = 2 ** 34;
 
 /** A device name, of which any part may be left open. */
-export interface DeviceSpec {
+interface DeviceSpec {
   job?: string | undefined;
   replica?: number | undefined;
   taskIndex?: number | undefined;
@@ -100,9 +100,10 @@ export class DeviceSet {
     this.byName = new Map(all.map((device) => [device.name, device]));
   }
 
-  /** The device with this full name. */
+  /** The device with this full name. `TPU:1` or `/device:TPU:1` is one of the first task's. */
   get(name: string): Device {
-    const device = this.byName.get(name) ?? this.byName.get(deviceNamed(name)?.name ?? '');
+    const inFull = () => deviceNamed(name)?.name ?? `${this.all[0]!.task}/device:${name.replace('/device:', '')}`;
+    const device = this.byName.get(name) ?? this.byName.get(inFull());
     if (device) return device;
     throw invalid(`${name} unknown device.`);
   }

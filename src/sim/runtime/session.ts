@@ -44,6 +44,7 @@ function ownDevice(name: string): Device {
 
 /** One client's view of a worker: the names of its devices, the variables it sees and the tasks it can reach. */
 export class Session {
+  readonly options: Omit<SessionOptions, 'clusterDevices'>;
   readonly task: string;
   readonly openedAtMs: number;
   readonly variables: Variables;
@@ -54,7 +55,8 @@ export class Session {
   contextId: Long | undefined;
 
   private cluster: Cluster | undefined;
-  private clusterDeviceNames: readonly string[] = [];
+  /** Joined by spaces, since a decoded string takes many times its length in memory. */
+  private clusterDeviceNames = '';
   private parsedDevices: DeviceSet | undefined;
   private readonly closing = new AbortController();
   /** Steps that may hold tensors which this session sent. */
@@ -63,8 +65,9 @@ export class Session {
 
   constructor(
     readonly host: Host,
-    readonly options: SessionOptions,
+    { clusterDevices = [], ...options }: SessionOptions,
   ) {
+    this.options = options;
     this.task = options.membership?.task ?? host.task;
     this.openedAtMs = host.clock.now();
     this.variables = new Variables(host.variables, options.isolated);
@@ -74,7 +77,7 @@ export class Session {
       options.softPlacement ?? false,
     );
     this.cluster = options.membership?.cluster;
-    this.learnDevices(options.clusterDevices ?? []);
+    this.learnDevices(clusterDevices);
     setMaxListeners(0, this.closed);
   }
 
@@ -85,7 +88,7 @@ export class Session {
   /** Its own, then those of other tasks. A client tells each worker of all of them, and most never need them. */
   get clusterDevices(): DeviceSet {
     if (!this.parsedDevices) {
-      const named = this.clusterDeviceNames.flatMap((name) => deviceNamed(name) ?? []);
+      const named = this.clusterDeviceNames.split(' ').flatMap((name) => deviceNamed(name) ?? []);
       const others = named.filter(({ task }) => task !== this.task);
       this.parsedDevices = new DeviceSet([...this.ownDevices.all, ...others], this.options.softPlacement ?? false);
     }
@@ -107,7 +110,7 @@ export class Session {
   }
 
   learnDevices(attributes: readonly DeviceAttributes[]): void {
-    this.clusterDeviceNames = attributes.map(({ name }) => name);
+    this.clusterDeviceNames = attributes.map(({ name }) => name).join(' ');
     this.parsedDevices = undefined;
   }
 

@@ -7,7 +7,7 @@ import { Recent } from './recent.ts';
 import { Session, type SessionOptions } from './session.ts';
 
 /** What became of sessions that are gone, by handle. Each entry completes "It was ...". */
-export type Fates = Recent<string, string>;
+type Fates = Recent<string, string>;
 
 /** A worker's open sessions. */
 export class Sessions {

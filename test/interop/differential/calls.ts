@@ -122,6 +122,13 @@ const item = weighted(
   [2, fc.constant({ registerFunction: { functionDef: FUNCTION } })],
   [1, fc.constant({ removeFunction: { functionName: 'sum_and_product' } })],
   [3, operation(oneOf('sum_and_product'), tuple(floatInput, floatInput), undefined, resultId, { isFunction: true })],
+  [1, operation(oneOf('sum_and_product'), tuple(floatInput, floatInput))],
+  [
+    1,
+    oneOf('CPU:0', '/device:CPU:0', 'CPU:7').map((deviceName) => ({
+      sendTensor: { opId: 5, tensors: [m.floats([5])], deviceName },
+    })),
+  ],
   [1, oneOf({}, { syncRemoteExecutorForStream: {} }, { cleanupFunction: { stepId: 5 } })],
 );
 

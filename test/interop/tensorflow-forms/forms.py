@@ -109,7 +109,7 @@ def config_with(cluster):
 
 class SessionWithCluster(Session):
     def __init__(self):
-        super().__init__(f"grpc://{WORKERS[1]}", config_with({"worker": WORKERS}))
+        super().__init__(config=config_with({"worker": WORKERS}))
 
 
 class RealMaster(Session):

@@ -56,7 +56,10 @@ test('a wrong step is refused, and the session goes on', async () => {
   await expect(session.run({ fetch: ['x:1'] })).rejects.toThrow('INVALID_ARGUMENT');
   await expect(session.run({ fetch: ['x'] })).rejects.toThrow("You must feed a value for placeholder tensor 'x'");
   await expect(session.run({ x: 1, fetch: ['lacking'] })).rejects.toThrow(/^NOT_FOUND.*'Cos'/);
-  await expect(session.run({ feed: [{ name: 'zz', tensor: m.floats([1]) }] })).rejects.toThrow('NOT_FOUND');
+  await expect(session.run({ feed: [{ name: 'zz', tensor: m.floats([1]) }], fetch: ['x'] })).rejects.toThrow(
+    'NOT_FOUND',
+  );
+  await expect(session.run({ x: 1 })).rejects.toThrow('at least one target');
   expect((await session.call('RunStep', { target: ['zz'], storeErrorsInResponseBody: true })).statusCode).toBe(5);
   expect(await session.run({ x: 1, fetch: ['x'], requestId: 7 })).toEqual([1]);
   await expect(session.run({ x: 1, fetch: ['x'], requestId: 7 })).rejects.toThrow('received twice');

@@ -97,6 +97,7 @@ describe('handles', () => {
 
 test.each([
   [m.op(1, 'Mull'), /^NOT_FOUND: 'Mull' is neither.*did you mean Mul\?.*tfwire schema ops/],
+  [m.op(1, 'NoOp', [], {}, { isFunction: true }), 'INTERNAL: is_function is set, but NoOp is an op'],
   [m.op(1, 'constructor'), /^NOT_FOUND/],
   [m.op(1, 'Const', [], { dtype: m.type(1) }), "INVALID_ARGUMENT: NodeDef missing attr 'value'"],
   [m.op(1, 'Const', [], { dtype: { i: 1 }, value: { tensor: m.floats([1]) } }), /'type' expected\s+for attr 'dtype'/],

@@ -16,6 +16,7 @@ import { type Execution, INLINE_ID, placeOp } from '../execution.ts';
 import { readTensor } from '../memory.ts';
 import { bind, checkInputs, dtypesOf, unknownOp } from '../ops/kernel.ts';
 import type { Op } from '../ops/op.ts';
+import { OPS } from '../ops/table.ts';
 import { stepKey } from '../rendezvous.ts';
 import type { Context } from './context.ts';
 
@@ -63,6 +64,9 @@ export class OperationRunner {
       throw unknownOp(name, `${opening} in binary running`);
     }
 
+    if (operation.isFunction && OPS.has(name)) {
+      throw failure(Code.INTERNAL, `is_function is set, but ${name} is an op.`);
+    }
     this.context.session.ownDevices.checkSpelling(operation.device);
     const inputs = opInputs.map((input) => this.resolve(input, operation));
     if (inputs.some((input) => input instanceof Promise)) {
@@ -125,11 +129,11 @@ export class OperationRunner {
     session.closed.throwIfAborted();
     const outputs = tensors.map((tensor) => [{ tensor, device }]);
     handles.add(operation.id, operation.name, outputs, this.options.outputNums);
-    // A client crashes if a shape is missing. It does not know where a function's outputs are, and takes '' for the CPU.
+    // A client crashes if a shape is missing.
     const shape = tensors.map((tensor) => shapeToProto(tensor.shape));
-    return operation.isFunction
-      ? { shape, device: tensors.map(() => (device === session.cpu ? '' : device.name)) }
-      : { shape };
+    if (OPS.has(operation.name)) return { shape };
+    // It does not know where a function's outputs are, and takes the empty name for the CPU.
+    return { shape, device: tensors.map(() => (device === session.cpu ? '' : device.name)) };
   }
 }
 

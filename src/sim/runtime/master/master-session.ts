@@ -28,7 +28,7 @@ export interface Signature {
   readonly target: readonly string[];
 }
 
-export interface Callable {
+interface Callable {
   readonly plan: Plan;
   readonly feedCount: number;
   readonly options: RunOptions | null;
@@ -69,6 +69,7 @@ export class MasterSession {
 
   /** Nodes never change once added, so a plan stays good as the graph grows. */
   prepare({ feed, fetch, target }: Signature, options: RunOptions | null): Callable {
+    if (fetch.length + target.length === 0) throw invalid('Must specify at least one target to fetch or execute.');
     const key = JSON.stringify([feed, fetch, target]);
     let plan = this.plans.get(key);
     if (!plan) {
