@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import manifest from '../../package.json';
 import { manPages, withDescendants } from '../../scripts/man/pages.ts';
 import { allCommands } from '../../src/cli/all-commands.ts';
 import { createProgram } from '../../src/cli/main.ts';
@@ -18,6 +19,7 @@ test('man/ is what the command definitions give; `npm run man` updates it', () =
     .filter((file) => file.endsWith('.1'))
     .map((file) => [file, readFileSync(join(ROOT, 'man', file), 'utf8')]);
   expect(Object.fromEntries(committed)).toEqual(Object.fromEntries(manPages()));
+  expect(manifest.man).toEqual(readdirSync(join(ROOT, 'man')).map((file) => `man/${file}`));
 });
 
 describe.concurrent.each(commands)('$title', ({ command, words }) => {
