@@ -27,22 +27,29 @@ export function storedElements(tensor: Tensor, start = 0, end = storedCount(tens
 /** Gives the value of the element at a row-major index. Lane 1 is the imaginary part. */
 export type ElementReader = (index: number, lane?: number) => number | bigint;
 
-const READER_WINDOW = 1024;
+/** One number is copied here to be read, which costs less than a view of a small tensor does. */
+const cell = new Uint8Array(8);
+const cellViews: (Elements | undefined)[] = [];
 
-/** Reads any element of a numeric tensor, decoding only its neighbourhood. */
+/** Reads any element of a numeric tensor, at any alignment. */
 export function elementReader(tensor: Tensor): ElementReader {
-  const lanes = lanesOf(tensor.dtype);
+  const { dtype, data } = tensor;
+  const { byteSize, storage } = dtype;
+  const size = byteSize / lanesOf(dtype);
   const last = storedCount(tensor) - 1;
-  let start = 0;
-  let window = storedElements(tensor, 0, READER_WINDOW);
+  const table = dtype.narrow?.values();
+  cellViews[dtype.id] ??= new storage(cell.buffer, 0, 1);
+  const view = cellViews[dtype.id]!;
   return (index, lane = 0) => {
-    const stored = Math.min(index, last);
-    if (stored < start || stored >= start + READER_WINDOW) {
-      start = stored;
-      window = storedElements(tensor, start, start + READER_WINDOW);
-    }
-    return window[(stored - start) * lanes + lane]!;
+    const start = Math.min(index, last) * byteSize + lane * size;
+    for (let at = 0; at < size; at++) cell[at] = data[start + at]!;
+    const stored = view[0]!;
+    return table ? table[stored as number]! : dtype.bits < 8 ? fromNibble(dtype, stored as number) : stored;
   };
+}
+
+function fromNibble({ kind }: DType, stored: number): number {
+  return kind === 'int' ? (stored << 28) >> 28 : stored & 15;
 }
 
 /** The value nearest to `value` that a float dtype, or one part of a complex dtype, can hold. */
@@ -58,11 +65,7 @@ export function decodeElements(dtype: DType, bytes: Uint8Array, spare?: Float32A
     const values = spare?.subarray(0, stored.length) ?? new Float32Array(stored.length);
     return lookUp(stored as NumberArray, dtype.narrow.values(), values);
   }
-  if (dtype.bits >= 8) return stored;
-  const unused = 32 - dtype.bits;
-  return (stored as NumberArray).map((bits) =>
-    dtype.kind === 'int' ? (bits << unused) >> unused : (bits << unused) >>> unused,
-  );
+  return dtype.bits < 8 ? (stored as NumberArray).map((bits) => fromNibble(dtype, bits)) : stored;
 }
 
 function lookUp(patterns: NumberArray, table: Float32Array, into: Float32Array): Float32Array {

@@ -1,9 +1,9 @@
 // Gives values a dtype, and refuses any that it cannot hold. Floats may round; nothing may wrap, be cut or overflow.
 import { TfwireError } from '../common/error.ts';
 import type { DType } from './dtype.ts';
-import { pythonBytes } from './element-text.ts';
 import { elementReader, fromElements, lanesOf, roundTo } from './elements.ts';
 import { Complex, type Value } from './nested-list.ts';
+import { pythonBytes } from './python-bytes.ts';
 import { formatShape } from './spec.ts';
 import { bytesAt, checkExpandable, fromStrings, storedCount, type Tensor, type TensorSpec, unravel } from './tensor.ts';
 import { checkMessages } from './value-list.ts';

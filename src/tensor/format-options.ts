@@ -1,3 +1,4 @@
+import type { Piece } from '../common/out.ts';
 import type { Palette } from '../common/palette.ts';
 
 /** How tensors are shown. With none of these set, values look exactly as numpy prints them. */
@@ -9,6 +10,8 @@ export interface FormatOptions {
   readonly precision?: number | undefined;
   /** Where rows of values wrap (default 75). */
   readonly lineWidth?: number | undefined;
+  /** What starts each line of values after the first. A space follows it unless the line is blank. */
+  readonly margin?: Piece | undefined;
   /** The text of a resource or variant element, a field a line. Without this they are shown as bytes. */
   readonly formatMessage?: ((typeName: string, bytes: Uint8Array) => string) | undefined;
 }

@@ -2,8 +2,8 @@ import { TfwireError } from '../common/error.ts';
 import { NO_COLOR, type Palette } from '../common/palette.ts';
 import { formatCount } from '../common/text.ts';
 import { forEachBlock } from './blocks.ts';
+import { digitsToTellApart, roundedText } from './figures.ts';
 import { formatSpec } from './spec.ts';
-import { digitsToTellApart, roundedText } from './summary.ts';
 import { elementCount, storedCount, type Tensor } from './tensor.ts';
 
 export interface HeatmapOptions {

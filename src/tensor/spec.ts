@@ -5,6 +5,8 @@ import type { TensorSpec } from './tensor.ts';
 /** TensorFlow's own ceiling on dimensions. */
 export const MAX_RANK = 254;
 
+export const SIZE_PAST_LIMIT = 'the shape has a dimension past the limit of 2^53 - 1';
+
 export function formatShape(shape: readonly number[]): string {
   return `[${shape.join(',')}]`;
 }
@@ -28,7 +30,7 @@ export function shapeProblem(shape: readonly number[]): string | undefined {
   let count = 1;
   for (const size of shape) {
     if (size < 0) return `shape ${formatShape(shape)} has a dimension of unknown size, which a tensor cannot have`;
-    if (!Number.isSafeInteger(size)) return 'the shape has a dimension past the limit of 2^53 - 1';
+    if (!Number.isSafeInteger(size)) return SIZE_PAST_LIMIT;
     count *= size;
     if (count >= 2 ** 63) return `shape ${formatShape(shape)} has more than TensorFlow's limit of 2^63 - 1 elements`;
   }

@@ -1,138 +1,205 @@
-import { NO_COLOR, type Palette } from '../common/palette.ts';
+import { writeWhole } from '../common/digits.ts';
+import { type Out, spell } from '../common/out.ts';
+import { NO_COLOR, type Paint, type Palette } from '../common/palette.ts';
 import { formatBytes, formatCount } from '../common/text.ts';
-import { type DType, numpyDType } from './dtype.ts';
-import { pythonBytes } from './element-text.ts';
 import { elementReader } from './elements.ts';
-import { shortestDigits, signOf } from './float-column.ts';
+import { digitsToTellApart, roundedText, SIGNIFICANT_DIGITS, writeClose, writeExact, writeRounded } from './figures.ts';
+import { isNegative } from './float-text.ts';
 import type { FormatOptions } from './format-options.ts';
-import { formatShape } from './spec.ts';
+import { pythonBytes } from './python-bytes.ts';
 import { type Spread, statisticsOf } from './statistics.ts';
 import { lengthAt } from './string-content.ts';
-import { elementCount, type Tensor } from './tensor.ts';
+import { elementCount, type Tensor, type TensorSpec } from './tensor.ts';
 
-const SIGNIFICANT_DIGITS = 3;
 const PREVIEW_CHARACTERS = 48;
 
-/** The lowest bar is kept for a bin with nothing in it, so that a lone outlier shows. */
-const BARS = '▁▂▃▄▅▆▇█';
+/** The bars ▁ to █ differ only in the last of their three bytes. The lowest is kept for a bin with nothing in it. */
+const LOWEST_BAR = 0x8196e2;
+const BAR_STEPS = 7;
+
+/** More than any one figure takes, or a shape for each of its sizes. */
+const FIGURE_BYTES = 64;
 
 /** One line: `float32[64,3]  -2.31 to 2.87  mean 0.0132  std 0.981  ▂▂▄▆██▆▄▂▂  2 NaN`. */
 export function formatSummary(tensor: Tensor, options: FormatOptions = {}): string {
-  const { palette = NO_COLOR, precision } = options;
-  const { dtype, shape } = tensor;
-  const count = elementCount(shape);
-  let facts: string[];
-  if (count === 0) facts = [palette.faint('empty')];
-  else if (tensor.ends) facts = stringFacts(tensor, tensor.ends, count, palette);
-  else if (count === 1) facts = [loneValue(tensor, palette)];
-  else facts = numberFacts(tensor, palette, precision);
-  return `${palette.constant(dtype.name)}${palette.strong(formatShape(shape))}  ${facts.join('  ')}`;
+  return spell((out) => writeSummary(tensor, out, options));
 }
 
-function loneValue(tensor: Tensor, palette: Palette): string {
-  const { dtype } = tensor;
-  const read = elementReader(tensor);
-  if (dtype.kind === 'bool') return palette.number(String(Boolean(read(0))));
-  let text = exactText(dtype, read(0));
-  if (dtype.kind === 'complex') text += `${exactText(dtype, read(0, 1)).replace(/^(?!-)/, '+')}j`;
-  return /NaN|inf/.test(text) ? palette.bad(text) : palette.number(text);
+export function writeSummary(tensor: Tensor, out: Out, { palette = NO_COLOR, precision }: FormatOptions = {}): void {
+  writeSpec(tensor, out, palette);
+  const count = elementCount(tensor.shape);
+  const facts = new Facts(tensor, out, palette, precision);
+  if (count === 0) facts.add(palette.faint('empty'));
+  else if (tensor.ends) facts.strings(tensor.ends, count);
+  else if (count === 1) facts.loneValue();
+  else facts.numbers();
 }
 
-function numberFacts(tensor: Tensor, palette: Palette, precision: number | undefined): string[] {
-  const { dtype } = tensor;
-  const { nan, positiveInfinite, negativeInfinite, spread } = statisticsOf(tensor);
-  const oddities = [
-    { count: nan, name: 'NaN' },
-    { count: positiveInfinite, name: dtype.kind === 'complex' ? 'inf' : '+inf' },
-    { count: negativeInfinite, name: '-inf' },
-  ].filter(({ count }) => count > 0);
-  const isAllOdd = !spread && oddities.length === 1;
-  const flags = oddities.map(({ count, name }) => palette.bad(`${isAllOdd ? 'all' : countText(count)} ${name}`));
-  if (!spread) return flags;
-
-  const { min, max, histogram } = spread;
-  if (dtype.kind === 'bool') {
-    if (min === max) return [min ? palette.number('all true') : palette.warning('all false')];
-    return [1, 0].map((truth) => `${palette.number(countText(histogram[truth]!))} ${palette.faint(String(truth > 0))}`);
+/** How a summary opens: `float32[64,3]`. */
+export function writeSpec({ dtype, shape }: TensorSpec, out: Out, palette: Palette): void {
+  out.text(palette.constant(dtype.name));
+  out.reserve(FIGURE_BYTES * (shape.length + 1));
+  const start = out.pos;
+  out.text('[');
+  for (let axis = 0; axis < shape.length; axis++) {
+    if (axis > 0) out.text(',');
+    writeWhole(out, shape[axis]!);
   }
-  const label = dtype.kind === 'complex' ? palette.faint('abs ') : '';
-  if (min !== max) return [...spreadFacts(dtype, spread, label, palette, precision), ...flags];
-  const which = flags.length > 0 ? 'the rest' : 'all';
-  if (Number(min) === 0) return [...flags, palette.warning(`${which} zero`)];
-  const value =
-    dtype.kind === 'complex' ? roundedText(Number(min), precision ?? SIGNIFICANT_DIGITS) : exactText(dtype, min);
-  return [...flags, `${palette.faint(which)} ${label}${palette.number(value)}`];
+  out.text(']');
+  out.paint(start, palette.strong);
 }
 
-function spreadFacts(dtype: DType, spread: Spread, label: string, palette: Palette, precision?: number): string[] {
-  const { min, max, mean, deviation, histogram } = spread;
-  const { faint, number } = palette;
-  const digits = precision ?? SIGNIFICANT_DIGITS;
-  const closeDigits = precision ?? digitsToTellApart(min, max);
-  const isInteger = dtype.kind === 'int' || dtype.kind === 'uint';
-  const end = (value: number | bigint) => {
-    if (isInteger) return String(value);
-    const rounded = roundedText(Number(value), closeDigits);
-    if (closeDigits <= SIGNIFICANT_DIGITS || dtype.kind === 'complex') return rounded;
-    const exact = exactText(dtype, value);
-    return exact.length < rounded.length ? exact : rounded;
-  };
-  const tallest = Math.max(...histogram);
-  let bars = '';
-  for (const height of histogram) bars += BARS[Math.ceil((height / tallest) * (BARS.length - 1))];
-  return [
-    `${label}${number(end(min))} ${faint('to')} ${number(end(max))}`,
-    `${faint('mean')} ${number(typeof mean === 'bigint' ? String(mean) : roundedText(mean, closeDigits))}`,
-    `${faint('std')} ${number(roundedText(deviation, digits))}`,
-    palette.name(bars),
-  ];
-}
+class Facts {
+  constructor(
+    private readonly tensor: Tensor,
+    private readonly out: Out,
+    private readonly palette: Palette,
+    private readonly precision: number | undefined,
+  ) {}
 
-/** Values that are close together, such as 1000.1 and 1000.2, need more than the usual digits. */
-export function digitsToTellApart(min: number | bigint, max: number | bigint): number {
-  const range = typeof min === 'bigint' ? Number(BigInt(max) - min) : Number(max) - min;
-  const shared = Math.floor(Math.log10(Math.max(-Number(min), Number(max)) / range));
-  return Math.min(17, SIGNIFICANT_DIGITS + Math.max(0, shared));
-}
-
-function stringFacts(tensor: Tensor, ends: Uint32Array, count: number, palette: Palette): string[] {
-  const { data, dtype } = tensor;
-  const { faint, number } = palette;
-  if (count === 1) {
-    const size = number(formatBytes(data.length));
-    if (dtype.message) return [size];
-    const preview = pythonBytes(data.subarray(0, PREVIEW_CHARACTERS));
-    if (preview.length <= PREVIEW_CHARACTERS) return [palette.string(preview)];
-    return [palette.string(preview.slice(0, PREVIEW_CHARACTERS - 3)) + faint('...'), size];
+  /** Begins another fact. */
+  add(text: string): void {
+    this.out.text('  ');
+    this.out.text(text);
   }
-  let shortest = Number.POSITIVE_INFINITY;
-  let longest = 0;
-  for (let index = 0; index < ends.length; index++) {
-    shortest = Math.min(shortest, lengthAt(ends, index));
-    longest = Math.max(longest, lengthAt(ends, index));
+
+  loneValue(): void {
+    const { tensor, out, palette } = this;
+    const { dtype } = tensor;
+    const read = elementReader(tensor);
+    const value = read(0);
+    const imaginary = dtype.kind === 'complex' ? (read(0, 1) as number) : 0;
+    this.add('');
+    const start = this.figure();
+    if (dtype.kind === 'bool') out.text(String(Boolean(value)));
+    else writeExact(out, dtype, value);
+    if (dtype.kind === 'complex') {
+      if (!isNegative(imaginary)) out.text('+');
+      writeExact(out, dtype, imaginary);
+      out.text('j');
+    }
+    out.paint(start, Number.isFinite(Number(value)) && Number.isFinite(imaginary) ? palette.number : palette.bad);
   }
-  if (longest === 0) return [palette.warning('all empty')];
-  const total = data.length + (count - ends.length) * lengthAt(ends, ends.length - 1);
-  const from = shortest === longest ? '' : `${number(formatCount(shortest))} ${faint('to')} `;
-  const each = `${from}${number(formatCount(longest))} ${faint(longest === 1 ? 'byte each' : 'bytes each')}`;
-  return [each, `${number(formatBytes(total))} ${faint('in all')}`];
-}
 
-/** Every digit that the dtype needs to give this value back. */
-function exactText(dtype: DType, value: number | bigint): string {
-  if (typeof value === 'bigint' || dtype.kind === 'int' || dtype.kind === 'uint') return String(value);
-  if (!Number.isFinite(value)) return String(value).replace('Infinity', 'inf');
-  const { digits, exponent } = shortestDigits(numpyDType(dtype), Math.abs(value));
-  return signOf(value, '') + Number(`${digits}e${exponent - digits.length + 1}`);
-}
+  numbers(): void {
+    const { dtype } = this.tensor;
+    const { nan, positiveInfinite, negativeInfinite, spread } = statisticsOf(this.tensor);
+    const odd = nan + positiveInfinite + negativeInfinite;
+    if (spread && dtype.kind === 'bool') this.truths(spread);
+    else if (spread && spread.min !== spread.max) this.spread(spread);
+    this.oddity(nan, 'NaN', !spread && nan === odd);
+    this.oddity(positiveInfinite, dtype.kind === 'complex' ? 'inf' : '+inf', !spread && positiveInfinite === odd);
+    this.oddity(negativeInfinite, '-inf', !spread && negativeInfinite === odd);
+    if (spread && spread.min === spread.max && dtype.kind !== 'bool')
+      this.constant(odd > 0 ? 'the rest' : 'all', spread.min);
+  }
 
-/** To `digits` significant digits, but with all the whole digits of a number when they are no longer to write. */
-export function roundedText(value: number, digits: number): string {
-  const size = Math.abs(value);
-  const significant = Math.min(17, Math.max(1, digits));
-  if (size >= 10 ** (significant - 1) && size < Math.min(2 ** 53, 10 ** (significant + 3))) return value.toFixed(0);
-  const text = size < 1e-4 && size > 0 ? value.toExponential(significant - 1) : value.toPrecision(significant);
-  return text.includes('.') ? text.replace(/\.?0*(e|$)/, '$1') : text;
+  strings(ends: Uint32Array, count: number): void {
+    const { data } = this.tensor;
+    const { faint, number, warning } = this.palette;
+    if (count === 1) {
+      this.loneString();
+      return;
+    }
+    let shortest = Number.POSITIVE_INFINITY;
+    let longest = 0;
+    for (let index = 0; index < ends.length; index++) {
+      shortest = Math.min(shortest, lengthAt(ends, index));
+      longest = Math.max(longest, lengthAt(ends, index));
+    }
+    if (longest === 0) {
+      this.add(warning('all empty'));
+      return;
+    }
+    const total = data.length + (count - ends.length) * lengthAt(ends, ends.length - 1);
+    const from = shortest === longest ? '' : `${number(formatCount(shortest))} ${faint('to')} `;
+    this.add(`${from}${number(formatCount(longest))} ${faint(longest === 1 ? 'byte each' : 'bytes each')}`);
+    this.add(`${number(formatBytes(total))} ${faint('in all')}`);
+  }
+
+  private loneString(): void {
+    const { data, dtype } = this.tensor;
+    const { faint, number, string } = this.palette;
+    if (!dtype.message) {
+      const preview = pythonBytes(data.length > PREVIEW_CHARACTERS ? data.subarray(0, PREVIEW_CHARACTERS) : data);
+      const isWhole = preview.length <= PREVIEW_CHARACTERS;
+      this.add(isWhole ? string(preview) : string(preview.slice(0, PREVIEW_CHARACTERS - 3)) + faint('...'));
+      if (isWhole) return;
+    }
+    this.add(number(formatBytes(data.length)));
+  }
+
+  private truths({ min, max, histogram }: Spread): void {
+    const { faint, number, warning } = this.palette;
+    if (min === max) this.add(min ? number('all true') : warning('all false'));
+    else for (const truth of [1, 0]) this.add(`${number(countText(histogram[truth]!))} ${faint(String(truth > 0))}`);
+  }
+
+  private oddity(count: number, name: string, isAll: boolean): void {
+    if (count > 0) this.add(this.palette.bad(`${isAll ? 'all' : countText(count)} ${name}`));
+  }
+
+  private constant(which: string, value: number | bigint): void {
+    const { out, palette } = this;
+    const { dtype } = this.tensor;
+    if (Number(value) === 0) {
+      this.add(palette.warning(`${which} zero`));
+      return;
+    }
+    this.add(palette.faint(dtype.kind === 'complex' ? `${which} abs ` : `${which} `));
+    const start = this.figure();
+    if (dtype.kind === 'complex') writeRounded(out, Number(value), this.precision ?? SIGNIFICANT_DIGITS);
+    else writeExact(out, dtype, value);
+    out.paint(start, palette.number);
+  }
+
+  private spread({ min, max, mean, deviation, histogram }: Spread): void {
+    const { faint, name } = this.palette;
+    const digits = this.precision ?? digitsToTellApart(min, max);
+    this.add(this.tensor.dtype.kind === 'complex' ? faint('abs ') : '');
+    this.end(min, digits);
+    this.out.text(faint(' to '));
+    this.end(max, digits);
+    this.add(faint('mean '));
+    this.rounded(mean, digits);
+    this.add(faint('std '));
+    this.rounded(deviation, this.precision ?? SIGNIFICANT_DIGITS);
+    this.bars(histogram, name);
+  }
+
+  private end(value: number | bigint, digits: number): void {
+    const { dtype } = this.tensor;
+    const start = this.figure();
+    if (dtype.kind === 'int' || dtype.kind === 'uint') writeExact(this.out, dtype, value);
+    else writeClose(this.out, dtype, value as number, digits);
+    this.out.paint(start, this.palette.number);
+  }
+
+  private rounded(value: number | bigint, digits: number): void {
+    const start = this.figure();
+    if (typeof value === 'bigint') this.out.text(String(value));
+    else writeRounded(this.out, value, digits);
+    this.out.paint(start, this.palette.number);
+  }
+
+  private bars(histogram: readonly number[], paint: Paint): void {
+    const { out } = this;
+    let tallest = 0;
+    for (const height of histogram) tallest = Math.max(tallest, height);
+    this.add('');
+    const start = this.figure();
+    for (const height of histogram) {
+      out.view.setInt32(out.pos, LOWEST_BAR + (Math.ceil((height / tallest) * BAR_STEPS) << 16), true);
+      out.pos += 3;
+    }
+    out.paint(start, paint);
+  }
+
+  /** Makes room for a figure that is to be coloured once written, and returns where it starts. */
+  private figure(): number {
+    this.out.reserve(3 * FIGURE_BYTES);
+    return this.out.pos;
+  }
 }
 
 /** A count past 2^53 is known only roughly. */

@@ -3,8 +3,8 @@ import { codec, enumName, type Init } from '../schema/codec.ts';
 import { DataType, type TensorProto, type TensorShapeProto } from '../schema/generated/messages.ts';
 import { dtypeById } from './dtype.ts';
 import { cutList, forEachField, joinParts, PIECE_BYTES } from './long-list.ts';
-import { shapeProblem } from './spec.ts';
-import { contentOf, elementCount, fromContent, storedCount, type Tensor } from './tensor.ts';
+import { SIZE_PAST_LIMIT, shapeProblem } from './spec.ts';
+import { contentOf, elementCount, fromContent, PastLimit, storedCount, type Tensor } from './tensor.ts';
 import { checkMessages, fromValueList, toValueList } from './value-list.ts';
 
 const TENSOR = codec('tensorflow.TensorProto');
@@ -36,7 +36,7 @@ function decodeInPieces(bytes: Uint8Array): Tensor | undefined {
       if (payloadStart !== undefined) proto[name] = bytes.subarray(payloadStart, end);
     } else if (name === 'dtype' || name === 'tensorShape') {
       specBytes += end - start;
-      if (specBytes > MAX_SPEC_BYTES) throw new TfwireError('input', 'the dtype and shape are past the limit of 1 MiB');
+      if (specBytes > MAX_SPEC_BYTES) throw new PastLimit('the dtype and shape are past the limit of 1 MiB');
       spec.push(bytes.subarray(start, end));
     }
   });
@@ -86,6 +86,7 @@ export function toTensorProto(tensor: Tensor): Init<TensorProto> {
 export function shapeFromProto(proto: TensorShapeProto | null | undefined): number[] {
   const shape = proto ? proto.dim.map(({ size }) => size.toNumber()) : [];
   const problem = shapeProblem(shape);
+  if (problem === SIZE_PAST_LIMIT) throw new PastLimit(problem);
   if (problem) throw new TfwireError('input', problem);
   return shape;
 }

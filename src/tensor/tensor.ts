@@ -21,6 +21,13 @@ export interface Tensor extends TensorSpec {
   readonly ends: Uint32Array | undefined;
 }
 
+/** A refusal of ours, of a tensor that TensorFlow may well accept. */
+export class PastLimit extends TfwireError {
+  constructor(message: string) {
+    super('input', message);
+  }
+}
+
 /** The most strings that are ever held as separate objects. */
 const MAX_LISTED_STRINGS = 2 ** 22;
 
@@ -42,7 +49,7 @@ export function byteLengthOf({ dtype, shape, ends }: Tensor): number {
 /** Refuses a tensor that would take more than MAX_EXPANDED_BYTES once written out. */
 export function checkExpandable(spec: TensorSpec, bytes: number): void {
   if (bytes <= MAX_EXPANDED_BYTES) return;
-  throw new TfwireError('input', `${formatSpec(spec)} would expand to ${formatBytes(bytes)}, past the limit of 2 GiB`);
+  throw new PastLimit(`${formatSpec(spec)} would expand to ${formatBytes(bytes)}, past the limit of 2 GiB`);
 }
 
 /** Views `bytes`, which are laid out as tensor_content is, as a tensor. */
@@ -107,10 +114,7 @@ export function bytesAt(tensor: Tensor, index: number): Uint8Array {
 export function stringsOf(tensor: Tensor): Uint8Array[] {
   const length = elementCount(tensor.shape);
   if (length > MAX_LISTED_STRINGS) {
-    throw new TfwireError(
-      'input',
-      `${formatSpec(tensor)} is past the limit of ${plural(MAX_LISTED_STRINGS, 'string')}`,
-    );
+    throw new PastLimit(`${formatSpec(tensor)} is past the limit of ${plural(MAX_LISTED_STRINGS, 'string')}`);
   }
   return Array.from({ length }, (_, index) => bytesAt(tensor, index));
 }

@@ -1,7 +1,7 @@
 // A tensor's values in the layout of numpy's array2string.
 import { TfwireError } from '../common/error.ts';
+import { buffered, type Out } from '../common/out.ts';
 import { NO_COLOR } from '../common/palette.ts';
-import type { Sink } from '../common/sink.ts';
 import { type ElementText, elementText } from './element-text.ts';
 import type { FormatOptions } from './format-options.ts';
 import { formatSpec } from './spec.ts';
@@ -19,7 +19,9 @@ const LINE_WIDTH = 75;
 const MAX_SHOWN_REPEATS = 2 ** 16;
 const MAX_SHOWN_REPEAT_BYTES = 2 ** 24;
 
-const FLUSH_CHARACTERS = 64 * 1024;
+const NEWLINE = 0x0a;
+const SPACE = 0x20;
+
 const MAX_HELD_CHARACTERS = 2 ** 28;
 
 /** The values as numpy prints them, with no final newline. `writeValues` suits a large tensor shown in full. */
@@ -31,39 +33,48 @@ export function formatValues(tensor: Tensor, options: FormatOptions = {}): strin
         hint: '`tfwire tensor show` prints any amount',
       });
     }
-    text += part;
+    text += part.toString();
   };
-  writeValues(tensor, { write }, options);
+  buffered({ write }, (out) => writeValues(tensor, out, options));
   return text;
 }
 
 /** Writes what `formatValues` returns, a piece at a time. */
-export function writeValues(tensor: Tensor, sink: Sink, options: FormatOptions = {}): void {
+export function writeValues(tensor: Tensor, out: Out, options: FormatOptions = {}): void {
   const count = elementCount(tensor.shape);
   if (count === 0) {
-    sink.write('[]');
+    out.text('[]');
     return;
   }
   if (options.full) checkExpandable(tensor, byteLengthOf(tensor));
   const view = options.full ? viewOf(tensor.shape, false) : shortView(tensor, count);
   const elements = elementText(tensor, (visit) => forEachShown(view, 0, 0, visit), options);
-  layOut(view, elements, sink, options);
+  if (view.shape.length > 0) new Grid(view, elements, out, options).block(0, 0);
+  else {
+    elements.widthOf(0);
+    elements.write(out, 0);
+  }
 }
 
-/** The shape that is shown, and which of its axes have their middle left out. */
+/** The shape that is shown, and whether its long axes have their middle left out. */
 interface View {
   readonly shape: readonly number[];
   readonly strides: readonly number[];
-  readonly isCut: readonly boolean[];
+  readonly cutsLongAxes: boolean;
 }
 
-function viewOf(shape: readonly number[], cutLongAxes: boolean): View {
-  return { shape, strides: stridesOf(shape), isCut: shape.map((size) => cutLongAxes && size > 2 * EDGE_ITEMS) };
+function isCut({ shape, cutsLongAxes }: View, axis: number): boolean {
+  return cutsLongAxes && shape[axis]! > 2 * EDGE_ITEMS;
+}
+
+function viewOf(shape: readonly number[], cutsLongAxes: boolean): View {
+  return { shape, strides: stridesOf(shape), cutsLongAxes };
 }
 
 function shortView(tensor: Tensor, count: number): View {
   const view = viewOf(tensor.shape, count > THRESHOLD);
-  const shown = elementCount(view.shape.map((size, axis) => (view.isCut[axis] ? 2 * EDGE_ITEMS : size)));
+  if (storedCount(tensor) === count) return view;
+  const shown = elementCount(view.shape.map((size, axis) => (isCut(view, axis) ? 2 * EDGE_ITEMS : size)));
   const repeats = shown - storedCount(tensor);
   const isEndless = repeats > MAX_SHOWN_REPEATS || repeats * bytesAt(tensor, count).length > MAX_SHOWN_REPEAT_BYTES;
   // Every index past the stored elements reads the same, so the row need be no longer than a number can count.
@@ -71,79 +82,87 @@ function shortView(tensor: Tensor, count: number): View {
 }
 
 function forEachShown(view: View, axis: number, offset: number, visit: (index: number) => void): void {
-  const size = view.shape[axis];
-  if (size === undefined) {
-    visit(offset);
-    return;
-  }
-  for (let at = 0; at < size; at++) {
-    if (at === EDGE_ITEMS && view.isCut[axis]) at = size - EDGE_ITEMS;
-    forEachShown(view, axis + 1, offset + at * view.strides[axis]!, visit);
+  const isRow = axis >= view.shape.length - 1;
+  for (let at = 0, size = view.shape[axis] ?? 1; at < size; at++) {
+    if (at === EDGE_ITEMS && isCut(view, axis)) at = size - EDGE_ITEMS;
+    if (isRow) visit(offset + at);
+    else forEachShown(view, axis + 1, offset + at * view.strides[axis]!, visit);
   }
 }
 
-function layOut({ shape, strides, isCut }: View, elements: ElementText, sink: Sink, options: FormatOptions): void {
-  const { palette = NO_COLOR, lineWidth = LINE_WIDTH } = options;
-  const rank = shape.length;
-  const [open, close, ellipsis] = ['[', ']', '...'].map((mark) => palette.faint(mark)) as [string, string, string];
-  const paint = palette.enabled ? elements.paint : NO_COLOR.number;
-  const newRowLine = `\n${' '.repeat(rank)}`;
-  let pending = '';
+/** Puts brackets round the elements, and wraps their rows. */
+class Grid {
+  private column = 0;
+  /** A word's padding is held back, because it is dropped where a line wraps. */
+  private padding = 0;
 
-  function emit(text: string): void {
-    pending += text;
-    if (pending.length < FLUSH_CHARACTERS) return;
-    sink.write(pending);
-    pending = '';
-  }
+  constructor(
+    private readonly view: View,
+    private readonly elements: ElementText,
+    private readonly out: Out,
+    private readonly options: FormatOptions,
+  ) {}
 
-  function row(size: number, offset: number): void {
-    let column = rank;
-    // A word's padding is held back, because it is dropped where a line wraps.
-    let padding = 0;
-    const place = (word: string, painted: string) => {
-      const isBlock = word.includes('\n');
-      if (column > rank) {
-        const wraps = isBlock || column + 1 + word.length > lineWidth - rank;
-        emit(wraps ? newRowLine : ' '.repeat(padding + 1));
-        column = wraps ? rank : column + 1;
-      }
-      emit(isBlock ? painted.replaceAll('\n', newRowLine) : painted);
-      column = isBlock ? lineWidth + rank : column + word.length;
-    };
-    for (let at = 0; at < size; at++) {
-      if (at === EDGE_ITEMS && isCut[rank - 1]) {
-        place('...', ellipsis);
-        padding = 0;
-        at = size - EDGE_ITEMS;
-      }
-      const word = elements.text(offset + at);
-      const trimmed = word.trimEnd();
-      place(word, paint(trimmed));
-      padding = word.length - trimmed.length;
-    }
-    emit(' '.repeat(padding));
-  }
-
-  function block(axis: number, offset: number): void {
-    const size = shape[axis]!;
-    emit(open);
-    if (axis === rank - 1) row(size, offset);
+  block(axis: number, offset: number): void {
+    const { view } = this;
+    const size = view.shape[axis]!;
+    const linesBetween = view.shape.length - axis - 1;
+    this.mark('[');
+    if (linesBetween === 0) this.row(axis, offset);
     else {
-      const separator = '\n'.repeat(rank - axis - 1) + ' '.repeat(axis + 1);
       for (let at = 0; at < size; at++) {
-        if (at > 0) emit(separator);
-        if (at === EDGE_ITEMS && isCut[axis]) {
-          emit(ellipsis + separator);
+        if (at > 0) this.newLines(linesBetween, axis + 1);
+        if (at === EDGE_ITEMS && isCut(view, axis)) {
+          this.mark('...');
+          this.newLines(linesBetween, axis + 1);
           at = size - EDGE_ITEMS;
         }
-        block(axis + 1, offset + at * strides[axis]!);
+        this.block(axis + 1, offset + at * view.strides[axis]!);
       }
     }
-    emit(close);
+    this.mark(']');
   }
 
-  if (rank === 0) emit(paint(elements.text(0)));
-  else block(0, 0);
-  sink.write(pending);
+  private row(axis: number, offset: number): void {
+    const { view, elements, out } = this;
+    const size = view.shape[axis]!;
+    this.column = axis + 1 + elements.widthOf(offset);
+    this.padding = elements.write(out, offset);
+    for (let at = 1; at < size; at++) {
+      if (at === EDGE_ITEMS && isCut(view, axis)) {
+        this.makeWay('...'.length);
+        this.mark('...');
+        this.padding = 0;
+        at = size - EDGE_ITEMS;
+      }
+      this.makeWay(elements.widthOf(offset + at));
+      this.padding = elements.write(out, offset + at);
+    }
+    out.repeat(SPACE, this.padding);
+  }
+
+  /** Writes what goes between two words of a row. */
+  private makeWay(width: number): void {
+    const rank = this.view.shape.length;
+    this.column += 1 + width;
+    if (this.column <= (this.options.lineWidth ?? LINE_WIDTH) - rank) this.out.repeat(SPACE, this.padding + 1);
+    else {
+      this.newLines(1, rank);
+      this.column = rank + width;
+    }
+  }
+
+  private newLines(count: number, indent: number): void {
+    const { out } = this;
+    const { margin } = this.options;
+    for (let line = 0; line < count; line++) {
+      out.repeat(NEWLINE, 1);
+      if (margin) out.put(margin);
+    }
+    out.repeat(SPACE, margin ? indent + 1 : indent);
+  }
+
+  private mark(text: string): void {
+    this.out.text((this.options.palette ?? NO_COLOR).faint(text));
+  }
 }

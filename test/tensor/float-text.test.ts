@@ -1,11 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { float32Digits, MAX_FLOAT32_TEXT, writeFloat32 } from '../../src/tensor/float-text.ts';
+import { formatFloat32 } from '../../src/tensor/float-text.ts';
+import { float32Digits } from '../../src/tensor/shortest.ts';
 
-function textOf(value) {
-  const text = Buffer.alloc(MAX_FLOAT32_TEXT);
-  return text.toString('latin1', 0, writeFloat32(Math.fround(value), text, 0));
-}
+const textOf = (value) => formatFloat32(Math.fround(value));
 
 test.each(['0', '-0', '1', '0.1', '-1.5', '16777216', '0.000001', '1e-7', '1e+21', '3.4028235e+38', '1e-45'])(
   '%s is written as itself',

@@ -1,8 +1,8 @@
 import type protobuf from 'protobufjs/light.js';
+import { Out } from '../../common/out.ts';
 import type { Palette } from '../../common/palette.ts';
 import type { Sink } from '../../common/sink.ts';
 import { printable } from '../../common/text.ts';
-import { Out } from '../print/out.ts';
 import { type Printer, printerOn } from '../print/printer.ts';
 import { damageError } from '../walk/check.ts';
 import { describeDamage } from '../walk/describe-damage.ts';
@@ -53,14 +53,14 @@ function writeTable(out: Out, survey: Survey, fits: readonly Fit[] | undefined, 
 
 function writeJson(out: Out, survey: Survey, fits: readonly Fit[] | undefined): void {
   const member = (key: string, value: unknown) => out.text(`,"${key}":${printable(JSON.stringify(value))}`);
-  out.ascii(`{"size":${survey.bytes.length}`);
+  out.text(`{"size":${survey.bytes.length}`);
   if (fits) {
     const candidates = fits.map(({ type, ...facts }) => ({ type: type.fullName.slice(1), ...facts }));
     member('candidates', candidates);
   } else member('type', survey.layout.name);
-  out.ascii(',"fields":[');
+  out.text(',"fields":[');
   listRuns(survey, new RunTree(out));
-  out.ascii(']');
+  out.text(']');
   if (survey.damage) member('damage', describeDamage(survey));
-  out.ascii('}\n');
+  out.text('}\n');
 }

@@ -1,6 +1,6 @@
+import { type Out, spell } from '../../common/out.ts';
 import type { Paint, Palette } from '../../common/palette.ts';
 import { plural, printable } from '../../common/text.ts';
-import { type Out, spell } from '../print/out.ts';
 import { paintFor, spellScalar } from '../print/scalars.ts';
 import { writeEscaped } from '../print/strings.ts';
 import { type Cursor, slice, Wire } from '../walk/cursor.ts';

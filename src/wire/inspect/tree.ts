@@ -1,6 +1,6 @@
+import type { Out } from '../../common/out.ts';
 import { printable } from '../../common/text.ts';
 import { writeJsonScalar } from '../print/json-scalars.ts';
-import type { Out } from '../print/out.ts';
 import { writeBase64, writeJsonString } from '../print/strings.ts';
 import { readingsOf } from './readings.ts';
 import type { Run, RunListener } from './runs.ts';
@@ -15,40 +15,40 @@ export class RunTree implements RunListener {
 
   run({ offset, end, number, wire, slot, shape, value }: Run): void {
     const { out } = this;
-    out.ascii(`${this.isFirst ? '' : ','}{"offset":${offset},"length":${end - offset},"number":${number}`);
-    out.ascii(`,"wireType":"${WIRE_TYPES[wire]}"`);
+    out.text(`${this.isFirst ? '' : ','}{"offset":${offset},"length":${end - offset},"number":${number}`);
+    out.text(`,"wireType":"${WIRE_TYPES[wire]}"`);
     if (slot) out.text(printable(`,"name":${JSON.stringify(slot.name)},"type":${JSON.stringify(slot.typeName)}`));
     this.isFirst = shape === 'message';
     if (shape === 'message') {
-      out.ascii(',"fields":[');
+      out.text(',"fields":[');
       return;
     }
     if (shape === 'text') {
-      out.ascii(',"value":');
+      out.text(',"value":');
       writeJsonString(out, value);
     } else if (shape === 'bytes') {
-      out.ascii(',"base64":"');
+      out.text(',"base64":"');
       writeBase64(out, value);
-      out.ascii('"');
-    } else if (!slot) out.ascii(`,"readings":${JSON.stringify(readingsOf(wire, value))}`);
+      out.text('"');
+    } else if (!slot) out.text(`,"readings":${JSON.stringify(readingsOf(wire, value))}`);
     else if (shape === 'number') {
-      out.ascii(',"value":');
+      out.text(',"value":');
       writeJsonScalar(out, slot, value);
     } else {
-      out.ascii(',"value":[');
+      out.text(',"value":[');
       const { start, end: last } = value;
       for (value.pos = start; value.pos < last; ) {
-        out.ascii(value.pos > start ? ',' : '');
+        out.text(value.pos > start ? ',' : '');
         value.read(slot.wire);
         writeJsonScalar(out, slot, value);
       }
-      out.ascii(']');
+      out.text(']');
     }
-    out.ascii('}');
+    out.text('}');
   }
 
   close(): void {
-    this.out.ascii(']}');
+    this.out.text(']}');
     this.isFirst = false;
   }
 }

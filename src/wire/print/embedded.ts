@@ -1,9 +1,9 @@
 // Which bytes are serialized messages. The schema calls them all `bytes`, so this is knowledge of TensorFlow.
 
-import { fitsType } from '../walk/check.ts';
 import type { Cursor } from '../walk/cursor.ts';
 import type { Slot } from '../walk/layout.ts';
-import { nameInUrl, typeNamed } from '../walk/types.ts';
+import { Survey } from '../walk/survey.ts';
+import { layoutNamed, nameInUrl } from '../walk/types.ts';
 
 /** Follows the fields of a message as they go by, and says what type a bytes field or a string tensor holds. */
 export class EmbeddedTypes {
@@ -73,7 +73,9 @@ const HEARTBEAT_CARRIERS = new Map([
 /** The types that a lone string may well be, in a tensor held by a message of type `holder`. */
 export function likelyTypes(holder: string | undefined, bytes: Uint8Array): string[] {
   const types = bytes.length > 0 ? HEARTBEAT_CARRIERS.get(holder ?? '') : undefined;
-  return types?.filter((name) => fitsType(typeNamed(name, undefined), bytes)) ?? [];
+  return (
+    types?.filter((name) => !new Survey(layoutNamed(name, undefined)!, bytes, { refuseUnknown: true }).damage) ?? []
+  );
 }
 
 type Table = readonly (readonly [name: string, type: string])[];

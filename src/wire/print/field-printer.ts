@@ -1,5 +1,6 @@
 import type protobuf from 'protobufjs/light.js';
 import { within } from '../../common/error.ts';
+import { Out } from '../../common/out.ts';
 import type { Sink } from '../../common/sink.ts';
 import { printable } from '../../common/text.ts';
 import { damageError } from '../walk/check.ts';
@@ -10,7 +11,6 @@ import { eachValue, type PickListener, pick } from '../walk/pick.ts';
 import { Survey } from '../walk/survey.ts';
 import { isUtf8Between } from '../walk/utf8.ts';
 import { writeJsonScalar } from './json-scalars.ts';
-import { Out } from './out.ts';
 import { messagePrinter, type Printer, type PrintOptions, printerOn, refuseUnknown } from './printer.ts';
 import { spellScalar, writeScalar } from './scalars.ts';
 import { NEWLINE } from './text.ts';
@@ -42,7 +42,7 @@ export function createFieldPrinter(type: protobuf.Type, path: string, options: P
   const listener: PickListener = {
     scalar,
     message(inner, bytes) {
-      if (printer.found++ > 0 && !isJson) out.ascii('\n');
+      if (printer.found++ > 0 && !isJson) out.text('\n');
       within(`in the value of ${path}`, () => printMessage(inner, bytes));
     },
     list(slot, survey) {

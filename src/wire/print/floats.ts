@@ -1,32 +1,26 @@
 // protoc prints a float as C's %.6g, or %.9g when that does not read back the same; a double as %.15g, or else %.17g.
 // Digits come from double arithmetic wherever that is provably right, and from `toExponential` elsewhere.
-import { writeDigits } from './integers.ts';
-import type { Out } from './out.ts';
+import { decimalExponent, placePoint, powerOfTen, writeDigits, writeExponent } from '../../common/digits.ts';
+import type { Out } from '../../common/out.ts';
 
-const ZERO = 0x30;
-const POINT = 0x2e;
 const MINUS = 0x2d;
 
-const LEAST_POWER = -46;
-const POWERS = Float64Array.from({ length: 101 }, (_, index) => Number(`1e${index + LEAST_POWER}`));
 /** The last power of ten that a double holds exactly. */
 const EXACT_POWER = 22;
 const LEAST_NORMAL_FLOAT = 2 ** -126;
-
-const bits = new DataView(new ArrayBuffer(8));
 
 export function writeFloat(out: Out, value: number): void {
   if (!writeSign(out, value)) return;
   const size = Math.abs(value);
   const exponent = decimalExponent(size);
   const start = out.pos;
-  const short = Math.round(size * power(5 - exponent));
+  const short = Math.round(size * powerOfTen(5 - exponent));
   // protoc's check fails on any subnormal, because strtof reports those as out of range.
   const isShort = size >= LEAST_NORMAL_FLOAT && Math.fround(scale(short, exponent - 5)) === size;
   const precision = isShort ? 6 : 9;
-  const scaled = size * power(precision - 1 - exponent);
+  const scaled = size * powerOfTen(precision - 1 - exponent);
   const digits = Math.floor(scaled + 0.5);
-  if (Math.abs(scaled - digits) > 0.499999 || digits >= power(precision)) {
+  if (Math.abs(scaled - digits) > 0.499999 || digits >= powerOfTen(precision)) {
     writeExactly(out, size, precision);
     return;
   }
@@ -45,13 +39,13 @@ export function writeDouble(out: Out, value: number): void {
   const exponent = decimalExponent(size);
   const start = out.pos++;
   // Both operands of the division are exact, so it rounds just as reading the digits back would.
-  const short = Math.floor(size * power(14 - exponent) + 0.5);
-  if (short / power(14 - exponent) === size) {
+  const short = Math.floor(size * powerOfTen(14 - exponent) + 0.5);
+  if (short / powerOfTen(14 - exponent) === size) {
     writeHalves(out, short, 0, 15);
     layOut(out, start, exponent, 15);
     return;
   }
-  const factor = power(16 - exponent);
+  const factor = powerOfTen(16 - exponent);
   const product = size * factor;
   // The product is above 2^53 and so even, which makes rounding its error to even the rounding of the whole.
   const error = productError(size, factor, product);
@@ -66,26 +60,15 @@ function writeSign(out: Out, value: number): boolean {
     if (value < 0) out.byte(MINUS);
     return true;
   }
-  if (value === 0) out.ascii(Object.is(value, 0) ? '0' : '-0');
-  else out.ascii(Number.isNaN(value) ? 'nan' : value > 0 ? 'inf' : '-inf');
+  if (value === 0) out.text(Object.is(value, 0) ? '0' : '-0');
+  else out.text(Number.isNaN(value) ? 'nan' : value > 0 ? 'inf' : '-inf');
   return false;
-}
-
-function power(exponent: number): number {
-  return POWERS[exponent - LEAST_POWER]!;
 }
 
 /** The double nearest to `digits` times a power of ten. */
 function scale(digits: number, exponent: number): number {
   if (Math.abs(exponent) > EXACT_POWER) return Number(`${digits}e${exponent}`);
-  return exponent < 0 ? digits / power(-exponent) : digits * power(exponent);
-}
-
-/** The floor of log10, from the binary exponent: 1233 / 4096 is just under log10(2). */
-function decimalExponent(size: number): number {
-  bits.setFloat64(0, size, true);
-  const estimate = (((bits.getInt32(4, true) >> 20) - 1023) * 1233) >> 12;
-  return size >= power(estimate + 1) ? estimate + 1 : estimate;
+  return exponent < 0 ? digits / powerOfTen(-exponent) : digits * powerOfTen(exponent);
 }
 
 /** What rounding took from `a * b`, exactly (Dekker, 1971). */
@@ -114,31 +97,14 @@ function writeExactly(out: Out, size: number, precision: number): void {
   // JavaScript rounds an exact half up, and C to the even digit.
   const longer = size.toExponential(precision);
   if (/[02468]5e/.test(longer) && /^0+e/.test(size.toExponential(100).slice(precision + 2))) text = longer;
-  out.reserve(32);
   const start = out.pos++;
-  out.ascii(text[0] + text.slice(2, precision + 1));
+  for (let at = 0; at <= precision; at++) if (at !== 1) out.byte(text.charCodeAt(at));
   layOut(out, start, Number(text.slice(text.indexOf('e') + 1)), precision);
 }
 
 /** Turns the digits just written, which follow one spare byte at `start`, into the form that %g gives them. */
 function layOut(out: Out, start: number, exponent: number, precision: number): void {
-  const { bytes } = out;
   const isScientific = exponent < -4 || exponent >= precision;
-  const whole = isScientific ? 1 : exponent + 1;
-  let end = out.pos;
-  while (bytes[end - 1] === ZERO && end > start + 1 + whole) end--;
-  if (whole > 0) {
-    for (let at = start; at < start + whole; at++) bytes[at] = bytes[at + 1]!;
-    bytes[start + whole] = POINT;
-    out.pos = end === start + 1 + whole ? end - 1 : end;
-  } else {
-    const shift = 1 - whole;
-    for (let at = end - 1; at > start; at--) bytes[at + shift] = bytes[at]!;
-    for (let at = start; at <= start + shift; at++) bytes[at] = ZERO;
-    bytes[start + 1] = POINT;
-    out.pos = end + shift;
-  }
-  if (!isScientific) return;
-  out.ascii(exponent < 0 ? 'e-' : 'e+');
-  writeDigits(out, Math.abs(exponent), Math.abs(exponent) < 100 ? 2 : 3);
+  placePoint(out, start, isScientific ? 1 : exponent + 1);
+  if (isScientific) writeExponent(out, exponent, 2);
 }

@@ -1,9 +1,9 @@
+import { digitCount, writeDigits } from '../../common/digits.ts';
+import type { Out } from '../../common/out.ts';
 import type { Cursor } from '../walk/cursor.ts';
 import { Kind } from '../walk/layout.ts';
-import type { Out } from './out.ts';
 
 const MINUS = 0x2d;
-const ZERO = 0x30;
 
 /** Writes an integer of any of protobuf's kinds in decimal. */
 export function writeInteger(out: Out, kind: Kind, { low, high }: Cursor): void {
@@ -22,12 +22,6 @@ export function writeInteger(out: Out, kind: Kind, { low, high }: Cursor): void 
   else writeLarge(out, high >>> 0, low >>> 0);
 }
 
-/** Writes a count, which may be any safe integer that is not negative. */
-export function writeWhole(out: Out, count: number): void {
-  if (count < 2 ** 31) writeDigits(out, count, digitCount(count));
-  else out.ascii(String(count));
-}
-
 /** Works in base 10^7, where 2^24 is (1, 6777216) and 2^48 is (2, 8147497, 6710656) and doubles stay exact. */
 function writeLarge(out: Out, high: number, low: number): void {
   const middleBits = ((low >>> 24) | (high << 8)) & 0xffffff;
@@ -41,26 +35,4 @@ function writeLarge(out: Out, high: number, low: number): void {
   if (top > 0) writeDigits(out, top | 0, digitCount(top | 0));
   writeDigits(out, middleDigits, top > 0 ? 7 : digitCount(middleDigits));
   writeDigits(out, (ones - carry * 1e7) | 0, 7);
-}
-
-function digitCount(value: number): number {
-  if (value < 1e5) return value < 10 ? 1 : value < 100 ? 2 : value < 1000 ? 3 : value < 1e4 ? 4 : 5;
-  return value < 1e6 ? 6 : value < 1e7 ? 7 : value < 1e8 ? 8 : value < 1e9 ? 9 : 10;
-}
-
-/** "00" to "99", each as a little-endian pair of characters. */
-const PAIRS = Uint16Array.from({ length: 100 }, (_, n) => ZERO + Math.floor(n / 10) + ((ZERO + (n % 10)) << 8));
-
-/** Writes a number below 2^31 as exactly `count` digits. */
-export function writeDigits(out: Out, value: number, count: number): void {
-  const { view, pos } = out;
-  let left = count;
-  let rest = value | 0;
-  for (; left > 1; left -= 2) {
-    const quotient = (rest / 100) | 0;
-    view.setUint16(pos + left - 2, PAIRS[rest - quotient * 100]!, true);
-    rest = quotient;
-  }
-  if (left === 1) view.setUint8(pos, ZERO + rest);
-  out.pos = pos + count;
 }

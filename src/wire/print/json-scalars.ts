@@ -1,7 +1,7 @@
+import type { Out } from '../../common/out.ts';
 import { writeFloat32 } from '../../tensor/float-text.ts';
 import type { Cursor } from '../walk/cursor.ts';
 import { Kind, type Slot } from '../walk/layout.ts';
-import type { Out } from './out.ts';
 import { writeScalar } from './scalars.ts';
 import { writeBase64, writeJsonString } from './strings.ts';
 
@@ -13,10 +13,10 @@ export function writeJsonScalar(out: Out, slot: Slot, value: Cursor): void {
   if (kind === Kind.String) writeJsonString(out, value);
   else if (kind === Kind.Float || kind === Kind.Double) {
     const number = kind === Kind.Float ? value.float() : value.double();
-    if (!Number.isFinite(number)) out.ascii(`"${number}"`);
-    else if (kind === Kind.Float) out.pos = writeFloat32(number, out.bytes, out.pos);
-    else out.ascii(Object.is(number, -0) ? '-0' : String(number));
-  } else if (kind === Kind.Enum && slot.typeName === 'google.protobuf.NullValue') out.ascii('null');
+    if (!Number.isFinite(number)) out.text(`"${number}"`);
+    else if (kind === Kind.Float) writeFloat32(out, number);
+    else out.text(Object.is(number, -0) ? '-0' : String(number));
+  } else if (kind === Kind.Enum && slot.typeName === 'google.protobuf.NullValue') out.text('null');
   else if (kind === Kind.Bool || (kind < Kind.Int64 && !slot.enumNames?.has(value.low))) writeScalar(out, slot, value);
   else {
     out.byte(QUOTE);

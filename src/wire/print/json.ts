@@ -1,5 +1,6 @@
 import { TfwireError } from '../../common/error.ts';
 import { MAX_NESTING } from '../../common/limits.ts';
+import { type Out, Piece } from '../../common/out.ts';
 import type { Palette } from '../../common/palette.ts';
 import { printable } from '../../common/text.ts';
 import { WireError } from '../walk/check.ts';
@@ -10,7 +11,6 @@ import type { Survey } from '../walk/survey.ts';
 import { nameInUrl, type TypeSource, typeNamed } from '../walk/types.ts';
 import { type Body, type Visitor, walk, ZERO } from '../walk/walker.ts';
 import { writeJsonScalar } from './json-scalars.ts';
-import { type Out, Piece } from './out.ts';
 import { STRING_FORMS, valuesOf } from './well-known.ts';
 
 interface JsonSettings {
@@ -177,7 +177,7 @@ export class JsonPrinter implements Visitor {
   private any(typeUrl: string, bytes: Uint8Array): void {
     const { out, settings } = this;
     if (typeUrl === '' && bytes.length === 0) {
-      out.ascii('{}');
+      out.text('{}');
       return;
     }
     const type = typeNamed(nameInUrl(typeUrl), settings.schema);

@@ -1,13 +1,14 @@
+import { Piece } from '../../common/out.ts';
 import type { Palette } from '../../common/palette.ts';
 import { printable } from '../../common/text.ts';
 import type { Slot } from '../walk/layout.ts';
-import { Piece } from './out.ts';
 import { codesOf, paintFor } from './scalars.ts';
 
 /** One depth of indentation in text format. It keeps the start of each field's line ready, margin and all. */
 export class Level {
   readonly margin: Piece;
   readonly closing: Piece;
+  private hash: Piece | undefined = undefined;
   private readonly labels: (Piece | undefined)[] = [];
   private indented: Level | undefined = undefined;
   private commented: Level | undefined = undefined;
@@ -19,6 +20,12 @@ export class Level {
   ) {
     this.margin = new Piece(marginText);
     this.closing = new Piece(`${marginText}}\n`);
+  }
+
+  /** The margin and the `#` of a line of comment. */
+  get commentMargin(): Piece {
+    this.hash ??= new Piece(this.marginText + this.palette.faint('#'));
+    return this.hash;
   }
 
   /** `name {` with its line end, or `name: ` and the start of the value's colour. */

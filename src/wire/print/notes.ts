@@ -5,7 +5,6 @@ import type { Cursor } from '../walk/cursor.ts';
 import { Kind, type Slot } from '../walk/layout.ts';
 import { isAscii, isUtf8Between } from '../walk/utf8.ts';
 
-/** The text is ASCII unless the value is a string or bytes. */
 export type Note = (value: Cursor) => string | undefined;
 
 /** TensorFlow's schema gives units only in field names. The first match wins. */

@@ -1,19 +1,20 @@
 import { TfwireError } from '../../common/error.ts';
 import { MAX_NESTING } from '../../common/limits.ts';
+import { type Out, Piece } from '../../common/out.ts';
 import type { Palette } from '../../common/palette.ts';
 import { formatCount, plural, printable } from '../../common/text.ts';
-import type { Cursor } from '../walk/cursor.ts';
+import { bytesAt, elementCount, storedCount } from '../../tensor/tensor.ts';
+import { type Cursor, Wire } from '../walk/cursor.ts';
 import { describeDamage, whyUnknown } from '../walk/describe-damage.ts';
-import { Kind, type Layout, layoutOf, type Slot } from '../walk/layout.ts';
+import { Kind, type Layout, type Slot } from '../walk/layout.ts';
 import { Survey } from '../walk/survey.ts';
-import { type TypeSource, typeNamed } from '../walk/types.ts';
+import { layoutNamed, type TypeSource } from '../walk/types.ts';
 import { type Body, walk } from '../walk/walker.ts';
 import { EmbeddedTypes, likelyTypes } from './embedded.ts';
 import { type Note, noteFor } from './notes.ts';
-import { type Out, Piece } from './out.ts';
 import { codesOf, writeScalar } from './scalars.ts';
 import { writeEscaped } from './strings.ts';
-import { describeTensor } from './tensor-comment.ts';
+import { commentOnTensor } from './tensor-comment.ts';
 import { NEWLINE, TextPrinter } from './text.ts';
 import { STRING_FORMS } from './well-known.ts';
 
@@ -25,11 +26,15 @@ const MAX_SHOWN_ITEMS = 100;
 const PREVIEW_BYTES = 8;
 const PREVIEW_TEXT = 256;
 const PREVIEW_ITEMS = 4;
+/** How many messages of one string tensor are shown. */
+const MAX_OPENED_STRINGS = 16;
 
 /** No parser of text format accepts this, so text with something left out cannot be encoded by mistake. */
 const ELLIPSIS = '...';
+const SPACE = 0x20;
 
 const TENSOR = 'tensorflow.TensorProto';
+const VARIANT_VAL_TAG = (15 << 3) | Wire.Length;
 const HEARTBEAT_RESPONSE = 'tensorflow.WorkerHeartbeatResponse';
 
 /** What there is to say about one field, worked out when it is first seen. */
@@ -77,7 +82,7 @@ export class PrettyPrinter extends TextPrinter {
     super.enter(slot, body);
     const layout = slot.child!;
     this.open.push(layout);
-    if (layout.name === TENSOR && !body.isCut()) this.tensor(body.contents());
+    if (layout.name === TENSOR && !body.isCut()) this.tensor(body);
     else if (layout.name === HEARTBEAT_RESPONSE) this.awaitsHealth = !body.isCut();
     else if (layout.isWellKnown && !body.isCut()) this.wellKnown(layout, body);
     return true;
@@ -107,7 +112,7 @@ export class PrettyPrinter extends TextPrinter {
       writeScalar(out, slot, value);
       this.endColor(slot.kind);
       const text = type === undefined ? note?.(value) : undefined;
-      if (text !== undefined) this.trailingComment(text, slot.kind < Kind.String);
+      if (text !== undefined) this.trailingComment(text);
     }
     out.byte(NEWLINE);
     if (type !== undefined) this.embeddedMessage(type, value.payload(), '');
@@ -127,8 +132,11 @@ export class PrettyPrinter extends TextPrinter {
 
   /** Writes one line of comment. Whatever in `line` comes from data must have been made printable. */
   private comment(line: string): void {
-    this.out.put(this.level.margin);
-    this.out.text(`${this.palette.faint('#')}${line === '' ? '' : ' '}${line}\n`);
+    const { out } = this;
+    out.put(this.level.commentMargin);
+    out.byte(SPACE);
+    out.text(line);
+    out.byte(NEWLINE);
   }
 
   protected override unknownBytes(value: Cursor): void {
@@ -162,7 +170,7 @@ export class PrettyPrinter extends TextPrinter {
     this.list = undefined;
     if (this.items <= this.shownItems) return;
     this.out.put(this.level.label(list));
-    this.out.ascii(ELLIPSIS);
+    this.out.text(ELLIPSIS);
     this.endColor(list.kind);
     this.trailingComment(`${formatCount(this.items - this.shownItems)} more left out`);
     this.out.byte(NEWLINE);
@@ -171,28 +179,34 @@ export class PrettyPrinter extends TextPrinter {
   private shortened(kind: Kind, value: Cursor): void {
     writeEscaped(this.out, value, value.start, value.start + (kind === Kind.Bytes ? PREVIEW_BYTES : PREVIEW_TEXT));
     this.endColor(kind);
-    this.out.ascii(ELLIPSIS);
+    this.out.text(ELLIPSIS);
     this.trailingComment(`${plural(value.end - value.start, 'byte')} in all`);
   }
 
-  private trailingComment(text: string, isAscii = true): void {
+  private trailingComment(text: string): void {
     const { out } = this;
     out.put(this.commentStart);
-    if (isAscii) out.ascii(text);
-    else out.text(text);
+    out.text(text);
     out.put(this.commentEnd);
   }
 
-  private tensor(bytes: Uint8Array): void {
-    const { lines, size, strings } = describeTensor(bytes, this.palette, 2 * (this.open.length - 1));
-    for (const line of lines) this.comment(line);
+  private tensor(body: Body): void {
+    const bytes = body.contents();
+    // The tensors inside a variant get comments of their own, and decoding it would read them once for each level.
+    if (bytes.length === 0 || body.has(VARIANT_VAL_TAG)) return;
+    const tensor = commentOnTensor(this.out, bytes, this.level, this.palette, 2 * (this.open.length - 1));
+    if (tensor === undefined) return;
+    const size = elementCount(tensor.shape);
     if (size > MAX_SHOWN_ITEMS) this.largeTensorDepth = this.open.length;
+    if (tensor.dtype.kind !== 'string') return;
     const holder = this.open.at(-2)?.name;
     const type = holder === 'tensorflow.eager.Operation.Input' ? this.embedded.operationInput : undefined;
-    for (const [index, string] of strings.entries()) {
-      if (type !== undefined) this.embeddedMessage(type, string, size > 1 ? `[${index}] ` : '');
-      else if (size === 1)
-        for (const guess of likelyTypes(holder, string)) this.embeddedMessage(guess, string, 'perhaps a ');
+    if (type !== undefined) {
+      for (let index = 0; index < Math.min(MAX_OPENED_STRINGS, storedCount(tensor)); index++) {
+        this.embeddedMessage(type, bytesAt(tensor, index), size > 1 ? `[${index}] ` : '');
+      }
+    } else if (size === 1) {
+      for (const guess of likelyTypes(holder, tensor.data)) this.embeddedMessage(guess, tensor.data, 'perhaps a ');
     }
   }
 
@@ -209,17 +223,17 @@ export class PrettyPrinter extends TextPrinter {
   /** Shows the message serialized in `bytes` inside a comment. */
   private embeddedMessage(typeName: string, bytes: Uint8Array, label: string): void {
     const { palette, settings } = this;
-    const type = typeNamed(typeName, settings.schema);
+    const layout = layoutNamed(typeName, settings.schema);
     const levels = MAX_NESTING - this.open.length;
-    if (!type || levels < 0) {
-      const why = type
+    if (!layout || levels < 0) {
+      const why = layout
         ? `it lies deeper than the limit of ${MAX_NESTING}`
         : 'its type is unknown; add it with --schema';
       this.comment(palette.faint(`not opened: ${why}`));
       return;
     }
-    const survey = new Survey(layoutOf(type), bytes, { levels });
-    const name = printable(survey.layout.shortName);
+    const survey = new Survey(layout, bytes, { levels });
+    const name = layout.shortName;
     if (survey.damage) {
       const { offset, reason } = describeDamage(survey);
       this.comment(palette.warning(`${label}not a ${name}: at its byte ${offset}, ${printable(reason)}`));
@@ -230,7 +244,10 @@ export class PrettyPrinter extends TextPrinter {
     this.comment(`${label}${palette.strong(name)} {`);
     this.level = level.comment();
     walk(survey, this, settings.defaults);
-    Object.assign(this, { list, items, shownItems, level });
+    this.list = list;
+    this.items = items;
+    this.shownItems = shownItems;
+    this.level = level;
     this.comment('}');
   }
 }

@@ -1,4 +1,6 @@
 import type protobuf from 'protobufjs/light.js';
+import { writeWhole } from '../../common/digits.ts';
+import { capture, NOWHERE, Out, Piece } from '../../common/out.ts';
 import { NO_COLOR, type Palette } from '../../common/palette.ts';
 import type { Sink } from '../../common/sink.ts';
 import { damageError, type MessageFacts } from '../walk/check.ts';
@@ -7,9 +9,7 @@ import { likelyCause } from '../walk/likely-cause.ts';
 import { Survey } from '../walk/survey.ts';
 import type { TypeSource } from '../walk/types.ts';
 import { walk } from '../walk/walker.ts';
-import { writeWhole } from './integers.ts';
 import { JsonPrinter } from './json.ts';
-import { capture, NOWHERE, Out, Piece } from './out.ts';
 import { PrettyPrinter } from './pretty.ts';
 import { codesOf } from './scalars.ts';
 import { NEWLINE, TextPrinter } from './text.ts';

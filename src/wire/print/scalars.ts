@@ -1,9 +1,9 @@
+import { type Out, spell } from '../../common/out.ts';
 import type { Paint, Palette } from '../../common/palette.ts';
 import type { Cursor } from '../walk/cursor.ts';
 import { Kind, type Slot } from '../walk/layout.ts';
 import { writeDouble, writeFloat } from './floats.ts';
 import { writeInteger } from './integers.ts';
-import { type Out, spell } from './out.ts';
 import { writeEscaped } from './strings.ts';
 
 /** Writes one value as text format spells it. */
@@ -12,11 +12,11 @@ export function writeScalar(out: Out, slot: Slot, value: Cursor): void {
   if (kind >= Kind.String) writeEscaped(out, value, value.start, value.end);
   else if (kind === Kind.Float) writeFloat(out, value.float());
   else if (kind === Kind.Double) writeDouble(out, value.double());
-  else if (kind === Kind.Bool) out.ascii((value.low | value.high) === 0 ? 'false' : 'true');
+  else if (kind === Kind.Bool) out.text((value.low | value.high) === 0 ? 'false' : 'true');
   else {
     const name = slot.enumNames?.get(value.low);
     if (name === undefined) writeInteger(out, kind, value);
-    else out.ascii(name);
+    else out.text(name);
   }
 }
 

@@ -1,6 +1,6 @@
+import type { Out } from '../../common/out.ts';
 import { printable } from '../../common/text.ts';
 import { type Cursor, slice } from '../walk/cursor.ts';
-import type { Out } from './out.ts';
 
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;

@@ -1,3 +1,5 @@
+import { writeWhole } from '../../common/digits.ts';
+import type { Out } from '../../common/out.ts';
 import type { Palette } from '../../common/palette.ts';
 import { type Cursor, Wire } from '../walk/cursor.ts';
 import { Kind, type Slot, UNTYPED } from '../walk/layout.ts';
@@ -5,7 +7,6 @@ import { Survey } from '../walk/survey.ts';
 import type { Body, Visitor } from '../walk/walker.ts';
 import { writeInteger } from './integers.ts';
 import { Level } from './level.ts';
-import type { Out } from './out.ts';
 import { codesOf, paintFor, writeScalar } from './scalars.ts';
 import { writeEscaped } from './strings.ts';
 
@@ -56,7 +57,7 @@ export class TextPrinter implements Visitor {
   }
 
   protected endColor(kind: Kind): void {
-    if (this.colorEnds !== undefined) this.out.ascii(this.colorEnds[kind]!);
+    if (this.colorEnds !== undefined) this.out.text(this.colorEnds[kind]!);
   }
 
   /** Writes the value of an unknown field that is no message. */
@@ -68,10 +69,12 @@ export class TextPrinter implements Visitor {
     const { out } = this;
     const wire = tag & 7;
     out.put(this.level.margin);
-    out.ascii(this.palette.warning(String(tag >>> 3)));
+    const start = out.pos;
+    writeWhole(out, tag >>> 3);
+    out.paint(start, this.palette.warning);
     const inside = wire === Wire.StartGroup ? value : wire === Wire.Length ? guessMessage(value, levels) : undefined;
     if (inside) {
-      out.ascii(' {\n');
+      out.text(' {\n');
       this.level = this.level.inner();
       const { end } = inside;
       for (let pos = inside.start; pos < end; ) {
@@ -84,10 +87,10 @@ export class TextPrinter implements Visitor {
       this.close();
       return;
     }
-    out.ascii(': ');
+    out.text(': ');
     if (wire === Wire.Length) this.unknownBytes(value);
     else if (wire === Wire.Varint) writeInteger(out, Kind.Uint64, value);
-    else out.ascii(`0x${wire === Wire.Fixed64 ? hexWord(value.high) : ''}${hexWord(value.low)}`);
+    else out.text(`0x${wire === Wire.Fixed64 ? hexWord(value.high) : ''}${hexWord(value.low)}`);
     out.byte(NEWLINE);
   }
 
@@ -98,11 +101,12 @@ export class TextPrinter implements Visitor {
 }
 
 /** A cursor around the bytes just read, if they are well-formed as a message. */
-function guessMessage({ bytes, start, end }: Cursor, levels: number): Cursor | undefined {
+function guessMessage(value: Cursor, levels: number): Cursor | undefined {
+  const { bytes, start, end } = value;
   if (start === end || levels <= 0) return undefined;
-  const { damage, cursor } = new Survey(UNTYPED, bytes.subarray(start, end), { levels, longHeaders: true });
-  cursor.start = 0;
-  cursor.end = end - start;
+  const { damage, cursor } = new Survey(UNTYPED, bytes, { levels, longHeaders: true, only: value });
+  cursor.start = start;
+  cursor.end = end;
   return damage ? undefined : cursor;
 }
 

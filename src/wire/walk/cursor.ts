@@ -41,7 +41,6 @@ export class GroupIndex {
  * Only `varint` is safe on any bytes; the rest trust that `survey` has passed them.
  */
 export class Cursor {
-  readonly view: DataView;
   pos = 0;
   /** The halves of the last number read, as signed 32-bit integers. After a length, `low` holds that. */
   low = 0;
@@ -53,9 +52,8 @@ export class Cursor {
   constructor(
     readonly bytes: Uint8Array,
     public groups?: GroupIndex,
-  ) {
-    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  }
+    readonly view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length),
+  ) {}
 
   /** Returns the low half. `pos` moves past the end of a varint that is cut short, and 11 bytes for one too long. */
   varint(): number {

@@ -75,54 +75,68 @@ const DENSE_TAGS = 4096;
 
 const UNWRAPPED = /^google\.protobuf\.(Struct|(List|Double|Float|U?Int(32|64)|Bool|String|Bytes)?Value)$/;
 
-/** A message type, or the entry of a map, arranged for reading by tag. */
+/** A message type, or the entry of a map, arranged for reading by tag. Its fields are worked out on first use. */
 export class Layout {
-  readonly slots: Slot[] = [];
   /** Stands for a message of this type that is no field of another. Its number is 0. */
   readonly root: Slot;
+  /** The name without its package. */
+  readonly shortName: string;
   /** Whether it is one of the `google.protobuf` types, some of which have a JSON form of their own. */
   readonly isWellKnown: boolean;
   /** Whether JSON writes it as the value of its one field. */
   isUnwrapped: boolean;
   /** Whether an absent field matters: it is required, or it is the key or value of a map entry. */
-  expectsFields: boolean;
+  readonly expectsFields: boolean;
+  private built: readonly Slot[] | undefined = undefined;
   private readonly dense: (Slot | undefined)[] = [];
-  private readonly sparse = new Map<number, Slot>();
+  private sparse: Map<number, Slot> | undefined = undefined;
 
   constructor(
     readonly name: string,
-    readonly isMapEntry: boolean,
+    private readonly createSlots: () => readonly Slot[],
+    readonly isMapEntry = false,
     readonly type?: protobuf.Type,
   ) {
+    this.shortName = name.replace(/^([a-z][^.]*\.)+/, '');
     this.isWellKnown = name.startsWith('google.protobuf.');
-    this.isUnwrapped = UNWRAPPED.test(name);
-    this.expectsFields = isMapEntry;
+    this.isUnwrapped = this.isWellKnown && UNWRAPPED.test(name);
+    this.expectsFields = isMapEntry || (type?.fieldsArray.some((field) => field.required) ?? false);
     this.root = createSlot({ typeName: name, child: this });
   }
 
-  /** The name without its package. */
-  get shortName(): string {
-    return this.name.replace(/^([a-z][^.]*\.)+/, '');
+  /** In order of number. */
+  get slots(): readonly Slot[] {
+    return this.built ?? this.build();
   }
 
   /** The field that a tag belongs to. A known number with the wrong wire type is an unknown field. */
   find(tag: number): Slot | undefined {
-    if (tag >= 0 && tag < this.dense.length) return this.dense[tag];
-    return this.sparse.get(tag);
+    return tag >= 0 && tag < this.dense.length ? this.dense[tag] : this.findRarer(tag);
   }
 
-  add(slot: Slot): void {
-    this.slots.push(slot);
-    this.expectsFields ||= slot.required;
-    const packable = slot.repeated && slot.kind < Kind.String;
-    for (const wire of packable ? [slot.wire, Wire.Length] : [slot.wire]) {
-      const tag = (slot.number << 3) | wire;
-      if (tag < 0 || tag >= DENSE_TAGS) this.sparse.set(tag, slot);
-      else {
-        while (this.dense.length <= tag) this.dense.push(undefined);
-        this.dense[tag] = slot;
-      }
+  private findRarer(tag: number): Slot | undefined {
+    if (this.built) return this.sparse?.get(tag);
+    this.build();
+    return this.find(tag);
+  }
+
+  private build(): readonly Slot[] {
+    this.built = this.createSlots();
+    for (const slot of this.built) {
+      this.index((slot.number << 3) | slot.wire, slot);
+      if (slot.repeated && slot.kind < Kind.String) this.index((slot.number << 3) | Wire.Length, slot);
     }
+    return this.built;
+  }
+
+  private index(tag: number, slot: Slot): void {
+    if (tag < 0 || tag >= DENSE_TAGS) {
+      this.sparse ??= new Map();
+      this.sparse.set(tag, slot);
+      return;
+    }
+    while (this.dense.length <= tag) this.dense.push(undefined);
+    this.dense[tag] = slot;
   }
 }
 
@@ -130,41 +144,41 @@ let slotCount = 0;
 const layouts = new WeakMap<protobuf.Type, Layout>();
 
 /** A message of no known type, in which every field is unknown. */
-export const UNTYPED = new Layout('message', false);
+export const UNTYPED = new Layout('message', () => []);
 
 export function layoutOf(type: protobuf.Type): Layout {
   let layout = layouts.get(type);
   if (layout) return layout;
-  layout = new Layout(type.fullName.slice(1), false, type);
+  const name = type.fullName.slice(1);
+  const fields = () => type.fieldsArray.toSorted((a, b) => a.id - b.id);
+  layout = new Layout(name, () => fields().map((field, index) => slotOf(type, name, field, index)), false, type);
   layouts.set(type, layout);
-  for (const field of type.fieldsArray.toSorted((a, b) => a.id - b.id)) {
-    field.resolve();
-    const names = namesOf(field);
-    const fullName = `${layout.name}.${names.name}`;
-    const value = field instanceof protobuf.MapField ? entriesOf(field, fullName) : valuesOf(field, field.type);
-    const repeated = field.repeated || field.map;
-    layout.add(
-      createSlot({
-        ...names,
-        ...value,
-        index: layout.slots.length,
-        number: field.id,
-        fullName,
-        repeated,
-        required: field.required,
-        implicit: !repeated && !field.hasPresence && !value.child,
-        oneof: field.partOf && field.partOf.oneof.length > 1 ? type.oneofsArray.indexOf(field.partOf) : -1,
-      }),
-    );
-  }
   return layout;
+}
+
+function slotOf(type: protobuf.Type, typeName: string, field: protobuf.Field, index: number): Slot {
+  field.resolve();
+  const names = namesOf(field);
+  const fullName = `${typeName}.${names.name}`;
+  const value = field instanceof protobuf.MapField ? entriesOf(field, fullName) : valuesOf(field, field.type);
+  const repeated = field.repeated || field.map;
+  return createSlot(
+    Object.assign(value, names, {
+      index,
+      number: field.id,
+      fullName,
+      repeated,
+      required: field.required,
+      implicit: !repeated && !field.hasPresence && !value.child,
+      oneof: field.partOf && field.partOf.oneof.length > 1 ? type.oneofsArray.indexOf(field.partOf) : -1,
+    }),
+  );
 }
 
 /** A message that has no field but `slot`, for printing that field by itself. */
 export function layoutAround(slot: Slot): Layout {
-  const layout = new Layout(slot.fullName, false);
+  const layout = new Layout(slot.fullName, () => [createSlot({ ...slot, index: 0 })]);
   layout.isUnwrapped = true;
-  layout.add(createSlot({ ...slot, index: 0 }));
   return layout;
 }
 
@@ -208,12 +222,11 @@ function valuesOf(field: protobuf.Field, typeName: string): Partial<Slot> {
 
 function entriesOf(field: protobuf.MapField, fullName: string): Partial<Slot> {
   const map = field as unknown as protobuf.Field;
-  const entry = new Layout(`${fullName} entry`, true);
-  for (const [index, name] of ['key', 'value'].entries()) {
+  const [key, value] = ['key', 'value'].map((name, index) => {
     const names = { name, textName: name, jsonName: name, fullName: `${fullName}.${name}` };
-    entry.add(createSlot({ ...names, ...valuesOf(map, index ? field.type : field.keyType), index, number: index + 1 }));
-  }
-  const [key, value] = entry.slots as [Slot, Slot];
+    return createSlot({ ...names, ...valuesOf(map, index ? field.type : field.keyType), index, number: index + 1 });
+  }) as [Slot, Slot];
+  const entry = new Layout(`${fullName} entry`, () => [key, value], true);
   return { typeName: `map<${key.typeName}, ${value.typeName}>`, child: entry, isMap: true, closed: value.closed };
 }
 

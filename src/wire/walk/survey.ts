@@ -14,6 +14,8 @@ interface SurveyRules {
   readonly refuseNonUtf8?: boolean;
   /** Allows ten bytes for a tag or a length, as protoc does when it guesses whether unknown bytes are a message. */
   readonly longHeaders?: boolean;
+  /** Surveys only the value that this cursor has just read from the same bytes, which is cheaper than a view of it. */
+  readonly only?: Cursor;
 }
 
 const MAX_HEADER_BYTES = 5;
@@ -40,8 +42,9 @@ export class Survey {
     readonly bytes: Uint8Array,
     private readonly rules: SurveyRules = {},
   ) {
-    this.cursor = new Cursor(bytes);
-    this.message(layout, 0, bytes.length, rules.levels ?? MAX_NESTING, 0);
+    const { only } = rules;
+    this.cursor = new Cursor(bytes, undefined, only?.view);
+    this.message(layout, only?.start ?? 0, only?.end ?? bytes.length, rules.levels ?? MAX_NESTING, 0);
   }
 
   isIrregular(start: number): boolean {

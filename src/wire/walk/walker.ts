@@ -12,6 +12,8 @@ export interface Body {
   isCut(): boolean;
   /** Its contents in one piece. */
   contents(): Uint8Array;
+  /** Whether a field of its own has this tag. Only for a message that is not cut. */
+  has(tag: number): boolean;
 }
 
 /**
@@ -60,6 +62,19 @@ class Walker implements Body {
   contents(): Uint8Array {
     const { parts, cursor } = this;
     return parts === undefined ? cursor.bytes.subarray(this.offset, this.end) : joinRanges(cursor.bytes, parts);
+  }
+
+  has(tag: number): boolean {
+    const { cursor } = this;
+    const parts = this.parts ?? [this.offset, this.end];
+    for (let part = 0; part < parts.length; part += 2) {
+      for (cursor.pos = parts[part]!; cursor.pos < parts[part + 1]!; ) {
+        const next = cursor.varint();
+        if (next === tag) return true;
+        cursor.read(next & 7);
+      }
+    }
+    return false;
   }
 
   /** `parts` is set when several fields merge into this one message, and then runs from `start` to `end`. */

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { capture } from '../../../src/common/out.ts';
 import { builtIn } from '../../../src/schema/registry.ts';
-import { capture } from '../../../src/wire/print/out.ts';
 import { createPrinter, formatMessage } from '../../../src/wire/print/printer.ts';
 import { float64, int, join, len, nest, packedFloats, sample, tag } from '../walk/wire.ts';
 

@@ -1,7 +1,7 @@
 import textformat from 'protobufjs/ext/textformat.js';
 import { describe, expect, test } from 'vitest';
+import { capture } from '../../../src/common/out.ts';
 import { builtIn } from '../../../src/schema/registry.ts';
-import { capture } from '../../../src/wire/print/out.ts';
 import { createPrinter, formatMessage } from '../../../src/wire/print/printer.ts';
 import { int, join, len, nest, packedFloats, sample } from '../walk/wire.ts';
 

@@ -1,11 +1,12 @@
 import { TfwireError } from '../../../common/error.ts';
+import { buffered, type Out } from '../../../common/out.ts';
 import type { Palette } from '../../../common/palette.ts';
 import type { Sink } from '../../../common/sink.ts';
 import type { FormatOptions } from '../../../tensor/format-options.ts';
 import { formatHeatmap, type HeatmapOptions } from '../../../tensor/heatmap.ts';
 import { encodeNpy } from '../../../tensor/npy-write.ts';
 import { formatSpec } from '../../../tensor/spec.ts';
-import { formatSummary } from '../../../tensor/summary.ts';
+import { writeSummary } from '../../../tensor/summary.ts';
 import { contentOf, elementCount, type Tensor } from '../../../tensor/tensor.ts';
 import { writeValues } from '../../../tensor/values.ts';
 import { writeTensorJson } from '../../../tensor/write-json.ts';
@@ -44,21 +45,25 @@ export async function tensorWriter(
     formatMessage: (typeName, bytes) =>
       formatMessage(typeNamed(typeName, undefined)!, bytes, { format: full ? 'text' : 'pretty', palette }),
   };
-  return (tensor, isFirst) => {
+  const write = (out: Out, tensor: Tensor, isFirst: boolean) => {
     if (format === 'raw' || format === 'npy') {
-      for (const piece of format === 'raw' ? [rawBytes(tensor)] : encodeNpy(tensor)) sink.write(piece);
+      for (const piece of format === 'raw' ? [rawBytes(tensor)] : encodeNpy(tensor)) out.write(piece);
       return;
     }
-    if (format === 'json') writeTensorJson(tensor, sink);
-    else if (format === 'summary') sink.write(formatSummary(tensor, { palette, precision }));
+    if (format === 'json') writeTensorJson(tensor, out);
+    else if (format === 'summary') writeSummary(tensor, out, { palette, precision });
     else {
-      if (!isFirst) sink.write('\n');
-      if (format === 'pretty') sink.write(`${formatSummary(tensor, { palette })}\n`);
-      if (heatmap) sink.write(formatHeatmap(tensor, { palette, tint }));
-      else writeValues(tensor, sink, options);
+      if (!isFirst) out.write('\n');
+      if (format === 'pretty') {
+        writeSummary(tensor, out, { palette });
+        out.write('\n');
+      }
+      if (heatmap) out.write(formatHeatmap(tensor, { palette, tint }));
+      else writeValues(tensor, out, options);
     }
-    sink.write('\n');
+    out.write('\n');
   };
+  return (tensor, isFirst) => buffered(sink, (out) => write(out, tensor, isFirst));
 }
 
 function rawBytes(tensor: Tensor): Uint8Array {

@@ -1,5 +1,6 @@
 import { Option } from 'commander';
 import { TfwireError, within } from '../../../common/error.ts';
+import { Out } from '../../../common/out.ts';
 import { plural } from '../../../common/text.ts';
 import { parseSlice, type Slice, sliceTensor } from '../../../tensor/slice.ts';
 import { TfwireCommand } from '../../command.ts';
@@ -9,7 +10,6 @@ import { addInputOptions, type InputOptions } from '../../messages-input.ts';
 import { integer, optionValue } from '../../option-values.ts';
 import { tensorBatches } from '../../tensor-input.ts';
 import { type DisplayOptions, TENSOR_FORMATS, tensorWriter } from './formats.ts';
-import { GatheringSink } from './gathering-sink.ts';
 
 interface ShowOptions extends InputOptions, DisplayOptions {
   slice?: Slice;
@@ -59,8 +59,8 @@ async function show(file: string | undefined, options: ShowOptions): Promise<voi
   const binaryHint = isBinary ? 'write a file with -o, or pipe it on' : undefined;
   let shown = 0;
   await withOutput({ path: options.output, binaryHint }, async (output) => {
-    const sink = new GatheringSink(output);
-    const write = await tensorWriter(options, output.palette, sink);
+    const out = new Out(output);
+    const write = await tensorWriter(options, output.palette, out);
     for await (const batch of tensorBatches(file, options)) {
       try {
         for (const { tensor, place } of batch) {
@@ -68,7 +68,7 @@ async function show(file: string | undefined, options: ShowOptions): Promise<voi
           if (++shown === count) return;
         }
       } finally {
-        sink.flush();
+        out.flush();
       }
     }
   });

@@ -1,0 +1,146 @@
+import { NO_COLOR, type Paint } from './palette.ts';
+import type { Sink } from './sink.ts';
+
+/** Text that is written often, kept as 8-byte words so that a label takes a few stores rather than one a letter. */
+export class Piece {
+  readonly length: number;
+  /** Doubles serve as the words. No UTF-8 without DEL spells a NaN, the one value whose bits might not survive. */
+  readonly words: number[] = [];
+
+  constructor(text: string) {
+    this.length = Buffer.byteLength(text);
+    const padded = Buffer.from(text.padEnd(text.length + 32));
+    for (let at = 0; at < Math.max(32, this.length); at += 8) this.words.push(padded.readDoubleLE(at));
+  }
+}
+
+const CAPACITY = 64 * 1024;
+
+/** After any call but `byte`, this many bytes may be written unchecked: enough for any number or the padding of a piece. */
+const SLACK = 128;
+
+/** Up to this length, copying letter by letter costs less than a call into Node. */
+const SHORT_TEXT = 48;
+
+/** The buffer that printers write into, on its way to a sink. */
+export class Out implements Sink {
+  bytes = Buffer.allocUnsafeSlow(CAPACITY + SLACK);
+  view = new DataView(this.bytes.buffer);
+  pos = 0;
+  private capacity = CAPACITY;
+
+  constructor(private readonly sink: Sink) {}
+
+  reserve(length: number): void {
+    if (this.pos + length > this.capacity) this.makeRoom(length);
+  }
+
+  put({ length, words }: Piece): void {
+    this.reserve(length);
+    const { view, pos } = this;
+    // Writing four words whatever the length is quicker than a loop whose count the processor cannot foresee.
+    view.setFloat64(pos, words[0]!, true);
+    view.setFloat64(pos + 8, words[1]!, true);
+    view.setFloat64(pos + 16, words[2]!, true);
+    view.setFloat64(pos + 24, words[3]!, true);
+    for (let word = 4; word < words.length; word++) view.setFloat64(pos + 8 * word, words[word]!, true);
+    this.pos = pos + length;
+  }
+
+  byte(code: number): void {
+    this.bytes[this.pos++] = code;
+  }
+
+  repeat(code: number, count: number): void {
+    this.reserve(count);
+    for (let left = count; left > 0; left--) this.bytes[this.pos++] = code;
+  }
+
+  text(text: string): void {
+    const { length } = text;
+    this.reserve(3 * length);
+    const { bytes, pos } = this;
+    if (length <= SHORT_TEXT) {
+      let codes = 0;
+      for (let index = 0; index < length; index++) {
+        const code = text.charCodeAt(index);
+        codes |= code;
+        bytes[pos + index] = code;
+      }
+      this.pos = pos + length;
+      if (codes < 0x80) return;
+    }
+    this.pos = pos + bytes.write(text, pos);
+  }
+
+  /** Gathers what is small, and passes on what is large without a copy. */
+  write(data: Uint8Array | string): void {
+    if (data.length > CAPACITY / 3) {
+      this.flush();
+      this.sink.write(data);
+    } else if (typeof data === 'string') this.text(data);
+    else {
+      this.reserve(data.length);
+      this.bytes.set(data, this.pos);
+      this.pos += data.length;
+    }
+  }
+
+  /** Colours what has been written since `start`, for which there must have been room. */
+  paint(start: number, paint: Paint): void {
+    if (paint === NO_COLOR.number) return;
+    const text = this.bytes.toString('utf8', start, this.pos);
+    this.pos = start;
+    this.text(paint(text));
+  }
+
+  flush(): void {
+    const { pos } = this;
+    this.pos = 0;
+    if (pos > 0) this.sink.write(this.bytes.subarray(0, pos));
+  }
+
+  private makeRoom(length: number): void {
+    this.flush();
+    if (length <= this.capacity) return;
+    this.capacity = length;
+    this.bytes = Buffer.allocUnsafeSlow(length + SLACK);
+    this.view = new DataView(this.bytes.buffer);
+  }
+}
+
+/** Takes nothing, for output that is only tried out. */
+export const NOWHERE: Sink = { write() {} };
+
+let scratch: Out | undefined;
+
+/** The short text that `write` produces. */
+export function spell(write: (out: Out) => void): string {
+  scratch ??= new Out(NOWHERE);
+  scratch.pos = 0;
+  write(scratch);
+  return scratch.bytes.toString('utf8', 0, scratch.pos);
+}
+
+/** The text that `write` produces, of any length. */
+export function capture(write: (sink: Sink) => void): string {
+  const chunks: Buffer[] = [];
+  write({ write: (data) => chunks.push(Buffer.from(data)) });
+  return Buffer.concat(chunks).toString();
+}
+
+let lent: { readonly out: Out; sink: Sink } | undefined;
+
+/** Lets `write` use a buffer on its way to `sink`, without the cost of a new one each time. */
+export function buffered(sink: Sink, write: (out: Out) => void): void {
+  if (sink instanceof Out) {
+    write(sink);
+    return;
+  }
+  const loan: NonNullable<typeof lent> = lent ?? { out: new Out({ write: (data) => loan.sink.write(data) }), sink };
+  lent = undefined;
+  loan.sink = sink;
+  write(loan.out);
+  loan.out.flush();
+  lent = loan;
+}
