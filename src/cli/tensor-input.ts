@@ -13,8 +13,11 @@ import { type InputOptions, type MessageInput, type MessageRecord, openMessages,
 
 const TENSOR_PROTO = codec('tensorflow.TensorProto');
 
-/** Nested lists, or a list that opens with a fraction: neither can be a list of bytes. */
-const WRITTEN_VALUES = /^\s*\[\s*(?:\[\s*[-\d[]|-?\d+\.)/;
+/** `<tf.Tensor:`, `tf.Tensor(`, `array(` or `np.float32(`; or a list of lists, or one that cannot be of bytes. */
+const PRINTED_VALUES =
+  /^\s*(?:<tf\.|(?:(?:np|numpy|jnp|tf)\.)?(?:[aA]rray|Tensor|constant|(?:float|u?int|complex)\d+)\(|\[\s*\[|\[[-\d\s,]*(?:\d\.|nan|inf|True|False))/;
+/** A string tensor is what `tf.io.serialize_tensor` returns, so it is bytes, as is a list in hex. */
+const PRINTED_BYTES = /(?:\bb|[([]|numpy=)['"]|0x/;
 
 export interface FoundTensor {
   readonly tensor: Tensor;
@@ -31,10 +34,10 @@ export async function* tensorBatches(
   options: InputOptions = {},
 ): AsyncGenerator<Iterable<FoundTensor>> {
   const { type } = TENSOR_PROTO;
-  if (options.data !== undefined && WRITTEN_VALUES.test(options.data)) {
-    throw new TfwireError('input', '-d holds values, where the bytes of a tensor were wanted', {
-      hint: 'build the tensor first: tfwire tensor make -d VALUES | tfwire tensor show',
-    });
+  const printed = file === undefined ? await printedTensor(options) : undefined;
+  if (printed) {
+    yield [{ tensor: printed, place: '-d' }];
+    return;
   }
   const input = openMessages(file, options, { fits: (bytes) => fitsType(type, bytes), isWhole: isNpy, readProse });
   let hasWarned = false;
@@ -65,6 +68,17 @@ export async function* tensorBatches(
 /** Every tensor of `tensorBatches`, one at a time. */
 export async function* readTensors(file: string | undefined, options: InputOptions = {}): AsyncGenerator<Tensor> {
   for await (const batch of tensorBatches(file, options)) for (const { tensor } of batch) yield tensor;
+}
+
+/** The tensor whose values `-d` holds as Python prints them, or undefined if it holds something else. */
+async function printedTensor({ data = '', from = 'auto' }: InputOptions): Promise<Tensor | undefined> {
+  if (from !== 'auto' || !PRINTED_VALUES.test(data) || PRINTED_BYTES.test(data)) return undefined;
+  const { parseTensorValues } = await import('../tensor/parse-values.ts');
+  const tensor = within('-d', () => parseTensorValues(data));
+  const isByteArray = /^u?int8$/.test(tensor.dtype.name) && tensor.shape.length === 1 && tensor.data.length > 0;
+  if (isByteArray && fitsType(TENSOR_PROTO.type, tensor.data)) return undefined;
+  notice('read -d as printed values');
+  return tensor;
 }
 
 /** Tensors in our JSON, or a TensorProto in text format or ProtoJSON, which has no key called "values". */

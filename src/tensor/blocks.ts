@@ -1,10 +1,12 @@
 // Elements are widened to doubles a block at a time, so that one loop serves every dtype and stays in the cache.
 import type { Elements, NumberArray } from './dtype.ts';
-import { decodeElements, isBig } from './elements.ts';
+import { decodeElements, elementReader, isBig } from './elements.ts';
 import { elementCount, storedCount, type Tensor } from './tensor.ts';
 
 const BLOCK = 2048;
 const WIDEST_ELEMENT = 16;
+/** So few elements are read one by one in less time than a view of them takes to make. */
+const FEW = 16;
 
 // These are reused, as allocating them costs more than reading a block does.
 const aligned = new Uint8Array(BLOCK * WIDEST_ELEMENT);
@@ -55,6 +57,12 @@ function blockAt({ dtype, data }: Tensor, start: number): Elements {
 
 /** Fills `doubles` with the elements from `start` on, and returns how many there are. */
 function widen(tensor: Tensor, start: number, origin: bigint): number {
+  const left = storedCount(tensor) - start;
+  if (left <= FEW && tensor.dtype.byteSize <= 4) {
+    const read = elementReader(tensor);
+    for (let at = 0; at < left; at++) doubles[at] = read(start + at) as number;
+    return left;
+  }
   const values = blockAt(tensor, start);
   if (isBig(values)) {
     const halves = new Int32Array(values.buffer, values.byteOffset, 2 * values.length);

@@ -15,8 +15,12 @@ const NONE: Digits = { digits: 0, count: 1, exponent: 0 };
 
 /** The fewest digits that tell a magnitude from its neighbours in one of numpy's own float or complex dtypes. */
 export function shortestDigits({ storage }: DType, magnitude: number): Digits {
-  if (storage === Float64Array) return parse(magnitude.toExponential());
+  if (storage === Float64Array) return float64Digits(magnitude);
   return fromDecimal(storage === Float32Array ? float32Digits(magnitude) : float16Digits(magnitude));
+}
+
+export function float64Digits(magnitude: number): Digits {
+  return parse(magnitude.toExponential());
 }
 
 /** The nearest multiple of 10^-`places`, or the even one of a tie. */
@@ -48,11 +52,11 @@ export function writePlain(out: Out, { digits, count }: Digits, exponent: number
 }
 
 /** Writes plainly a number whose exponent is from `least` up to `end`, and any other as `1.5e+30`. */
-export function writeGeneral(out: Out, digits: Digits, least: number, end: number): void {
+export function writeGeneral(out: Out, digits: Digits, least: number, end: number, exponentDigits = 1): void {
   const { exponent } = digits;
   const isPlain = exponent >= least && exponent < end;
   writePlain(out, digits, isPlain ? exponent : 0);
-  if (!isPlain) writeExponent(out, exponent, 1);
+  if (!isPlain) writeExponent(out, exponent, exponentDigits);
 }
 
 export function isNegative(value: number): boolean {

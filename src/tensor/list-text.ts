@@ -7,6 +7,8 @@ export interface ListText {
   readonly list: NestedList;
   /** Whether any number has a point or an exponent, or is NaN or infinite. */
   readonly hasFloats: boolean;
+  /** Whether the outermost wrapper is numpy's `array(...)`, which names no dtype when it is int64 or float64. */
+  readonly isNumpy: boolean;
   /** What a wrapper such as `array(..., dtype=int8)` says. */
   readonly dtype: string | undefined;
   readonly shape: string | undefined;
@@ -41,6 +43,7 @@ class ListReader {
   private readonly list = new NestedList(2);
   private readonly said: { dtype?: string; shape?: string } = {};
   private hasFloats = false;
+  private isNumpy = false;
   private at = 0;
   private wrappers = 0;
 
@@ -60,7 +63,8 @@ class ListReader {
     const [lines, entries] = list.shape;
     list.shape.splice(0, 2, ...[lines!, entries!].filter((size) => size > 1));
     const isOneEntry = lines === 1 && entries === 1;
-    return { list, hasFloats: this.hasFloats, dtype: this.said.dtype, shape: isOneEntry ? this.said.shape : undefined };
+    const { hasFloats, isNumpy, said } = this;
+    return { list, hasFloats, isNumpy, dtype: said.dtype, shape: isOneEntry ? said.shape : undefined };
   }
 
   private line(): void {
@@ -152,6 +156,7 @@ class ListReader {
     this.entry();
     this.skipSpace();
     // The outermost wrapper has the last word.
+    this.isNumpy = /^(np\.|numpy\.)?array/.test(call?.[0] ?? '');
     if (repr) Object.assign(this.said, { shape: repr[1], dtype: repr[2] });
     else if (/\d/.test(call![1]!)) this.said.dtype = call![1]!;
     for (let keyword = this.take(KEYWORD); keyword; keyword = this.take(KEYWORD)) {

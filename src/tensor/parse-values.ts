@@ -64,17 +64,18 @@ function statedDType(name: string | undefined): DType | undefined {
   return name === undefined || /^(object|[<>|][SU]\d+)$/.test(name) ? undefined : dtypeInData(name);
 }
 
-function inferDType({ list: { values }, hasFloats }: ListText): DType {
+function inferDType({ list: { values }, hasFloats, isNumpy }: ListText): DType {
+  const float = dtypeByName(isNumpy ? 'float64' : 'float32');
   const isText = (value: Value) => typeof value === 'string' || value instanceof Uint8Array;
   const within = (min: number, end: number) =>
     values.every((value) => (typeof value !== 'number' && typeof value !== 'bigint') || (value >= min && value < end));
-  if (values.length === 0) return dtypeByName('float32');
+  if (values.length === 0) return float;
   if (values.every(isText)) return dtypeByName('string');
   if (typeof values[0] === 'boolean') return dtypeByName('bool');
   if (values.some((value) => value instanceof Complex)) return dtypeByName('complex128');
   if (hasFloats || values.some((value) => typeof value === 'string' && /^(NaN|-?Infinity)$/.test(value))) {
-    return dtypeByName('float32');
+    return float;
   }
-  if (within(-(2 ** 31), 2 ** 31) && !values.some(isText)) return dtypeByName('int32');
+  if (!isNumpy && within(-(2 ** 31), 2 ** 31) && !values.some(isText)) return dtypeByName('int32');
   return dtypeByName(within(-(2 ** 63), 2 ** 63) ? 'int64' : 'uint64');
 }

@@ -123,7 +123,9 @@ class Facts {
     if (!dtype.message) {
       const preview = pythonBytes(data.length > PREVIEW_CHARACTERS ? data.subarray(0, PREVIEW_CHARACTERS) : data);
       const isWhole = preview.length <= PREVIEW_CHARACTERS;
-      this.add(isWhole ? string(preview) : string(preview.slice(0, PREVIEW_CHARACTERS - 3)) + faint('...'));
+      this.add(
+        isWhole ? string(preview) : string(wholeEscapes(preview.slice(0, PREVIEW_CHARACTERS - 3))) + faint('...'),
+      );
       if (isWhole) return;
     }
     this.add(number(formatBytes(data.length)));
@@ -200,6 +202,11 @@ class Facts {
     this.out.reserve(3 * FIGURE_BYTES);
     return this.out.pos;
   }
+}
+
+/** Drops an escape that was cut in two. */
+function wholeEscapes(text: string): string {
+  return /^(?:[^\\]|\\x..|\\[^x])*/.exec(text)![0];
 }
 
 /** A count past 2^53 is known only roughly. */

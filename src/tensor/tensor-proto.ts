@@ -84,7 +84,9 @@ export function toTensorProto(tensor: Tensor): Init<TensorProto> {
 
 /** The shape of a tensor, so every size must be known. Like TensorFlow, this takes no notice of unknown_rank. */
 export function shapeFromProto(proto: TensorShapeProto | null | undefined): number[] {
-  const shape = proto ? proto.dim.map(({ size }) => size.toNumber()) : [];
+  // Pushing small integers gives every shape one representation in V8, where `map` would give several in turn.
+  const shape: number[] = [];
+  for (const { size } of proto?.dim ?? []) shape.push(size.high === 0 && size.low >= 0 ? size.low : size.toNumber());
   const problem = shapeProblem(shape);
   if (problem === SIZE_PAST_LIMIT) throw new PastLimit(problem);
   if (problem) throw new TfwireError('input', problem);

@@ -121,7 +121,8 @@ export function stringsOf(tensor: Tensor): Uint8Array[] {
 
 /** How many elements apart the neighbours along each axis are, in row-major order. */
 export function stridesOf(shape: readonly number[]): number[] {
-  const strides = shape.map(() => 1);
+  const strides = new Array<number>(shape.length);
+  if (shape.length > 0) strides[shape.length - 1] = 1;
   for (let axis = shape.length - 1; axis > 0; axis--) strides[axis - 1] = strides[axis]! * shape[axis]!;
   return strides;
 }

@@ -48,7 +48,14 @@ export function writeValues(tensor: Tensor, out: Out, options: FormatOptions = {
   }
   if (options.full) checkExpandable(tensor, byteLengthOf(tensor));
   const view = options.full ? viewOf(tensor.shape, false) : shortView(tensor, count);
-  const elements = elementText(tensor, (visit) => forEachShown(view, 0, 0, visit), options);
+  const elements = elementText(
+    tensor,
+    (visit) => {
+      if (view.cutsLongAxes) forEachShown(view, 0, 0, visit);
+      else for (let index = 0; index < count; index++) visit(index);
+    },
+    options,
+  );
   if (view.shape.length > 0) new Grid(view, elements, out, options).block(0, 0);
   else {
     elements.widthOf(0);
@@ -82,8 +89,8 @@ function shortView(tensor: Tensor, count: number): View {
 }
 
 function forEachShown(view: View, axis: number, offset: number, visit: (index: number) => void): void {
-  const isRow = axis >= view.shape.length - 1;
-  for (let at = 0, size = view.shape[axis] ?? 1; at < size; at++) {
+  const isRow = axis === view.shape.length - 1;
+  for (let at = 0, size = view.shape[axis]!; at < size; at++) {
     if (at === EDGE_ITEMS && isCut(view, axis)) at = size - EDGE_ITEMS;
     if (isRow) visit(offset + at);
     else forEachShown(view, axis + 1, offset + at * view.strides[axis]!, visit);

@@ -87,3 +87,9 @@ test('damage is shown in place, and the type is still guessed', async () => {
   expect(stdout).toMatch(/24 {2}1a 04 68 6f 73 +cannot be read\n.*WorkerHeartbeatResponse/s);
   expect(stderr).toContain('byte 24, field 3: wanted 4 bytes, but the data ends after 3');
 });
+
+test("the simulator's own types are not among the candidates", async () => {
+  const { candidates } = await asJson(int(1, 2));
+  expect(candidates.length).toBeGreaterThan(2);
+  expect(candidates.filter(({ type }) => type.startsWith('tfwire.'))).toEqual([]);
+});

@@ -77,7 +77,7 @@ describe('tensor show', () => {
     [3, [], Buffer.alloc(0), 'empty'],
     [3, [], MATRIX.subarray(0, -1), 'float_val'],
     [3, [], npy("'|O'", '()', '80'), 'object array'],
-    [3, ['-d', '[[1, 2], [3, 4]]'], '', 'tfwire tensor make'],
+    [3, ['-d', '[[1, 2], [3]]'], '', 'ragged'],
     [2, ['--slice', '5'], MATRIX, 'outside axis 0'],
     [2, ['--heatmap', '--format', 'json'], MATRIX, '--heatmap'],
     [2, ['--format', 'raw'], proto('string', [2]), 'run together'],
@@ -135,4 +135,17 @@ describe('tensor make', () => {
       stderr: expect.stringContaining('float32'),
     });
   });
+});
+
+test.each([
+  ['tf.Tensor([8 2], shape=(2,), dtype=int32)', { dtype: 'int32', shape: [2], values: [8, 2] }],
+  ['<tf.Tensor: shape=(), dtype=float16, numpy=0.5>', { dtype: 'float16', shape: [], values: 0.5 }],
+  ['array([123.45678901])', { dtype: 'float64', shape: [1], values: [123.45678901] }],
+  ['array([1, 2], dtype=uint8)', { dtype: 'uint8', shape: [2], values: [1, 2] }],
+  ['array([8, 3, 56, 7], dtype=uint8)', { dtype: 'int32', shape: [], values: 7 }],
+  ['[8, 3, 56, 7]', { dtype: 'int32', shape: [], values: 7 }],
+  ["tf.Tensor(b'\\x08\\x038\\x07', shape=(), dtype=string)", { dtype: 'int32', shape: [], values: 7 }],
+])('show tells printed values from printed bytes: %s', async (text, tensor) => {
+  const { stdout } = await tfwire(['tensor', 'show', '-d', text, '--format', 'json']);
+  expect(jsonLines(stdout)).toEqual([tensor]);
 });

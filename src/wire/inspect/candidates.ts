@@ -1,6 +1,7 @@
 import type { Palette } from '../../common/palette.ts';
 import { formatBytes, formatCount, plural, printable } from '../../common/text.ts';
 import { FIT_SAMPLE_BYTES, type Fit } from '../walk/fit.ts';
+import { layoutOf } from '../walk/layout.ts';
 
 /** How many types are named: of those tied for first place, and of the rest. */
 const MAX_BEST = 8;
@@ -11,7 +12,10 @@ export function describeFits(fits: readonly Fit[], size: number, palette: Palett
   if (size === 0) return 'No bytes at all are a valid message of every type, with each field at its default.\n';
   if (fits.length === 0) return 'No known type fits. Add your own with --schema.\n';
   const best = fits.filter(({ rank }) => rank === 1);
-  const runnersUp = fits.slice(best.length).filter(isPlausible).slice(0, MAX_RUNNERS_UP);
+  const runnersUp = fits
+    .slice(best.length)
+    .filter((fit) => isPlausible(fit, best[0]!))
+    .slice(0, MAX_RUNNERS_UP);
   const width = Math.max(...[...best.slice(0, MAX_BEST), ...runnersUp].map((fit) => nameOf(fit).length));
   const row = (fit: Fit) => `  ${palette.strong(nameOf(fit).padEnd(width))}  ${palette.faint(factsOf(fit))}`;
 
@@ -23,11 +27,14 @@ export function describeFits(fits: readonly Fit[], size: number, palette: Palett
     lines.push(palette.faint(`  and ${best.length - MAX_BEST} more, which --format json lists`));
   else if (runnersUp.length > 0) lines.push('Less likely:', ...runnersUp.map(row));
   if (size > FIT_SAMPLE_BYTES) lines.push(palette.faint(`Judged on the first ${formatBytes(FIT_SAMPLE_BYTES)}.`));
+  if (best.length === 1 && !isDoubtful) {
+    lines.push(palette.faint(`To read it: tfwire decode ${printable(layoutOf(best[0]!.type).shortName)}`));
+  }
   return `${lines.join('\n')}\n`;
 }
 
-function isPlausible({ fields, unknownFields, oddities }: Fit): boolean {
-  return 4 * (unknownFields + oddities) <= fields;
+function isPlausible({ fields, unknownFields, oddities }: Fit, best: Fit): boolean {
+  return 4 * (unknownFields + oddities) <= fields && 2 * fields > best.fields;
 }
 
 function nameOf({ type }: Fit): string {

@@ -48,7 +48,8 @@ function writeTable(out: Out, survey: Survey, fits: readonly Fit[] | undefined, 
   const table = new RunTable(out, bytes, palette, !fits);
   listRuns(survey, table);
   if (damage) table.damaged(damage.intact);
-  if (fits) out.text(`\n${describeFits(fits, bytes.length, palette)}`);
+  // Another schema is no help with bytes that are no message of any type.
+  if (fits && (fits.length > 0 || !damage)) out.text(`\n${describeFits(fits, bytes.length, palette)}`);
 }
 
 function writeJson(out: Out, survey: Survey, fits: readonly Fit[] | undefined): void {

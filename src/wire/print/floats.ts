@@ -2,12 +2,14 @@
 // Digits come from double arithmetic wherever that is provably right, and from `toExponential` elsewhere.
 import { decimalExponent, placePoint, powerOfTen, writeDigits, writeExponent } from '../../common/digits.ts';
 import type { Out } from '../../common/out.ts';
+import { type Digits, float64Digits, roundToDigits, writeGeneral } from '../../tensor/float-text.ts';
 
 const MINUS = 0x2d;
 
 /** The last power of ten that a double holds exactly. */
 const EXACT_POWER = 22;
 const LEAST_NORMAL_FLOAT = 2 ** -126;
+const LEAST_NORMAL_DOUBLE = 2 ** -1022;
 
 export function writeFloat(out: Out, value: number): void {
   if (!writeSign(out, value)) return;
@@ -21,7 +23,7 @@ export function writeFloat(out: Out, value: number): void {
   const scaled = size * powerOfTen(precision - 1 - exponent);
   const digits = Math.floor(scaled + 0.5);
   if (Math.abs(scaled - digits) > 0.499999 || digits >= powerOfTen(precision)) {
-    writeExactly(out, size, precision);
+    writeLikeC(out, roundToDigits(size, precision), precision);
     return;
   }
   out.pos++;
@@ -33,7 +35,10 @@ export function writeDouble(out: Out, value: number): void {
   if (!writeSign(out, value)) return;
   const size = Math.abs(value);
   if (size < 1e-5 || size >= 1e14) {
-    writeExactly(out, size, Number(size.toPrecision(15)) === size ? 15 : 17);
+    const shortest = float64Digits(size);
+    const precision = shortest.count > 15 ? 17 : 15;
+    const isAsRounded = shortest.count <= 15 && size >= LEAST_NORMAL_DOUBLE;
+    writeLikeC(out, isAsRounded ? shortest : roundToDigits(size, precision), precision);
     return;
   }
   const exponent = decimalExponent(size);
@@ -92,14 +97,8 @@ function writeHalves(out: Out, whole: number, adjustment: number, count: number)
   writeDigits(out, lower - carry * 1e8, 8);
 }
 
-function writeExactly(out: Out, size: number, precision: number): void {
-  let text = size.toExponential(precision - 1);
-  // JavaScript rounds an exact half up, and C to the even digit.
-  const longer = size.toExponential(precision);
-  if (/[02468]5e/.test(longer) && /^0+e/.test(size.toExponential(100).slice(precision + 2))) text = longer;
-  const start = out.pos++;
-  for (let at = 0; at <= precision; at++) if (at !== 1) out.byte(text.charCodeAt(at));
-  layOut(out, start, Number(text.slice(text.indexOf('e') + 1)), precision);
+function writeLikeC(out: Out, digits: Digits, precision: number): void {
+  writeGeneral(out, digits, -4, precision, 2);
 }
 
 /** Turns the digits just written, which follow one spare byte at `start`, into the form that %g gives them. */

@@ -19,7 +19,7 @@ export function writeInteger(out: Out, kind: Kind, { low, high }: Cursor): void 
     high = low === 0 ? -high | 0 : ~high;
   }
   if (high === 0 && low >= 0) writeDigits(out, low, digitCount(low));
-  else writeLarge(out, high >>> 0, low >>> 0);
+  else writeLarge(out, high, low);
 }
 
 /** Works in base 10^7, where 2^24 is (1, 6777216) and 2^48 is (2, 8147497, 6710656) and doubles stay exact. */
@@ -27,12 +27,12 @@ function writeLarge(out: Out, high: number, low: number): void {
   const middleBits = ((low >>> 24) | (high << 8)) & 0xffffff;
   const topBits = high >>> 16;
   const ones = (low & 0xffffff) + middleBits * 6777216 + topBits * 6710656;
-  const carry = Math.floor(ones / 1e7);
+  const carry = (ones / 1e7) | 0;
   const middle = middleBits + topBits * 8147497 + carry;
-  const secondCarry = Math.floor(middle / 1e7);
+  const secondCarry = (middle / 1e7) | 0;
   const top = topBits * 2 + secondCarry;
   const middleDigits = (middle - secondCarry * 1e7) | 0;
-  if (top > 0) writeDigits(out, top | 0, digitCount(top | 0));
+  if (top > 0) writeDigits(out, top, digitCount(top));
   writeDigits(out, middleDigits, top > 0 ? 7 : digitCount(middleDigits));
   writeDigits(out, (ones - carry * 1e7) | 0, 7);
 }

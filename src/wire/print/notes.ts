@@ -22,7 +22,11 @@ const TIME_FIELDS: readonly (readonly [RegExp, Note])[] = [
   [/_nanos$/, (value) => duration(value.int64() / 1e6)],
 ];
 
+/** Bytes that would spell text only by chance. */
+const PACKED_NUMBERS = ['tensorflow.TensorProto.tensor_content', 'tensorflow.TensorProto.float8_val'];
+
 export function noteFor(slot: Slot): Note | undefined {
+  if (PACKED_NUMBERS.includes(slot.fullName)) return undefined;
   if (slot.kind === Kind.String || slot.kind === Kind.Bytes) return readableText;
   if (slot.kind === Kind.Enum) {
     return (value) => (slot.enumNames!.has(value.low) ? undefined : `not a value that ${slot.typeName} lists`);
@@ -68,8 +72,6 @@ function formatDate(ms: number): string | undefined {
   return last.minuteText + (pad(time / 1000) + (millis === 0 ? ' UTC' : `.${pad(millis / 10)}${millis % 10} UTC`));
 }
 
-const TWO_DIGITS = Array.from({ length: 100 }, (_, n) => String(n).padStart(2, '0'));
-
 function pad(number: number): string {
-  return TWO_DIGITS[number | 0]!;
+  return number < 10 ? `0${number | 0}` : `${number | 0}`;
 }

@@ -30,6 +30,9 @@ for (let byte = 0; byte < 256; byte++) {
 
 /** Writes bytes as a quoted string of text format. */
 export function writeEscaped(out: Out, source: Cursor, start: number, end: number): void {
+  const { bytes } = source;
+  const escapes = ESCAPED;
+  const lengths = ESCAPED_LENGTH;
   out.byte(QUOTE);
   for (let from = start; from < end; from += STRETCH) {
     const to = Math.min(end, from + STRETCH);
@@ -38,9 +41,9 @@ export function writeEscaped(out: Out, source: Cursor, start: number, end: numbe
     let at = copyPlain(out, source, from, to);
     let { pos } = out;
     for (; at < to; at++) {
-      const byte = source.bytes[at]!;
-      view.setInt32(pos, ESCAPED[byte]!, true);
-      pos += ESCAPED_LENGTH[byte]!;
+      const byte = bytes[at]!;
+      view.setInt32(pos, escapes[byte]!, true);
+      pos = (pos + lengths[byte]!) | 0;
     }
     out.pos = pos;
   }
@@ -72,10 +75,11 @@ export function writeBase64(out: Out, { bytes, start, end }: Cursor): void {
 /** Copies four bytes at a time for as long as none needs an escape, and returns where it stopped. */
 function copyPlain(out: Out, source: Cursor, from: number, to: number): number {
   const { view } = out;
+  const input = source.view;
   const shift = out.pos - from;
   let at = from;
   for (; at + 4 <= to; at += 4) {
-    const word = source.view.getInt32(at, true);
+    const word = input.getInt32(at, true);
     // Each term sets the top bit of a byte that is, in turn: not ASCII, DEL, a control, ", ' or \.
     const awkward =
       word |

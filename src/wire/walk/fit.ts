@@ -47,6 +47,8 @@ const DOUBT_WEIGHT = 3;
 export function rankTypes(types: readonly protobuf.Type[], bytes: Uint8Array): Fit[] {
   const sample = bytes.subarray(0, FIT_SAMPLE_BYTES);
   const scored = types.flatMap((type) => {
+    // The simulator's own messages are never what a log or a capture of TensorFlow holds.
+    if (type.fullName.startsWith('.tfwire.')) return [];
     const survey = new Survey(layoutOf(type), sample);
     const { damage, fields, unknownFields } = survey;
     if ((damage && !isCut(damage, sample)) || fields <= unknownFields) return [];
@@ -66,7 +68,7 @@ export function rankTypes(types: readonly protobuf.Type[], bytes: Uint8Array): F
 
 /** Lower for a type that is more likely to be meant: the user's own, then the common ones, then TensorFlow's others. */
 function familiarityOf({ fullName, name }: protobuf.Type): number {
-  if (!fullName.startsWith('.tensorflow.')) return /^\.(google|tfwire)\./.test(fullName) ? COMMON.length + 1 : -1;
+  if (!fullName.startsWith('.tensorflow.')) return fullName.startsWith('.google.') ? COMMON.length + 1 : -1;
   return COMMON.includes(name) ? COMMON.indexOf(name) : COMMON.length;
 }
 

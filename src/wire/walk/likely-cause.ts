@@ -108,7 +108,7 @@ const textInstead: Suspect = (bytes, layout) => {
   }
   // A message of nothing but strings is text too, but it opens with a tag such as a newline.
   if (text.length < 4 || /^\s/.test(text)) return undefined;
-  return 'this is text, where binary was wanted; if it spells out bytes, say how with --from hex, base64, escaped or decimal';
+  return 'this is text, where binary was wanted; give only the part that spells out bytes, or say how with --from hex, base64, escaped or decimal';
 };
 
 const handledAsText: Suspect = (bytes, layout) => {

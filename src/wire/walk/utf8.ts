@@ -9,9 +9,9 @@ export function isUtf8Between(cursor: Cursor, start: number, end: number): boole
 export function isAscii({ bytes, view }: Cursor, start: number, end: number): boolean {
   let bits = 0;
   let pos = start;
-  for (; pos + 4 <= end; pos += 4) bits |= view.getInt32(pos, true);
+  for (; pos + 4 <= end; pos += 4) if ((view.getInt32(pos, true) & 0x80808080) !== 0) return false;
   for (; pos < end; pos++) bits |= bytes[pos]!;
-  return (bits & 0x80808080) === 0;
+  return bits < 0x80;
 }
 
 /** Whether the bytes just read are UTF-8 with no control characters but tabs and line ends. */

@@ -23,6 +23,20 @@ describe('comments', () => {
     expect(pretty('TensorProto', join(int(1, 1), shape(2), len(4, 'abc')))).toMatch(/^# not a valid tensor: .*"abc"$/s);
   });
 
+  test('do not call a tensor invalid when it is only past a limit of ours', () => {
+    expect(pretty('TensorProto', join(int(1, 1), shape(2 ** 60)))).toMatch(/^# too large to show: .*2\^53/);
+  });
+
+  test('do not read the content of a tensor as text', () => {
+    expect(pretty('TensorProto', join(int(1, 4), shape(2), len(4, 'é')))).not.toContain('é');
+  });
+
+  test('keep their margin on the blank lines of a tensor', () => {
+    expect(pretty('AttrValue', len(8, int(1, 3), shape(2, 1, 1), int(7, 5)))).toContain(
+      '  # [[[5]]\n  #\n  #  [[5]]]\n',
+    );
+  });
+
   test('invent no values for a tensor that was cut', () => {
     const cut = join(int(1, 1), shape(3), len(5, packedFloats([1, 2, 3]))).subarray(0, -2);
     const text = capture((sink) => {

@@ -23,7 +23,7 @@ export function showCommand(): TfwireCommand {
   const command = new TfwireCommand('show')
     .summary('print a TensorProto or .npy file, or convert it')
     .description(
-      `Print a tensor, or each tensor of a stream. The input is a .npy file, a TensorProto (binary or pasted, bare or framed, or in text format or ProtoJSON), or tensors or drained items in JSON.
+      `Print a tensor, or each tensor of a stream. The input is a .npy file, a TensorProto (binary or pasted, bare or framed, or in text format or ProtoJSON), or tensors or drained items in JSON. After -d it may also be values as TensorFlow or numpy print them.
 
 The summary format is one line: dtype, shape, range, mean, standard deviation, a histogram, and a flag for NaN, infinities or all zeros. The values format is exactly what numpy prints, and pretty is both. The json format is one object a line, raw is the little-endian elements, and npy is a file for numpy.load, with the dtypes that numpy lacks widened.`,
     )
