@@ -1,6 +1,9 @@
 import { NO_COLOR, type Paint } from './palette.ts';
 import type { Sink } from './sink.ts';
 
+/** This much of a piece is always written, whatever its length. */
+const PIECE_BYTES = 32;
+
 /** Text that is written often, kept as 8-byte words so that a label takes a few stores rather than one a letter. */
 export class Piece {
   readonly length: number;
@@ -8,9 +11,10 @@ export class Piece {
   readonly words: number[] = [];
 
   constructor(text: string) {
-    this.length = Buffer.byteLength(text);
-    const padded = Buffer.from(text.padEnd(text.length + 32));
-    for (let at = 0; at < Math.max(32, this.length); at += 8) this.words.push(padded.readDoubleLE(at));
+    const padded = Buffer.from(text + ' '.repeat(PIECE_BYTES));
+    const view = new DataView(padded.buffer, padded.byteOffset);
+    this.length = padded.length - PIECE_BYTES;
+    for (let at = 0; at < Math.max(PIECE_BYTES, this.length); at += 8) this.words.push(view.getFloat64(at, true));
   }
 }
 

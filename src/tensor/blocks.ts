@@ -14,7 +14,7 @@ const singles = new Float32Array(BLOCK);
 const doubles = new Float64Array(BLOCK);
 
 /** The first `length` entries of `block` each stand for `weight` elements. The block is valid only during the call. */
-export type BlockVisitor = (block: Float64Array, length: number, weight: number) => void;
+type BlockVisitor = (block: Float64Array, length: number, weight: number) => void;
 
 /**
  * Visits a numeric tensor in order: 64-bit integers less `origin`, and complex numbers as their magnitude.

@@ -14,7 +14,7 @@ export interface ElementsConstructor {
 }
 
 /** The TensorProto field that holds a dtype's elements when tensor_content does not. */
-export type ValueList =
+type ValueList =
   | `${'float' | 'double' | 'half' | 'float8' | 'scomplex' | 'dcomplex'}Val`
   | `${'bool' | 'int' | 'int64' | 'uint32' | 'uint64'}Val`
   | `${'string' | 'resourceHandle' | 'variant'}Val`;

@@ -19,7 +19,7 @@ export interface ElementText {
 }
 
 /** Visits the row-major index of every element that is shown. */
-export type ShownIndices = (visit: (index: number) => void) => void;
+type ShownIndices = (visit: (index: number) => void) => void;
 
 export function elementText(tensor: Tensor, shown: ShownIndices, options: FormatOptions): ElementText {
   const { palette = NO_COLOR, precision = 8, formatMessage } = options;

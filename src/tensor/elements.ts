@@ -28,7 +28,7 @@ export function storedElements(tensor: Tensor, start = 0, end = storedCount(tens
 export type ElementReader = (index: number, lane?: number) => number | bigint;
 
 /** One number is copied here to be read, which costs less than a view of a small tensor does. */
-const cell = new Uint8Array(8);
+const cell = new Int32Array(2);
 const cellViews: (Elements | undefined)[] = [];
 
 /** Reads any element of a numeric tensor, at any alignment. */
@@ -42,10 +42,16 @@ export function elementReader(tensor: Tensor): ElementReader {
   const view = cellViews[dtype.id]!;
   return (index, lane = 0) => {
     const start = Math.min(index, last) * byteSize + lane * size;
-    for (let at = 0; at < size; at++) cell[at] = data[start + at]!;
+    if (size < 4) cell[0] = data[start]! | (data[start + size - 1]! << 8);
+    else cell[0] = wordAt(data, start);
+    if (size === 8) cell[1] = wordAt(data, start + 4);
     const stored = view[0]!;
     return table ? table[stored as number]! : dtype.bits < 8 ? fromNibble(dtype, stored as number) : stored;
   };
+}
+
+function wordAt(data: Uint8Array, at: number): number {
+  return data[at]! | (data[at + 1]! << 8) | (data[at + 2]! << 16) | (data[at + 3]! << 24);
 }
 
 function fromNibble({ kind }: DType, stored: number): number {

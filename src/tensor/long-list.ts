@@ -32,7 +32,7 @@ export function forEachField(bytes: Uint8Array, visit: (field: Field) => void): 
   }
 }
 
-export interface ListVisitor {
+interface ListVisitor {
   /** A small message that holds the next entries of the list and nothing else. */
   piece(message: Uint8Array): void;
   /** The next entries, when they are packed floats or doubles and so need no decoding. */

@@ -116,3 +116,14 @@ describe('a heatmap', () => {
     );
   });
 });
+
+test('the preview of a long string stops between escapes', () => {
+  expect(formatSummary(make(`b'${'\\x01'.repeat(60)}'`))).toMatch(/b'(\\x01)+\.\.\. {2}60 B$/);
+});
+
+test('values are the same wherever the output buffer fills', () => {
+  const row = '[-1.5e-07+2.j nan-infj 3.25e+10+0.j]';
+  const many = formatValues(make(`[${`${row} `.repeat(4000)}]`), { full: true, lineWidth: 200 }).split('\n');
+  expect(many).toHaveLength(4000);
+  expect(new Set(many.slice(1, -1)).size).toBe(1);
+});

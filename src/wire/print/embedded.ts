@@ -5,13 +5,28 @@ import type { Slot } from '../walk/layout.ts';
 import { Survey } from '../walk/survey.ts';
 import { layoutNamed, nameInUrl } from '../walk/types.ts';
 
+/** What one field has said of the type of a later one. */
+export class Said {
+  type: string | undefined = undefined;
+
+  set(type: string | undefined): undefined {
+    this.type = type;
+  }
+
+  take(): string | undefined {
+    const { type } = this;
+    this.type = undefined;
+    return type;
+  }
+}
+
 /** Follows the fields of a message as they go by, and says what type a bytes field or a string tensor holds. */
 export class EmbeddedTypes {
   /** The type of the strings in the inputs of the operation being printed. */
-  operationInput: string | undefined = undefined;
-  private anyValue: string | undefined = undefined;
-  private attrValue: string | undefined = undefined;
-  private collectionValue: string | undefined = undefined;
+  readonly operationInput = new Said();
+  private readonly anyValue = new Said();
+  private readonly attrValue = new Said();
+  private readonly collectionValue = new Said();
 
   /** What to call with each value of `slot`, if the field says anything about types. It returns the value's own. */
   watcherFor(slot: Slot): ((value: Cursor) => string | undefined) | undefined {
@@ -23,20 +38,20 @@ export class EmbeddedTypes {
       case 'tensorflow.TaggedRunMetadata.run_metadata':
         return () => 'tensorflow.RunMetadata';
       case 'google.protobuf.Any.type_url':
-        return (value) => this.remember('anyValue', nameInUrl(value.payload().toString()));
+        return (value) => this.anyValue.set(nameInUrl(value.payload().toString()));
       case 'google.protobuf.Any.value':
-        return () => this.take('anyValue');
+        return () => this.anyValue.take();
       case 'tensorflow.eager.Operation.name':
-        return (value) => this.remember('operationInput', lookUp(value, OP_INPUTS));
+        return (value) => this.operationInput.set(lookUp(value, OP_INPUTS));
       case 'tensorflow.eager.Operation.attrs.key':
       case 'tensorflow.NodeDef.attr.key':
-        return (value) => this.remember('attrValue', lookUp(value, ATTRS));
+        return (value) => this.attrValue.set(lookUp(value, ATTRS));
       case 'tensorflow.AttrValue.s':
-        return () => this.take('attrValue');
+        return () => this.attrValue.take();
       case 'tensorflow.MetaGraphDef.collection_def.key':
-        return (value) => this.remember('collectionValue', lookUp(value, COLLECTIONS));
+        return (value) => this.collectionValue.set(lookUp(value, COLLECTIONS));
       case 'tensorflow.CollectionDef.BytesList.value':
-        return () => this.collectionValue;
+        return () => this.collectionValue.type;
       default:
         return undefined;
     }
@@ -44,19 +59,14 @@ export class EmbeddedTypes {
 
   /** Forgets what the fields of a message said, once it has ended. */
   leave(typeName: string): void {
-    if (typeName === 'tensorflow.eager.Operation') this.operationInput = undefined;
-    else if (typeName === 'google.protobuf.Any') this.anyValue = undefined;
-    else if (typeName === 'tensorflow.AttrValue') this.attrValue = undefined;
+    this.endingWith(typeName)?.take();
   }
 
-  private remember(what: 'operationInput' | 'anyValue' | 'attrValue' | 'collectionValue', type?: string): undefined {
-    this[what] = type;
-  }
-
-  private take(what: 'anyValue' | 'attrValue'): string | undefined {
-    const type = this[what];
-    this[what] = undefined;
-    return type;
+  /** What is forgotten when a message of this type ends. */
+  endingWith(typeName: string): Said | undefined {
+    if (typeName === 'tensorflow.eager.Operation') return this.operationInput;
+    if (typeName === 'google.protobuf.Any') return this.anyValue;
+    return typeName === 'tensorflow.AttrValue' ? this.attrValue : undefined;
   }
 }
 
@@ -78,21 +88,21 @@ export function likelyTypes(holder: string | undefined, bytes: Uint8Array): stri
   );
 }
 
-type Table = readonly (readonly [name: string, type: string])[];
+type Table = readonly { readonly name: string; readonly type: string }[];
 
-const OP_INPUTS: Table = [['WorkerHeartbeat', REQUEST]];
-const ATTRS: Table = [['config_proto', 'tensorflow.ConfigProto']];
+const OP_INPUTS: Table = [{ name: 'WorkerHeartbeat', type: REQUEST }];
+const ATTRS: Table = [{ name: 'config_proto', type: 'tensorflow.ConfigProto' }];
 const COLLECTIONS: Table = [
-  ['variables', 'tensorflow.VariableDef'],
-  ['trainable_variables', 'tensorflow.VariableDef'],
-  ['local_variables', 'tensorflow.VariableDef'],
-  ['model_variables', 'tensorflow.VariableDef'],
-  ['global_step', 'tensorflow.VariableDef'],
-];
+  'variables',
+  'trainable_variables',
+  'local_variables',
+  'model_variables',
+  'global_step',
+].map((name) => ({ name, type: 'tensorflow.VariableDef' }));
 
 /** Compares bytes, since making a string of every op name and attr key would slow a large request down. */
 function lookUp({ bytes, start, end }: Cursor, table: Table): string | undefined {
-  for (const [name, type] of table) {
+  for (const { name, type } of table) {
     let same = name.length === end - start;
     for (let index = 0; same && index < name.length; index++) same = bytes[start + index] === name.charCodeAt(index);
     if (same) return type;

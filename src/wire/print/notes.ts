@@ -7,19 +7,25 @@ import { isAscii, isUtf8Between } from '../walk/utf8.ts';
 
 export type Note = (value: Cursor) => string | undefined;
 
-/** TensorFlow's schema gives units only in field names. The first match wins. */
-const TIME_FIELDS: readonly (readonly [RegExp, Note])[] = [
-  [/^tensorflow\.Event\.wall_time$/, (value) => formatDate(value.double() * 1000)],
-  [
-    /^tensorflow\.WatchdogConfig\.timeout_ms$/,
-    (value) => (value.int64() === -1 ? 'disarmed' : duration(value.int64())),
-  ],
-  [/\.(send_start|all_start|alloc|scheduled)_micros$/, (value) => formatDate(value.int64() / 1e3)],
-  [/\.(all_start|scheduled)_nanos$/, (value) => formatDate(value.int64() / 1e6)],
-  [/_secs$/, (value) => duration(value.int64() * 1e3)],
-  [/_ms$/, (value) => duration(value.int64())],
-  [/_micros$/, (value) => duration(value.int64() / 1e3)],
-  [/_nanos$/, (value) => duration(value.int64() / 1e6)],
+const dateFrom =
+  (perMs: number): Note =>
+  (value) =>
+    formatDate(value.int64() / perMs);
+
+/** TensorFlow's schema gives units only in the ends of field names. The first match wins. */
+const TIME_FIELDS: readonly (readonly [ending: string, note: Note])[] = [
+  ['.Event.wall_time', (value) => formatDate(value.double() * 1000)],
+  ['.WatchdogConfig.timeout_ms', (value) => (value.int64() === -1 ? 'disarmed' : duration(value.int64()))],
+  ['.send_start_micros', dateFrom(1e3)],
+  ['.all_start_micros', dateFrom(1e3)],
+  ['.alloc_micros', dateFrom(1e3)],
+  ['.scheduled_micros', dateFrom(1e3)],
+  ['.all_start_nanos', dateFrom(1e6)],
+  ['.scheduled_nanos', dateFrom(1e6)],
+  ['_secs', (value) => duration(value.int64() * 1e3)],
+  ['_ms', (value) => duration(value.int64())],
+  ['_micros', (value) => duration(value.int64() / 1e3)],
+  ['_nanos', (value) => duration(value.int64() / 1e6)],
 ];
 
 /** Bytes that would spell text only by chance. */
@@ -31,9 +37,10 @@ export function noteFor(slot: Slot): Note | undefined {
   if (slot.kind === Kind.Enum) {
     return (value) => (slot.enumNames!.has(value.low) ? undefined : `not a value that ${slot.typeName} lists`);
   }
-  if (!/^(tensorflow|tfwire)\./.test(slot.fullName) || slot.repeated) return undefined;
+  if (slot.repeated || !(slot.fullName.startsWith('tensorflow.') || slot.fullName.startsWith('tfwire.')))
+    return undefined;
   const isTime = slot.kind === Kind.Int64 || slot.kind === Kind.Int32 || slot.name === 'wall_time';
-  return isTime ? TIME_FIELDS.find(([pattern]) => pattern.test(slot.fullName))?.[1] : undefined;
+  return isTime ? TIME_FIELDS.find(([ending]) => slot.fullName.endsWith(ending))?.[1] : undefined;
 }
 
 /** Text format turns everything beyond ASCII into octal escapes, which nobody can read. */

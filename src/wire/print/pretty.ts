@@ -10,7 +10,7 @@ import { Kind, type Layout, type Slot } from '../walk/layout.ts';
 import { Survey } from '../walk/survey.ts';
 import { layoutNamed, type TypeSource } from '../walk/types.ts';
 import { type Body, walk } from '../walk/walker.ts';
-import { EmbeddedTypes, likelyTypes } from './embedded.ts';
+import { EmbeddedTypes, likelyTypes, type Said } from './embedded.ts';
 import { type Note, noteFor } from './notes.ts';
 import { codesOf, writeScalar } from './scalars.ts';
 import { writeEscaped } from './strings.ts';
@@ -41,6 +41,10 @@ const HEARTBEAT_RESPONSE = 'tensorflow.WorkerHeartbeatResponse';
 interface Extras {
   readonly note: Note | undefined;
   readonly embeddedType: ((value: Cursor) => string | undefined) | undefined;
+  readonly isTensor: boolean;
+  readonly isHeartbeatResponse: boolean;
+  readonly isOperationInput: boolean;
+  readonly endsWithIt: Said | undefined;
 }
 
 interface PrettySettings {
@@ -82,8 +86,9 @@ export class PrettyPrinter extends TextPrinter {
     super.enter(slot, body);
     const layout = slot.child!;
     this.open.push(layout);
-    if (layout.name === TENSOR && !body.isCut()) this.tensor(body);
-    else if (layout.name === HEARTBEAT_RESPONSE) this.awaitsHealth = !body.isCut();
+    const { isTensor, isHeartbeatResponse } = this.extrasOf(slot);
+    if (isTensor && !body.isCut()) this.tensor(slot, body);
+    else if (isHeartbeatResponse) this.awaitsHealth = !body.isCut();
     else if (layout.isWellKnown && !body.isCut()) this.wellKnown(layout, body);
     return true;
   }
@@ -91,7 +96,8 @@ export class PrettyPrinter extends TextPrinter {
   override leave(slot: Slot): void {
     this.settle(undefined);
     if (this.open.length === this.largeTensorDepth) this.largeTensorDepth = -1;
-    this.embedded.leave(this.open.pop()!.name);
+    this.open.pop();
+    this.extrasOf(slot).endsWithIt?.take();
     super.leave(slot);
   }
 
@@ -99,8 +105,7 @@ export class PrettyPrinter extends TextPrinter {
     if (slot !== this.list) this.startField(slot);
     if (++this.items > this.shownItems) return;
     const { out } = this;
-    const { note, embeddedType } =
-      (slot.id < this.extras.length ? this.extras[slot.id] : undefined) ?? this.learn(slot);
+    const { note, embeddedType } = this.extrasOf(slot);
     const type = embeddedType?.(value);
     out.put(this.level.label(slot));
     if (
@@ -144,8 +149,19 @@ export class PrettyPrinter extends TextPrinter {
     else super.unknownBytes(value);
   }
 
+  private extrasOf(slot: Slot): Extras {
+    return (slot.id < this.extras.length ? this.extras[slot.id] : undefined) ?? this.learn(slot);
+  }
+
   private learn(slot: Slot): Extras {
-    const extras = { note: noteFor(slot), embeddedType: this.embedded.watcherFor(slot) };
+    const extras = {
+      note: noteFor(slot),
+      embeddedType: this.embedded.watcherFor(slot),
+      isTensor: slot.typeName === TENSOR,
+      isHeartbeatResponse: slot.typeName === HEARTBEAT_RESPONSE,
+      isOperationInput: slot.fullName === 'tensorflow.eager.Operation.Input.tensor',
+      endsWithIt: this.embedded.endingWith(slot.typeName),
+    };
     while (this.extras.length <= slot.id) this.extras.push(undefined);
     this.extras[slot.id] = extras;
     return extras;
@@ -190,7 +206,7 @@ export class PrettyPrinter extends TextPrinter {
     out.put(this.commentEnd);
   }
 
-  private tensor(body: Body): void {
+  private tensor(slot: Slot, body: Body): void {
     const bytes = body.contents();
     // The tensors inside a variant get comments of their own, and decoding it would read them once for each level.
     if (bytes.length === 0 || body.has(VARIANT_VAL_TAG)) return;
@@ -199,14 +215,14 @@ export class PrettyPrinter extends TextPrinter {
     const size = elementCount(tensor.shape);
     if (size > MAX_SHOWN_ITEMS) this.largeTensorDepth = this.open.length;
     if (tensor.dtype.kind !== 'string') return;
-    const holder = this.open.at(-2)?.name;
-    const type = holder === 'tensorflow.eager.Operation.Input' ? this.embedded.operationInput : undefined;
+    const type = this.extrasOf(slot).isOperationInput ? this.embedded.operationInput.type : undefined;
     if (type !== undefined) {
       for (let index = 0; index < Math.min(MAX_OPENED_STRINGS, storedCount(tensor)); index++) {
         this.embeddedMessage(type, bytesAt(tensor, index), size > 1 ? `[${index}] ` : '');
       }
     } else if (size === 1) {
-      for (const guess of likelyTypes(holder, tensor.data)) this.embeddedMessage(guess, tensor.data, 'perhaps a ');
+      for (const guess of likelyTypes(this.open.at(-2)?.name, tensor.data))
+        this.embeddedMessage(guess, tensor.data, 'perhaps a ');
     }
   }
 

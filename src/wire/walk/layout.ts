@@ -79,14 +79,13 @@ const UNWRAPPED = /^google\.protobuf\.(Struct|(List|Double|Float|U?Int(32|64)|Bo
 export class Layout {
   /** Stands for a message of this type that is no field of another. Its number is 0. */
   readonly root: Slot;
-  /** The name without its package. */
-  readonly shortName: string;
   /** Whether it is one of the `google.protobuf` types, some of which have a JSON form of their own. */
   readonly isWellKnown: boolean;
   /** Whether JSON writes it as the value of its one field. */
   isUnwrapped: boolean;
   /** Whether an absent field matters: it is required, or it is the key or value of a map entry. */
   readonly expectsFields: boolean;
+  private short: string | undefined = undefined;
   private built: readonly Slot[] | undefined = undefined;
   private readonly dense: (Slot | undefined)[] = [];
   private sparse: Map<number, Slot> | undefined = undefined;
@@ -97,11 +96,16 @@ export class Layout {
     readonly isMapEntry = false,
     readonly type?: protobuf.Type,
   ) {
-    this.shortName = name.replace(/^([a-z][^.]*\.)+/, '');
     this.isWellKnown = name.startsWith('google.protobuf.');
     this.isUnwrapped = this.isWellKnown && UNWRAPPED.test(name);
     this.expectsFields = isMapEntry || (type?.fieldsArray.some((field) => field.required) ?? false);
     this.root = createSlot({ typeName: name, child: this });
+  }
+
+  /** The name without its package. */
+  get shortName(): string {
+    this.short ??= this.name.replace(/^([a-z][^.]*\.)+/, '');
+    return this.short;
   }
 
   /** In order of number. */
@@ -202,13 +206,11 @@ function valuesOf(field: protobuf.Field, typeName: string): Partial<Slot> {
     return { kind: Kind.Message, wire, typeName: resolved.fullName.slice(1), child: layoutOf(resolved) };
   }
   if (resolved instanceof protobuf.Enum) {
-    // Reversed, so that the first of several aliases wins.
-    const names = Object.entries(resolved.values).reverse();
     return {
       kind: Kind.Enum,
       wire: Wire.Varint,
       typeName: resolved.fullName.slice(1),
-      enumNames: new Map(names.map(([name, number]) => [number, name])),
+      enumNames: namesByNumber(resolved),
       closed: featuresOf(resolved).enum_type === 'CLOSED',
     };
   }
@@ -218,6 +220,17 @@ function valuesOf(field: protobuf.Field, typeName: string): Partial<Slot> {
     typeName,
     mustBeUtf8: typeName === 'string' && featuresOf(field.declaringField ?? field).utf8_validation === 'VERIFY',
   };
+}
+
+const enumNames = new WeakMap<protobuf.Enum, Map<number, string>>();
+
+/** The first of several aliases wins. */
+function namesByNumber(type: protobuf.Enum): Map<number, string> {
+  if (enumNames.has(type)) return enumNames.get(type)!;
+  const names = new Map<number, string>();
+  for (const name of Object.keys(type.values)) if (!names.has(type.values[name]!)) names.set(type.values[name]!, name);
+  enumNames.set(type, names);
+  return names;
 }
 
 function entriesOf(field: protobuf.MapField, fullName: string): Partial<Slot> {
