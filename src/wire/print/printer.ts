@@ -97,6 +97,7 @@ export function messagePrinter(out: Out, options: PrintOptions): (layout: Layout
       if (survey.damage) throw damageError(survey, schema);
       if (onDoubt && survey.unknownFields > survey.fields) {
         const doubt = `most of the fields are unknown to ${layout.shortName}`;
+        out.flush();
         onDoubt([doubt, likelyCause(survey, schema)].filter(Boolean).join(': '));
         onDoubt = undefined;
       }
