@@ -224,11 +224,11 @@ function valuesOf(field: protobuf.Field, typeName: string): Partial<Slot> {
 
 const enumNames = new WeakMap<protobuf.Enum, Map<number, string>>();
 
-/** The first of several aliases wins. */
+/** Filled from the last name to the first, so that the first of several aliases wins. */
 function namesByNumber(type: protobuf.Enum): Map<number, string> {
   if (enumNames.has(type)) return enumNames.get(type)!;
   const names = new Map<number, string>();
-  for (const name of Object.keys(type.values)) if (!names.has(type.values[name]!)) names.set(type.values[name]!, name);
+  for (const name of Object.keys(type.values).reverse()) names.set(type.values[name]!, name);
   enumNames.set(type, names);
   return names;
 }
