@@ -7,7 +7,7 @@ const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 export async function interruptible(work: (signal: AbortSignal) => Promise<void>): Promise<void> {
   const interrupt = new AbortController();
   setMaxListeners(0, interrupt.signal);
-  // Later signals are swallowed too: `sim run` forwards the Ctrl-C that the terminal has already sent us.
+  // Later signals are swallowed too: tidying up is brief, and a drain that skipped it would repeat items.
   const onSignal = (signal: NodeJS.Signals) => interrupt.abort(new QuietExit(signalStatus(signal)));
   for (const signal of SIGNALS) process.on(signal, onSignal);
   try {

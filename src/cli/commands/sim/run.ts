@@ -1,11 +1,8 @@
 import { systemCode } from '../../../common/error.ts';
 import { TfwireCommand } from '../../command.ts';
-import { QuietExit, signalStatus } from '../../exit.ts';
+import { QuietExit } from '../../exit.ts';
 import { reportError } from '../../io/notice.ts';
-import { isTerminal, STDERR, STDIN, STDOUT } from '../../io/terminal.ts';
 import { type SimOptions, simOptions, startCluster } from '../../sim-options.ts';
-
-const FORWARDED_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR1', 'SIGUSR2'] as const;
 
 export function runCommand(): TfwireCommand {
   const command = new TfwireCommand('run')
@@ -14,7 +11,8 @@ export function runCommand(): TfwireCommand {
       'Starts the workers, runs the command with TFWIRE_TARGET and TF_CONFIG set, stops the workers, and exits with ' +
         "the command's status. As in a shell, that is 127 if the command was not found, 126 if it could not be run, " +
         'and 128 + n if signal n ended it.\n\n' +
-        'Signals are passed on to the command. Away from a terminal they reach the processes it has started too.',
+        'Signals are passed on to the command, and it is ended if tfwire is killed. Away from a terminal this goes ' +
+        'for the processes it has started too, and those that outlive it are ended.',
     )
     .usesEnvironment('TFWIRE_TARGET', 'Set for the command: the addresses of the workers, joined by commas.')
     .usesEnvironment('TF_CONFIG', 'Set for the command: the same addresses, as the job "worker" of a cluster.')
@@ -44,35 +42,11 @@ async function run([program, ...args]: [string, ...string[]], options: SimOption
       // With no task: the command is a client of the cluster, and must not start a server on a worker's port.
       TF_CONFIG: JSON.stringify({ cluster: { worker: addresses }, rpc_layer: 'grpc' }),
     };
-    throw new QuietExit(await statusOf(program, args, env).catch((error: unknown) => cannotRun(program, error)));
+    const { runChild } = await import('./run/child.ts');
+    throw new QuietExit(await runChild(program, args, env).catch((error: unknown) => cannotRun(program, error)));
   } finally {
     await cluster.close();
   }
-}
-
-async function statusOf(program: string, args: readonly string[], env: NodeJS.ProcessEnv): Promise<number> {
-  const { spawn } = await import('node:child_process');
-  // In a process group of its own a whole script can be signalled, but it would lose the terminal.
-  const detached = ![STDIN, STDOUT, STDERR].some(isTerminal);
-  let pid: number | undefined;
-  const forward = (signal: NodeJS.Signals) => {
-    try {
-      if (pid !== undefined) process.kill(detached ? -pid : pid, signal);
-    } catch {
-      // It has just ended, which we are about to hear.
-    }
-  };
-  for (const signal of FORWARDED_SIGNALS) process.on(signal, forward);
-  process.on('exit', () => forward('SIGTERM'));
-  const child = spawn(program, args, { stdio: 'inherit', env, detached });
-  pid = child.pid;
-  return new Promise((resolve, reject) => {
-    child.on('error', reject);
-    child.on('exit', (status, signal) => {
-      pid = undefined;
-      resolve(status ?? signalStatus(signal!));
-    });
-  });
 }
 
 function cannotRun(program: string, error: unknown): number {
