@@ -5,6 +5,7 @@ import { type Session, withSession } from '../../client/session.ts';
 import { printable } from '../../common/text.ts';
 import { addClientOptions, type ClientOptions, requiredSessionOption, withClient } from '../client-options.ts';
 import { TfwireCommand } from '../command.ts';
+import { CommandGroup } from '../command-group.ts';
 import { notice } from '../io/notice.ts';
 import { type ListingFormat, listingFormatOption, printListing } from '../listing.ts';
 import { optionValue, repeated } from '../option-values.ts';
@@ -18,7 +19,7 @@ function withHandle(line: string): string {
 }
 
 export function handleCommand(): TfwireCommand {
-  return new TfwireCommand('handle')
+  return new CommandGroup('handle')
     .summary("list, fetch and release a session's tensors")
     .description(
       'The outputs of `tfwire op run` stay on the worker, each named by a RemoteTensorHandle. Here a handle is ' +

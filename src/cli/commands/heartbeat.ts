@@ -6,6 +6,7 @@ import { codec } from '../../schema/codec.ts';
 import { WorkerShutdownMode } from '../../schema/generated/messages.ts';
 import { readOneMessage } from '../any-message.ts';
 import { TfwireCommand } from '../command.ts';
+import { CommandGroup } from '../command-group.ts';
 import { duration, integer, optionValue } from '../option-values.ts';
 import { addHeartbeatOptions, type HeartbeatOptions, sendHeartbeat } from './heartbeat/send.ts';
 import { heartbeatWatchCommand } from './heartbeat/watch.ts';
@@ -14,7 +15,7 @@ const REQUEST = codec('tensorflow.WorkerHeartbeatRequest');
 const DISARM = -1;
 
 export function heartbeatCommand(): TfwireCommand {
-  return new TfwireCommand('heartbeat')
+  return new CommandGroup('heartbeat')
     .summary('ping, watch, configure or shut down workers')
     .description(
       'Runs the WorkerHeartbeat op on each worker and shows the answers. With no subcommand it pings.\n\n' +
@@ -44,7 +45,16 @@ function pingCommand(): TfwireCommand {
       about: 'Check that every worker is healthy',
       run: 'tfwire sim run --workers 4 -- tfwire heartbeat ping',
     })
-    .action((options: HeartbeatOptions) => sendHeartbeat(PING, options));
+    .allowExcessArguments()
+    .action((options: HeartbeatOptions) => {
+      // As the default, ping is given any word that names no subcommand.
+      const [word] = command.args;
+      if (word === undefined) return sendHeartbeat(PING, options);
+      const names = command.parent!.commands.map((sibling) => sibling.name());
+      throw new TfwireError('usage', `heartbeat has no subcommand "${word}"`, {
+        hint: didYouMean(word, names) ?? `it has ${names.join(', ')}; --target chooses the workers`,
+      });
+    });
 }
 
 function configureCommand(): TfwireCommand {

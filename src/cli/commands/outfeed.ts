@@ -1,10 +1,11 @@
-import { TfwireCommand } from '../command.ts';
+import type { TfwireCommand } from '../command.ts';
+import { CommandGroup } from '../command-group.ts';
 import { outfeedDrainCommand } from './outfeed/drain.ts';
 import { outfeedPushCommand } from './outfeed/push.ts';
 import { outfeedStatusCommand } from './outfeed/status.ts';
 
 export function outfeedCommand(): TfwireCommand {
-  return new TfwireCommand('outfeed')
+  return new CommandGroup('outfeed')
     .summary("drain, fill and check the workers' outfeed")
     .description(
       'Each TPU core has an outfeed: a queue through which its program sends items, each a tensor or a tuple of ' +

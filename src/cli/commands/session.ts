@@ -1,10 +1,11 @@
-import { TfwireCommand } from '../command.ts';
+import type { TfwireCommand } from '../command.ts';
+import { CommandGroup } from '../command-group.ts';
 import { sessionCloseCommand } from './session/close.ts';
 import { sessionListCommand } from './session/list.ts';
 import { sessionOpenCommand } from './session/open.ts';
 
 export function sessionCommand(): TfwireCommand {
-  return new TfwireCommand('session')
+  return new CommandGroup('session')
     .summary('open, list and close worker sessions')
     .description(
       'A session holds tensor handles and variables on each worker between commands. ' +

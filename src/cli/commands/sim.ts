@@ -1,4 +1,5 @@
-import { TfwireCommand } from '../command.ts';
+import type { TfwireCommand } from '../command.ts';
+import { CommandGroup } from '../command-group.ts';
 import { injectCommand } from './sim/inject.ts';
 import { logCommand } from './sim/log.ts';
 import { resetCommand, stopCommand } from './sim/reset-and-stop.ts';
@@ -8,7 +9,7 @@ import { startCommand } from './sim/start.ts';
 import { statusCommand } from './sim/status.ts';
 
 export function simCommand(): TfwireCommand {
-  const sim = new TfwireCommand('sim')
+  const sim = new CommandGroup('sim')
     .summary('run simulated TPU workers, and make them fail')
     .description(
       'Runs simulated TPU workers: real gRPC servers on loopback, a port each, that tfwire, grpcurl and unmodified ' +
