@@ -46,7 +46,6 @@ export class CallFilter {
     return `${this.method ? `${this.method.name} ` : ''}calls${this.op ? ` that run ${this.op}` : ''}`;
   }
 
-  /** It reads `request` only when it looks for an op. */
   matches(call: { readonly method: Method; readonly request: unknown }): boolean {
     if (this.method ? this.method !== call.method : !this.scope(call.method)) return false;
     return this.op === undefined || runsOp(call.method, call.request, this.op);
@@ -56,7 +55,7 @@ export class CallFilter {
 function opNamed(name: string): string {
   if (OPS.has(name)) return name;
   throw new TfwireError('usage', `a worker has no op "${name}"`, {
-    hint: didYouMean(name, OPS.keys()) ?? '`tfwire schema` lists the ops',
+    hint: didYouMean(name, OPS.keys()) ?? '`tfwire schema ops` lists the ops',
   });
 }
 

@@ -1,9 +1,10 @@
 import type { Method } from '../../rpc/services.ts';
 import { Code } from '../../rpc/status.ts';
 import type { Init } from '../../schema/codec.ts';
-import type { LoggedCall, LoggedCalls } from '../../schema/generated/messages.ts';
+import type { EnqueueRequest, LoggedCall, LoggedCalls } from '../../schema/generated/messages.ts';
 import type { Clock } from '../clock.ts';
 import { type CallFilter, TENSORFLOW_CALLS } from './call-filter.ts';
+import { SentHeartbeats } from './sent-heartbeats.ts';
 import type { Outcome } from './served-call.ts';
 
 /** For the whole cluster. */
@@ -64,18 +65,17 @@ export class CallLog {
 
   /** The newest `count` calls that fit, or all of them for 0. */
   read(workers: ReadonlySet<number>, filter: CallFilter, count: number): Init<LoggedCalls> {
+    const sent = new SentHeartbeats();
     const calls = this.entries()
-      .filter(({ worker, method, request: bytes }) => {
-        const call = {
-          method,
-          get request() {
-            return method.request.decode(bytes);
-          },
-        };
-        return workers.has(worker) && filter.matches(call);
+      .filter(({ worker }) => workers.has(worker))
+      .flatMap((entry) => {
+        const { worker, method, abridged } = entry;
+        const request = method.request.decode(entry.request);
+        const isEnqueue = method.request.type.name === 'EnqueueRequest';
+        const heartbeats = isEnqueue && !abridged ? sent.in(worker, request as EnqueueRequest) : [];
+        return filter.matches({ method, request }) ? [{ ...describe(entry), heartbeats }] : [];
       })
-      .slice(-count)
-      .map(describe);
+      .slice(-count);
     return { calls, dropped: [...workers].reduce((sum, worker) => sum + (this.droppedByWorker.get(worker) ?? 0), 0) };
   }
 

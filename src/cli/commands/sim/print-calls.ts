@@ -1,10 +1,12 @@
+import type { Type } from 'protobufjs';
 import { formatDuration } from '../../../common/duration.ts';
 import { TfwireError } from '../../../common/error.ts';
 import type { Palette } from '../../../common/palette.ts';
 import { formatBytes, printable } from '../../../common/text.ts';
 import { type Method, methodsOf, type ServiceName } from '../../../rpc/services.ts';
 import { Code, codeName } from '../../../rpc/status.ts';
-import type { EnqueueRequest, LoggedCall } from '../../../schema/generated/messages.ts';
+import { codec } from '../../../schema/codec.ts';
+import type { EnqueueRequest, LoggedCall, QueueItem } from '../../../schema/generated/messages.ts';
 import { type Format, formatMessage } from '../../../wire/print/printer.ts';
 import type { Output } from '../../io/output.ts';
 import { jsonLine } from '../../listing.ts';
@@ -25,7 +27,7 @@ function asJson(call: LoggedCall, method: Method): string {
     worker,
     service,
     method: method.name,
-    ops: opsOf(call, method),
+    ops: distinct(queueOf(call, method).map(({ operation }) => operation?.name)),
     status: statusName(call),
     error: error || null,
     durationMs: durationMs && Number(durationMs.toFixed(3)),
@@ -33,25 +35,28 @@ function asJson(call: LoggedCall, method: Method): string {
     abridged,
   });
   const request = requestText(call, method, 'json') ?? 'null';
-  return `${head.slice(0, -2)},"request":${request}}\n`;
+  const heartbeats = heartbeatTexts(call, 'json');
+  return `${head.slice(0, -2)},"heartbeats":[${heartbeats.join()}],"request":${request}}\n`;
 }
 
 function asText(call: LoggedCall, method: Method, format: LogFormat, palette: Palette): string {
   const paint = call.durationMs === null ? palette.warning : call.status === Code.OK ? palette.good : palette.bad;
-  const ops = opsOf(call, method);
+  const items = distinct(queueOf(call, method).map(({ operation, item }) => operation?.name ?? fieldName(item)));
   const heading = [
     palette.faint(new Date(call.timeMs).toISOString().slice(11, 23)),
     `worker ${call.worker}`,
-    palette.strong(method.name) + (ops.length > 0 ? ` ${printable(ops.join(','))}` : ''),
+    palette.strong(method.name) + (items.length > 0 ? ` ${printable(items.join(','))}` : ''),
     paint(statusName(call)) + (call.durationMs === null ? '' : palette.faint(` ${formatDuration(call.durationMs)}`)),
   ].join('  ');
   const error = printable(call.error);
   if (format === 'summary') return `${heading}${error && `  ${error}`}\n`;
   // Comments on the values of a tensor that was cut short would be false.
   const request = requestText(call, method, call.abridged ? 'text' : 'pretty', palette);
+  const heartbeats = heartbeatTexts(call, 'text').map((text) => text.replace(/\s*\n\s*/g, ' ') || 'empty, a ping');
   const body = [
     error && palette.bad(`# ${error}`),
     call.abridged && palette.faint(`# ${formatBytes(call.requestBytes)}, ${request ? 'abridged' : 'not kept'}`),
+    ...heartbeats.map((text) => palette.faint(`# heartbeat: ${text}`)),
     request,
   ];
   return `${[heading, ...body.filter(Boolean)].join('\n').replaceAll('\n', '\n  ')}\n`;
@@ -61,22 +66,36 @@ function statusName({ status, durationMs }: LoggedCall): string {
   return durationMs === null ? 'PENDING' : codeName(status);
 }
 
-/** The ops that an eager request runs, each named once. */
-function opsOf({ request }: LoggedCall, method: Method): string[] {
+function queueOf({ request }: LoggedCall, method: Method): QueueItem[] {
   if (method.request.type.name !== 'EnqueueRequest') return [];
-  const { queue } = method.request.decode(Buffer.from(request)) as EnqueueRequest;
-  return [...new Set(queue.flatMap(({ operation }) => (operation ? [operation.name] : [])))];
+  return (method.request.decode(Buffer.from(request)) as EnqueueRequest).queue;
 }
 
-/** Undefined for a request that was not kept, or that the worker's lenient decoder took and the printer will not. */
+function distinct(names: readonly (string | undefined)[]): string[] {
+  return [...new Set(names.filter((name) => name !== undefined))];
+}
+
+/** As the .proto spells it. */
+function fieldName(property: string | undefined): string | undefined {
+  return property?.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+}
+
+function heartbeatTexts({ heartbeats }: LoggedCall, format: Format): string[] {
+  const { type } = codec('tensorflow.WorkerHeartbeatRequest');
+  return heartbeats.flatMap((bytes) => messageText(type, bytes, format) ?? []);
+}
+
+/** Undefined for a request that was not kept. */
 function requestText(call: LoggedCall, method: Method, format: Format, palette?: Palette): string | undefined {
   if (call.abridged && call.request.length === 0) return undefined;
+  // protobufjs gives an absent bytes field as a plain array.
+  return messageText(method.request.type, Buffer.from(call.request), format, palette);
+}
+
+/** Undefined for bytes that the printer refuses, though the worker's lenient decoder may have taken them. */
+function messageText(type: Type, bytes: Uint8Array, format: Format, palette?: Palette): string | undefined {
   try {
-    return formatMessage(method.request.type, Buffer.from(call.request), {
-      format,
-      palette,
-      discardUnknown: format === 'json',
-    });
+    return formatMessage(type, bytes, { format, palette, discardUnknown: format === 'json' });
   } catch (error) {
     if (error instanceof TfwireError) return undefined;
     throw error;
