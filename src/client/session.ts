@@ -63,7 +63,7 @@ export class Session {
     const context = { contextId: contextIdOf(handle), contextViewId: Long.MAX_UNSIGNED_VALUE };
     await Promise.all([
       worker.call(methodOf(EAGER, 'CloseContext'), context, options),
-      worker.call(methodOf(WORKER, 'DeleteWorkerSession'), { sessionHandle: handle }, options),
+      deleteSession(worker, handle, options),
     ]);
   }
 
@@ -86,7 +86,7 @@ export class Session {
     return new Session(worker, handle, context?.task ?? identity.task, identity);
   }
 
-  /** Its handle is that of its context, so the worker drops both together if we never come back. */
+  /** Its handle is that of its context, so the worker drops both together, when told to or if we never come back. */
   private static async temporary(worker: Worker): Promise<Session> {
     const request = { sessionHandle: `eager_${randomBytes(8).readBigUInt64LE() | 1n}`, isolateSessionState: true };
     const identity = await worker.identify();
@@ -110,8 +110,8 @@ export class Session {
     return (await this.worker.call(methodOf(EAGER, 'Enqueue'), request, options)).queueResponse;
   }
 
-  async keepAlive(): Promise<void> {
-    await this.worker.call(methodOf(EAGER, 'KeepAlive'), { contextId: this.contextId }, REPEATABLE);
+  async keepAlive(options?: WorkerCallOptions): Promise<void> {
+    await this.worker.call(methodOf(EAGER, 'KeepAlive'), { contextId: this.contextId }, { ...REPEATABLE, ...options });
   }
 
   /** False once the worker has restarted, which ends every session. */
@@ -127,7 +127,7 @@ export class Session {
   }
 
   private async discard(): Promise<void> {
-    if (this.worker.responsive) await Session.close(this.worker, this.handle, tidyingUp()).catch(ignore);
+    if (this.worker.responsive) await deleteSession(this.worker, this.handle, tidyingUp()).catch(ignore);
   }
 }
 
@@ -162,6 +162,10 @@ export async function listSessions(worker: Worker): Promise<SessionInfo[]> {
 
 async function allSessions(worker: Worker): Promise<SessionInfo[]> {
   return (await worker.call(methodOf('tfwire.WorkerControl', 'ListSessions'), {}, REPEATABLE)).sessions;
+}
+
+async function deleteSession(worker: Worker, sessionHandle: string, options: WorkerCallOptions): Promise<void> {
+  await worker.call(methodOf(WORKER, 'DeleteWorkerSession'), { sessionHandle }, options);
 }
 
 async function createContext(worker: Worker, session: SessionRequest, keepAliveSecs: number): Promise<void> {

@@ -32,9 +32,10 @@ export class Worker {
   readonly address: string;
   /** False from a timeout or a lost connection until the next answer. */
   responsive = true;
+  /** Whether it has ever identified itself. */
+  wasReached = false;
   private channel: Channel | undefined;
   private identity: Promise<Identity> | undefined;
-  private wasReached = false;
 
   constructor(
     /** The position in the target list. */

@@ -14,17 +14,18 @@ function peakMegabytes(pid) {
 }
 
 test.runIf(process.platform === 'linux').each([
-  ['16 KiB', 2 ** 12],
-  ['1 MiB', 2 ** 18],
-  ['16 MiB', 2 ** 22],
+  ['16 KiB', 2, 2 ** 12],
+  ['1 MiB', 2, 2 ** 18],
+  ['16 MiB', 2, 2 ** 22],
+  ['1 MiB', 64, 2 ** 18],
 ])(
-  'a long drain of %s tensors, with a reader that stops, stays in flat memory',
+  'a long drain of %s tensors from %i workers, with a reader that stops, stays in flat memory',
   { timeout: 600_000 },
-  async (name, floats) => {
-    const steps = Math.ceil(TOTAL_BYTES / (floats * 4) / 8);
+  async (name, workers, floats) => {
+    const steps = Math.ceil(TOTAL_BYTES / (floats * 4) / (workers * 4));
     const sim = await startSim([
       '--workers',
-      '2',
+      `${workers}`,
       '--cores',
       '4',
       '--outfeed',
@@ -49,7 +50,7 @@ test.runIf(process.platform === 'linux').each([
     await sim.stop();
 
     if (LONG) console.log(`${name}: client ${client.toFixed(0)} MB, simulator ${simulator.toFixed(0)} MB`);
-    expect([status, bytes]).toEqual([0, steps * 8 * floats * 4]);
+    expect([status, bytes]).toEqual([0, steps * workers * 4 * floats * 4]);
     expect(client).toBeGreaterThan(0);
     expect(client).toBeLessThan(LIMIT_MB);
     expect(simulator).toBeLessThan(LIMIT_MB);

@@ -34,6 +34,7 @@ export async function drain(workers: readonly Worker[], plan: DrainPlan, deliver
     delivery,
     budget: new ByteBudget(BYTES_IN_FLIGHT),
     maxGrantItems: Math.min(MAX_GRANT_ITEMS, Math.ceil(GRANT_ITEMS_OF_ALL_WORKERS / workers.length)),
+    maxKeptBytes: workers.length > 1 ? BYTES_IN_FLIGHT / workers.length : Number.POSITIVE_INFINITY,
     ask: (actual) => askedSpecs(plan, actual),
   };
   const { failures } = await eachWorker(workers, async (worker) => {
@@ -48,7 +49,7 @@ export async function drain(workers: readonly Worker[], plan: DrainPlan, deliver
   return failures;
 }
 
-/** After a dropped connection the lease has been settled, so a new one goes on from exactly the next item. */
+/** After a dropped connection the old lease is settled first, so a new one goes on from exactly the next item. */
 async function drainWorker(session: Session, terms: Init<LeaseTerms>, context: PipelineContext): Promise<void> {
   for (let tries = 0; ; tries++) {
     const pipeline = new Pipeline(session, terms, context);
@@ -59,12 +60,18 @@ async function drainWorker(session: Session, terms: Init<LeaseTerms>, context: P
       const delayMs = RETRY_DELAYS_MS[tries];
       if (!(error instanceof TfwireError && error.kind === 'unreachable') || !delayMs) throw error;
       await sleep(delayMs);
-      if (await session.survives()) continue;
-      throw new TfwireError('unreachable', `${session.worker.label} restarted during the drain`, {
-        hint: 'a new drain goes on from the next item',
-      });
+      if (!(await session.survives())) throw await restarted(session);
+      // The last lease's own receipt is among these, if the outage outlasted its tries.
+      await sendStoredReceipts(session);
     }
   }
+}
+
+async function restarted({ worker, identity }: Session): Promise<TfwireError> {
+  const keptOutfeed = (await worker.identify()).outfeedId.equals(identity.outfeedId);
+  return new TfwireError('unreachable', `${worker.label} ${keptOutfeed ? 'restarted' : 'was reset'} during the drain`, {
+    hint: `a new drain ${keptOutfeed ? 'goes on from the next item' : 'begins at seq 0 again'}`,
+  });
 }
 
 function askedSpecs({ dtypes, shapes }: DrainPlan, actual: readonly TensorSpec[]): readonly TensorSpec[] {

@@ -26,13 +26,23 @@ const GRANT_BYTES = 64 * 1024 * 1024;
 /** What a decoded tensor costs in memory beyond its elements. */
 const TENSOR_OVERHEAD_BYTES = 1024;
 
+/** The least time that a worker gets to show that it does not hang. */
+const MIN_PROBE_MS = 1000;
+
 /** What all the workers of a drain share. */
 export interface PipelineContext {
   readonly delivery: Delivery;
   readonly budget: ByteBudget;
   readonly maxGrantItems: number;
+  /** grpc-js keeps each stream's last message. A batch larger than this is followed by an empty one, to displace it. */
+  readonly maxKeptBytes: number;
   /** The signature to ask for, given the one that the items have. */
   ask(actual: readonly TensorSpec[]): readonly TensorSpec[];
+}
+
+interface Batch extends Pick<Grant, 'devices' | 'seqs'> {
+  /** Whether an empty request follows it. */
+  readonly trailed: boolean;
 }
 
 interface Streams {
@@ -115,9 +125,18 @@ export class Pipeline {
     const batchItems = Math.ceil(BATCH_BYTES / itemBytes);
     if (seqs.length > batchItems) expectLargeBuffers();
     for (let start = 0; start < seqs.length && !this.halt.signal.aborted; start += batchItems) {
-      const batch = { devices: devices.slice(start, start + batchItems), seqs: seqs.slice(start, start + batchItems) };
-      const giveBack = await this.context.budget.claim(batch.seqs.length * itemBytes);
-      if (!this.halt.signal.aborted) streams.dequeues.send(this.requests.build(batch.devices, asked));
+      const end = Math.min(start + batchItems, seqs.length);
+      const bytes = (end - start) * itemBytes;
+      const batch = {
+        devices: devices.slice(start, end),
+        seqs: seqs.slice(start, end),
+        trailed: bytes > this.context.maxKeptBytes,
+      };
+      const giveBack = await this.context.budget.claim(bytes);
+      if (!this.halt.signal.aborted) {
+        streams.dequeues.send(this.requests.build(batch.devices, asked));
+        if (batch.trailed) streams.dequeues.send(this.requests.build([], asked));
+      }
       const earlier = this.inFlight.at(-1) ?? Promise.resolve();
       this.inFlight.push(earlier.then(() => this.writeBatch(batch, streams)).finally(giveBack));
       if (this.inFlight.length >= BATCHES_IN_FLIGHT) await this.inFlight.shift();
@@ -127,24 +146,31 @@ export class Pipeline {
   private async nextGrant(grants: Exchange<LeaseRequest, Grant>): Promise<Grant> {
     const { worker } = this.session;
     const { timeoutMs } = worker.options;
-    for (let idleMs = 0; ; ) {
-      const grant = await grants.poll(timeoutMs - idleMs, this.halt.signal);
+    const leftMs = () => timeoutMs - this.context.delivery.idleMs;
+    for (let waitMs = timeoutMs; ; waitMs = Math.max(1, leftMs())) {
+      const grant = await grants.poll(waitMs, this.halt.signal);
       if (grant) return grant;
-      idleMs = this.context.delivery.idleMs;
-      if (idleMs >= timeoutMs) {
-        throw new TfwireError('timeout', `${worker.label} timed out: no outfeed item in ${formatDuration(timeoutMs)}`, {
-          hint: '`tfwire outfeed status` shows each queue; --now takes only what is there, and --timeout 0 waits for ever',
-        });
-      }
-      // Other workers are delivering, so an empty outfeed here is no fault. A worker that hangs is.
-      await this.session.keepAlive();
+      // While other workers deliver, an empty outfeed here is no fault. A worker that hangs is.
+      if (leftMs() > 0 && (await this.answers(Math.max(leftMs(), Math.min(timeoutMs, MIN_PROBE_MS))))) continue;
+      throw new TfwireError('timeout', `${worker.label} timed out: no outfeed item in ${formatDuration(timeoutMs)}`, {
+        hint:
+          '`tfwire outfeed status` shows each queue, and `tfwire sim status` a hang or a stall;\n' +
+          '--now takes only what is there, and --timeout 0 waits for ever',
+      });
     }
   }
 
-  private async writeBatch(
-    { devices, seqs }: Pick<Grant, 'devices' | 'seqs'>,
-    { grants, dequeues }: Streams,
-  ): Promise<void> {
+  private async answers(timeoutMs: number): Promise<boolean> {
+    try {
+      await this.session.keepAlive({ timeoutMs });
+      return true;
+    } catch (error) {
+      if (error instanceof TfwireError && error.kind === 'timeout') return false;
+      throw error;
+    }
+  }
+
+  private async writeBatch({ devices, seqs, trailed }: Batch, { grants, dequeues }: Streams): Promise<void> {
     try {
       const { queueResponse } = await dequeues.next(this.halt.signal);
       const items = queueResponse.map(({ tensor }, index) => ({
@@ -157,6 +183,7 @@ export class Pipeline {
         this.written += count;
       });
       grants.send({ written: this.written });
+      if (trailed) await dequeues.next(this.halt.signal);
     } catch (error) {
       this.noteFailure(error);
       this.halt.abort();
