@@ -2,7 +2,7 @@ import { Option } from 'commander';
 import type { Worker } from '../client/worker.ts';
 import { TfwireError } from '../common/error.ts';
 import type { TfwireCommand } from './command.ts';
-import { type SimOptions, simOptions, startSimulator } from './sim-options.ts';
+import { type SimOptions, simOptions, startCluster } from './sim-options.ts';
 import { addTargetOptions, type TargetOptions, withWorkers } from './target-options.ts';
 
 export interface ClientOptions extends TargetOptions, SimOptions {
@@ -41,10 +41,10 @@ export async function withClient(
       hint: stray.long === '--workers' ? 'to choose among running workers, use --worker' : undefined,
     });
   }
-  const simulator = await startSimulator(options);
+  const cluster = await startCluster(options);
   try {
-    await withWorkers({ ...options, target: simulator.addresses.join(',') }, work);
+    await withWorkers({ ...options, target: cluster.addresses.join(',') }, work);
   } finally {
-    await simulator.stop();
+    await cluster.close();
   }
 }

@@ -35,9 +35,3 @@ export async function startCluster(options: SimOptions): Promise<Cluster> {
   if (cluster.workers.length > MANY_WORKERS) expectLargeHeap();
   return cluster;
 }
-
-/** Workers that live until `stop`. */
-export async function startSimulator(options: SimOptions): Promise<{ addresses: string[]; stop(): Promise<void> }> {
-  const cluster = await startCluster(options);
-  return { addresses: cluster.addresses, stop: () => cluster.close() };
-}

@@ -4,6 +4,7 @@ import { TfwireError } from '../common/error.ts';
 import { plural } from '../common/text.ts';
 import { type Address, formatAddress, parseAddress } from '../rpc/address.ts';
 import type { TfwireCommand } from './command.ts';
+import { withEndings } from './endings.ts';
 import { interruptible } from './interrupt.ts';
 import { duration, integerList } from './option-values.ts';
 
@@ -39,6 +40,8 @@ export function withWorkers(
     );
     try {
       await work(workers, signal);
+    } catch (error) {
+      throw await withEndings(error, workers);
     } finally {
       for (const worker of workers) worker.close();
     }

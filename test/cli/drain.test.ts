@@ -2,6 +2,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { jsonLines, shell, startTfwire, tempDir, tfwire } from '../support/cli.ts';
+import { startProxy } from '../support/proxy.ts';
 import { startSim } from '../support/sim.ts';
 import { until } from '../support/until.ts';
 
@@ -16,6 +17,7 @@ async function counting(outfeed, steps, { workers = 1, cores = 1 } = {}) {
   const options = { env: { TFWIRE_TARGET: sim.target }, cwd: tempDir() };
   return {
     cwd: options.cwd,
+    target: sim.target,
     run: (...args) => tfwire(args, options),
     sh: (script) => shell(script, options),
     drain: (...flags) => tfwire(['outfeed', 'drain', '--format', 'json', ...flags], options),
@@ -176,6 +178,41 @@ test('when a worker dies the others are finished, and the drain says what it got
   const { status, stderr } = await waiting.done;
   expect(status).toBe(4);
   expect(stderr).toMatch(/1 item from worker 0,\s+2 items from worker 1\nerror: worker 0 .* is gone/);
+});
+
+test('in a large cluster, workers that gave the same number share a line', async () => {
+  const scenario = 'workers: 12 cores: 1 outfeed { steps: 3 } fault { worker: 4 at_step: 1 crash {} }';
+  const { status, stderr } = await tfwire(['outfeed', 'drain', '--sim', '--scenario', '-'], { input: scenario });
+  expect(status).toBe(4);
+  expect(stderr).toContain('drained 3 items from each of workers 0-3, 5-11,\n  1 item from worker 4\n');
+  expect(stderr).toContain('hint: worker 4 ended with exit code 137: crashed');
+});
+
+test('a drain that could not settle its lease when the connection dropped repeats nothing', async () => {
+  const { run, startDrain, cores, target } = await counting('int32[20]', 20_000);
+  const proxy = await startProxy(target);
+  onTestFinished(proxy.close);
+  // As many failures as one call is tried.
+  await run('sim', 'inject', 'fail', '--method', 'Settle', '--times', '5');
+  const { child, done } = startDrain('--target', proxy.target);
+  child.stdout.pause();
+  // Once nothing more is delivered, the drain is stuck inside a batch that it has not acknowledged.
+  const counts = [];
+  await until(async () => counts.unshift((await cores())[0].delivered) && counts[0] > 0 && counts[0] === counts[2]);
+  proxy.cut();
+  child.stdout.resume();
+  const { status, stdout } = await done;
+  expect([status, seqs(stdout)]).toEqual([0, range(0, 20_000)]);
+});
+
+test('-o waits for the reader of a FIFO, and can be interrupted meanwhile', async () => {
+  const { sh } = await counting('int32[]', 3);
+  const { stdout } = await sh(`mkfifo fifo
+    tfwire outfeed drain -o fifo & sleep 1; kill $!; wait $!; echo $?
+    tfwire outfeed drain --format json --count 2 -o fifo & cat fifo; wait
+    tfwire outfeed drain --format json -o /dev/stdout`);
+  const [status, ...items] = jsonLines(stdout);
+  expect([status, items.map(({ seq }) => seq)]).toEqual([143, [0, 1, 2]]);
 });
 
 test('a closed pipe ends the drain quietly', async () => {

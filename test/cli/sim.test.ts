@@ -48,6 +48,19 @@ describe('sim run', () => {
     expect((await done).status).toBe(status);
   });
 
+  // Each of these waits for the output to close, which a process left behind would prevent.
+  test('ends what the command leaves running, even if that ignores SIGTERM', async () => {
+    expect((await underSim([], 'sleep 100 & trap "" TERM; sleep 100 & exit 3')).status).toBe(3);
+  });
+
+  test('takes the whole script with it when it is killed', async () => {
+    const script = 'sleep 100 & tfwire heartbeat; wait';
+    const { child, done, output } = startTfwire(['sim', 'run', '--', 'sh', '-c', script]);
+    await until(() => output().stdout.includes('OK'));
+    child.kill('SIGKILL');
+    expect((await done).signal).toBe('SIGKILL');
+  });
+
   test('shows, logs and restarts workers when all of them have ended', async () => {
     const script = `tfwire heartbeat shutdown --exit-code 42 >/dev/null
       until tfwire sim status --format json | grep -q '"ended"'; do :; done
@@ -138,6 +151,38 @@ test('a target list may mix simulators in any order, and --worker counts along i
     );
   expect(await states(...target)).toEqual(['0 running', '1 running', '2 ended']);
   expect(await states('--target', a.target)).toEqual(['0 ended', '1 running', '2 running']);
+});
+
+test("a subcommand's flags may come before its name", async () => {
+  const { target } = await sim();
+  const watched = await tfwire(['heartbeat', '--target', target, '--format=json', 'watch', '--count', '1']);
+  expect(jsonLines(watched.stdout)).toMatchObject([{ state: 'ok' }]);
+  expect((await tfwire(['session', '--handle', 'list', 'open', '--target', target])).stdout).toBe('list\n');
+  expect(await tfwire(['heartbeat', 'wach', '--target', target])).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('did you mean watch?'),
+  });
+});
+
+test('an unreachable worker is explained by the rest of its cluster', async () => {
+  const { run } = await sim('--workers', '5');
+  await run(['sim', 'inject', 'crash', '--worker', '0,1,3', '--exit-code', '9']);
+  await run(['sim', 'stop', '--worker', '4']);
+  expect((await run(['heartbeat'])).stderr).toContain(
+    'hint: workers 0-1, 3 ended with exit code 9: crashed\n  worker 4 ended with exit code 0: stopped\n',
+  );
+  expect((await underSim([], 'tfwire sim inject crash; tfwire session open')).stderr).toContain('exit code 137');
+});
+
+test('sim log finds a heartbeat request that an earlier call carried', async () => {
+  const script = `tfwire session open --handle s >&2
+    tfwire encode WorkerHeartbeatRequest -d 'watchdog_config { timeout_ms: 60000 }' > request
+    tfwire op run Identity --session s --input string:@request >&2
+    tfwire op run WorkerHeartbeat --session s --input 1:0 >&2
+    tfwire heartbeat >&2
+    tfwire sim log --op WorkerHeartbeat --format json`;
+  const calls = jsonLines((await underSim([], script, { cwd: tempDir() })).stdout);
+  expect(calls.map(({ heartbeats }) => heartbeats)).toEqual([[{ watchdogConfig: { timeoutMs: '60000' } }], [{}]]);
 });
 
 test('a seed gives the same data again, and never the same incarnation', async () => {

@@ -2,17 +2,13 @@ import { mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } 
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { DrainedItem, ItemWriter } from '../../client/drain/delivery.ts';
-import { fileError, TfwireError } from '../../common/error.ts';
+import { fileError, onFile, TfwireError } from '../../common/error.ts';
 import { encodeNpy } from '../../tensor/npy-write.ts';
 
 /** Writes a file a tensor. Each appears under its name only when every tensor of its item is whole on disk. */
 export class NpyWriter implements ItemWriter {
   constructor(private readonly directory: string) {
-    try {
-      mkdirSync(directory, { recursive: true });
-    } catch (error) {
-      throw fileError('write', directory, error);
-    }
+    onFile('write', directory, () => mkdirSync(directory, { recursive: true }));
   }
 
   async write(items: readonly DrainedItem[], onWritten: (count: number) => void, signal: AbortSignal): Promise<void> {

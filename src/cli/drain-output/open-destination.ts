@@ -1,12 +1,15 @@
-import { fstatSync, openSync } from 'node:fs';
+import { constants, fstatSync, openSync, statSync } from 'node:fs';
 import { Socket } from 'node:net';
-import { fileError, TfwireError } from '../../common/error.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileError, systemCode, TfwireError } from '../../common/error.ts';
 import { isTerminal, STDOUT } from '../io/terminal.ts';
 import type { Destination } from './destination.ts';
 import { FileDestination } from './file-destination.ts';
 import { PipeDestination } from './pipe-destination.ts';
 import { TailGuard } from './tail-guard.ts';
 import { TerminalDestination } from './terminal-destination.ts';
+
+const READER_POLL_MS = 20;
 
 export function openStandardOutput(): Destination {
   if (isTerminal(STDOUT)) return new TerminalDestination();
@@ -15,13 +18,10 @@ export function openStandardOutput(): Destination {
 }
 
 /** Refuses a file that has anything in it: drained items exist nowhere else. */
-export function openPath(path: string): Destination {
-  let fd: number;
-  try {
-    fd = openSync(path, 'a');
-  } catch (error) {
+export async function openPath(path: string, signal: AbortSignal): Promise<Destination> {
+  const fd = await openToAppend(path, signal).catch((error: unknown) => {
     throw fileError('write', path, error);
-  }
+  });
   if (isPipe(fd)) return new PipeDestination(path, fd, new Socket({ fd, readable: false }));
   const stats = fstatSync(fd);
   if (stats.isFile() && stats.size > 0) {
@@ -30,6 +30,19 @@ export function openPath(path: string): Destination {
     });
   }
   return new FileDestination(path, fd, stats.isFile() ? new TailGuard(fd) : undefined);
+}
+
+/** A plain open of a FIFO blocks until it has a reader, and we would be deaf to Ctrl-C meanwhile. */
+async function openToAppend(path: string, signal: AbortSignal): Promise<number> {
+  if (!statSync(path, { throwIfNoEntry: false })?.isFIFO()) return openSync(path, 'a');
+  for (;;) {
+    try {
+      return openSync(path, constants.O_WRONLY | constants.O_NONBLOCK);
+    } catch (error) {
+      if (systemCode(error) !== 'ENXIO') throw error;
+      await sleep(READER_POLL_MS, undefined, { signal });
+    }
+  }
 }
 
 function isPipe(fd: number): boolean {

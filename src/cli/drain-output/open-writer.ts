@@ -17,8 +17,12 @@ export interface DrainOutputOptions {
   precision?: number;
 }
 
-export function openWriter({ format, output, full, precision }: DrainOutputOptions): ItemWriter & { close(): unknown } {
-  const path = output === '-' ? undefined : output;
+export async function openWriter(
+  { format, output, full, precision }: DrainOutputOptions,
+  signal: AbortSignal,
+): Promise<ItemWriter & { close(): unknown }> {
+  // Opening /dev/stdout afresh fails on a socket, and in a file would not move the shell's position.
+  const path = output === '-' || output === '/dev/stdout' ? undefined : output;
   if (format === 'npy') {
     if (path !== undefined) return new NpyWriter(path);
     throw new TfwireError('usage', 'npy is a file a tensor, so it needs a directory', { hint: 'add -o DIRECTORY' });
@@ -28,5 +32,6 @@ export function openWriter({ format, output, full, precision }: DrainOutputOptio
   }
   const options = { palette: path === undefined ? paletteFor(STDOUT) : NO_COLOR, full, precision };
   const encode = ITEM_ENCODERS[format];
-  return new StreamWriter(path === undefined ? openStandardOutput() : openPath(path), (item) => encode(item, options));
+  const destination = path === undefined ? openStandardOutput() : await openPath(path, signal);
+  return new StreamWriter(destination, (item) => encode(item, options));
 }

@@ -1,4 +1,4 @@
-import { formatBytes } from '../../common/text.ts';
+import { formatBytes, formatCount } from '../../common/text.ts';
 import type { Handlers } from '../../rpc/services.ts';
 import { formatSignature, sameSignature, signatureBytes, toSignature } from '../../rpc/signature.ts';
 import { Code, RpcError } from '../../rpc/status.ts';
@@ -83,6 +83,13 @@ export class Outfeed {
       throw new RpcError(Code.FAILED_PRECONDITION, `The outfeed of TPU:${queue.device} has ended and takes no more.`);
     }
     const bytes = signatureBytes(tensors);
+    if (bytes > MAX_ENQUEUED_BYTES) {
+      const limit = formatBytes(MAX_ENQUEUED_BYTES);
+      throw new RpcError(
+        Code.RESOURCE_EXHAUSTED,
+        `An outfeed item is limited to ${limit}, and this one has ${formatCount(bytes)} bytes.`,
+      );
+    }
     if (queue.room === 0 || this.enqueuedBytes + bytes > MAX_ENQUEUED_BYTES) return undefined;
     this.enqueuedBytes += bytes;
     const delivered = () => {
@@ -99,7 +106,6 @@ export class Outfeed {
       `The outfeed of TPU:${queue.device} is full and nothing is reading it. ` +
         `A core holds ${queue.depth} items, and a worker ${formatBytes(MAX_ENQUEUED_BYTES)}.`,
     );
-    if (signatureBytes(tensors) > MAX_ENQUEUED_BYTES) throw full;
     const unread = new AbortController();
     const check = () => {
       if (queue.hasReader) stopTimer = this.clock.after(UNREAD_WAIT_MS, check);

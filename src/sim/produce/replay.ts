@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileError, messageOf, TfwireError } from '../../common/error.ts';
+import { messageOf, onFile, TfwireError } from '../../common/error.ts';
 import { decodeNpyArrays, isNpy } from '../../tensor/npy-read.ts';
 import { tensorFromJson } from '../../tensor/read-json.ts';
 import type { Tensor } from '../../tensor/tensor.ts';
@@ -21,14 +21,14 @@ export interface ReplayOptions {
 /** Reads a .npy file, a directory of them, or a drain's JSON lines or TFRecord, telling them by their content. */
 export async function readRecording({ path, unstack = false, tupleSize }: ReplayOptions): Promise<Recording> {
   const tape = new Tape();
-  const isDirectory = reading(path, () => statSync(path)).isDirectory();
+  const isDirectory = onFile('read', path, () => statSync(path)).isDirectory();
   if (isDirectory) readDirectory(path, tape);
   else await readFile(path, tape);
   return asInput(path, () => tape.finish(unstack, tupleSize));
 }
 
 function readDirectory(directory: string, tape: Tape): void {
-  const names = reading(directory, () => readdirSync(directory)).filter((name) => /^[^.].*\.npy$/i.test(name));
+  const names = onFile('read', directory, () => readdirSync(directory)).filter((name) => /^[^.].*\.npy$/i.test(name));
   const tuples = new Map<string, Tensor[]>();
   // Numbers in names count as numbers, so that step10 follows step9.
   for (const name of names.sort(new Intl.Collator('en', { numeric: true }).compare)) {
@@ -99,17 +99,9 @@ function readJsonLine(bytes: Buffer, tape: Tape): void {
 }
 
 function readWhole(path: string, tape: Tape): Buffer {
-  const { size } = reading(path, () => statSync(path));
+  const { size } = onFile('read', path, () => statSync(path));
   asInput(path, () => tape.charge(size));
-  return reading(path, () => readFileSync(path));
-}
-
-function reading<T>(path: string, step: () => T): T {
-  try {
-    return step();
-  } catch (error) {
-    throw fileError('read', path, error);
-  }
+  return onFile('read', path, () => readFileSync(path));
 }
 
 /** Whatever is wrong inside a file is bad input, though the same thing in a flag would be bad usage. */

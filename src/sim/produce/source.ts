@@ -1,5 +1,5 @@
 import { TfwireError } from '../../common/error.ts';
-import { formatBytes } from '../../common/text.ts';
+import { formatCount } from '../../common/text.ts';
 import { signatureBytes } from '../../rpc/signature.ts';
 import type { Tensor, TensorSpec } from '../../tensor/tensor.ts';
 
@@ -44,6 +44,6 @@ export function checkItem(specs: readonly TensorSpec[]): void {
   }
   const bytes = signatureBytes(specs);
   if (bytes > MAX_ITEM_BYTES) {
-    throw new TfwireError('usage', `an item of ${formatBytes(bytes)} is past the limit of 1 GiB`);
+    throw new TfwireError('usage', `an item of ${formatCount(bytes)} bytes is past the limit of 1 GiB`);
   }
 }

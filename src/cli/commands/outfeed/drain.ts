@@ -15,6 +15,9 @@ import { showProgress } from '../../drain-output/progress.ts';
 import { notice } from '../../io/notice.ts';
 import { integer, integerList, optionValue } from '../../option-values.ts';
 import { parseShapes } from '../../shape-list.ts';
+import { formatWorkers, groupWorkers } from '../../worker-list.ts';
+
+const FEW_WORKERS = 8;
 
 interface DrainOptions extends ClientOptions, DrainOutputOptions {
   device?: number[];
@@ -69,7 +72,7 @@ async function run(options: DrainOptions): Promise<void> {
     });
   }
   await withClient(options, async (workers, interrupted) => {
-    const writer = openWriter(options);
+    const writer = await openWriter(options, interrupted);
     try {
       await drainInto(writer, workers, interrupted, options);
     } finally {
@@ -91,17 +94,21 @@ async function drainInto(
   const plan = { session, devices: device, dtypes: dtype, shapes: shape, now };
   const failures = await drain(workers, plan, delivery).finally(() => progress.end());
 
-  if (failures.length > 0 && (workers.length > 1 || delivery.items > 0)) {
-    const shares = workers.map(
-      ({ index }) => `${plural(delivery.itemsByWorker.get(index) ?? 0, 'item')} from worker ${index}`,
-    );
-    notice(`drained ${shares.join(',\n')}`);
-  }
+  if (failures.length > 0 && delivery.items > 0) notice(`drained ${shares(workers, delivery).join(',\n')}`);
   if (delivery.error) {
     for (const { message } of failures) notice(message);
     throw delivery.error;
   }
   throwFailures(failures);
+}
+
+/** What came from each worker. In a large cluster, those that gave the same number share a line. */
+function shares(workers: readonly Worker[], { itemsByWorker }: Delivery): string[] {
+  const itemsOf = ({ index }: Worker) => plural(itemsByWorker.get(index) ?? 0, 'item');
+  if (workers.length <= FEW_WORKERS) return workers.map((worker) => `${itemsOf(worker)} from worker ${worker.index}`);
+  return [...groupWorkers(workers, itemsOf)].map(
+    ([items, indexes]) => `${items} from ${indexes.length > 1 ? 'each of ' : ''}${formatWorkers(indexes)}`,
+  );
 }
 
 function objectToNaN({ worker, device, seq, tensors }: DrainedItem): TfwireError | undefined {

@@ -1,15 +1,18 @@
-import { Worker } from '../../../client/worker.ts';
+import { RETRY_DELAYS_MS, type Worker } from '../../../client/worker.ts';
 import { TfwireError } from '../../../common/error.ts';
-import { parseAddress } from '../../../rpc/address.ts';
 import { type MethodName, methodOf, type RequestOf, type ResponseOf } from '../../../rpc/services.ts';
 import { Code, RpcError } from '../../../rpc/status.ts';
 import type { Init } from '../../../schema/codec.ts';
 import type { WorkerState } from '../../../schema/generated/messages.ts';
 import { addClientOptions, type ClientOptions, withClient } from '../../client-options.ts';
 import type { TfwireCommand } from '../../command.ts';
+import { controlPort, describes } from '../../endings.ts';
 import { withWorkers } from '../../target-options.ts';
 
 type Simulator = 'tfwire.Simulator';
+
+/** These change nothing, so another worker can be asked if the first ends just then. */
+const READS: readonly MethodName<Simulator>[] = ['DescribeCluster', 'ReadCallLog'];
 
 /** One simulator, and those of its workers that the command is about. */
 export class Control {
@@ -17,6 +20,8 @@ export class Control {
     private readonly gateway: Worker,
     /** Each worker's place in the target list, by its task index. */
     private readonly places: ReadonlyMap<number, number>,
+    /** Finds the same simulator again, through whichever of its workers answers. */
+    private readonly findAgain: () => Promise<Control>,
   ) {}
 
   /** Task indexes, as requests name workers. */
@@ -29,13 +34,18 @@ export class Control {
     return Object.assign(message, { worker: this.places.get(message.worker) });
   }
 
-  call<M extends MethodName<Simulator>>(
+  async call<M extends MethodName<Simulator>>(
     name: M,
     request: Init<RequestOf<Simulator, M>>,
+    retries = RETRY_DELAYS_MS.length,
   ): Promise<ResponseOf<Simulator, M>> {
-    return this.gateway.call(methodOf('tfwire.Simulator', name), request).catch((error: unknown) => {
-      throw plainly(error);
-    });
+    try {
+      return await this.gateway.call(methodOf('tfwire.Simulator', name), request);
+    } catch (error) {
+      const wasLost = error instanceof TfwireError && error.kind === 'unreachable';
+      if (!wasLost || !READS.includes(name) || retries === 0) throw plainly(error);
+      return (await this.findAgain()).call(name, request, retries - 1);
+    }
   }
 }
 
@@ -77,7 +87,7 @@ export async function statesAfter(
 /** Asks one address after another until every chosen worker has been found in some simulator's cluster. */
 async function findControls(chosen: readonly Worker[], all: readonly Worker[], spare?: Worker): Promise<Control[]> {
   const controls: Control[] = [];
-  const unplaced = new Map(chosen.map((worker) => [worker.address.replace('localhost', '127.0.0.1'), worker]));
+  const unplaced = new Set(chosen);
   const others = all.filter(({ index }) => !chosen.some((worker) => worker.index === index));
   const failures = new Map<Worker, TfwireError>();
   for (const gateway of [...(spare ? [spare] : []), ...chosen, ...others]) {
@@ -86,29 +96,25 @@ async function findControls(chosen: readonly Worker[], all: readonly Worker[], s
       const { worker: own } = await gateway.identify();
       const { workers } = await gateway.call(methodOf('tfwire.Simulator', 'DescribeCluster'), {}, { repeatable: true });
       const places = new Map<number, number>();
-      for (const [address, worker] of unplaced) {
+      for (const worker of unplaced) {
         // A worker that answered is known by what it says, since its port may be a forwarded one.
-        const task = worker === gateway ? own : workers.find((state) => state.address === address)?.worker;
+        const task = worker === gateway ? own : workers.find((state) => describes(state, worker))?.worker;
         if (task === undefined) continue;
         places.set(task, worker.index);
-        unplaced.delete(address);
+        unplaced.delete(worker);
       }
-      if (places.size > 0) controls.push(new Control(gateway, places));
+      const placed = chosen.filter(({ index }) => [...places.values()].includes(index));
+      const findAgain = async () => (await findControls(placed, all, spare))[0]!;
+      if (places.size > 0) controls.push(new Control(gateway, places, findAgain));
     } catch (error) {
       // These calls pass a hanging worker, so silence means that the whole process is stuck.
       if (!(error instanceof TfwireError) || (error.kind === 'timeout' && gateway !== spare)) throw error;
       failures.set(gateway, error);
     }
   }
-  const [lost] = unplaced.values();
+  const [lost] = unplaced;
   if (lost) throw failures.get(lost);
   return controls;
-}
-
-/** The port that `sim run` keeps open whatever becomes of its workers. */
-function controlPort({ options }: Worker): Worker | undefined {
-  const address = parseAddress(process.env.TFWIRE_CONTROL ?? '');
-  return address && new Worker(-1, address, options);
 }
 
 /** A refusal here is about the command line or the chosen workers, and not about whichever worker carried it. */
