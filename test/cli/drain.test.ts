@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, watch, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { jsonLines, shell, startTfwire, tempDir, tfwire } from '../support/cli.ts';
@@ -213,6 +213,17 @@ test('-o waits for the reader of a FIFO, and can be interrupted meanwhile', asyn
     tfwire outfeed drain --format json -o /dev/stdout`);
   const [status, ...items] = jsonLines(stdout);
   expect([status, items.map(({ seq }) => seq)]).toEqual([143, [0, 1, 2]]);
+});
+
+test('an npy drain that is killed leaves no unfinished file', async () => {
+  const { startDrain, cwd } = await counting('uint8[2000000],uint8[2000000],uint8[2000000]', 50);
+  mkdirSync(join(cwd, 'out'));
+  const drafts = () => readdirSync(join(cwd, 'out')).filter((name) => !name.endsWith('.npy'));
+  const { child, done } = startDrain('--format', 'npy', '-o', 'out');
+  const watcher = watch(join(cwd, 'out'), () => child.kill('SIGKILL'));
+  onTestFinished(() => watcher.close());
+  expect((await done).signal).toBe('SIGKILL');
+  await until(() => drafts().length === 0);
 });
 
 test('a closed pipe ends the drain quietly', async () => {

@@ -1,6 +1,9 @@
 import { fstatSync, ftruncateSync, writeSync } from 'node:fs';
+import { Guard } from '../guard.ts';
 import type { Destination, Progress } from './destination.ts';
-import type { TailGuard } from './tail-guard.ts';
+
+/** SIGKILL can end a write part way. This cuts the file to the last size that held only whole items. */
+const TRIM_SCRIPT = 'dd if=/dev/null of=/dev/fd/3 bs=1 seek=$((told + 0))';
 
 /** A regular file or a device such as /dev/null, whose writes finish without waiting for another program. */
 export class FileDestination implements Destination {
@@ -9,8 +12,13 @@ export class FileDestination implements Destination {
   constructor(
     readonly name: string,
     private readonly fd: number,
-    private readonly guard?: TailGuard,
+    private readonly guard?: Guard,
   ) {}
+
+  /** For an empty regular file, which will never be left with half an item. */
+  static guarded(name: string, fd: number): FileDestination {
+    return new FileDestination(name, fd, new Guard(TRIM_SCRIPT, [], fd));
+  }
 
   write(data: Uint8Array): Progress {
     let bytes = 0;
@@ -29,7 +37,7 @@ export class FileDestination implements Destination {
   }
 
   commit(): Promise<void> | undefined {
-    return this.guard?.keep(fstatSync(this.fd).size);
+    return this.guard?.tell(String(fstatSync(this.fd).size));
   }
 
   close(): Promise<void> | undefined {

@@ -4,11 +4,15 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { DrainedItem, ItemWriter } from '../../client/drain/delivery.ts';
 import { fileError, onFile, TfwireError } from '../../common/error.ts';
 import { encodeNpy } from '../../tensor/npy-write.ts';
+import { Guard } from '../guard.ts';
 
 /** Writes a file a tensor. Each appears under its name only when every tensor of its item is whole on disk. */
 export class NpyWriter implements ItemWriter {
+  private readonly guard: Guard;
+
   constructor(private readonly directory: string) {
     onFile('write', directory, () => mkdirSync(directory, { recursive: true }));
+    this.guard = new Guard('rm -f -- "$1"-*.partial', [this.draftStem]);
   }
 
   async write(items: readonly DrainedItem[], onWritten: (count: number) => void, signal: AbortSignal): Promise<void> {
@@ -20,13 +24,19 @@ export class NpyWriter implements ItemWriter {
     }
   }
 
-  close(): void {}
+  close(): Promise<void> {
+    return this.guard.dismiss();
+  }
+
+  private get draftStem(): string {
+    return join(this.directory, `.${process.pid}`);
+  }
 
   private writeItem({ worker, device, seq, tensors }: DrainedItem): void {
     const stem = `worker${worker}-device${device}-seq${String(seq).padStart(6, '0')}`;
     const files = tensors.map((tensor, index) => ({
       path: join(this.directory, `${stem}${tensors.length > 1 ? `-${index}` : ''}.npy`),
-      draft: join(this.directory, `.${process.pid}-${index}.partial`),
+      draft: `${this.draftStem}-${index}.partial`,
       content: Buffer.concat(encodeNpy(tensor)),
     }));
     try {

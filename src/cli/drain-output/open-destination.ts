@@ -6,7 +6,6 @@ import { isTerminal, STDOUT } from '../io/terminal.ts';
 import type { Destination } from './destination.ts';
 import { FileDestination } from './file-destination.ts';
 import { PipeDestination } from './pipe-destination.ts';
-import { TailGuard } from './tail-guard.ts';
 import { TerminalDestination } from './terminal-destination.ts';
 
 const READER_POLL_MS = 20;
@@ -29,7 +28,7 @@ export async function openPath(path: string, signal: AbortSignal): Promise<Desti
       hint: "give -o a new name, or add to this file with the shell's >>",
     });
   }
-  return new FileDestination(path, fd, stats.isFile() ? new TailGuard(fd) : undefined);
+  return stats.isFile() ? FileDestination.guarded(path, fd) : new FileDestination(path, fd);
 }
 
 /** A plain open of a FIFO blocks until it has a reader, and we would be deaf to Ctrl-C meanwhile. */

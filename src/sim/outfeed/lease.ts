@@ -5,7 +5,7 @@ import type { Grant } from '../../schema/generated/messages.ts';
 import type { CoreQueue, Item } from './core-queue.ts';
 
 /** Items one lease may hold unwritten. */
-export const MAX_LEASED_ITEMS = 16_384;
+const MAX_LEASED_ITEMS = 16_384;
 
 export interface LeasedCore {
   readonly queue: CoreQueue;

@@ -9,7 +9,7 @@ import { Lease } from './lease.ts';
 import { whenPossible } from './wait.ts';
 
 /** Drains at once on a worker. As many ended leases are remembered, for their late receipts. */
-export const MAX_LEASES = 256;
+const MAX_LEASES = 256;
 
 /** How long a drain that is still running has to reconnect before its items go back. */
 const RECONNECT_GRACE_MS = 1000;

@@ -12,7 +12,7 @@ import { Leases } from './leases.ts';
 import { whenPossible } from './wait.ts';
 
 /** Enqueued tensors that one worker holds. Generated items take no memory until they are read. */
-export const MAX_ENQUEUED_BYTES = 2 ** 30;
+const MAX_ENQUEUED_BYTES = 2 ** 30;
 
 /** How long an enqueue waits at a full queue that nobody is reading. */
 const UNREAD_WAIT_MS = 5000;

@@ -1,4 +1,6 @@
+import { Readable } from 'node:stream';
 import fc from 'fast-check';
+import Long from 'long';
 import { expect, test } from 'vitest';
 import { CoreQueue } from '../../../src/sim/outfeed/core-queue.ts';
 import { Lease } from '../../../src/sim/outfeed/lease.ts';
@@ -75,4 +77,27 @@ test('an enqueue waits at a full queue, and is RESOURCE_EXHAUSTED if nothing rea
   fire();
   await expect(unread).rejects.toMatchObject({ code: 8 });
   expect(outfeed.dequeue(0, SPECS, caller)).toEqual(scalar(2));
+});
+
+test('a lease holds at most 16,384 unwritten items', () => {
+  const queue = new CoreQueue(0, 20_000);
+  queue.append({ count: 20_000, specs: SPECS, item: scalar });
+  const lease = new Lease([{ queue }]);
+  expect(lease.grant(16_384, 1e9).seqs).toHaveLength(16_384);
+  expect(() => lease.grant(1, 1e9)).toThrow(expect.objectContaining({ code: 8 }));
+});
+
+test('a worker serves at most 256 drains at once', async () => {
+  const { outfeed } = manualOutfeed(1);
+  const open = (id) => {
+    const request = { terms: { id: Long.fromInt(id), cores: [] }, written: Long.ZERO, wantItems: 1 };
+    return outfeed.controlHandlers.Lease(Readable.from([request]), { signal: new AbortController().signal }).next();
+  };
+  const outcomes = await Promise.allSettled(Array.from({ length: 257 }, (_, index) => open(index + 1)));
+  expect(outcomes.flatMap(({ reason }) => reason?.code ?? [])).toEqual([8]);
+});
+
+test('an item past 1 GiB, which no drain could take, is refused', () => {
+  const huge = fromElements(dtypeByName('uint8'), [2 ** 30 + 1], [1]);
+  expect(() => manualOutfeed(1).outfeed.enqueue(0, [huge], caller)).toThrow('limited to 1 GiB');
 });

@@ -1,7 +1,8 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { signalStatus } from '../../../exit.ts';
+import { Guard } from '../../../guard.ts';
 import { isTerminal, STDERR, STDIN, STDOUT } from '../../../io/terminal.ts';
 import { GroupWitness } from './group-witness.ts';
 
@@ -11,8 +12,7 @@ const FORWARDED_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR1', 
 const FINISH_MS = 500;
 const OBEY_MS = 1000;
 
-// Its input closes only when we die without having dismissed it.
-const GUARD_SCRIPT = 'read -r _; kill -s TERM -- "$1" && sleep 2 && kill -s KILL -- "$1"';
+const END_SCRIPT = 'kill -s TERM -- "$1" && sleep 2 && kill -s KILL -- "$1"';
 
 /** Runs a program to its end, passing signals on, and leaves nothing of it behind. Returns a shell's status for it. */
 export async function runChild(program: string, args: readonly string[], env: NodeJS.ProcessEnv): Promise<number> {
@@ -25,27 +25,21 @@ export async function runChild(program: string, args: readonly string[], env: No
       if (!(await witness?.gotSignalToo()) && target !== undefined) send(target, signal);
     });
   }
-  let guard: ChildProcess | undefined;
+  let guard: Guard | undefined;
   try {
     const child = spawn(program, args, { stdio: 'inherit', env, detached });
     if (child.pid !== undefined) {
       target = detached ? -child.pid : child.pid;
-      guard = startGuard(target);
+      guard = new Guard(END_SCRIPT, [String(target)]);
     }
     const [status, signal] = await once(child, 'exit');
     if (detached) await endGroup(target!);
     return status ?? signalStatus(signal);
   } finally {
     target = undefined;
-    guard?.kill('SIGKILL');
     witness?.dismiss();
+    await guard?.dismiss();
   }
-}
-
-/** Nothing in this process runs after SIGKILL, so a small shell outlives us and ends `target`. */
-function startGuard(target: number): ChildProcess {
-  const args = ['-c', GUARD_SCRIPT, 'tfwire-guard', String(target)];
-  return spawn('/bin/sh', args, { stdio: ['pipe', 'ignore', 'ignore'], detached: true }).on('error', () => {});
 }
 
 async function endGroup(group: number): Promise<void> {
