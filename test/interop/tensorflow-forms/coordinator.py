@@ -153,6 +153,9 @@ class Test4Variables(unittest.TestCase):
             form.run(device, lambda x: counter.assign(x, read_value=False), np.int64(2**60))
             same(form.run(device, counter.read_value), np.int64(2**60))
 
+    def test_filled_tensors(self):
+        same(form.run(cpu(0), lambda x: tf.fill([2, 3], x) + tf.zeros([2, 3]), np.float32(2)), np.full([2, 3], 2, np.float32))
+
     def test_variables_of_two_workers_in_one_formula(self):
         weights, bias = form.variable(cpu(0), [1.0, 2.0]), form.variable(cpu(1), 0.5)
         same(form.run(cpu(0), lambda x: weights * x + bias.assign_add(1), np.float32(3)), np.float32([4.5, 7.5]))

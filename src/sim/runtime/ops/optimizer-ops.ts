@@ -1,5 +1,6 @@
 import { dtypeByName } from '../../../tensor/dtype.ts';
 import { elementsOf, fromElements } from '../../../tensor/elements.ts';
+import { reshape } from '../../../tensor/parse-values.ts';
 import { formatShape, formatSpec, MAX_RANK, sameShape, shapeProblem } from '../../../tensor/spec.ts';
 import { elementCount, type Tensor } from '../../../tensor/tensor.ts';
 import { invalid } from '../errors.ts';
@@ -8,9 +9,10 @@ import { attr } from './attrs.ts';
 import { defineOp, type Op } from './op.ts';
 
 const T = attr.type(NUMBER_DTYPES);
+const INDEX_TYPE = attr.type(['int32', 'int64'].map(dtypeByName), dtypeByName('int32'));
 const UNARY = { inputs: { x: 'T' }, outputs: { y: 'T' }, attrs: { T } };
 
-/** A client's graph optimizer rewrites plain + - * into these before a worker sees them. */
+/** A client's graph optimizer rewrites plain + - * and constants into these before a worker sees them. */
 export const OPTIMIZER_OPS: Record<string, Op> = {
   AddN: defineOp({
     summary: 'Sums tensors of one shape',
@@ -50,11 +52,22 @@ export const OPTIMIZER_OPS: Record<string, Op> = {
     },
   }),
 
+  Fill: defineOp({
+    summary: 'Gives a tensor of one value, as tf.zeros does',
+    inputs: { dims: 'index_type', value: 'T' },
+    outputs: { output: 'T' },
+    attrs: { T: attr.type(), index_type: INDEX_TYPE },
+    run({ inputs: [sizes, value] }) {
+      if (value!.shape.length > 0) throw invalid(`value must be a scalar, got shape ${formatShape(value!.shape)}`);
+      return [reshape(value!, shapeIn(sizes!))];
+    },
+  }),
+
   BroadcastTo: defineOp({
     summary: 'Repeats a tensor to fill a shape',
     inputs: { input: 'T', shape: 'Tidx' },
     outputs: { output: 'T' },
-    attrs: { T, Tidx: attr.type(['int32', 'int64'].map(dtypeByName), dtypeByName('int32')) },
+    attrs: { T, Tidx: INDEX_TYPE },
     run({ inputs: [input, sizes], env }) {
       const shape = shapeIn(sizes!);
       const output = combine(LEFT, input!, fromElements(input!.dtype, shape, []), env.allowance);
