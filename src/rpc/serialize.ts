@@ -48,11 +48,16 @@ class BorrowingWriter extends protobuf.BufferWriter {
   }
 }
 
+export interface Serialized extends Buffer {
+  /** What grpc-js copied a large message into, once it has. */
+  frame?: Uint8Array;
+}
+
 /**
  * A message for grpc-js to send. Its framing uses only the length and `copy` of what a serializer returns, so a large
  * tensor is copied once, straight into the frame. The result is no Buffer for any other purpose.
  */
-export function serialize<T>({ type }: Codec<T>, message: Init<T>): Buffer {
+export function serialize<T>({ type }: Codec<T>, message: Init<T>): Serialized {
   const writer = new BorrowingWriter();
   type.encode(message as object, writer);
   const own = writer.buf.subarray(0, writer.pos) as Buffer;
@@ -68,6 +73,7 @@ export function serialize<T>({ type }: Codec<T>, message: Init<T>): Buffer {
   pieces.push(own.subarray(from));
   const length = own.length + writer.inserted;
   const copy = (target: Uint8Array, start: number): number => {
+    serialized.frame = target;
     let end = start;
     for (const piece of pieces) {
       target.set(piece, end);
@@ -75,5 +81,6 @@ export function serialize<T>({ type }: Codec<T>, message: Init<T>): Buffer {
     }
     return length;
   };
-  return { length, byteLength: length, copy } as Buffer;
+  const serialized = { length, byteLength: length, copy } as Serialized;
+  return serialized;
 }

@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { formatDuration } from '../../common/duration.ts';
 import { TfwireError } from '../../common/error.ts';
-import { expectLargeBuffers } from '../../common/heap.ts';
+import { expectLargeBuffers, freeBuffer } from '../../common/heap.ts';
 import { methodOf } from '../../rpc/services.ts';
 import { fromSignature, signatureBytes } from '../../rpc/signature.ts';
 import type { Init } from '../../schema/codec.ts';
@@ -183,6 +183,8 @@ export class Pipeline {
         this.written += count;
       });
       grants.send({ written: this.written });
+      // The tensors are views of one message. A writer that was stopped may still be holding it.
+      if (!this.halt.signal.aborted) freeBuffer(items[0]!.tensors[0]!.data);
       if (trailed) await dequeues.next(this.halt.signal);
     } catch (error) {
       this.noteFailure(error);

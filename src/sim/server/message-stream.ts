@@ -1,4 +1,6 @@
 import type { ServerDuplexStream } from '@grpc/grpc-js';
+import { freeBuffer } from '../../common/heap.ts';
+import type { Serialized } from '../../rpc/serialize.ts';
 import type { RpcError } from '../../rpc/status.ts';
 
 /** Responses that may be waiting for a slow reader before the handler waits too. */
@@ -33,11 +35,13 @@ export class MessageStream {
   }
 
   /** Returns a promise when the next response should wait for it. */
-  send(bytes: Buffer): Promise<void> | undefined {
+  send(bytes: Serialized): Promise<void> | undefined {
     const cost = bytes.length + BYTES_PER_MESSAGE;
     this.unsent += cost;
     this.stream.write(bytes, () => {
       this.unsent -= cost;
+      // A write also ends when its stream is cancelled, with the socket perhaps still reading the frame.
+      setImmediate(() => bytes.frame && !this.finished && freeBuffer(bytes.frame));
       if (this.unsent <= UNSENT_BYTES) this.wakeWriter?.();
     });
     if (this.unsent <= UNSENT_BYTES) return undefined;
