@@ -1,5 +1,6 @@
 import { messageOf, systemCode, TfwireError } from '../../common/error.ts';
-import { MAX_EXPANDED_BYTES } from '../../common/limits.ts';
+import { MAX_INFLATED_BYTES } from '../../common/limits.ts';
+import { formatBytes } from '../../common/text.ts';
 import type { ByteSource } from './source.ts';
 
 export type Compression = 'gzip' | 'zlib';
@@ -35,11 +36,9 @@ export function inflatedHead(source: ByteSource, count: number): Buffer | undefi
 
 /** One gRPC message under the `gzip` or `deflate` encoding. */
 export function inflateFrame(payload: Buffer): Buffer {
-  // gzip ends with the size of its contents, so an honest frame can be refused before any of it is expanded.
-  const isGzip = claimedCompression(payload) === 'gzip' && payload.length >= 18;
-  if (isGzip && payload.readUInt32LE(payload.length - 4) > MAX_EXPANDED_BYTES) throw expandsTooFar();
+  if (declaresTooMuch(payload)) throw expandsTooFar();
   try {
-    return zlib().unzipSync(payload, { maxOutputLength: MAX_EXPANDED_BYTES });
+    return zlib().unzipSync(payload, { maxOutputLength: MAX_INFLATED_BYTES });
   } catch (error) {
     if (systemCode(error) === 'ERR_BUFFER_TOO_LARGE') throw expandsTooFar();
     throw new TfwireError('input', `it is marked as compressed, but does not decompress: ${messageOf(error)}`, {
@@ -48,8 +47,30 @@ export function inflateFrame(payload: Buffer): Buffer {
   }
 }
 
+/** A whole compressed file that holds one message. */
+export async function inflateAll(file: Buffer, compression: Compression): Promise<Buffer> {
+  // A file that was cut short can seem to declare any size. It is read to tell which, but nothing is kept.
+  const parts: Buffer[] | undefined = declaresTooMuch(file) ? undefined : [];
+  let total = 0;
+  for await (const part of inflate([file], compression)) {
+    total += part.length;
+    if (total > MAX_INFLATED_BYTES) throw expandsTooFar();
+    parts?.push(part);
+  }
+  if (!parts) throw expandsTooFar();
+  return Buffer.concat(parts, total);
+}
+
+/** gzip ends with the size of its contents. */
+function declaresTooMuch(data: Buffer): boolean {
+  const isGzip = claimedCompression(data) === 'gzip' && data.length >= 18;
+  return isGzip && data.readUInt32LE(data.length - 4) > MAX_INFLATED_BYTES;
+}
+
 export function expandsTooFar(): TfwireError {
-  return new TfwireError('input', 'it decompresses to more than the limit of 2 GiB');
+  return new TfwireError('input', `it decompresses to more than the limit of ${formatBytes(MAX_INFLATED_BYTES)}`, {
+    hint: 'a message that is not compressed may be up to 2 GiB',
+  });
 }
 
 /**

@@ -1,6 +1,14 @@
-import { MAX_EXPANDED_BYTES } from '../../common/limits.ts';
-import { type Compression, claimedCompression, expandsTooFar, inflate, inflatedHead } from './compression.ts';
+import { MAX_INFLATED_BYTES } from '../../common/limits.ts';
+import {
+  type Compression,
+  claimedCompression,
+  expandsTooFar,
+  inflate,
+  inflateAll,
+  inflatedHead,
+} from './compression.ts';
 import { DELIMITED } from './delimited.ts';
+import type { FrameFormat } from './format.ts';
 import { GRPC, opensGrpc } from './grpc.ts';
 import type { ByteSource } from './source.ts';
 import { FrameSplitter, type MessageRecord } from './split.ts';
@@ -44,24 +52,26 @@ export async function* readRecords(
   onTrailers?: (text: string) => void,
 ): AsyncGenerator<MessageRecord[]> {
   if (framing === 'none') {
-    const bytes = compression ? await inflateAll(source, compression) : source.readAll();
+    const bytes = compression ? await inflateAll(source.readAll(), compression) : source.readAll();
     yield [{ bytes, number: 1, offset: 0, payloadOffset: 0 }];
     return;
   }
-  const splitter = new FrameSplitter(FRAME_FORMATS[framing], onTrailers);
+  const format = FRAME_FORMATS[framing];
+  const splitter = new FrameSplitter(compression ? capped(format) : format, onTrailers);
   for await (const chunk of compression ? inflate(source.chunks(), compression) : source.chunks()) {
     yield* splitter.push(chunk);
   }
   splitter.end();
 }
 
-async function inflateAll(source: ByteSource, compression: Compression): Promise<Buffer> {
-  const parts: Buffer[] = [];
-  let total = 0;
-  for await (const part of inflate(source.chunks(), compression)) {
-    total += part.length;
-    if (total > MAX_EXPANDED_BYTES) throw expandsTooFar();
-    parts.push(part);
-  }
-  return Buffer.concat(parts, total);
+/** Refuses a record by its header, before any of it is decompressed. */
+function capped(format: FrameFormat): FrameFormat {
+  return {
+    ...format,
+    payloadBytes(bytes, at) {
+      const length = format.payloadBytes(bytes, at);
+      if (length > MAX_INFLATED_BYTES) throw expandsTooFar();
+      return length;
+    },
+  };
 }

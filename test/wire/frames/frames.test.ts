@@ -70,6 +70,13 @@ it('reads a gzipped message, and gzip files joined end to end', async () => {
   expect(await read(Buffer.concat([part, part]), 'auto', part.length)).toMatchObject({ messages: ['0801', '0801'] });
 });
 
+it('tells a gzipped message that is too large from one that was cut short', async () => {
+  const member = gzipSync(Buffer.alloc(2 ** 24, 8));
+  expect((await read(Buffer.concat(Array(33).fill(member)))).error).toMatch(/limit of 512 MiB/);
+  const stored = gzipSync(Buffer.alloc(100, 0xff), { level: 0 });
+  expect((await read(stored.subarray(0, 60))).error).toMatch(/cut short/);
+});
+
 it.each(['02 0801', '7801', '081d 1001', '00 00000009 0801', ''])('does not guess a framing for %s', (bytes) => {
   expect(detectLayout(sourceOf(hex(bytes)), 'auto')).toEqual({ framing: 'none' });
 });
@@ -94,7 +101,8 @@ describe('damage comes after the sound records, with its place', () => {
     [hex(`02 0801 ${'80'.repeat(11)}`), 'delimited', /runs on past 10 bytes/],
     [hex('00 00000002 0801 00 7fffffff 00'), 'auto', /ends 6 bytes into a gRPC frame of 2,147,483,652/],
     [hex('00 00000002 0801 07 00000000'), 'auto', /flag .* found 07/],
-    [hex(`00 00000002 0801 01 00000014 1f8b08${'00'.repeat(13)} 00000080`), 'auto', /more than the limit of 2 GiB/],
+    [hex(`00 00000002 0801 01 00000014 1f8b08${'00'.repeat(13)} 01000020`), 'auto', /more than the limit of 512 MiB/],
+    [gzipSync(hex('02 0801 8180808002')), 'delimited', /^record 2 at byte 3: .*limit of 512 MiB/],
     [hex('00 00000002 0801 01 00000002 0801'), 'auto', /does not decompress/],
   ])('%#', async (bytes, choice, reason) => {
     expect(await read(bytes, choice)).toMatchObject({ messages: ['0801'], error: expect.stringMatching(reason) });
