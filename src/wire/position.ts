@@ -23,5 +23,6 @@ export function advance(origin: Position, inner: Position): Position {
 
 /** Old Macs ended lines with a lone carriage return, after which a comment would swallow the rest of the file. */
 export function withLineFeeds(text: string): string {
-  return text.includes('\n') ? text : text.replaceAll('\r', '\n');
+  // A shell or an editor may have added one line feed at the very end.
+  return text.slice(0, -1).includes('\n') ? text : text.replace(/\r(?!\n)/g, '\n');
 }

@@ -11,8 +11,10 @@ const [NEWLINE, QUOTE, HASH, APOSTROPHE, COMMA, COLON, ANGLE, BACKSLASH, BRACE] 
 
 /** Refuses a message that is too much for the parsers. Usual sizes are not even looked at. */
 export function checkBulk(text: string, format: SourceFormat): void {
-  if (text.length < MAX_VALUES) return;
   const isText = format === 'text';
+  const mayHoldLongString = isText && Buffer.byteLength(text) > MAX_TEXT_STRING_BYTES;
+  if (!mayHoldLongString && (text.length < MAX_VALUES || countMarks(text, isText ? ',{<:' : ',{') <= MAX_VALUES))
+    return;
   let values = 0;
   // Adjacent literals make one string.
   let stringBytes = 0;
@@ -36,6 +38,15 @@ export function checkBulk(text: string, format: SourceFormat): void {
       throw new Mistake(at, `the message is past the limit of ${formatCount(MAX_VALUES)} values`);
     }
   }
+}
+
+/** Counts inside strings and comments too, which makes it several times quicker than counting values. */
+function countMarks(text: string, marks: string): number {
+  let count = 0;
+  for (const mark of marks) {
+    for (let at = text.indexOf(mark); at >= 0 && count <= MAX_VALUES; at = text.indexOf(mark, at + 1)) count++;
+  }
+  return count;
 }
 
 /** Three for the octal escapes that protoc writes. Counting any other as one only overrates the string. */

@@ -5,19 +5,20 @@ import { excerpt, Mistake } from './mistake.ts';
 export const SOURCE_FORMATS = ['text', 'json'] as const;
 export type SourceFormat = (typeof SOURCE_FORMATS)[number];
 
-/** Where a value is in the text. A message has `entries`, a list has `items`, and a scalar has neither. */
+/**
+ * Where a value is in the text. A message has `entries`, a list has `items`, and a scalar has neither. Both are read
+ * from the text each time they are gone through, so an outline takes no memory however large the message is.
+ */
 export interface Node {
   readonly start: number;
   readonly end: number;
-  readonly entries?: readonly Entry[];
-  readonly items?: readonly Node[];
+  readonly entries?: Iterable<Entry>;
+  readonly items?: Iterable<Node>;
 }
 
 export interface Entry {
   readonly name: string;
   readonly start: number;
-  /** Past any comma or semicolon of text format. */
-  readonly end: number;
   readonly hasColon: boolean;
   readonly value: Node;
 }
@@ -30,21 +31,104 @@ const MAX_BRACKETS = 2 * MAX_NESTING + 4;
  * places their errors. It is built only when they fail, or when the text has something that they would misread.
  */
 export function outline(text: string, format: SourceFormat): Node {
-  return format === 'json' ? new JsonOutliner(text).whole() : new TextOutliner(text).whole();
+  return (format === 'json' ? new JsonOutliner(text) : new TextOutliner(text)).whole();
+}
+
+/** Where an entry of text format ends, with any comma or semicolon after it. */
+export function endOfEntry(text: string, { value }: Entry): number {
+  return new TextOutliner(text).pastSeparator(value.end);
+}
+
+export function tooDeep(at: number): Mistake {
+  return new Mistake(at, `messages are nested deeper than the limit of ${MAX_NESTING}`);
+}
+
+/** A message or a list. Its end is known once its elements have been gone through, by a caller or else by itself. */
+class Container implements Node {
+  entries?: Iterable<Entry>;
+  items?: Iterable<Node>;
+  knownEnd: number | undefined;
+
+  constructor(
+    readonly start: number,
+    /** Empty for a whole message in text format, which has no brackets. */
+    readonly closer: string,
+    readonly depth: number,
+  ) {
+    if (depth > MAX_BRACKETS) throw tooDeep(start);
+  }
+
+  get end(): number {
+    if (this.knownEnd === undefined) for (const _ of this.entries ?? this.items!);
+    return this.knownEnd!;
+  }
+}
+
+/** Goes through a container afresh for each loop over it. */
+class Elements<T extends Entry | Node> implements Iterable<T> {
+  constructor(
+    private readonly outliner: Outliner,
+    private readonly container: Container,
+  ) {}
+
+  [Symbol.iterator](): Iterator<T> {
+    return this.outliner.elementsOf(this.container) as Iterator<T>;
+  }
 }
 
 abstract class Outliner {
   protected at = 0;
-  private depth = 0;
   protected abstract readonly space: RegExp;
+  /** Whether the entries of a message need commas between them. */
+  protected abstract readonly hasCommas: boolean;
 
   constructor(protected readonly text: string) {}
 
-  protected abstract value(): Node;
+  protected abstract root(): Node;
+  protected abstract entry(depth: number): Entry;
+  protected abstract value(depth: number): Node;
+
+  /** Goes to the end at once, to report a bracket that is never closed and not the stray fields that follow from it. */
+  whole(): Node {
+    const root = this.root();
+    this.at = root.end;
+    if (this.peek() !== '') throw this.expected('the end of the message');
+    return root;
+  }
+
+  *elementsOf(container: Container): Generator<Entry | Node> {
+    const { start, closer, depth, items } = container;
+    const needsCommas = items !== undefined || this.hasCommas;
+    this.at = start + closer.length;
+    for (let isFirst = true; this.peek() !== closer; isFirst = false) {
+      if (this.at >= this.text.length) throw new Mistake(start, `this \`${this.text[start]}\` is never closed`);
+      if (needsCommas && !isFirst && !this.take(',')) throw this.expected(`\`,\` or \`${closer}\``);
+      const entry = items ? undefined : this.entry(depth + 1);
+      const value = entry?.value ?? this.value(depth + 1);
+      yield entry ?? value;
+      this.at = needsCommas ? value.end : this.pastSeparator(value.end);
+    }
+    container.knownEnd = this.at + closer.length;
+  }
+
+  pastSeparator(end: number): number {
+    this.at = end;
+    const next = this.peek();
+    return next === ',' || next === ';' ? this.at + 1 : this.at;
+  }
+
+  /** The message or list that opens here. */
+  protected container(closer: string, depth: number): Node {
+    const container = new Container(this.at, closer, depth);
+    if (closer === ']') container.items = new Elements(this, container);
+    else container.entries = new Elements(this, container);
+    return container;
+  }
 
   /** The next character that counts, or '' at the end. */
   protected peek(): string {
-    while (this.match(this.space));
+    // Space and comments all open with a character up to `#`.
+    while (this.text.charCodeAt(this.at) <= 0x23 && this.match(this.space));
     return this.text.charAt(this.at);
   }
 
@@ -73,31 +157,6 @@ abstract class Outliner {
     }
     this.at = close + 1;
   }
-
-  /** Reads from an opening bracket through `closer`. */
-  protected bracketed<T>(closer: string, needsCommas: boolean, element: () => T): T[] {
-    const open = this.at++;
-    if (++this.depth > MAX_BRACKETS) throw tooDeep(open);
-    const elements: T[] = [];
-    while (!this.take(closer)) {
-      if (this.peek() === '') throw new Mistake(open, `this \`${this.text[open]}\` is never closed`);
-      if (needsCommas && elements.length > 0 && !this.take(',')) throw this.expected(`\`,\` or \`${closer}\``);
-      elements.push(element());
-    }
-    this.depth--;
-    // An array that has grown keeps room for a dozen more, which adds up over millions of messages.
-    return elements.slice();
-  }
-
-  protected list(): Node {
-    const start = this.at;
-    const items = this.bracketed(']', true, () => this.value());
-    return { start, items, end: this.at };
-  }
-}
-
-export function tooDeep(at: number): Mistake {
-  return new Mistake(at, `messages are nested deeper than the limit of ${MAX_NESTING}`);
 }
 
 const TEXT_NAME = /\w+|\[[^\]]{1,1000}\]/y;
@@ -105,33 +164,27 @@ const TEXT_WORD = /[\w.]+(?:(?<=\d\.?[eE])[+-]\w+)?/y;
 
 class TextOutliner extends Outliner {
   protected readonly space = /[ \t-\r]+|#[^\n]*/y;
+  protected readonly hasCommas = false;
 
-  whole(): Node {
-    const entries: Entry[] = [];
-    while (this.peek() !== '') entries.push(this.entry());
-    return { start: 0, end: this.at, entries };
+  protected root(): Node {
+    return this.container('', 0);
   }
 
-  private entry(): Entry {
+  protected entry(depth: number): Entry {
     const start = this.at;
     if (!this.match(TEXT_NAME)) throw this.expected('a field name', this.advice());
     const written = this.text.slice(start, this.at);
     const name = written.startsWith('[') ? written.replace(/\s|#.*/g, '') : written;
     const hasColon = this.take(':');
     if (!hasColon && !/[{<[]/.test(this.peek())) throw this.expected(`\`:\` after ${name}`, this.advice());
-    const value = this.value();
-    if (!this.take(',')) this.take(';');
-    return { name, start, hasColon, value, end: this.at };
+    return { name, start, hasColon, value: this.value(depth) };
   }
 
-  protected value(): Node {
+  protected value(depth: number): Node {
     const first = this.peek();
     const start = this.at;
-    if (first === '[') return this.list();
-    if (first === '{' || first === '<') {
-      const entries = this.bracketed(first === '{' ? '}' : '>', false, () => this.entry());
-      return { start, entries, end: this.at };
-    }
+    if (first === '[') return this.container(']', depth);
+    if (first === '{' || first === '<') return this.container(first === '{' ? '}' : '>', depth);
     if (first === '"' || first === "'") {
       for (;;) {
         this.string();
@@ -159,37 +212,43 @@ const JSON_WORD = /(?:true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)
 
 class JsonOutliner extends Outliner {
   protected readonly space = /[ \t\r\n]+/y;
+  protected readonly hasCommas = true;
 
-  whole(): Node {
-    const value = this.value();
-    if (this.peek() !== '') throw this.expected('the end of the message');
-    return value;
+  protected root(): Node {
+    return this.value(1);
   }
 
-  private entry(): Entry {
-    if (this.peek() !== '"') {
-      const hint = /\w/.test(this.peek()) ? 'this is read as JSON; text format has no outer braces' : undefined;
-      throw this.expected('a name in double quotes', hint);
-    }
+  protected entry(depth: number): Entry {
+    if (this.peek() !== '"') throw this.expected('a name in double quotes', this.advice());
     const start = this.at;
     const name = this.jsonString();
     if (!this.take(':')) throw this.expected('`:`');
-    return { name, start, hasColon: true, value: this.value(), end: this.at };
+    return { name, start, hasColon: true, value: this.value(depth) };
   }
 
-  protected value(): Node {
+  protected value(depth: number): Node {
     const first = this.peek();
     const start = this.at;
-    if (first === '[') return this.list();
-    if (first === '{') {
-      const entries = this.bracketed('}', true, () => this.entry());
-      return { start, entries, end: this.at };
-    }
+    if (first === '[' || first === '{') return this.container(first === '[' ? ']' : '}', depth);
     if (first === '"') this.jsonString();
     else if (!this.match(JSON_WORD)) {
-      throw this.expected('a JSON value', /[A-Za-z']/.test(first) ? 'put it in double quotes' : undefined);
+      throw this.expected('a JSON value', /[A-Za-z]/.test(first) ? 'put it in double quotes' : this.advice());
     }
     return { start, end: this.at };
+  }
+
+  private advice(): string | undefined {
+    const next = this.peek();
+    if (/\w/.test(next)) return 'this is read as JSON; text format has no outer braces';
+    if (/['“”‘’]/.test(next)) return 'JSON takes only straight double quotes';
+    if (/[/#]/.test(next)) return 'JSON has no comments';
+    if (next === ',' && this.text.slice(0, this.at).trim() === '')
+      return 'the objects of a stream have no commas between them';
+    const followsComma = this.text
+      .slice(Math.max(0, this.at - 200), this.at)
+      .trimEnd()
+      .endsWith(',');
+    return followsComma && /[\]}]/.test(next) ? 'remove the comma before it' : undefined;
   }
 
   private jsonString(): string {

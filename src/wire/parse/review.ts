@@ -5,7 +5,7 @@ import { nameOf, unknownName } from '../../schema/lookup.ts';
 import { isMispadded, respellNumber } from './json-pitfalls.ts';
 import { parseWithLibrary } from './library.ts';
 import { excerpt, Mistake } from './mistake.ts';
-import { type Entry, type Node, outline, tooDeep } from './outline.ts';
+import { type Entry, endOfEntry, type Node, outline, tooDeep } from './outline.ts';
 import { encodeNumbered, isNumbered } from './unknown-fields.ts';
 import { describeWanted, suggestAmong, suggestValue } from './values.ts';
 import { ANY, type FieldView, fieldsOf, holding, keyOf, UNKNOWN_FIELDS, type Views } from './views.ts';
@@ -58,17 +58,22 @@ class Reviewer {
         path,
       );
     } else if (!node.entries) {
-      throw this.#mismatch(field, node, path, node.items && path === '' ? 'write one object after another' : undefined);
+      throw this.#mismatch(
+        field,
+        node,
+        path,
+        node.items && path === '' ? `write one object after another, as jq '.[]' does` : undefined,
+      );
     } else if (depth > MAX_NESTING) {
       throw tooDeep(node.start);
     } else if (this.#isJson && type.fullName === ANY) {
-      this.#jsonAny(node, node.entries, path, depth);
+      this.#jsonAny(node, [...node.entries], path, depth);
     } else {
       this.#message(type, node, node.entries, path, depth);
     }
   }
 
-  #message(type: protobuf.Type, node: Node, entries: readonly Entry[], path: string, depth: number): void {
+  #message(type: protobuf.Type, node: Node, entries: Iterable<Entry>, path: string, depth: number): void {
     const given = new Set<FieldView>();
     const chosen = new Map<protobuf.OneOf, FieldView>();
     for (const entry of entries) {
@@ -98,7 +103,7 @@ class Reviewer {
     if (!this.#isJson && type.fullName === ANY && name.includes('/')) {
       this.value(holding(this.#typeAt(name.slice(1, -1), start)), value, path, depth + 1);
     } else if (this.settings.discardUnknown || (!this.#isJson && type.isReservedName(name))) {
-      if (!this.#isJson) this.#replace(start, entry.end, '');
+      if (!this.#isJson) this.#replace(start, endOfEntry(this.text, entry), '');
     } else if (!this.#isJson && isNumbered(entry) && type.get(`.${UNKNOWN_FIELDS}`)) {
       const escaped = encodeNumbered(this.text, entry).toString('hex').replace(/../g, '\\x$&');
       this.#replace(start, value.end, `[${UNKNOWN_FIELDS}]:"${escaped}"`);
@@ -117,7 +122,8 @@ class Reviewer {
     if (field.map) {
       this.#jsonMap(field, value, path, depth + 1);
     } else if (field.repeated && value.items) {
-      for (const [index, item] of value.items.entries()) this.value(field, item, `${path}[${index}]`, depth);
+      let index = 0;
+      for (const item of value.items) this.value(field, item, `${path}[${index++}]`, depth);
     } else if (field.repeated && this.#isJson) {
       throw new Mistake(value.start, `${path}: expected a list but found ${this.#quote(value)}`, 'put it in [ ]');
     } else {

@@ -129,7 +129,7 @@ function spell({ kind }: Slot, value: string, mayBeList: boolean): string {
 
 function holdsSeveral(value: string): boolean {
   try {
-    return outline(`v: ${value}`, 'text').entries!.length > 1;
+    return [...outline(`v: ${value}`, 'text').entries!].length > 1;
   } catch {
     // Parsing the value finds the same mistake, and knows the field's type.
     return false;

@@ -17,7 +17,9 @@ export interface MessageText {
 /** Says where messages end in each successive chunk. */
 type Cutter = (chunk: Buffer) => number[];
 
-const [NEWLINE, QUOTE, BACKSLASH] = [0x0a, 0x22, 0x5c];
+const NEWLINE = 0x0a;
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
 
 export function detectFormat(source: ByteSource): SourceFormat {
   for (let wanted = 1; ; ) {

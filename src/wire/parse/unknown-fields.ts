@@ -23,9 +23,10 @@ function write(text: string, entry: Entry, writer: protobuf.Writer): protobuf.Wr
     throw new Mistake(entry.start, `expected a field number from 1 to ${MAX_FIELD_NUMBER} but found ${entry.name}`);
   }
   const tag = (wireType: Wire) => writer.uint32(number * 8 + wireType);
-  // Empty bytes print as "", so empty braces can only have been a group.
-  if (value.entries?.length === 0) return tag(Wire.StartGroup).uint32(number * 8 + Wire.EndGroup);
   if (value.entries) {
+    const [first] = value.entries;
+    // Empty bytes print as "", so empty braces can only have been a group.
+    if (!first) return tag(Wire.StartGroup).uint32(number * 8 + Wire.EndGroup);
     tag(Wire.Length).fork();
     for (const inner of value.entries) write(text, inner, writer);
     return writer.ldelim();

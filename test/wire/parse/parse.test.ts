@@ -28,6 +28,7 @@ it.each([
   ['Event', '15: 18446744073709551615, 16: 0x00000001', '78ffffffffffffffffff01850101000000'],
   ['Event', '15: 0x0000000000000102 log_message { 9 { 1: "\\377é" } }', '32074a050a03ffc3a9790201000000000000'],
   ['Event', '536870911: 1', 'f8ffffff0f01'],
+  ['Event', '# a note\rstep: 1\n', '1001'],
   ['Event', '\ufeffstep: 1\r\n\r\n', '1001'],
 ])('%s %s', (type, text, hex) => expect(parse(type, text)).toBe(hex));
 
