@@ -11,6 +11,10 @@ import { messageOf, onFile, TfwireError } from '../common/error.ts';
 /** Imports that need not be on disk: their types are built in. */
 const BUILT_IN_IMPORT = /^(?:google\/protobuf|tensorflow|(?:xla\/)?tsl|tfwire)\//;
 
+/** Imports that declare only options, which have no bearing on the bytes of a message. */
+const OPTIONS_IMPORT =
+  /^google\/api\/(?:annotations|client|field_behavior|resource)\.proto$|(?:^|\/)(?:validate\/validate|gogoproto\/gogo)\.proto$/;
+
 /** Google's files that the built-in schema has no use for, each with the files it imports. */
 const GOOGLE_FILES: Readonly<Record<string, readonly { nested: { google: { nested: { protobuf: object } } } }[]>> = {
   'google/protobuf/descriptor.proto': [descriptorTypes],
@@ -41,6 +45,9 @@ export class ProtoFiles {
     try {
       parsed = protobuf.parse(source, this.root, { keepCase: true, alternateCommentMode: true });
     } catch (error) {
+      if (source.includes('\0')) {
+        throw new TfwireError('input', `${path} is not UTF-8 text`, { hint: 'save it as UTF-8', cause: error });
+      }
       const [, reason, line] = /^(.*?)(?: \(line (\d+)\))?$/s.exec(messageOf(error))!;
       throw new TfwireError('input', `${path}: ${line ? `line ${line}: ` : ''}${reason}`, { cause: error });
     }
@@ -58,10 +65,13 @@ export class ProtoFiles {
       for (const file of GOOGLE_FILES[name]!) this.#addMissing(file as protobuf.INamespace, this.root);
       return true;
     }
-    const directories = [...this.includeDirectories, dirname(importer), '.'];
+    const isOptional = BUILT_IN_IMPORT.test(name) || OPTIONS_IMPORT.test(name);
+    // An import is named from the root of its source tree, which is usually somewhere above the importer.
+    const above = isOptional ? [] : directoriesAbove(dirname(resolve(importer)));
+    const directories = [...this.includeDirectories, dirname(importer), '.', ...above];
     const path = directories.map((directory) => resolve(directory, name)).find(existsSync);
     if (path) this.#addProto(path);
-    return path !== undefined || BUILT_IN_IMPORT.test(name);
+    return path !== undefined || isOptional;
   }
 
   #addMissing({ nested = {} }: protobuf.INamespace, into: protobuf.NamespaceBase): void {
@@ -114,6 +124,11 @@ interface DescribedFile {
   name: string;
   package: string;
   dependency: string[];
+}
+
+function directoriesAbove(directory: string): string[] {
+  const parent = dirname(directory);
+  return parent === directory ? [] : [parent, ...directoriesAbove(parent)];
 }
 
 function read(path: string): Buffer {

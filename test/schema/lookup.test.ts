@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { nameOf, Schema } from '../../src/schema/lookup.ts';
@@ -75,7 +75,17 @@ describe("the user's schema", () => {
     expect(nameOf(own.findType('tensorflow.Event'))).toBe('tensorflow.Event');
   });
 
+  it('finds imports from the root of a source tree, and does without files of options', () => {
+    const directory = join(tempDir(), 'acme/v1');
+    mkdirSync(directory, { recursive: true });
+    writeFileSync(join(directory, 'b.proto'), 'message B {}');
+    const imports = 'import "acme/v1/b.proto"; import "google/api/annotations.proto";';
+    writeFileSync(join(directory, 'a.proto'), `${imports} message A { optional B b = 1; }`);
+    expect(nameOf(loadUserSchema([join(directory, 'a.proto')], []).findType('A').fields.b.resolvedType)).toBe('B');
+  });
+
   it.each([
+    [{ 'a.proto': Buffer.from('\ufeffmessage A {}', 'utf16le') }, /a\.proto is not UTF-8 text/],
     [{ 'a.proto': 'syntax = "proto3";\nmessage A {\n int32 a 1; }' }, /a\.proto: line 3: /],
     [{ 'a.proto': 'import "gone.proto";' }, /imports gone.proto, which was not found/],
     [{ 'a.proto': 'message A { optional B b = 1; }' }, /A.b uses the type B, which is not defined/],
