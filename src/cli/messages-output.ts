@@ -42,7 +42,7 @@ function atMostOne(batches: Iterable<readonly Uint8Array[]>): Uint8Array[] {
   for (const batch of batches) {
     if (messages.push(...batch.slice(0, 2)) < 2) continue;
     throw new TfwireError('usage', 'the input holds several messages, which need a framing to stay apart', {
-      hint: 'add --framing delimited, grpc or tfrecord',
+      hint: 'add --framing tfrecord (as in event files), --framing grpc or --framing delimited',
     });
   }
   return messages;

@@ -41,6 +41,28 @@ it('applies --set to piped input, or to nothing', async () => {
   expect((await tfwire(args)).stdout).toBe('1002\n');
 });
 
+it('says that --set is waiting on a silent pipe, and still takes what comes', async () => {
+  const run = startTfwire(['encode', 'Event', '--set', 'step=2', '--to', 'hex'], { keepStdinOpen: true });
+  await vi.waitFor(() => expect(run.output().stderr).toMatch(/waiting .* standard input.*-d ''/), 20_000);
+  run.child.stdin.end('file_version: "a"');
+  expect(await run.done).toMatchObject({ status: 0, stdout: '10021a0161\n' });
+});
+
+it('says that --set read standard input when that held no message', async () => {
+  const { status, stderr } = await tfwire(['encode', 'Event', '--set', 'step=2'], { input: 'tpu-1\ntpu-2\n' });
+  expect([status, stderr]).toEqual([3, expect.stringContaining("add -d ''")]);
+});
+
+it.each(['SIGINT', 'SIGTERM', 'SIGKILL'])('leaves no file behind when %s ends a write with -o', async (signal) => {
+  const cwd = tempDir();
+  const args = ['encode', 'Trial', ...LEGACY, '--framing', 'grpc', '-o', 'out'];
+  const input = '# record 1\nname: "a" retired: 1\n# record 2\n';
+  const run = startTfwire(args, { input, cwd, keepStdinOpen: true });
+  await vi.waitFor(() => expect(run.output().stderr).toContain('skipped retired'), 20_000);
+  run.child.kill(signal);
+  expect([(await run.done).signal, readdirSync(cwd)]).toEqual([signal, []]);
+});
+
 it('lets --set give a required field, and asks for it otherwise', async () => {
   expect((await tfwire(['encode', 'Trial', ...LEGACY, '--set', 'name=a', '--to', 'hex'])).stdout).toBe('0a0161\n');
   const missing = await tfwire(['encode', 'Trial', ...LEGACY, '--set', 'retries=1']);

@@ -6,7 +6,7 @@ import type { ParseOptions } from '../../wire/parse/parse-message.ts';
 import { parseStream } from '../../wire/parse/parse-stream.ts';
 import type { Edit } from '../../wire/parse/set-field.ts';
 import { TfwireCommand } from '../command.ts';
-import { type Input, openInput } from '../io/input.ts';
+import { awaitStandardInput, type Input, openInput } from '../io/input.ts';
 import { notice } from '../io/notice.ts';
 import { isTerminal, STDIN } from '../io/terminal.ts';
 import { addOutputOptions, type OutputOptions, writeMessages } from '../messages-output.ts';
@@ -19,6 +19,9 @@ interface EncodeOptions extends OutputOptions, SchemaOptions {
   from?: SourceFormat;
   discardUnknown?: boolean;
 }
+
+const PATIENCE_MS = 1000;
+const START_EMPTY = "add -d '' to start from an empty one";
 
 export function encodeCommand(): TfwireCommand {
   const command = new TfwireCommand('encode')
@@ -65,15 +68,30 @@ async function encode(typeName: string, file: string | undefined, options: Encod
   const parsing = { schema, onReserved, format: options.from, discardUnknown: options.discardUnknown };
   const edit = set && (await import('../../wire/parse/set-field.ts')).compileSets(type, set, parsing);
 
-  const startsEmpty = set && file === undefined && data === undefined && isTerminal(STDIN);
-  const input = openInput(file, startsEmpty ? '' : data);
+  const mayMeanNoInput = set !== undefined && file === undefined && data === undefined;
+  const input = mayMeanNoInput ? await inputToSet() : openInput(file, data);
   const isFramed = framing !== 'none' && framing !== 'auto';
   // `decode` prints nothing for a stream of no records, and that must not come back as one empty record.
   if (isFramed && !set && data === undefined && input.peek(1).length === 0) {
     notice(`${input.name} is empty, so there are no records; -d '' gives one empty message`);
     return writeMessages(options, []);
   }
-  return writeMessages(options, messagesOf(type, input, { ...parsing, isPartial: Boolean(set) }, edit));
+  try {
+    await writeMessages(options, messagesOf(type, input, { ...parsing, isPartial: Boolean(set) }, edit));
+  } catch (error) {
+    if (!(mayMeanNoInput && error instanceof TfwireError && error.kind === 'input' && input.peek(0).length > 0))
+      throw error;
+    // Inside a `while read` loop, what was read is the rest of the loop's lines.
+    const hint = [error.hint, `--set changes the message on standard input; ${START_EMPTY}`].filter(Boolean).join('\n');
+    throw new TfwireError('input', error.message, { hint, cause: error });
+  }
+}
+
+/** A script may leave standard input open and never write to it, which looks just like a slow producer. */
+async function inputToSet(): Promise<Input> {
+  if (isTerminal(STDIN)) return openInput(undefined, '');
+  const timer = setTimeout(() => notice(`waiting for a message on standard input; ${START_EMPTY}`), PATIENCE_MS);
+  return awaitStandardInput().finally(() => clearTimeout(timer));
 }
 
 function* messagesOf(type: protobuf.Type, input: Input, options: ParseOptions, edit?: Edit): Generator<Uint8Array[]> {

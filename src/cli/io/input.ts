@@ -1,8 +1,8 @@
 import { fstatSync, openSync } from 'node:fs';
-import { onFile, TfwireError } from '../../common/error.ts';
+import { fileError, onFile, TfwireError } from '../../common/error.ts';
 import { MAX_MESSAGE_BYTES } from '../../common/limits.ts';
 import { type ByteSource, sourceOf } from '../../wire/frames/source.ts';
-import { readSome } from './descriptor.ts';
+import { readSome, readSomeLater } from './descriptor.ts';
 import { isTerminal, STDIN } from './terminal.ts';
 
 const CHUNK_BYTES = 256 * 1024;
@@ -33,12 +33,21 @@ export function openInput(file: string | undefined, data?: string): Input {
   return descriptorInput(STDIN, 'stdin');
 }
 
-function descriptorInput(fd: number, name: string): Input {
+/** Standard input, once something has come on it or it has ended. Timers run during the wait. */
+export async function awaitStandardInput(): Promise<Input> {
+  const first = Buffer.allocUnsafe(CHUNK_BYTES);
+  const length = await readSomeLater(STDIN, first).catch((error: unknown) => {
+    throw fileError('read', 'stdin', error);
+  });
+  return descriptorInput(STDIN, 'stdin', first.subarray(0, length));
+}
+
+function descriptorInput(fd: number, name: string, alreadyRead: Buffer = Buffer.alloc(0)): Input {
   const stats = fstatSync(fd);
   const size = stats.isFile() && stats.size > 0 ? stats.size : undefined;
 
-  let head: Buffer = Buffer.alloc(0);
-  let free = head;
+  let head = alreadyRead;
+  let free = Buffer.alloc(0);
   let ended = false;
 
   function read(into: Buffer): number {

@@ -1,9 +1,10 @@
-import { closeSync, openSync, realpathSync, renameSync, rmSync, statSync } from 'node:fs';
-import { fileError, systemCode, TfwireError } from '../../common/error.ts';
+import { openSync, statSync } from 'node:fs';
+import { fileError, onFile, systemCode, TfwireError } from '../../common/error.ts';
 import type { Palette } from '../../common/palette.ts';
 import type { Sink } from '../../common/sink.ts';
 import { QuietExit } from '../exit.ts';
 import { writeFully } from './descriptor.ts';
+import { replaceFile } from './replace-file.ts';
 import { isTerminal, paletteFor, STDOUT } from './terminal.ts';
 
 export interface Output extends Sink {
@@ -35,28 +36,13 @@ export async function withOutput(
     if (binaryHint) refuseBinaryOnTerminal(binaryHint);
     return produce(standardOutput());
   }
-  const writing = <T>(step: () => T): T => {
-    try {
-      return step();
-    } catch (error) {
-      throw fileError('write', path, error);
-    }
-  };
-  const existing = writing(() => statSync(path, { throwIfNoEntry: false }));
-  // A device or a pipe cannot be replaced, and a link must keep pointing where it does.
-  const inPlace = existing !== undefined && !existing.isFile();
-  const target = existing?.isFile() ? realpathSync(path) : path;
-  const draft = inPlace ? path : `${target}.${process.pid}.partial`;
-  const fd = writing(() => openSync(draft, inPlace ? 'w' : 'wx', existing?.mode));
-  try {
-    await produce(outputTo(fd, path));
-    writing(() => {
-      closeSync(fd);
-      if (!inPlace) renameSync(draft, target);
-    });
-  } finally {
-    if (!inPlace) rmSync(draft, { force: true });
+  const existing = onFile('write', path, () => statSync(path, { throwIfNoEntry: false }));
+  // A device or a pipe cannot be replaced.
+  if (existing && !existing.isFile()) {
+    const fd = onFile('write', path, () => openSync(path, 'w'));
+    return produce(outputTo(fd, path));
   }
+  return replaceFile(path, existing, (fd) => produce(outputTo(fd, path)));
 }
 
 function outputTo(fd: number, name: string): Output {

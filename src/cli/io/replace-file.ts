@@ -1,0 +1,43 @@
+import { closeSync, openSync, readSync, realpathSync, renameSync, rmSync, type Stats, unlinkSync } from 'node:fs';
+import { onFile } from '../../common/error.ts';
+import { interruptible } from '../interrupt.ts';
+import { writeFully } from './descriptor.ts';
+
+const BLOCK_BYTES = 2 ** 20;
+
+/**
+ * Puts what `produce` writes at `path`, whole or not at all. `produce` may block, and no signal handler could run
+ * meanwhile, so it writes to a file with no name, which goes when the process does. Node cannot give such a file a
+ * name, so it is copied in the end.
+ */
+export async function replaceFile(
+  path: string,
+  existing: Stats | undefined,
+  produce: (fd: number) => void | Promise<void>,
+): Promise<void> {
+  const writing = <T>(step: () => T) => onFile('write', path, step);
+  // A link must keep pointing where it does.
+  const target = existing ? realpathSync(path) : path;
+  const draft = `${target}.${process.pid}.partial`;
+  const nameless = writing(() => openSync(draft, 'wx+', existing?.mode));
+  writing(() => unlinkSync(draft));
+  await produce(nameless);
+
+  await interruptible(async (signal) => {
+    const copy = writing(() => openSync(draft, 'wx', existing?.mode));
+    try {
+      const block = Buffer.allocUnsafe(BLOCK_BYTES);
+      for (let at = 0, length = -1; length !== 0; at += length) {
+        length = writing(() => readSync(nameless, block, 0, BLOCK_BYTES, at));
+        writing(() => writeFully(copy, block.subarray(0, length)));
+        await new Promise(setImmediate);
+        signal.throwIfAborted();
+      }
+      writing(() => closeSync(copy));
+      writing(() => renameSync(draft, target));
+    } finally {
+      closeSync(nameless);
+      rmSync(draft, { force: true });
+    }
+  });
+}
