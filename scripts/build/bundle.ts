@@ -17,7 +17,7 @@ const OPTIONS = {
   minify: true,
   // One copy of long, without its WebAssembly helper, which takes a tenth of Node's start-up time to compile.
   alias: { long: projectPath('node_modules/long/umd/index.js') },
-  define: { WebAssembly: 'undefined' },
+  define: { 'WebAssembly.Module': 'Object', 'WebAssembly.Instance': 'Object' },
   legalComments: 'none',
   // These read their own .proto files from disk, so they stay in node_modules and load on first use.
   external: ['@grpc/reflection', 'grpc-health-check', '@grpc/proto-loader'],

@@ -1,4 +1,3 @@
-import { constants } from 'node:os';
 import type { ErrorKind } from '../common/error.ts';
 
 export const EXIT_STATUS: Readonly<Record<ErrorKind | 'bug', number>> = {
@@ -22,5 +21,5 @@ export class QuietExit extends Error {
 
 /** The status a shell reports for a process that `signal` ended. */
 export function signalStatus(signal: NodeJS.Signals): number {
-  return 128 + constants.signals[signal];
+  return 128 + (require('node:os') as typeof import('node:os')).constants.signals[signal];
 }

@@ -25,7 +25,7 @@ function load(name: string, isTypicalRun: boolean): unknown {
   const filename = `${__dirname}/${name}.cjs`;
   const cacheFile = `${CACHE}/${name}-${process.versions.v8}-${process.arch}`;
   const cachedData = attempt(() => readFileSync(cacheFile));
-  const script = new Script(readFileSync(filename, 'utf8'), { filename, cachedData });
+  const script = new Script(readFileSync(filename).toString(), { filename, cachedData });
   if (isTypicalRun && (!cachedData || script.cachedDataRejected)) {
     // At exit, the bytecode includes every function that the run has used.
     process.once('exit', (status) => status === 0 && save(cacheFile, script));

@@ -17,6 +17,7 @@ const decode = ({ type, path }, format) => ({ argv: tfwire('decode', type, path,
 const LARGE = {
   'a heartbeat of 500,000 events': () => heartbeat(500_000),
   '100,000 operations': () => enqueue(100_000),
+  '100,000 operations with a tensor each': () => enqueue(100_000, true),
   '2 million float_val': () => floatList(2_000_000),
 };
 

@@ -10,6 +10,8 @@ const word = () => randomBytes(randomInt(2, 6)).toString('hex');
 const gaussian = () => Math.sqrt(-2 * Math.log(1 - Math.random())) * Math.cos(2 * Math.PI * Math.random());
 const randomFloats = (length) => new Float32Array(length).map(gaussian);
 
+const vector = (size) => ({ dtype: 1, tensorShape: { dim: [{ size }] } });
+
 function cached(name, write) {
   const path = scratchFile(name);
   if (!existsSync(path)) write(path);
@@ -33,7 +35,7 @@ export const heartbeat = (events) =>
     hostname: word(),
   }));
 
-function operation(id) {
+function operation(id, inline) {
   const device = `/job:worker/replica:0/task:${randomInt(8)}/device:CPU:0`;
   const attrs = [
     ['dtype', { type: pick([1, 3, 9]) }],
@@ -45,17 +47,19 @@ function operation(id) {
     name: pick(['OutfeedDequeue', 'AddV2', 'Identity', 'ReadVariableOp']),
     device,
     attrs: Object.fromEntries(attrs),
-    opInputs: [{ remoteHandle: { opId: randomInt(1, id + 2), outputNum: randomInt(3), device, dtype: 1 } }],
+    opInputs: [
+      inline
+        ? { tensor: { ...vector(4), tensorContent: Buffer.from(randomFloats(4).buffer) } }
+        : { remoteHandle: { opId: randomInt(1, id + 2), outputNum: randomInt(3), device, dtype: 1 } },
+    ],
   };
 }
 
-export const enqueue = (operations) =>
-  message(`enqueue-${operations}`, 'tensorflow.eager.EnqueueRequest', () => ({
+export const enqueue = (operations, inline = false) =>
+  message(`enqueue-${operations}-${inline}`, 'tensorflow.eager.EnqueueRequest', () => ({
     contextId: randomInt(2 ** 47),
-    queue: times(operations, (id) => ({ operation: operation(id) })),
+    queue: times(operations, (id) => ({ operation: operation(id, inline) })),
   }));
-
-const vector = (size) => ({ dtype: 1, tensorShape: { dim: [{ size }] } });
 
 export const floatList = (size) =>
   message(`floats-${size}`, 'tensorflow.TensorProto', () => ({ ...vector(size), floatVal: [...randomFloats(size)] }));
