@@ -6,6 +6,7 @@ import { withLineFeeds } from '../position.ts';
 import { KNOWN_DUMPS } from './dump-cells.ts';
 import { type ByteForm, MAX_PASTED_BYTES, type Reading } from './reading.ts';
 import { type Attempt, attemptReadings } from './readings.ts';
+import { excerptsOf } from './surroundings.ts';
 
 /** How good some bytes look as the input. */
 export interface Judge {
@@ -51,7 +52,7 @@ export function chooseReading(input: Buffer, judge: Judge, isTyped: boolean): Re
   if (!isUtf8(input) || (isBinarySound && input.length > MAX_PASTED_BYTES)) return binary;
   const binaryFits = isBinarySound && judge.fits?.(input) === true;
   const prose = proseIn(input);
-  if (prose && !binaryFits) return prose;
+  if (prose && !binaryFits) return readInLine(input, judge, prose) ?? prose;
 
   const text = asText(input);
   const attempts = attemptReadings(text, undefined).filter((each) => isReading(each) || each.flaw.hint);
@@ -63,11 +64,32 @@ export function chooseReading(input: Buffer, judge: Judge, isTyped: boolean): Re
   const [likeliest] = attempts;
   // Hex with a digit missing is often sound base64 by chance, so that takes more than being well formed.
   const chosen = best(readings, judge, likeliest && !isReading(likeliest));
-  if (chosen) return chosen;
+  // Any text with an escape in it reads as bare escapes, a line of a log too.
+  const mayBeLine = !chosen || (chosen.form === 'escaped' && !isMessage(chosen, judge));
+  const found = (mayBeLine && readInLine(input, judge)) || chosen;
+  if (found) return found;
   if (!likeliest || (isBinarySound && likeliest.form === 'base64')) return binary;
   const flaw = isReading(likeliest) ? likeliest.doubt : likeliest.flaw;
   if (flaw) throw flaw.toError(text);
   return likeliest as Reading;
+}
+
+/** Takes a value out of a line of a log. That leaves text out, so the value must be a message beyond doubt. */
+function readInLine(input: Buffer, judge: Judge, prose?: Prose): Reading | undefined {
+  if (prose === 'json' || input.length > MAX_PASTED_BYTES) return undefined;
+  for (const { text, label } of excerptsOf(input, prose === 'text')) {
+    const fitting = attemptReadings(text, undefined)
+      .filter(isReading)
+      .filter((reading) => reading.parts.some((part) => part.length > 0) && isMessage(reading, judge));
+    if (fitting.length === 0) continue;
+    const reading = only(fitting);
+    return label === '' ? reading : { ...reading, title: `${reading.title}, taking what follows ${label}` };
+  }
+  return undefined;
+}
+
+function isMessage({ parts }: Reading, { isWellFormed, fits = isWellFormed }: Judge): boolean {
+  return parts.every((part) => fits(part));
 }
 
 /** The one reading that makes a message, if there is one. */
@@ -98,7 +120,7 @@ function only(readings: readonly Reading[]): Reading {
 
 function proseIn(input: Buffer): Prose | undefined {
   const head = new TextDecoder().decode(input.subarray(0, 16 * SNIFFED_BYTES)).trimStart();
-  if (/^\{\s*(?:\}|"(?!type":\s*"Buffer"))/.test(head)) return 'json';
+  if (/^(?:\[\s*)?\{\s*(?:\}|"(?!type":\s*"Buffer"))/.test(head)) return 'json';
   if (head.startsWith('#')) return 'text';
   const isBytes = /^(?:[\da-f]{2}:[\da-f]{2}(?::|\s*$)|[\da-f]{8,}: |byte\s*\{)/i.test(head);
   return !isBytes &&

@@ -19,6 +19,7 @@ export function readHex(span: Span): Buffer | Flaw {
     if (isSpace(first) || first === COMMA || first === COLON || (first === MINUS && length > 0)) {
       if (high >= 0 && first !== 10 && first !== 13) return oddDigits(at - 1);
       at++;
+      while (high >= 0 && at < end && isSpace(text.charCodeAt(at))) at++;
       continue;
     }
     const hasPrefix = first === ZERO && (text.charCodeAt(at + 1) | 0x20) === X;

@@ -1,6 +1,7 @@
 import { digitValue, Flaw, type Span } from './reading.ts';
 
 const BACKSLASH = 0x5c;
+const WRAPPED_ESCAPE = /^\r?\n(?:x[\da-f]{2}|[0-3][0-7]{2}|[nrt])/;
 const NAMED: Readonly<Record<string, number>> = {
   a: 7,
   b: 8,
@@ -23,14 +24,20 @@ export function readEscapes({ text, start, end }: Span): Buffer | Flaw {
   let length = 0;
   let at = start;
 
+  const skipWrap = () => {
+    while (at < end && (text.charCodeAt(at) === 10 || text.charCodeAt(at) === 13)) at++;
+  };
+
   /** Takes up to `most` digits, or returns -1 if there are fewer than `least`. */
   const number = (radix: number, least: number, most: number): number => {
-    const from = at;
     let value = 0;
-    for (; at < end && at - from < most && digitValue(text.charCodeAt(at)) < radix; at++) {
-      value = value * radix + digitValue(text.charCodeAt(at));
+    let count = 0;
+    for (; count < most; count++) {
+      skipWrap();
+      if (at >= end || digitValue(text.charCodeAt(at)) >= radix) break;
+      value = value * radix + digitValue(text.charCodeAt(at++));
     }
-    return at - from < least ? -1 : value;
+    return count < least ? -1 : value;
   };
 
   while (at < end) {
@@ -40,6 +47,8 @@ export function readEscapes({ text, start, end }: Span): Buffer | Flaw {
       continue;
     }
     const escapeStart = at - 1;
+    // Before the rest of an escape, a line break is a wrap. Before anything else, the backslash continues the line.
+    if (text.charCodeAt(at) <= 13 && WRAPPED_ESCAPE.test(text.slice(at, at + 5))) skipWrap();
     const kind = at < end ? text[at++]! : '';
     let value: number;
     if (kind === 'x' || kind === 'X') {

@@ -113,6 +113,32 @@ it.each([
   ['00000000  00 00  |..|\n*\nfffffff0', /limit of 500 MiB/],
 ])('refuses %s', (text, reason) => expect(() => read(text)).toThrow(reason));
 
+it.each([
+  '08fd0122026162.',
+  'CP0BIgJhYg==;',
+  '“CP0BIgJhYg==”',
+  '<08fd0122026162>',
+  'payload=08fd0122026162',
+  'payload: CP0BIgJhYg==',
+  '"payload": "CP0BIgJhYg==",',
+  '2024-01-02 12:00:00.123: I tensorflow/core/x.cc:12] bytes: 08 fd 01 22 02 61 62',
+  `INFO:tensorflow:got b'\\x08\\xfd\\x01"\\x02ab'.`,
+  `>>> t.SerializeToString()\nb'\\x08\\xfd\\x01"\\x02ab'`,
+  '08fd0\n    122026162',
+])('takes the value out of the line %j', (line) => expect(read(line)).toBe(SHORT));
+
+it('reads a literal that is wrapped at any column', () => {
+  const literal = `b'\\x08\\xfd\\001"\\x02ab'`;
+  for (let at = 2; at < literal.length; at++) {
+    expect(read(`${literal.slice(0, at)}\r\n${literal.slice(at)}`)).toBe(SHORT);
+  }
+});
+
+it.each(['dtype: 0801', 'dtype: DT_FLOAT', 'tensor_content: "\\010\\001"', '# a note: CAE='])(
+  'does not take a value out of the text format %j',
+  (text) => expect(read(text)).toBe('text'),
+);
+
 describe('choosing', () => {
   it('stops when two readings are different valid messages', () => {
     const judge = judgeFor('auto', () => true);
