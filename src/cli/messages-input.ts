@@ -5,6 +5,7 @@ import { type ByteSource, sourceOf } from '../wire/frames/source.ts';
 import type { MessageRecord } from '../wire/frames/split.ts';
 import { chooseReading, mayBePasted, type Prose, readAs } from '../wire/pasted/choose.ts';
 import { judgeFor } from '../wire/pasted/judge.ts';
+import { readLineByLine } from '../wire/pasted/lines.ts';
 import { BYTE_FORMS, type FormChoice } from '../wire/pasted/reading.ts';
 import { openInput } from './io/input.ts';
 import { notice } from './io/notice.ts';
@@ -22,6 +23,8 @@ export interface InputHooks {
   fits?: ((bytes: Buffer) => boolean) | undefined;
   /** Claims input by its first 8 bytes or more, as `.npy` is claimed. It then comes whole, as one record. */
   isWhole?: ((head: Buffer) => boolean) | undefined;
+  /** Claims text that prints a value rather than its bytes, and gives the message that holds that value. */
+  readValues?: ((text: Buffer) => Buffer | undefined) | undefined;
   /** Reads text format or JSON, which are otherwise refused. */
   readProse?: ((text: Buffer, format: Prose) => Pick<MessageInput, 'isStream' | 'batches'>) | undefined;
 }
@@ -59,14 +62,20 @@ export function openMessages(file: string | undefined, options: InputOptions, ho
   const text = input.readAll();
   const { fits, isWhole } = hooks;
   const judge = judgeFor(framing, fits && ((bytes) => isWhole?.(bytes) || fits(bytes)));
-  const reading = within(name, () =>
+  const values = from === 'auto' ? within(name, () => hooks.readValues?.(text)) : undefined;
+  if (values) {
+    notice(`read ${name} as printed values`);
+    return { name, isStream: false, batches: [listRecords([values])] };
+  }
+  const chosen = within(name, () =>
     from === 'auto' ? chooseReading(text, judge, data !== undefined) : readAs(text, from, judge),
   );
-  if (typeof reading === 'string') {
-    if (!hooks.readProse) throw proseGiven(name, reading);
-    const { isStream, batches } = within(name, () => hooks.readProse!(text, reading));
+  if (typeof chosen === 'string') {
+    if (!hooks.readProse) throw proseGiven(name, chosen);
+    const { isStream, batches } = within(name, () => hooks.readProse!(text, chosen));
     return { name, isStream, batches: named(name, batches) };
   }
+  const reading = (framing === 'auto' && readLineByLine(text, chosen, judge)) || chosen;
   if (from === 'auto' && reading.form !== 'binary') notice(`read ${name} as ${reading.title}`);
   if (reading.parts.length > 1) return { name, isStream: true, batches: [listRecords(reading.parts)] };
   return framed(name, sourceOf(reading.parts[0]!), framing, hooks);

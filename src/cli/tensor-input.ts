@@ -3,6 +3,7 @@ import { plural } from '../common/text.ts';
 import { codec } from '../schema/codec.ts';
 import { tensorsInJson } from '../tensor/json-stream.ts';
 import { decodeNpyArrays, isNpy } from '../tensor/npy-read.ts';
+import { parseTensorValues } from '../tensor/parse-values.ts';
 import type { Tensor } from '../tensor/tensor.ts';
 import { decodeTensor, encodeTensor } from '../tensor/tensor-proto.ts';
 import { sourceOf } from '../wire/frames/source.ts';
@@ -18,6 +19,7 @@ const PRINTED_VALUES =
   /^\s*(?:<tf\.|(?:(?:np|numpy|jnp|tf)\.)?(?:[aA]rray|Tensor|constant|(?:float|u?int|complex)\d+)\(|\[\s*\[|\[[-\d\s,]*(?:\d\.|nan|inf|True|False))/;
 /** A string tensor is what `tf.io.serialize_tensor` returns, so it is bytes, as is a list in hex. */
 const PRINTED_BYTES = /(?:\bb|[([]|numpy=)['"]|0x/;
+const OPENING_BYTES = 4096;
 
 export interface FoundTensor {
   readonly tensor: Tensor;
@@ -34,12 +36,12 @@ export async function* tensorBatches(
   options: InputOptions = {},
 ): AsyncGenerator<Iterable<FoundTensor>> {
   const { type } = TENSOR_PROTO;
-  const printed = file === undefined ? await printedTensor(options) : undefined;
-  if (printed) {
-    yield [{ tensor: printed, place: '-d' }];
-    return;
-  }
-  const input = openMessages(file, options, { fits: (bytes) => fitsType(type, bytes), isWhole: isNpy, readProse });
+  const input = openMessages(file, options, {
+    fits: (bytes) => fitsType(type, bytes),
+    isWhole: isNpy,
+    readValues,
+    readProse,
+  });
   let hasWarned = false;
 
   function tensorsIn(bytes: Uint8Array, place: string): Tensor[] {
@@ -70,15 +72,13 @@ export async function* readTensors(file: string | undefined, options: InputOptio
   for await (const batch of tensorBatches(file, options)) for (const { tensor } of batch) yield tensor;
 }
 
-/** The tensor whose values `-d` holds as Python prints them, or undefined if it holds something else. */
-async function printedTensor({ data = '', from = 'auto' }: InputOptions): Promise<Tensor | undefined> {
-  if (from !== 'auto' || !PRINTED_VALUES.test(data) || PRINTED_BYTES.test(data)) return undefined;
-  const { parseTensorValues } = await import('../tensor/parse-values.ts');
-  const tensor = within('-d', () => parseTensorValues(data));
+/** The TensorProto of values as Python prints them, or undefined if the text holds something else. */
+function readValues(text: Buffer): Buffer | undefined {
+  const opening = text.toString('utf8', 0, OPENING_BYTES);
+  if (!PRINTED_VALUES.test(opening) || PRINTED_BYTES.test(opening)) return undefined;
+  const tensor = parseTensorValues(text.toString());
   const isByteArray = /^u?int8$/.test(tensor.dtype.name) && tensor.shape.length === 1 && tensor.data.length > 0;
-  if (isByteArray && fitsType(TENSOR_PROTO.type, tensor.data)) return undefined;
-  notice('read -d as printed values');
-  return tensor;
+  return isByteArray && fitsType(TENSOR_PROTO.type, tensor.data) ? undefined : Buffer.from(encodeTensor(tensor));
 }
 
 /** Tensors in our JSON, or a TensorProto in text format or ProtoJSON, which has no key called "values". */

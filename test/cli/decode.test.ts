@@ -180,3 +180,18 @@ test('-o writes a file whole or not at all', async () => {
   expect((await decode(RESPONSE.subarray(0, 30), '-o', bad)).status).toBe(3);
   expect(existsSync(bad)).toBe(false);
 });
+
+describe('a paste of several lines', () => {
+  const [lame, named] = [{ healthStatus: 'INTERNAL_ERROR', hostname: 'a' }, { hostname: 'bcde' }];
+  test.each([
+    ['08021a0161\n1a0462636465\n', [lame, named]],
+    ['08 02 1a 01 61\r\n\r\n08 02 1a 01 61', [lame, lame]],
+    ['GgRiY2Rl\nGgRiY2Rl\n', [named, named]],
+    ["b'\\x1a\\x04bcde'\nb'\\x08\\x02\\x1a\\x01a'\n", [named, lame]],
+    ['08 02\n1a 01 61\n', [lame]],
+    ['08021a\n0161\n', [lame]],
+  ])('%j', async (input, messages) => {
+    const { stdout } = await tfwire(['decode', TYPE, '--format', 'json'], { input });
+    expect(jsonLines(stdout)).toEqual(messages);
+  });
+});

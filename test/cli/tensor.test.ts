@@ -146,6 +146,7 @@ test.each([
   ['[8, 3, 56, 7]', { dtype: 'int32', shape: [], values: 7 }],
   ["tf.Tensor(b'\\x08\\x038\\x07', shape=(), dtype=string)", { dtype: 'int32', shape: [], values: 7 }],
 ])('show tells printed values from printed bytes: %s', async (text, tensor) => {
-  const { stdout } = await tfwire(['tensor', 'show', '-d', text, '--format', 'json']);
-  expect(jsonLines(stdout)).toEqual([tensor]);
+  const given = await tfwire(['tensor', 'show', '-d', text, '--format', 'json']);
+  const piped = await tfwire(['tensor', 'show', '--format', 'json'], { input: `${text}\n` });
+  expect(jsonLines(given.stdout + piped.stdout)).toEqual([tensor, tensor]);
 });

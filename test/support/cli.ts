@@ -8,8 +8,8 @@ import { afterAll } from 'vitest';
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
 /** TFWIRE_BIN points the tests at an installed copy, and TFWIRE_NODE at another Node. */
-export const BIN = process.env.TFWIRE_BIN ?? join(ROOT, 'bin/tfwire.js');
-export const NODE = process.env.TFWIRE_NODE ?? process.execPath;
+const BIN = process.env.TFWIRE_BIN ?? join(ROOT, 'bin/tfwire.js');
+const NODE = process.env.TFWIRE_NODE ?? process.execPath;
 
 const scratch = mkdtempSync(join(tmpdir(), 'tfwire-test-'));
 symlinkSync(BIN, join(scratch, 'tfwire'));

@@ -1,6 +1,6 @@
+import { capture, Out, spell } from '../../common/out.ts';
 import { plural } from '../../common/text.ts';
 import type { Piece } from '../pieces.ts';
-import { capture, Out, spell } from '../print/out.ts';
 import { formatMessage } from '../print/printer.ts';
 import { writeEscaped } from '../print/strings.ts';
 import { Cursor, Wire } from '../walk/cursor.ts';

@@ -25,11 +25,22 @@ export function judgeFor(framing: FramingChoice, fits: ((bytes: Buffer) => boole
 }
 
 function isWellFormed(bytes: Buffer): boolean {
+  return eachField(bytes, () => {});
+}
+
+/** The number of each top-level field in turn, or undefined if the bytes are not sound wire format. */
+export function fieldNumbersOf(bytes: Buffer): number[] | undefined {
+  const numbers: number[] = [];
+  return eachField(bytes, (number) => numbers.push(number)) ? numbers : undefined;
+}
+
+function eachField(bytes: Buffer, visit: (number: number) => void): boolean {
   const reader = protobuf.Reader.create(bytes);
   try {
     while (reader.pos < reader.len) {
       const tag = reader.tag();
       reader.skipType(tag & 7, 0, tag >>> 3);
+      visit(tag >>> 3);
     }
     return true;
   } catch {

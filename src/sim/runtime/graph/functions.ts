@@ -9,7 +9,7 @@ import { OPS } from '../ops/table.ts';
 import { indexNodes, makePlan, type Plan } from './plan.ts';
 
 /** A FunctionDef. It is checked when first called, since a client also registers functions that it runs elsewhere. */
-export class GraphFunction {
+class GraphFunction {
   private asOp: Op | undefined;
   private planned: Plan | undefined;
 

@@ -1,1 +1,0 @@
-export { capture, Out, spell } from '../../common/out.ts';
