@@ -7,8 +7,8 @@ import { afterAll } from 'vitest';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
-/** TFWIRE_BIN points the tests at an installed copy, and TFWIRE_NODE at another Node. */
-const BIN = process.env.TFWIRE_BIN ?? join(ROOT, 'bin/tfwire.js');
+const BIN = join(ROOT, 'bin/tfwire.js');
+/** TFWIRE_NODE runs the command under another version of Node. */
 const NODE = process.env.TFWIRE_NODE ?? process.execPath;
 
 const scratch = mkdtempSync(join(tmpdir(), 'tfwire-test-'));

@@ -1,4 +1,4 @@
-// docs/tensorflow.md states each of these. Reaching one gives RESOURCE_EXHAUSTED.
+// docs/limits.md states each of these. Reaching one gives RESOURCE_EXHAUSTED.
 
 /** On one worker. Every eager context and every master session is a session. */
 export const MAX_SESSIONS = 4096;
