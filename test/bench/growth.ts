@@ -1,5 +1,5 @@
 import { formatSeconds, median } from './compare.ts';
-import { denseTensor, enqueue, eventStream, heartbeat, outputOf } from './inputs.ts';
+import { denseTensor, enqueue, eventStream, floatList, heartbeat, outputOf } from './inputs.ts';
 import { seconds, tfwire } from './run.ts';
 
 const RESPONSE = 'WorkerHeartbeatResponse';
@@ -25,8 +25,9 @@ const drained = (format) => (scale) =>
 const COMMANDS = {
   inspect: (scale) => tfwire('inspect', log(scale)),
   'inspect --type': (scale) => tfwire('inspect', log(scale), '--type', RESPONSE),
-  'diff of operations': (scale) => tfwire('diff', 'EnqueueRequest', ...Array(2).fill(enqueue(5000 * scale).path)),
-  'diff of tensors': (scale) => tfwire('diff', 'TensorProto', tensor(scale), tensor(scale)),
+  'diff of operations': (scale) =>
+    tfwire('diff', 'EnqueueRequest', enqueue(5000 * scale).path, enqueue(5000 * scale, true).path),
+  'diff of tensors': (scale) => tfwire('diff', 'TensorProto', tensor(scale), floatList(200_000 * scale).path),
   'decode --field': (scale) => tfwire('decode', RESPONSE, log(scale), '--field', 'hostname'),
   schema: (scale) => tfwire('schema', scale === 1 ? RESPONSE : 'SavedModel', '--template'),
   ...Object.fromEntries(['hex', 'base64', 'escaped', 'python'].map((form) => [`decode ${form}`, pasted(form)])),
@@ -45,6 +46,7 @@ const COMMANDS = {
 export const growthChecks = Object.entries(COMMANDS).map(([name, argv]) => ({ title: `Growth: ${name}`, name, argv }));
 
 export function measureGrowth({ name, argv }) {
-  const [usual, large] = [1, 10].map(argv).map((each) => median([1, 2, 3].map(() => seconds({ argv: each }))));
+  const status = name.startsWith('diff') ? 1 : 0;
+  const [usual, large] = [1, 10].map(argv).map((each) => median([1, 2, 3].map(() => seconds({ argv: each, status }))));
   console.log(`| ${name} | ${formatSeconds(usual)} | ${formatSeconds(large)} | ${(large / usual).toFixed(1)}x |`);
 }

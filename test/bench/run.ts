@@ -20,13 +20,13 @@ export const pythonPeer = (name, ...args) => [PYTHON, here(`peers/${name}.py`), 
 export const nodePeer = (name, ...args) => [process.execPath, here(`peers/${name}.mjs`), ...args];
 
 /** Runs `argv` to its end and returns the seconds that took. Output goes to /dev/null unless `stdout` names a file. */
-export function seconds({ argv, stdin = '/dev/null', stdout = '/dev/null' }) {
+export function seconds({ argv, stdin = '/dev/null', stdout = '/dev/null', status = 0 }) {
   const files = [openSync(stdin, 'r'), openSync(stdout, 'w')];
   const started = performance.now();
   const result = spawnSync(argv[0], argv.slice(1), { env, stdio: [...files, 'ignore'] });
   const elapsed = (performance.now() - started) / 1000;
   for (const fd of files) closeSync(fd);
-  if (result.status !== 0) throw new Error(`${argv.join(' ')} exited ${result.status}`);
+  if (result.status !== status) throw new Error(`${argv.join(' ')} exited ${result.status}`);
   return elapsed;
 }
 
