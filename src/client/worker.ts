@@ -84,7 +84,10 @@ export class Worker {
   explain(error: RpcError, call: string, timeoutMs = this.options.timeoutMs): TfwireError {
     this.responsive = !isConnectionLoss(error) && error.code !== Code.DEADLINE_EXCEEDED;
     if (isConnectionLoss(error)) {
-      const reason = /ECONNREFUSED/.test(error.message) ? 'nothing is listening there' : error.message;
+      if (!this.wasReached && /Protocol error/.test(error.message)) return this.notSimulator('it does not speak gRPC');
+      const reason = /ECONNREFUSED/.test(error.message)
+        ? 'nothing is listening there'
+        : error.message.replace(/^No connection established. Last error: | \(\d{4}-.*$/gs, '');
       return new TfwireError('unreachable', `${this.label} is ${this.wasReached ? 'gone' : 'unreachable'}: ${reason}`, {
         hint: this.wasReached ? '`tfwire sim status` shows how it ended' : START_HINT,
         cause: error,

@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { createServer as createWebServer } from 'node:http';
 import { createServer } from 'node:net';
 import { Server, ServerCredentials } from '@grpc/grpc-js';
 import { describe, expect, test } from 'vitest';
@@ -80,6 +81,15 @@ describe.each([['heartbeat'], ['outfeed drain'], ['session open'], ['op run NoOp
     expect(stderr).toContain('is not a tfwire simulator');
     expect(paths).toEqual(['/tfwire.WorkerControl/Identify']);
   });
+});
+
+test('a web server is not a simulator', async () => {
+  const server = createWebServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { status, stderr } = await tfwire(['heartbeat', '--target', `127.0.0.1:${server.address().port}`]);
+  server.close();
+  expect(status).toBe(4);
+  expect(stderr).toContain('is not a tfwire simulator: it does not speak gRPC');
 });
 
 test('a closed session exits 6, and says how to open one', async () => {
