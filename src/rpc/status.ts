@@ -1,8 +1,12 @@
+import { messageOf, TfwireError } from '../common/error.ts';
 import { enumName } from '../schema/codec.ts';
 import { Code } from '../schema/generated/messages.ts';
 
 /** TensorFlow's status codes, which have gRPC's names and numbers. */
 export { Code };
+
+/** gRPC's C++ clients refuse trailers past 8 KiB, and percent-encoding can triple a message. */
+const MAX_STATUS_BYTES = 2000;
 
 /** A call that failed, or should fail, with a gRPC status. */
 export class RpcError extends Error {
@@ -10,8 +14,22 @@ export class RpcError extends Error {
     readonly code: number,
     message: string,
   ) {
-    super(message);
+    super(fitted(message));
   }
+}
+
+/** Tensor code refuses bad data with TfwireError. Any other kind of error is a bug of ours. */
+export function toStatus(error: unknown): RpcError {
+  if (error instanceof RpcError) return error;
+  if (!(error instanceof TfwireError))
+    return new RpcError(Code.INTERNAL, `A bug in the tfwire simulator: ${messageOf(error)}`);
+  return new RpcError(Code.INVALID_ARGUMENT, error.hint ? `${error.message}; ${error.hint}` : error.message);
+}
+
+/** Messages quote names of any length. The trip through UTF-8 also mends a lone surrogate, on which grpc-js would throw. */
+function fitted(message: string): string {
+  const bytes = Buffer.from(message.slice(0, MAX_STATUS_BYTES + 1));
+  return bytes.toString('utf8', 0, MAX_STATUS_BYTES) + (bytes.length > MAX_STATUS_BYTES ? '...' : '');
 }
 
 export function codeName(code: number): string {

@@ -1,12 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import { type Call, methodOf } from '../../rpc/services.ts';
-import { Code, RpcError } from '../../rpc/status.ts';
+import { Code, RpcError, toStatus } from '../../rpc/status.ts';
 import type { Init } from '../../schema/codec.ts';
 import type { Operation } from '../../schema/generated/messages.ts';
 import type { Tensor } from '../../tensor/tensor.ts';
 import type { Hardware } from '../hardware.ts';
 import type { Device, DeviceSet } from './devices.ts';
-import { exhausted, failure, invalid, toStatus } from './errors.ts';
+import { exhausted, invalid } from './errors.ts';
 import type { FunctionLibrary } from './graph/functions.ts';
 import type { Plan, PlanNode } from './graph/plan.ts';
 import { runPlan } from './graph/run-plan.ts';
@@ -37,7 +37,7 @@ export async function execute<T>(setting: Setting, call: Call, work: (execution:
   const causes = [call.signal, setting.session.closed];
   const stop = () => {
     const { reason } = causes.find(({ aborted }) => aborted)!;
-    controller.abort(reason instanceof RpcError ? reason : failure(Code.CANCELLED, 'The call was cancelled.'));
+    controller.abort(reason instanceof RpcError ? reason : new RpcError(Code.CANCELLED, 'The call was cancelled.'));
   };
   for (const cause of causes) cause.addEventListener('abort', stop);
   try {

@@ -1,9 +1,10 @@
 import { formatBytes, formatCount } from '../../common/text.ts';
+import { toStatus } from '../../rpc/status.ts';
 import type { Init } from '../../schema/codec.ts';
 import type { TensorProto } from '../../schema/generated/messages.ts';
 import { byteLengthOf, type Tensor } from '../../tensor/tensor.ts';
 import { fromTensorProto, toTensorProto } from '../../tensor/tensor-proto.ts';
-import { exhausted, invalid, toStatus } from './errors.ts';
+import { exhausted, invalid } from './errors.ts';
 import { MAX_HELD_BYTES, MAX_NODES, MAX_REQUEST_BYTES, MAX_WAITING_NODES } from './limits.ts';
 
 /** Counts the tensors a worker keeps between requests. One that is kept in several places counts once. */

@@ -1,11 +1,11 @@
 import { parseAddress } from '../../rpc/address.ts';
 import { Channel } from '../../rpc/channel.ts';
 import type { Method } from '../../rpc/services.ts';
-import { Code } from '../../rpc/status.ts';
+import { Code, RpcError, toStatus } from '../../rpc/status.ts';
 import type { Init } from '../../schema/codec.ts';
 import type { ClusterDef } from '../../schema/generated/messages.ts';
 import { JOB, taskName } from './devices.ts';
-import { failure, invalid, toStatus } from './errors.ts';
+import { invalid } from './errors.ts';
 
 /** Addresses by task name. */
 export type Cluster = ReadonlyMap<string, string>;
@@ -41,7 +41,7 @@ export class Peers {
       return await channel.call(method, request, { signal });
     } catch (error) {
       const { code, message } = toStatus(error);
-      throw failure(code, `${message}\n\t [[${method.name} to ${task}]]`);
+      throw new RpcError(code, `${message}\n\t [[${method.name} to ${task}]]`);
     }
   }
 
@@ -56,7 +56,7 @@ export class Peers {
     if (channel) return channel;
     const text = this.cluster().get(task);
     if (text === undefined) {
-      throw failure(
+      throw new RpcError(
         Code.INTERNAL,
         `No worker known as ${task}. The session's server_def gives no address for it: ` +
           'a v1.Session passes addresses on only when its ConfigProto has a cluster_def.',

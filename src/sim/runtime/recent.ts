@@ -1,6 +1,5 @@
 import type Long from 'long';
-import { Code } from '../../rpc/status.ts';
-import { failure } from './errors.ts';
+import { Code, RpcError } from '../../rpc/status.ts';
 
 /** A map that keeps at least its newest `size` entries, and at most twice as many. */
 export class Recent<Key, Value> {
@@ -42,7 +41,7 @@ export class RequestIds {
     if (id.isZero()) return;
     const key = id.toString();
     if (this.seen.get(key)) {
-      throw failure(Code.ABORTED, `The same ${method} request was received twice. Its request_id is ${key}.`);
+      throw new RpcError(Code.ABORTED, `The same ${method} request was received twice. Its request_id is ${key}.`);
     }
     this.seen.set(key, true);
   }

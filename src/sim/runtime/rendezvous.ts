@@ -1,8 +1,8 @@
 import type Long from 'long';
 import { formatCount } from '../../common/text.ts';
-import { Code, type RpcError } from '../../rpc/status.ts';
+import { Code, RpcError } from '../../rpc/status.ts';
 import type { Tensor } from '../../tensor/tensor.ts';
-import { exhausted, failure } from './errors.ts';
+import { exhausted } from './errors.ts';
 import { MAX_PENDING_TRANSFERS } from './limits.ts';
 import type { Memory } from './memory.ts';
 import { Recent } from './recent.ts';
@@ -49,7 +49,7 @@ export class Rendezvous {
 
   /** A wait that is cancelled takes nothing: a later send on its key goes to the next receive. */
   receive(step: string, key: string, signal: AbortSignal): Tensor | Promise<Tensor> {
-    const cancelled = () => failure(Code.CANCELLED, 'The wait for a tensor was cancelled.');
+    const cancelled = () => new RpcError(Code.CANCELLED, 'The wait for a tensor was cancelled.');
     if (signal.aborted) throw cancelled();
     const tensor = this.steps.get(step)?.get(key)?.sent.shift();
     if (tensor) {
@@ -81,7 +81,7 @@ export class Rendezvous {
   }
 
   cleanup(step: string): void {
-    if (this.has(step)) this.drop(step, failure(Code.ABORTED, `Cleanup ${step}`));
+    if (this.has(step)) this.drop(step, new RpcError(Code.ABORTED, `Cleanup ${step}`));
     this.failures.delete(step);
   }
 

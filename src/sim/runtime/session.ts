@@ -1,11 +1,11 @@
 import { setMaxListeners } from 'node:events';
 import Long from 'long';
 import { methodOf } from '../../rpc/services.ts';
-import { Code } from '../../rpc/status.ts';
+import { Code, RpcError } from '../../rpc/status.ts';
 import type { DeviceAttributes, ServerDef } from '../../schema/generated/messages.ts';
 import type { Tensor } from '../../tensor/tensor.ts';
 import { type Device, type DeviceDescription, DeviceSet, describeDevices, deviceNamed, taskName } from './devices.ts';
-import { failure, invalid } from './errors.ts';
+import { invalid } from './errors.ts';
 import type { Host } from './host.ts';
 import { readTensor } from './memory.ts';
 import { type Cluster, clusterFromDef, clusterOfWorkers, Peers } from './peers.ts';
@@ -33,7 +33,7 @@ export function membershipOf(serverDef: ServerDef | null): Membership | undefine
   if (!serverDef || !cluster) return undefined;
   const task = taskName(serverDef.jobName, serverDef.taskIndex, serverDef.replica);
   if (cluster.has(task)) return { task, cluster };
-  throw failure(Code.INTERNAL, `Could not parse port for local server from "". The cluster has no ${task}.`);
+  throw new RpcError(Code.INTERNAL, `Could not parse port for local server from "". The cluster has no ${task}.`);
 }
 
 function ownDevice(name: string): Device {
@@ -131,13 +131,18 @@ export class Session {
       .call(key.source.task, methodOf('tensorflow.WorkerService', 'RecvTensor'), request, signal)
       .then(({ tensor, isDead }) => {
         if (!isDead) return readTensor(tensor);
-        throw failure(Code.UNIMPLEMENTED, 'A tensor came from a branch not taken. The simulator has no control flow.');
+        throw new RpcError(
+          Code.UNIMPLEMENTED,
+          'A tensor came from a branch not taken. The simulator has no control flow.',
+        );
       });
   }
 
   /** `fate` completes "It was ...". */
   close(fate: string): void {
-    this.closing.abort(failure(Code.ABORTED, `Session ${this.options.handle} ended during the call. It was ${fate}.`));
+    this.closing.abort(
+      new RpcError(Code.ABORTED, `Session ${this.options.handle} ended during the call. It was ${fate}.`),
+    );
     for (const step of this.steps) this.host.rendezvous.cleanup(step);
     this.variables.close();
     this.peers.disconnect();

@@ -1,6 +1,6 @@
 import { formatCount } from '../../common/text.ts';
-import { Code } from '../../rpc/status.ts';
-import { exhausted, failure, invalid } from './errors.ts';
+import { Code, RpcError } from '../../rpc/status.ts';
+import { exhausted, invalid } from './errors.ts';
 import type { Host } from './host.ts';
 import { MAX_SESSIONS } from './limits.ts';
 import { Recent } from './recent.ts';
@@ -37,7 +37,7 @@ export class Sessions {
     }
     const session = this.open.get(handle);
     if (session) return session;
-    throw failure(
+    throw new RpcError(
       Code.ABORTED,
       `Session handle is not found: ${handle}. Possibly this worker ("${this.host.task}") just restarted. ` +
         this.whyMissing(handle),
@@ -47,7 +47,7 @@ export class Sessions {
   /** As in TensorFlow, a handle that is in use keeps its session, and the new options count for nothing. */
   create(options: SessionOptions): Session {
     const { handle, master } = options;
-    if (this.closed) throw failure(Code.UNAVAILABLE, 'The worker has stopped.');
+    if (this.closed) throw new RpcError(Code.UNAVAILABLE, 'The worker has stopped.');
     if (handle === '') throw invalid('Session must be non-empty.');
     if (master) this.dropOrphans(master);
     let session = this.open.get(handle);

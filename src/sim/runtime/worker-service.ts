@@ -1,9 +1,9 @@
 import { formatCount } from '../../common/text.ts';
 import type { Call, Handlers } from '../../rpc/services.ts';
-import { Code } from '../../rpc/status.ts';
+import { Code, RpcError, toStatus } from '../../rpc/status.ts';
 import type { GraphDef, RunGraphRequest } from '../../schema/generated/messages.ts';
 import { describeDevices } from './devices.ts';
-import { exhausted, failure, invalid, toStatus, withErrorInBody } from './errors.ts';
+import { exhausted, invalid, withErrorInBody } from './errors.ts';
 import { execute } from './execution.ts';
 import { FunctionLibrary } from './graph/functions.ts';
 import { indexNodes, makePlan, type Plan } from './graph/plan.ts';
@@ -54,10 +54,10 @@ export function workerService(host: Host, sessions: Sessions): Handlers<'tensorf
 
   async function runGraph(request: RunGraphRequest, call: Call) {
     runIds.track('RunGraph (Worker)', request.requestId);
-    if (request.isPartial) throw failure(Code.UNIMPLEMENTED, 'The simulator does not do partial runs.');
+    if (request.isPartial) throw new RpcError(Code.UNIMPLEMENTED, 'The simulator does not do partial runs.');
     const { session, byHandle } = graphsOf(request);
     const graph = byHandle.get(request.graphHandle);
-    if (!graph) throw failure(Code.ABORTED, `Graph handle is not found: ${request.graphHandle}`);
+    if (!graph) throw new RpcError(Code.ABORTED, `Graph handle is not found: ${request.graphHandle}`);
     const step = stepKey(request.stepId);
     try {
       return await execute({ session, step, library: graph.library }, call, async (execution) => {
@@ -82,7 +82,7 @@ export function workerService(host: Host, sessions: Sessions): Handlers<'tensorf
     const current = host.incarnations[position ?? -1];
     if (!current) throw invalid(`${source.name} unknown device.`);
     if (current.equals(incarnation)) return;
-    throw failure(
+    throw new RpcError(
       Code.ABORTED,
       `RecvTensor expects a different device incarnation: ${incarnation} vs. ${current}. ` +
         `Your worker job ("${host.task}") was probably restarted.`,
@@ -116,7 +116,10 @@ export function workerService(host: Host, sessions: Sessions): Handlers<'tensorf
     DeregisterGraph(request) {
       const { graphHandle } = request;
       if (graphsOf(request).byHandle.delete(graphHandle)) return {};
-      throw failure(Code.ABORTED, `Graph handle is not found: ${graphHandle}. Possibly, this worker just restarted.`);
+      throw new RpcError(
+        Code.ABORTED,
+        `Graph handle is not found: ${graphHandle}. Possibly, this worker just restarted.`,
+      );
     },
 
     RunGraph: async (request, call) => ({

@@ -1,10 +1,6 @@
 import { setMaxListeners } from 'node:events';
-import { messageOf, TfwireError } from '../../common/error.ts';
 import type { Call } from '../../rpc/services.ts';
-import { Code, RpcError } from '../../rpc/status.ts';
-
-/** gRPC's C++ clients refuse trailers past 8 KiB, and percent-encoding can triple a message. */
-const MAX_STATUS_BYTES = 2500;
+import { type RpcError, toStatus } from '../../rpc/status.ts';
 
 /** Takes the outcome of one request: undefined for success. */
 export type Outcome = (error: RpcError | undefined) => void;
@@ -58,18 +54,4 @@ export class ServedCall implements Call {
     this.onEnd(failure);
     if (failure) this.controller?.abort(failure);
   }
-}
-
-function toStatus(error: unknown): RpcError {
-  if (error instanceof RpcError) return new RpcError(error.code, fitted(error.message));
-  if (error instanceof TfwireError) {
-    return new RpcError(Code.INVALID_ARGUMENT, fitted(error.hint ? `${error.message}; ${error.hint}` : error.message));
-  }
-  return new RpcError(Code.INTERNAL, fitted(`A bug in the tfwire simulator: ${messageOf(error)}`));
-}
-
-/** The trip through UTF-8 also mends a lone surrogate, on which grpc-js would throw. */
-function fitted(message: string): string {
-  const bytes = Buffer.from(message.slice(0, MAX_STATUS_BYTES + 1));
-  return bytes.toString('utf8', 0, MAX_STATUS_BYTES) + (bytes.length > MAX_STATUS_BYTES ? '...' : '');
 }

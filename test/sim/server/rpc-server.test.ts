@@ -69,7 +69,7 @@ test.each([
     'a huge message',
     () => Promise.reject(new RpcError(Code.ABORTED, 'é'.repeat(1e6))),
     Code.ABORTED,
-    /^é{1250}\.\.\.$/,
+    /^é{1000}\.\.\.$/,
   ],
   ['half a character', () => Promise.reject(new RpcError(Code.NOT_FOUND, 'a\ud800')), Code.NOT_FOUND, /^a\ufffd$/],
 ])('%s in a handler becomes a status', async (_, Enqueue, code, message) => {

@@ -1,7 +1,7 @@
 import type Long from 'long';
-import { Code } from '../../../rpc/status.ts';
+import { Code, RpcError } from '../../../rpc/status.ts';
 import type { CreateContextRequest } from '../../../schema/generated/messages.ts';
-import { failure, invalid } from '../errors.ts';
+import { invalid } from '../errors.ts';
 import { membershipOf, type Session } from '../session.ts';
 import type { Sessions } from '../sessions.ts';
 import { Context } from './context.ts';
@@ -33,7 +33,7 @@ export class Contexts {
   get(id: Long): Context {
     const context = this.find(id);
     if (!context) {
-      throw failure(
+      throw new RpcError(
         Code.ABORTED,
         `Unable to find a context_id matching the specified one (${id}). ` +
           `Perhaps the worker was restarted, or the context was GC'd? ${this.sessions.whyMissing(sessionHandleOf(id))}`,

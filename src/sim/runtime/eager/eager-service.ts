@@ -1,6 +1,6 @@
 import type { Handlers } from '../../../rpc/services.ts';
-import { Code } from '../../../rpc/status.ts';
-import { failure, invalid, toStatus } from '../errors.ts';
+import { Code, RpcError, toStatus } from '../../../rpc/status.ts';
+import { invalid } from '../errors.ts';
 import { execute } from '../execution.ts';
 import { stepKey } from '../rendezvous.ts';
 import { membershipOf } from '../session.ts';
@@ -48,7 +48,10 @@ export function eagerService(contexts: Contexts): Handlers<'tensorflow.eager.Eag
     WaitQueueDone({ contextId, opId }) {
       const { poison } = contexts.get(contextId);
       if (opId.length > 0) {
-        throw failure(Code.UNIMPLEMENTED, 'EagerServiceImpl::WaitQueueDone is not implemented for particular op IDs.');
+        throw new RpcError(
+          Code.UNIMPLEMENTED,
+          'EagerServiceImpl::WaitQueueDone is not implemented for particular op IDs.',
+        );
       }
       // No reply goes out before its op has ended, so whatever the caller has had answered is done.
       if (poison) throw poison;
@@ -58,7 +61,10 @@ export function eagerService(contexts: Contexts): Handlers<'tensorflow.eager.Eag
     async RunComponentFunction({ contextId, operation, outputNum }, call) {
       const context = contexts.get(contextId);
       if (!operation?.isFunction || !operation.isComponentFunction) {
-        throw failure(Code.INTERNAL, 'RunComponentFunction needs is_function and is_component_function to be set.');
+        throw new RpcError(
+          Code.INTERNAL,
+          'RunComponentFunction needs is_function and is_component_function to be set.',
+        );
       }
       context.noteOpId(operation.id);
       try {

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type Long from 'long';
-import { Code } from '../../../rpc/status.ts';
+import { Code, RpcError, toStatus } from '../../../rpc/status.ts';
 import type { Init } from '../../../schema/codec.ts';
 import type {
   Operation,
@@ -11,7 +11,7 @@ import type {
 import type { Tensor } from '../../../tensor/tensor.ts';
 import { shapeToProto } from '../../../tensor/tensor-proto.ts';
 import { type Device, deviceNamed } from '../devices.ts';
-import { failure, invalid, toStatus } from '../errors.ts';
+import { invalid } from '../errors.ts';
 import { type Execution, INLINE_ID, placeOp } from '../execution.ts';
 import { readTensor } from '../memory.ts';
 import { bind, checkInputs, dtypesOf, unknownOp } from '../ops/kernel.ts';
@@ -65,7 +65,7 @@ export class OperationRunner {
     }
 
     if (operation.isFunction && OPS.has(name)) {
-      throw failure(Code.INTERNAL, `is_function is set, but ${name} is an op.`);
+      throw new RpcError(Code.INTERNAL, `is_function is set, but ${name} is an op.`);
     }
     this.context.session.ownDevices.checkSpelling(operation.device);
     const inputs = opInputs.map((input) => this.resolve(input, operation));
@@ -92,7 +92,7 @@ export class OperationRunner {
   private fetch(owner: Device, remoteHandle: RemoteTensorHandle): Promise<Tensor> {
     const identity = { name: 'Identity', device: owner.name, opInputs: [{ remoteHandle }] };
     const fetched = this.execution.runOn(owner.task, identity).then(([tensor]) => {
-      if (!tensor) throw failure(Code.INTERNAL, `${owner.task} returned no tensor for op ${remoteHandle.opId}.`);
+      if (!tensor) throw new RpcError(Code.INTERNAL, `${owner.task} returned no tensor for op ${remoteHandle.opId}.`);
       return tensor;
     });
     // A later input may turn out to be missing, and then nothing waits for this one.
@@ -110,7 +110,7 @@ export class OperationRunner {
     if (outputNums || !isInline(operation)) {
       const count = dtypesOf(kernel, op.outputs).length;
       if (outputNums && outputNums.length !== count) {
-        throw failure(Code.INTERNAL, `output_num has ${outputNums.length} entries for ${count} outputs.`);
+        throw new RpcError(Code.INTERNAL, `output_num has ${outputNums.length} entries for ${count} outputs.`);
       }
       handles.checkRoom(count);
     }

@@ -1,9 +1,10 @@
 import type Long from 'long';
 import type { Call } from '../../../rpc/services.ts';
+import { RpcError, toStatus } from '../../../rpc/status.ts';
 import type { Init } from '../../../schema/codec.ts';
 import type { QueueItem, QueueResponse, SendPackedHandleOp, SendTensorOp } from '../../../schema/generated/messages.ts';
 import { type Device, deviceNamed } from '../devices.ts';
-import { failure, invalid, toStatus } from '../errors.ts';
+import { invalid } from '../errors.ts';
 import { execute } from '../execution.ts';
 import { readTensor } from '../memory.ts';
 import { stepKey } from '../rendezvous.ts';
@@ -54,7 +55,7 @@ export function runQueue(
         if (id) context.handles.explain(id, 'never ran: an earlier item in its request failed.');
       // A wait that its caller gave up on has done no harm.
       if (poisonable && queue[replies.length]?.operation && runner.reachedKernel && !call.signal.aborted) {
-        context.poison ??= failure(code, `${message}\n\t${POISON_NOTE} and poisons their output tensors.`);
+        context.poison ??= new RpcError(code, `${message}\n\t${POISON_NOTE} and poisons their output tensors.`);
       }
       throw error;
     }

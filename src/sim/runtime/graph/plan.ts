@@ -1,7 +1,7 @@
 import { formatCount } from '../../../common/text.ts';
-import { Code, type RpcError } from '../../../rpc/status.ts';
+import { Code, RpcError, toStatus } from '../../../rpc/status.ts';
 import type { NodeDef } from '../../../schema/generated/messages.ts';
-import { exhausted, failure, invalid, toStatus } from '../errors.ts';
+import { exhausted, invalid } from '../errors.ts';
 import { MAX_NODES } from '../limits.ts';
 import { bind, dtypesOf, type Kernel, unknownOp } from '../ops/kernel.ts';
 import type { Op } from '../ops/op.ts';
@@ -55,7 +55,7 @@ export function indexNodes(defs: readonly NodeDef[], existing?: ReadonlyMap<stri
 /** The same error, naming the node in the form that TensorFlow's Python turns into a traceback. */
 export function atNode(error: unknown, { name }: NodeDef): RpcError {
   const { code, message } = toStatus(error);
-  return failure(code, `${message}\n\t [[{{node ${name}}}]]`);
+  return new RpcError(code, `${message}\n\t [[{{node ${name}}}]]`);
 }
 
 interface TensorName {
@@ -87,7 +87,7 @@ class Planner {
   }
 
   plan(): Plan {
-    const missing = (what: string) => () => failure(Code.NOT_FOUND, `${what}: not found`);
+    const missing = (what: string) => () => new RpcError(Code.NOT_FOUND, `${what}: not found`);
     const fetches = this.request.fetches.map((text) => this.sourceOf(text, missing(`FetchOutputs node ${text}`)));
     for (const text of this.request.targets) {
       this.controlSource(parseTensorName(text).node, missing(`Target node ${text}`));

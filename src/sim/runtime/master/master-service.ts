@@ -1,8 +1,8 @@
 import type { Call, Handlers } from '../../../rpc/services.ts';
-import { Code } from '../../../rpc/status.ts';
+import { Code, RpcError } from '../../../rpc/status.ts';
 import type { CreateSessionRequest, RunStepRequest } from '../../../schema/generated/messages.ts';
 import { describeDevices } from '../devices.ts';
-import { failure, withErrorInBody } from '../errors.ts';
+import { withErrorInBody } from '../errors.ts';
 import type { Host } from '../host.ts';
 import { clusterOfWorkers, Peers } from '../peers.ts';
 import { RequestIds } from '../recent.ts';
@@ -21,7 +21,7 @@ export function masterService(host: Host, sessions: Sessions): Handlers<'tensorf
     const session = sessions.find(handle);
     const found = session && masters.get(session);
     if (found) return found;
-    throw failure(Code.ABORTED, `Session ${handle} is not found. ${guess}${sessions.whyMissing(handle)}`);
+    throw new RpcError(Code.ABORTED, `Session ${handle} is not found. ${guess}${sessions.whyMissing(handle)}`);
   }
 
   async function create({ graphDef, config, target }: CreateSessionRequest, { signal }: Call): Promise<string> {
@@ -62,7 +62,7 @@ export function masterService(host: Host, sessions: Sessions): Handlers<'tensorf
   async function runStep(request: RunStepRequest, call: Call) {
     requestIds.track('RunStep (Master)', request.requestId);
     const master = masterOf(request.sessionHandle);
-    if (request.partialRunHandle) throw failure(Code.UNIMPLEMENTED, 'The simulator does not do partial runs.');
+    if (request.partialRunHandle) throw new RpcError(Code.UNIMPLEMENTED, 'The simulator does not do partial runs.');
     const { feed, fetch, target, options } = request;
     const callable = master.prepare({ feed: feed.map(({ name }) => name), fetch, target }, options);
     const fetched = await master.run(

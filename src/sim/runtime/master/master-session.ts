@@ -1,7 +1,7 @@
 import type Long from 'long';
 import { formatCount } from '../../../common/text.ts';
 import type { Call } from '../../../rpc/services.ts';
-import { Code } from '../../../rpc/status.ts';
+import { Code, RpcError, toStatus } from '../../../rpc/status.ts';
 import type { Init } from '../../../schema/codec.ts';
 import type {
   CallableOptions,
@@ -10,7 +10,7 @@ import type {
   RunOptions,
   TensorProto,
 } from '../../../schema/generated/messages.ts';
-import { exhausted, failure, invalid, toStatus } from '../errors.ts';
+import { exhausted, invalid } from '../errors.ts';
 import { execute } from '../execution.ts';
 import { FunctionLibrary } from '../graph/functions.ts';
 import { indexNodes, makePlan, type Plan, parseTensorName } from '../graph/plan.ts';
@@ -61,7 +61,7 @@ export class MasterSession {
   /** Gives the new version. */
   extend(graph: GraphDef | null, expected: Long): number {
     if (expected.notEquals(this.version)) {
-      throw failure(Code.ABORTED, `Current version is ${this.version} but caller expected ${expected}.`);
+      throw new RpcError(Code.ABORTED, `Current version is ${this.version} but caller expected ${expected}.`);
     }
     this.addGraph(graph);
     return ++this.version;
@@ -74,7 +74,8 @@ export class MasterSession {
     let plan = this.plans.get(key);
     if (!plan) {
       const unknown = feed.find((name) => !this.nodes.has(parseTensorName(name).node));
-      if (unknown !== undefined) throw failure(Code.NOT_FOUND, `FeedInputs: unable to find feed output ${unknown}`);
+      if (unknown !== undefined)
+        throw new RpcError(Code.NOT_FOUND, `FeedInputs: unable to find feed output ${unknown}`);
       const findOp = (name: string) => this.library.findOp(name);
       plan = makePlan({ nodes: this.nodes, feeds: feed, fetches: fetch, targets: target, findOp });
       this.plans.set(key, plan);
@@ -86,7 +87,7 @@ export class MasterSession {
   makeCallable(options: CallableOptions | null): number {
     if (!options) throw invalid('MakeCallable needs options that name what to feed, fetch or run.');
     if (options.tensorConnection.length > 0) {
-      throw failure(Code.UNIMPLEMENTED, 'The simulator does not do tensor_connection.');
+      throw new RpcError(Code.UNIMPLEMENTED, 'The simulator does not do tensor_connection.');
     }
     if (this.callables.size >= MAX_GRAPHS) throw exhausted(`${formatCount(MAX_GRAPHS)} callables in a session`);
     this.callables.set(String(this.callablesMade), this.prepare(options, options.runOptions));
@@ -116,7 +117,8 @@ export class MasterSession {
     try {
       return await execute({ session, step, library }, call, async (execution) => {
         if (timeoutMs > 0) {
-          const expire = () => execution.abort(failure(Code.DEADLINE_EXCEEDED, `The step took over ${timeoutMs} ms.`));
+          const expire = () =>
+            execution.abort(new RpcError(Code.DEADLINE_EXCEEDED, `The step took over ${timeoutMs} ms.`));
           cancelTimeout = clock.after(timeoutMs, expire);
         }
         const fetched = await execution.run(plan, feeds.map(readTensor), session.cpu);
@@ -124,7 +126,7 @@ export class MasterSession {
       });
     } catch (error) {
       const { code, message } = toStatus(error);
-      throw failure(code, `From ${session.task}:\n${message}`);
+      throw new RpcError(code, `From ${session.task}:\n${message}`);
     } finally {
       cancelTimeout();
       rendezvous.cleanup(step);

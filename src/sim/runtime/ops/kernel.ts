@@ -1,10 +1,10 @@
 import { didYouMean } from '../../../common/suggest.ts';
-import { Code, type RpcError } from '../../../rpc/status.ts';
+import { Code, RpcError, toStatus } from '../../../rpc/status.ts';
 import { enumName } from '../../../schema/codec.ts';
 import { type AttrValue, DataType } from '../../../schema/generated/messages.ts';
 import type { DType } from '../../../tensor/dtype.ts';
 import type { Tensor } from '../../../tensor/tensor.ts';
-import { failure, invalid, toStatus } from '../errors.ts';
+import { invalid } from '../errors.ts';
 import { MAX_NODES } from '../limits.ts';
 import { cppName } from './attrs.ts';
 import type { Arg, AttrValues, NamedAttr, Op } from './op.ts';
@@ -20,7 +20,7 @@ export interface Kernel {
 /** `opening` is TensorFlow's own sentence, which differs between graphs and eager ops. */
 export function unknownOp(name: string, opening: string): RpcError {
   const guess = didYouMean(name, OPS.keys());
-  return failure(
+  return new RpcError(
     Code.NOT_FOUND,
     `${opening} on this simulated worker${guess ? `; ${guess}` : '.'} \`tfwire schema ops\` lists the ops it runs.`,
   );

@@ -1,8 +1,7 @@
-import { Code } from '../../../rpc/status.ts';
+import { Code, RpcError } from '../../../rpc/status.ts';
 import type { DType } from '../../../tensor/dtype.ts';
 import { fromElements, lanesOf, storedElements } from '../../../tensor/elements.ts';
 import { storedCount, type Tensor } from '../../../tensor/tensor.ts';
-import { failure } from '../errors.ts';
 import type { Allowance } from '../memory.ts';
 import { ADD, type Arithmetic, combine, MULTIPLY, NUMBER_DTYPES, SUBTRACT } from './arithmetic.ts';
 import { attr, cppName } from './attrs.ts';
@@ -24,7 +23,7 @@ export const MATH_OPS: Record<string, Op> = {
       const truncates = Truncate && isInexact(SrcT) && isInexact(DstT);
       if (SrcT.byteSize === 0 || DstT.byteSize === 0 || truncates) {
         const how = truncates ? ' with Truncate' : '';
-        throw failure(Code.UNIMPLEMENTED, `Cast ${cppName(SrcT)} to ${cppName(DstT)}${how} is not supported`);
+        throw new RpcError(Code.UNIMPLEMENTED, `Cast ${cppName(SrcT)} to ${cppName(DstT)}${how} is not supported`);
       }
       return [cast(inputs[0]!, DstT, env.allowance)];
     },

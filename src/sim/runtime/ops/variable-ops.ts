@@ -1,11 +1,11 @@
-import { Code } from '../../../rpc/status.ts';
+import { Code, RpcError } from '../../../rpc/status.ts';
 import type { ResourceHandleProto } from '../../../schema/generated/messages.ts';
 import { type DType, dtypeByName } from '../../../tensor/dtype.ts';
 import { fromElements } from '../../../tensor/elements.ts';
 import { formatShape, sameShape } from '../../../tensor/spec.ts';
 import type { Tensor } from '../../../tensor/tensor.ts';
 import { shapeToProto } from '../../../tensor/tensor-proto.ts';
-import { failure, invalid } from '../errors.ts';
+import { invalid } from '../errors.ts';
 import { ANONYMOUS, DEFAULT_CONTAINER, resourceOf, variableHandle } from '../resource.ts';
 import { ADD, type Arithmetic, combine, NUMBER_DTYPES, SUBTRACT } from './arithmetic.ts';
 import { attr, cppName } from './attrs.ts';
@@ -68,7 +68,7 @@ export const VARIABLE_OPS: Record<string, Op> = {
       const handle = resourceOf(inputs[0]!);
       const value = env.variables.get(handle);
       if (!value) {
-        throw failure(
+        throw new RpcError(
           Code.FAILED_PRECONDITION,
           `Could not find variable ${handle.name}. This could mean that the variable has been deleted. ` +
             `It may also be unassigned, or private to another session. ${absent(handle)}`,
@@ -96,7 +96,7 @@ export const VARIABLE_OPS: Record<string, Op> = {
       const handle = resourceOf(inputs[0]!);
       // As in TensorFlow, only the release of its handles ends an anonymous variable.
       if (handle.container === ANONYMOUS || env.variables.delete(handle) || attrs.ignore_lookup_error) return [];
-      throw failure(Code.NOT_FOUND, absent(handle));
+      throw new RpcError(Code.NOT_FOUND, absent(handle));
     },
   }),
 };
@@ -109,7 +109,7 @@ function update(summary: string, arithmetic: Arithmetic): Op {
     run({ inputs, env }) {
       const [handle, change] = [resourceOf(inputs[0]!), inputs[1]!];
       const old = env.variables.get(handle);
-      if (!old) throw failure(Code.NOT_FOUND, absent(handle));
+      if (!old) throw new RpcError(Code.NOT_FOUND, absent(handle));
       checkUpdate(old, change);
       env.variables.set(handle, combine(arithmetic, old, change, env.allowance));
       return [];
