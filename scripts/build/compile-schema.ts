@@ -1,9 +1,8 @@
 import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import protobuf from 'protobufjs';
+import { type Declaration, declarationsIn, withNested } from './declarations.ts';
 import { declareMessages } from './declare-messages.ts';
 import { projectPath } from './paths.ts';
-
-type Declaration = protobuf.Type | protobuf.Enum | protobuf.Service;
 
 // Any may name these, so they are known even though TensorFlow's own messages use none of them.
 const WELL_KNOWN = ['duration', 'empty', 'field_mask', 'struct', 'timestamp'];
@@ -34,21 +33,6 @@ function parseProtos(): protobuf.Root {
   root.loadSync([...own, ...WELL_KNOWN.map((name) => `google/protobuf/${name}.proto`)], { alternateCommentMode: true });
   root.resolveAll();
   return root;
-}
-
-function declarationsIn(namespace: protobuf.NamespaceBase): Declaration[] {
-  return namespace.nestedArray.flatMap((child) => {
-    if (child instanceof protobuf.Type || child instanceof protobuf.Enum || child instanceof protobuf.Service) {
-      return [child];
-    }
-    return child instanceof protobuf.Namespace ? declarationsIn(child) : [];
-  });
-}
-
-function withNested(declaration: Declaration): Declaration[] {
-  return declaration instanceof protobuf.Type
-    ? [declaration, ...declarationsIn(declaration).flatMap(withNested)]
-    : [declaration];
 }
 
 /** The other top-level declarations that this one refers to directly. */

@@ -1,10 +1,11 @@
 import protobuf from 'protobufjs';
+import { type Declaration, withNested } from './declarations.ts';
 
 const SCALARS: Record<string, string> = { bool: 'boolean', string: 'string', bytes: 'Uint8Array' };
 
 /** TypeScript for the objects that protobufjs decodes: an interface a message, plus indexes by full name. */
-export function declareMessages(topLevel: readonly protobuf.ReflectionObject[]): string {
-  const all = topLevel.flatMap(flatten);
+export function declareMessages(topLevel: readonly Declaration[]): string {
+  const all = topLevel.flatMap(withNested);
   const types = all.filter((object) => object instanceof protobuf.Type);
   const enums = all.filter((object) => object instanceof protobuf.Enum);
   const services = all.filter((object) => object instanceof protobuf.Service);
@@ -20,10 +21,6 @@ export function declareMessages(topLevel: readonly protobuf.ReflectionObject[]):
     block('Services', services.map(declareService)),
     '',
   ].join('\n');
-}
-
-function flatten(object: protobuf.ReflectionObject): protobuf.ReflectionObject[] {
-  return object instanceof protobuf.Type ? [object, ...object.nestedArray.flatMap(flatten)] : [object];
 }
 
 /** `tensorflow.eager.Operation.Input` is `Operation_Input`; Google's types get a prefix, as two names clash. */

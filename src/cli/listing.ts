@@ -1,6 +1,6 @@
 import { Option } from 'commander';
 import type { Palette } from '../common/palette.ts';
-import { printable } from '../common/text.ts';
+import { printableJson } from '../common/text.ts';
 import { standardOutput } from './io/output.ts';
 import { formatTable } from './table.ts';
 
@@ -11,7 +11,7 @@ export function listingFormatOption(): Option {
 }
 
 export function jsonLine(value: unknown): string {
-  return `${printable(JSON.stringify(value))}\n`;
+  return `${printableJson(value)}\n`;
 }
 
 /** Prints records as JSON lines, or as a table with a column for each entry of `columns`. */

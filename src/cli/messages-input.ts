@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { bufferView } from '../common/bytes.ts';
 import { TfwireError, within } from '../common/error.ts';
 import { detectLayout, FRAMINGS, type FramingChoice, readRecords } from '../wire/frames/read.ts';
 import { type ByteSource, sourceOf } from '../wire/frames/source.ts';
@@ -105,7 +106,7 @@ async function* named(name: string, batches: MessageInput['batches']): AsyncGene
 export function listRecords(messages: readonly Uint8Array[]): MessageRecord[] {
   let end = 0;
   return messages.map((message, index) => {
-    const bytes = Buffer.from(message.buffer, message.byteOffset, message.length);
+    const bytes = bufferView(message);
     const offset = end;
     end += bytes.length;
     return { bytes, number: index + 1, offset, payloadOffset: offset };

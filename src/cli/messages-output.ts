@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { bufferView } from '../common/bytes.ts';
 import { TfwireError } from '../common/error.ts';
 import { FRAME_FORMATS, FRAMINGS, type FramingChoice } from '../wire/frames/read.ts';
 import { OUTPUT_FORMS, type OutputForm, spellerFor } from '../wire/pasted/spell.ts';
@@ -61,7 +62,7 @@ function* inBlocks(pieces: readonly Uint8Array[]): Generator<Buffer> {
       smallBytes += piece.length;
       continue;
     }
-    const large = Buffer.from(piece.buffer, piece.byteOffset, piece.length);
+    const large = bufferView(piece);
     for (let at = 0; at < large.length; at += BLOCK_BYTES) yield large.subarray(at, at + BLOCK_BYTES);
   }
   if (smallBytes > 0) yield Buffer.concat(small, smallBytes);

@@ -8,6 +8,16 @@ export function printable(text: string): string {
   );
 }
 
+/** JSON in which nothing could act on a terminal. */
+export function printableJson(value: unknown): string {
+  return printable(JSON.stringify(value));
+}
+
+/** In UTC, to the millisecond. */
+export function formatTimeOfDay(epochMs: number): string {
+  return new Date(epochMs).toISOString().slice(11, 23);
+}
+
 /** Groups thousands. `toLocaleString` would load ICU data, which costs more than most commands do. */
 export function formatCount(count: number | bigint): string {
   return String(count).replace(/\B(?=(\d{3})+$)/g, ',');

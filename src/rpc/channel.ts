@@ -1,4 +1,5 @@
 import { Client, type ClientDuplexStream, credentials, type ServiceError } from '@grpc/grpc-js';
+import { bufferView } from '../common/bytes.ts';
 import type { Init } from '../schema/codec.ts';
 import { type Address, formatAddress, isLoopback, loopbackTarget } from './address.ts';
 import { CHANNEL_OPTIONS } from './channel-options.ts';
@@ -32,7 +33,7 @@ export class Channel {
       const cancel = () => call.cancel();
       const call = this.client.makeUnaryRequest(
         method.path,
-        (message: Init<Request>) => asBuffer(method.request.encode(message)),
+        (message: Init<Request>) => bufferView(method.request.encode(message)),
         method.response.decode,
         request,
         timeoutMs ? { deadline: Date.now() + timeoutMs } : {},
@@ -50,7 +51,7 @@ export class Channel {
   stream<Request, Response>(method: Method<Request, Response>): ClientDuplexStream<Init<Request>, Response> {
     return this.client.makeBidiStreamRequest(
       method.path,
-      (message: Init<Request>) => asBuffer(method.request.encode(message)),
+      (message: Init<Request>) => bufferView(method.request.encode(message)),
       method.response.decode,
     );
   }
@@ -62,9 +63,4 @@ export class Channel {
 
 export function toRpcError(error: ServiceError): RpcError {
   return new RpcError(error.code, error.details);
-}
-
-/** The same memory, as the Buffer that grpc-js wants. */
-function asBuffer(bytes: Uint8Array): Buffer {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
 }

@@ -1,4 +1,5 @@
 // The format is described at https://numpy.org/doc/stable/reference/generated/numpy.lib.format.html
+import { bufferView } from '../common/bytes.ts';
 import { TfwireError } from '../common/error.ts';
 import { formatCount, plural } from '../common/text.ts';
 import { DTYPES, type DType, dtypeByName } from './dtype.ts';
@@ -25,7 +26,7 @@ export function* decodeNpyArrays(bytes: Uint8Array): Generator<Tensor> {
     });
   }
   if (!opensWith(bytes, NPY_MAGIC)) throw new TfwireError('input', 'not a .npy file: it does not open with \\x93NUMPY');
-  for (let rest = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length); rest.length > 0; ) {
+  for (let rest = bufferView(bytes); rest.length > 0; ) {
     const header = readHeader(rest);
     const length = elementCount(header.shape) * header.itemSize;
     const body = rest.subarray(header.dataOffset);

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { buffered, type Out } from '../common/out.ts';
 import type { Sink } from '../common/sink.ts';
-import { printable } from '../common/text.ts';
+import { printableJson } from '../common/text.ts';
 import { elementReader } from './elements.ts';
 import { writeFloat32 } from './float-text.ts';
 import { byteLengthOf, bytesAt, checkExpandable, elementCount, stridesOf, type Tensor } from './tensor.ts';
@@ -80,7 +80,7 @@ function writeString(tensor: Tensor, index: number, out: Out): void {
     // A piece of text must not end inside a character.
     while (isText && end < length && bytes[end]! >> 6 === 0b10) end--;
     const piece = bytes.toString(isText ? 'utf8' : 'base64', start, end);
-    out.write(isText ? printable(JSON.stringify(piece).slice(1, -1)) : piece);
+    out.write(isText ? printableJson(piece).slice(1, -1) : piece);
   }
   out.text(isText ? '"' : '"}');
 }

@@ -1,7 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { DrainedItem, ItemWriter } from '../../client/drain/delivery.ts';
-import { fileError, systemCode } from '../../common/error.ts';
-import { QuietExit } from '../exit.ts';
+import { writeFailure } from '../io/output.ts';
 import type { Destination } from './destination.ts';
 
 /** An item's bytes. They must stay unchanged until written, and may be a view of the tensor. */
@@ -29,8 +28,7 @@ export class StreamWriter implements ItemWriter {
         const { whole, leftOver } = countWhole(group, bytes);
         written += whole;
         if (leftOver > 0) this.destination.takeBack?.(leftOver);
-        if (error)
-          throw systemCode(error) === 'EPIPE' ? new QuietExit(0) : fileError('write', this.destination.name, error);
+        if (error) throw writeFailure(this.destination.name, error);
         if (performance.now() > turnAt) turnAt = await nextTurn(performance.now() + TURN_MS);
         if (signal.aborted) return;
       }

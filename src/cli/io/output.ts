@@ -45,6 +45,11 @@ export async function withOutput(
   return replaceFile(path, existing, (fd) => produce(outputTo(fd, path)));
 }
 
+/** What a failed write ends the command with: nothing to say for a closed pipe, and otherwise an error. */
+export function writeFailure(name: string, error: unknown): Error {
+  return systemCode(error) === 'EPIPE' ? new QuietExit(0) : fileError('write', name, error);
+}
+
 function outputTo(fd: number, name: string): Output {
   return {
     palette: paletteFor(fd),
@@ -52,7 +57,7 @@ function outputTo(fd: number, name: string): Output {
       try {
         writeFully(fd, data);
       } catch (error) {
-        throw systemCode(error) === 'EPIPE' ? new QuietExit(0) : fileError('write', name, error);
+        throw writeFailure(name, error);
       }
     },
   };

@@ -1,7 +1,6 @@
 import { TfwireError } from '../../common/error.ts';
+import { MAX_VARINT_BYTES } from '../walk/cursor.ts';
 import { checkDeclaredLength, type FrameFormat } from './format.ts';
-
-const MAX_VARINT_BYTES = 10;
 
 /** A varint length before each message, as Java's `writeDelimitedTo` writes. */
 export const DELIMITED: FrameFormat = {

@@ -2,7 +2,7 @@ import type protobuf from 'protobufjs/light.js';
 import { Out } from '../../common/out.ts';
 import type { Palette } from '../../common/palette.ts';
 import type { Sink } from '../../common/sink.ts';
-import { printable } from '../../common/text.ts';
+import { printableJson } from '../../common/text.ts';
 import { type Printer, printerOn } from '../print/printer.ts';
 import { damageError } from '../walk/check.ts';
 import { describeDamage } from '../walk/describe-damage.ts';
@@ -53,7 +53,7 @@ function writeTable(out: Out, survey: Survey, fits: readonly Fit[] | undefined, 
 }
 
 function writeJson(out: Out, survey: Survey, fits: readonly Fit[] | undefined): void {
-  const member = (key: string, value: unknown) => out.text(`,"${key}":${printable(JSON.stringify(value))}`);
+  const member = (key: string, value: unknown) => out.text(`,"${key}":${printableJson(value)}`);
   out.text(`{"size":${survey.bytes.length}`);
   if (fits) {
     const candidates = fits.map(({ type, ...facts }) => ({ type: type.fullName.slice(1), ...facts }));

@@ -1,9 +1,10 @@
+import { bufferView } from '../../common/bytes.ts';
 import { type Out, spell } from '../../common/out.ts';
 import type { Paint, Palette } from '../../common/palette.ts';
 import { plural, printable } from '../../common/text.ts';
 import { paintFor, spellScalar } from '../print/scalars.ts';
 import { writeEscaped } from '../print/strings.ts';
-import { type Cursor, slice, Wire } from '../walk/cursor.ts';
+import { type Cursor, Wire } from '../walk/cursor.ts';
 import { Kind, type Slot } from '../walk/layout.ts';
 import { readingsOf } from './readings.ts';
 import type { Run, RunListener } from './runs.ts';
@@ -98,7 +99,7 @@ export class RunTable implements RunListener {
       shape === 'text'
         ? printable(
             JSON.stringify(
-              slice(bytes, start, shownEnd)
+              bufferView(bytes, start, shownEnd)
                 .toString()
                 .replace(/\ufffd$/, shownEnd < end ? '' : '$&'),
             ),

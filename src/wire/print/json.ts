@@ -2,7 +2,7 @@ import { TfwireError } from '../../common/error.ts';
 import { MAX_NESTING } from '../../common/limits.ts';
 import { type Out, Piece } from '../../common/out.ts';
 import type { Palette } from '../../common/palette.ts';
-import { printable } from '../../common/text.ts';
+import { printableJson } from '../../common/text.ts';
 import { WireError } from '../walk/check.ts';
 import type { Cursor } from '../walk/cursor.ts';
 import { joinPath } from '../walk/describe-damage.ts';
@@ -153,7 +153,7 @@ export class JsonPrinter implements Visitor {
 
   private createKey(slot: Slot): Piece {
     const { palette, protoNames } = this.settings;
-    const key = new Piece(`${palette.name(quote(protoNames ? slot.name : slot.jsonName))}:`);
+    const key = new Piece(`${palette.name(printableJson(protoNames ? slot.name : slot.jsonName))}:`);
     while (this.keys.length <= slot.id) this.keys.push(undefined);
     this.keys[slot.id] = key;
     return key;
@@ -171,7 +171,7 @@ export class JsonPrinter implements Visitor {
       this.any(...(valuesOf(layout, bytes) as [string, Uint8Array]));
       return;
     }
-    this.out.text(quote(this.here(() => STRING_FORMS.get(layout.name)!(layout, bytes))));
+    this.out.text(printableJson(this.here(() => STRING_FORMS.get(layout.name)!(layout, bytes))));
   }
 
   private any(typeUrl: string, bytes: Uint8Array): void {
@@ -181,12 +181,12 @@ export class JsonPrinter implements Visitor {
       return;
     }
     const type = typeNamed(nameInUrl(typeUrl), settings.schema);
-    out.text(`{${settings.palette.name('"@type"')}:${quote(typeUrl)}`);
+    out.text(`{${settings.palette.name('"@type"')}:${printableJson(typeUrl)}`);
     if (!type) {
       if (!settings.discardUnknown) {
         const hint =
           'add the type with --schema, see the bytes with --format text, or drop them with --discard-unknown';
-        throw this.refusal(`an Any holds the unknown type ${quote(typeUrl)}, which has no JSON form`, hint);
+        throw this.refusal(`an Any holds the unknown type ${printableJson(typeUrl)}, which has no JSON form`, hint);
       }
       out.byte(CLOSE_OBJECT);
       return;
@@ -225,8 +225,4 @@ export class JsonPrinter implements Visitor {
     }
     return new WireError({ offset: Math.max(0, offset), path: joinPath(names), reason }, hint);
   }
-}
-
-function quote(text: string): string {
-  return printable(JSON.stringify(text));
 }

@@ -1,6 +1,7 @@
+import { bufferView } from '../../common/bytes.ts';
 import type { Out } from '../../common/out.ts';
-import { printable } from '../../common/text.ts';
-import { type Cursor, slice } from '../walk/cursor.ts';
+import { printableJson } from '../../common/text.ts';
+import type { Cursor } from '../walk/cursor.ts';
 
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
@@ -60,7 +61,7 @@ export function writeJsonString(out: Out, source: Cursor): void {
     out.reserve(to - from);
     let at = copyPlain(out, source, from, to);
     while (at < to && (ESCAPED_LENGTH[bytes[at]!] === 1 || bytes[at] === 0x27)) out.byte(bytes[at++]!);
-    if (at < to) out.text(printable(JSON.stringify(slice(bytes, at, to).toString())).slice(1, -1));
+    if (at < to) out.text(printableJson(bufferView(bytes, at, to).toString()).slice(1, -1));
     from = to;
   }
   out.byte(QUOTE);
@@ -68,7 +69,7 @@ export function writeJsonString(out: Out, source: Cursor): void {
 
 export function writeBase64(out: Out, { bytes, start, end }: Cursor): void {
   for (let from = start; from < end; from += STRETCH) {
-    out.text(slice(bytes, from, Math.min(end, from + STRETCH)).toString('base64'));
+    out.text(bufferView(bytes, from, Math.min(end, from + STRETCH)).toString('base64'));
   }
 }
 

@@ -1,3 +1,5 @@
+import { bufferView } from '../../common/bytes.ts';
+
 /** The low three bits of a tag. */
 export enum Wire {
   Varint = 0,
@@ -128,11 +130,6 @@ export class Cursor {
   }
 
   payload(): Buffer {
-    return slice(this.bytes, this.start, this.end);
+    return bufferView(this.bytes, this.start, this.end);
   }
-}
-
-/** A view of some bytes with Buffer's methods. */
-export function slice(bytes: Uint8Array, start = 0, end = bytes.length): Buffer {
-  return Buffer.from(bytes.buffer, bytes.byteOffset + start, end - start);
 }

@@ -1,6 +1,7 @@
+import { bufferView } from '../../common/bytes.ts';
 import { MAX_NESTING } from '../../common/limits.ts';
 import { formatCount, plural } from '../../common/text.ts';
-import { Cursor, slice, Wire } from './cursor.ts';
+import { Cursor, Wire } from './cursor.ts';
 import { type Damage, isCut, type Step } from './damage.ts';
 import { Kind, type Layout, type Slot } from './layout.ts';
 import type { Survey } from './survey.ts';
@@ -86,7 +87,7 @@ function reasonFor(cursor: Cursor, damage: Damage, { layout, at }: Step): string
   cursor.pos = at;
   const tag = cursor.varint();
   const afterTag = cursor.pos;
-  const seen = `0x${slice(bytes, at, Math.min(afterTag, damage.end)).toString('hex')}`;
+  const seen = `0x${bufferView(bytes, at, Math.min(afterTag, damage.end)).toString('hex')}`;
   const ends = `${isCut(damage, bytes) ? 'the data' : 'the message around it'} ends`;
   const length = cursor.varint() >>> 0;
   const after = (start: number) => (damage.end > start ? `after ${formatCount(damage.end - start)}` : 'there');
@@ -116,7 +117,7 @@ function reasonFor(cursor: Cursor, damage: Damage, { layout, at }: Step): string
     case 'packed-cut':
       return `wanted whole ${layout.find(tag)!.typeName} values, but ${plural(damage.end - damage.intact, 'byte is', 'bytes are')} left over`;
     case 'utf8': {
-      const valid = validUtf8Length(slice(bytes, cursor.pos, cursor.pos + length));
+      const valid = validUtf8Length(bufferView(bytes, cursor.pos, cursor.pos + length));
       const where = valid === 0 ? 'at its start' : `after ${plural(valid, 'good byte')}`;
       return `wanted UTF-8 text, but got 0x${bytes[cursor.pos + valid]!.toString(16)} ${where}`;
     }

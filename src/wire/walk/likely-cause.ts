@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
-import { Cursor, slice } from './cursor.ts';
+import { bufferView } from '../../common/bytes.ts';
+import { Cursor } from './cursor.ts';
 import { isCut } from './damage.ts';
 import { FIT_SAMPLE_BYTES, type Fit, rankTypes } from './fit.ts';
 import { type Layout, UNTYPED } from './layout.ts';
@@ -15,7 +16,7 @@ const TEXT_SAMPLE_BYTES = 4096;
 
 /** What probably happened to the bytes, and what to do about it. Undefined when nothing but the damage can be told. */
 export function likelyCause(survey: Survey, schema: TypeSource | undefined): string | undefined {
-  const bytes = slice(survey.bytes);
+  const bytes = bufferView(survey.bytes);
   const { layout, damage } = survey;
   if (damage?.problem === 'nesting') return undefined;
   for (const suspect of SUSPECTS) {

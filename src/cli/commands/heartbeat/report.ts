@@ -1,7 +1,7 @@
 import type { Beat } from '../../../client/heartbeat.ts';
 import { formatDuration } from '../../../common/duration.ts';
 import type { Palette } from '../../../common/palette.ts';
-import { printable } from '../../../common/text.ts';
+import { formatTimeOfDay, printable, printableJson } from '../../../common/text.ts';
 import { codec, enumName } from '../../../schema/codec.ts';
 import { WorkerHealth } from '../../../schema/generated/messages.ts';
 import { formatMessage } from '../../../wire/print/printer.ts';
@@ -14,7 +14,7 @@ const LOG_LINES = 3;
 
 export function beatJson({ worker, state, answer, problem }: Beat): string {
   const head = `{"worker":${worker.index},"address":"${worker.address}","state":"${state}"`;
-  if (!answer) return `${head},"response":null,"error":${printable(JSON.stringify(problem?.message))}}\n`;
+  if (!answer) return `${head},"response":null,"error":${printableJson(problem?.message)}}\n`;
   return `${head},"response":${formatMessage(RESPONSE.type, answer.bytes, { format: 'json', defaults: true })}}\n`;
 }
 
@@ -24,14 +24,14 @@ export function beatTable(beats: readonly Beat[], palette: Palette): string {
 }
 
 export function beatLine(beat: Beat, palette: Palette): string {
-  return `${[palette.faint(timeOfDay(Date.now())), `worker ${beat.worker.index}`, ...cells(beat, palette)].join('  ')}\n`;
+  return `${[palette.faint(formatTimeOfDay(Date.now())), `worker ${beat.worker.index}`, ...cells(beat, palette)].join('  ')}\n`;
 }
 
 /** The newest log entries of each lame worker, which say why it is lame. */
 export function beatLog(beats: readonly Beat[], palette: Palette): string {
   const lines = beats.flatMap(({ worker, state, answer }) =>
     (state === 'lame' ? answer!.response.workerLog.slice(-LOG_LINES) : []).map(({ wallTime, logMessage }) => {
-      const source = palette.faint(`${timeOfDay(wallTime * 1000)} worker ${worker.index}:`);
+      const source = palette.faint(`${formatTimeOfDay(wallTime * 1000)} worker ${worker.index}:`);
       return `${source} ${printable(logMessage?.message ?? '')}\n`;
     }),
   );
@@ -43,8 +43,4 @@ function cells({ worker, state, answer }: Beat, palette: Palette): string[] {
   if (!answer) return [worker.address, paint(state), '-', '-'];
   const health = enumName(WorkerHealth, answer.response.healthStatus);
   return [worker.address, paint(state), paint(health), formatDuration(answer.roundTripMs)];
-}
-
-function timeOfDay(epochMs: number): string {
-  return new Date(epochMs).toISOString().slice(11, -1);
 }

@@ -2,7 +2,7 @@ import type { Type } from 'protobufjs';
 import { formatDuration } from '../../../common/duration.ts';
 import { TfwireError } from '../../../common/error.ts';
 import type { Palette } from '../../../common/palette.ts';
-import { formatBytes, printable } from '../../../common/text.ts';
+import { formatBytes, formatTimeOfDay, printable } from '../../../common/text.ts';
 import { type Method, methodsOf, type ServiceName } from '../../../rpc/services.ts';
 import { Code, codeName } from '../../../rpc/status.ts';
 import { codec } from '../../../schema/codec.ts';
@@ -43,7 +43,7 @@ function asText(call: LoggedCall, method: Method, format: LogFormat, palette: Pa
   const paint = call.durationMs === null ? palette.warning : call.status === Code.OK ? palette.good : palette.bad;
   const items = distinct(queueOf(call, method).map(({ operation, item }) => operation?.name ?? fieldName(item)));
   const heading = [
-    palette.faint(new Date(call.timeMs).toISOString().slice(11, 23)),
+    palette.faint(formatTimeOfDay(call.timeMs)),
     `worker ${call.worker}`,
     palette.strong(method.name) + (items.length > 0 ? ` ${printable(items.join(','))}` : ''),
     paint(statusName(call)) + (call.durationMs === null ? '' : palette.faint(` ${formatDuration(call.durationMs)}`)),
