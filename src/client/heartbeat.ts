@@ -13,10 +13,19 @@ const RESPONSE = codec('tensorflow.WorkerHeartbeatResponse');
 /** The empty WorkerHeartbeatRequest. */
 export const PING = new Uint8Array();
 
+/** How many restarts one heartbeat follows a worker through. */
+const MAX_RESTARTS = 4;
+
+interface Answer {
+  readonly bytes: Uint8Array;
+  readonly response: WorkerHeartbeatResponse;
+  readonly roundTripMs: number;
+}
+
 export interface Beat {
   readonly worker: Worker;
   readonly state: 'ok' | 'lame' | 'unreachable' | 'timeout';
-  readonly answer?: { bytes: Uint8Array; response: WorkerHeartbeatResponse; roundTripMs: number };
+  readonly answer?: Answer;
   /** Set unless the state is ok. */
   readonly problem?: TfwireError;
 }
@@ -61,22 +70,40 @@ export class Heart {
     await this.session?.release();
   }
 
-  private async send(request: Uint8Array): Promise<NonNullable<Beat['answer']>> {
+  private async send(request: Uint8Array): Promise<Answer> {
+    for (let restarts = 0; ; restarts++) {
+      const session = await this.liveSession();
+      try {
+        return await exchange(session, request);
+      } catch (error) {
+        if (!(error instanceof TfwireError && error.kind === 'refused') || restarts === MAX_RESTARTS) throw error;
+        // A worker that restarted after the check has refused the old session, so the request is yet to be served.
+        this.worker.forgetIdentity();
+        if (await session.survives()) throw error;
+      }
+    }
+  }
+
+  private async liveSession(): Promise<Session> {
     if (this.session && !(await this.session.survives())) {
       await this.release();
       this.session = undefined;
     }
     this.session ??= await Session.use(this.worker, this.handle);
-    const operation = {
-      id: INLINE_OP_ID,
-      name: 'WorkerHeartbeat',
-      device: this.session.device('CPU'),
-      opInputs: [{ tensor: toTensorProto(fromStrings([], [request])) }],
-    };
-    const started = performance.now();
-    // Anything but a ping starts a timer on the worker, which a second copy would start again.
-    const [reply] = await this.session.enqueue([{ operation }], { repeatable: request.length === 0 });
-    const bytes = stringsOf(fromTensorProto(reply!.tensor[0]!))[0]!;
-    return { bytes, response: RESPONSE.decode(bytes), roundTripMs: performance.now() - started };
+    return this.session;
   }
+}
+
+async function exchange(session: Session, request: Uint8Array): Promise<Answer> {
+  const operation = {
+    id: INLINE_OP_ID,
+    name: 'WorkerHeartbeat',
+    device: session.device('CPU'),
+    opInputs: [{ tensor: toTensorProto(fromStrings([], [request])) }],
+  };
+  const started = performance.now();
+  // Anything but a ping starts a timer on the worker, which a second copy would start again.
+  const [reply] = await session.enqueue([{ operation }], { repeatable: request.length === 0 });
+  const bytes = stringsOf(fromTensorProto(reply!.tensor[0]!))[0]!;
+  return { bytes, response: RESPONSE.decode(bytes), roundTripMs: performance.now() - started };
 }

@@ -1,5 +1,7 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { jsonLines, startTfwire, tfwire } from '../support/cli.ts';
+import { jsonLines, startTfwire, tempDir, tfwire } from '../support/cli.ts';
 import { startSim } from '../support/sim.ts';
 import { until } from '../support/until.ts';
 
@@ -77,6 +79,39 @@ test('watch carries on over a restart', async () => {
   await until(() => hostsSeen().length > before + 5);
   watch.child.kill('SIGINT');
   expect((await watch.done).status).toBe(130);
+});
+
+test.each([
+  ['CreateWorkerSession', 1],
+  ['CreateContext', 1],
+  ['Enqueue', 1],
+  ['Enqueue', 3],
+])('watch carries on when the restart cuts off %s call %i', async (method, count) => {
+  const scenario = join(tempDir(), 'restart.txtpb');
+  writeFileSync(scenario, `fault { at_call { method: "${method}" count: ${count} } restart {} }`);
+  const sim = await startSim(['--scenario', scenario]);
+  onTestFinished(() => sim.stop());
+  const result = await sim.run('heartbeat watch --count 5 --interval 1ms --format json'.split(' '));
+  expect([result.stderr, result.status, ...states(result)]).toEqual(['', 0, 'ok', 'ok', 'ok', 'ok', 'ok']);
+  expect(jsonLines((await sim.run(['sim', 'status', '--format', 'json'])).stdout)).toMatchObject([{ restarts: 1 }]);
+});
+
+test('a named session that is lost under a ping is not replaced', async () => {
+  const { run, start } = await cluster(1);
+  await run('session open --handle mine');
+  await run('sim inject hang --op WorkerHeartbeat');
+  const ping = start('heartbeat --session mine');
+  await until(async () => (await run('sim log')).stdout.includes('WorkerHeartbeat'));
+  await run('sim inject restart');
+  const { status, stderr } = await ping.done;
+  expect(status).toBe(6);
+  expect(stderr).toContain('no session "mine"');
+});
+
+test('a refusal by a worker that has not restarted is reported', async () => {
+  const { run } = await cluster(1);
+  await run('sim inject fail --op WorkerHeartbeat --status ABORTED --times 1');
+  expect((await run('heartbeat')).status).toBe(6);
 });
 
 test('a ping is retried a few times, and a shutdown never', async () => {
