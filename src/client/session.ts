@@ -45,11 +45,14 @@ export class Session {
   /** Opens a session that lasts until it is closed. Returns false, changing nothing, if the handle is taken. */
   static async open(worker: Worker, request: SessionRequest): Promise<boolean> {
     if ((await allSessions(worker)).some(({ handle }) => handle === request.sessionHandle)) return false;
-    await worker.call(methodOf(WORKER, 'CreateWorkerSession'), request, REPEATABLE);
+    const { incarnation } = await worker.identify();
+    await createSession(worker, request);
     await createContext(worker, request, 0).catch(async (error: unknown) => {
       await Session.close(worker, request.sessionHandle, tidyingUp()).catch(ignore);
       throw error;
     });
+    // A restart between the two calls has taken the session, and left only its context.
+    if (!(await worker.identify()).incarnation.equals(incarnation)) await createSession(worker, request);
     return true;
   }
 
@@ -91,7 +94,7 @@ export class Session {
     const request = { sessionHandle: `eager_${randomBytes(8).readBigUInt64LE() | 1n}`, isolateSessionState: true };
     const identity = await worker.identify();
     const session = new Session(worker, request.sessionHandle, identity.task, identity);
-    await worker.call(methodOf(WORKER, 'CreateWorkerSession'), request, REPEATABLE);
+    await createSession(worker, request);
     await createContext(worker, request, TEMPORARY_KEEP_ALIVE_SECS).catch(async (error: unknown) => {
       await session.discard();
       throw error;
@@ -162,6 +165,10 @@ export async function listSessions(worker: Worker): Promise<SessionInfo[]> {
 
 async function allSessions(worker: Worker): Promise<SessionInfo[]> {
   return (await worker.call(methodOf('tfwire.WorkerControl', 'ListSessions'), {}, REPEATABLE)).sessions;
+}
+
+async function createSession(worker: Worker, request: SessionRequest): Promise<void> {
+  await worker.call(methodOf(WORKER, 'CreateWorkerSession'), request, REPEATABLE);
 }
 
 async function deleteSession(worker: Worker, sessionHandle: string, options: WorkerCallOptions): Promise<void> {

@@ -37,6 +37,16 @@ describe('session', () => {
     expect(await json(`handle fetch 1 --session ${session} --worker 0`)).toMatchObject([{ values: 7 }]);
   });
 
+  test('is whole when the worker restarts while it is being opened', async () => {
+    writeFileSync(
+      join(options.cwd, 'restart.txtpb'),
+      'fault { at_call { method: "CreateContext" count: 1 } restart {} }',
+    );
+    const script = 'tfwire session open --handle late >&2 && tfwire session list --format json';
+    const { stdout } = await run(`sim run --scenario restart.txtpb -- sh -c '${script}'`);
+    expect(jsonLines(stdout)).toMatchObject([{ handle: 'late' }]);
+  });
+
   test('--request is sent whole: a new master incarnation drops the earlier session', async () => {
     for (const n of [1, 2]) {
       const input = `session_handle: "m${n}" master_task: "/job:chief/task:0" master_incarnation: ${n}`;
