@@ -60,8 +60,9 @@ export class Heart {
   async watch(intervalMs: number, signal: AbortSignal, onBeat: (beat: Beat) => boolean): Promise<void> {
     let due = performance.now();
     while (!signal.aborted && onBeat(await this.beat(PING))) {
-      due = Math.max(due + intervalMs, performance.now());
-      await sleep(due - performance.now(), undefined, { signal }).catch(() => {});
+      const now = performance.now();
+      due = Math.max(due + intervalMs, now);
+      await sleep(due - now, undefined, { signal }).catch(() => {});
       this.worker.forgetIdentity();
     }
   }

@@ -19,7 +19,8 @@ export const systemClock: Clock = {
           ? setTimeout(wait, MAX_TIMER_MS, remainingMs - MAX_TIMER_MS)
           : setTimeout(action, remainingMs);
     };
-    wait(delayMs);
+    // Node warns of a negative delay, which rounding can give.
+    wait(Math.max(0, delayMs));
     return () => clearTimeout(timer);
   },
 };

@@ -11,6 +11,8 @@ const BIN = join(ROOT, 'bin/tfwire.js');
 /** TFWIRE_NODE runs the command under another version of Node. */
 const NODE = process.env.TFWIRE_NODE ?? process.execPath;
 
+const NODE_WARNING = /^\(node:\d+\) .*Warning: /m;
+
 const scratch = mkdtempSync(join(tmpdir(), 'tfwire-test-'));
 symlinkSync(BIN, join(scratch, 'tfwire'));
 symlinkSync(NODE, join(scratch, 'node'));
@@ -57,7 +59,9 @@ export function start(command, args, { input, env, cwd, keepStdinOpen = false } 
     child.on('error', reject);
     child.on('close', (status, signal) => {
       running.delete(child);
-      resolve(Object.assign(output(), { status, signal }));
+      const result = Object.assign(output(), { status, signal });
+      if (NODE_WARNING.test(result.stderr)) reject(new Error(`Node printed a warning: ${result.stderr}`));
+      else resolve(result);
     });
   });
   return { child, done, output };
