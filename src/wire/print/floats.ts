@@ -3,13 +3,16 @@
 import { decimalExponent, placePoint, powerOfTen, writeDigits, writeExponent } from '../../common/digits.ts';
 import type { Out } from '../../common/out.ts';
 import { type Digits, float64Digits, roundToDigits, writeGeneral } from '../../tensor/float-text.ts';
+import { EXACT_POWER, lostFromPower, productError } from './rounding-error.ts';
 
 const MINUS = 0x2d;
 
-/** The last power of ten that a double holds exactly. */
-const EXACT_POWER = 22;
 const LEAST_NORMAL_FLOAT = 2 ** -126;
 const LEAST_NORMAL_DOUBLE = 2 ** -1022;
+/** Beyond this, or its inverse, the halves of a product could overflow or vanish. */
+const LARGEST_SCALED = 1e270;
+/** Far above the error of the arithmetic here, as a share of the last digit. */
+const TOO_CLOSE = 1e-6;
 
 export function writeFloat(out: Out, value: number): void {
   if (!writeSign(out, value)) return;
@@ -22,7 +25,7 @@ export function writeFloat(out: Out, value: number): void {
   const precision = isShort ? 6 : 9;
   const scaled = size * powerOfTen(precision - 1 - exponent);
   const digits = Math.floor(scaled + 0.5);
-  if (Math.abs(scaled - digits) > 0.499999 || digits >= powerOfTen(precision)) {
+  if (Math.abs(scaled - digits) > 0.5 - TOO_CLOSE || digits >= powerOfTen(precision)) {
     writeLikeC(out, roundToDigits(size, precision), precision);
     return;
   }
@@ -34,29 +37,40 @@ export function writeFloat(out: Out, value: number): void {
 export function writeDouble(out: Out, value: number): void {
   if (!writeSign(out, value)) return;
   const size = Math.abs(value);
-  if (size < 1e-5 || size >= 1e14) {
-    const shortest = float64Digits(size);
-    const precision = shortest.count > 15 ? 17 : 15;
-    const isAsRounded = shortest.count <= 15 && size >= LEAST_NORMAL_DOUBLE;
-    writeLikeC(out, isAsRounded ? shortest : roundToDigits(size, precision), precision);
-    return;
-  }
+  if (size > 1 / LARGEST_SCALED && size < LARGEST_SCALED && writeScaled(out, size)) return;
+  const shortest = float64Digits(size);
+  const precision = shortest.count > 15 ? 17 : 15;
+  const isAsRounded = shortest.count <= 15 && size >= LEAST_NORMAL_DOUBLE;
+  writeLikeC(out, isAsRounded ? shortest : roundToDigits(size, precision), precision);
+}
+
+/** Scales a double to 17 whole digits, in twice a double's precision. Writes nothing if the call is too close. */
+function writeScaled(out: Out, size: number): boolean {
   const exponent = decimalExponent(size);
-  const start = out.pos++;
-  // Both operands of the division are exact, so it rounds just as reading the digits back would.
-  const short = Math.floor(size * powerOfTen(14 - exponent) + 0.5);
-  if (short / powerOfTen(14 - exponent) === size) {
-    writeHalves(out, short, 0, 15);
-    layOut(out, start, exponent, 15);
-    return;
-  }
   const factor = powerOfTen(16 - exponent);
+  const lost = lostFromPower(16 - exponent);
   const product = size * factor;
-  // The product is above 2^53 and so even, which makes rounding its error to even the rounding of the whole.
-  const error = productError(size, factor, product);
-  const nearest = Math.floor(error + 0.5);
-  writeHalves(out, product, nearest - error === 0.5 ? nearest - (nearest & 1) : nearest, 17);
-  layOut(out, start, exponent, 17);
+  const error = productError(size, factor, product) + size * lost;
+  const upper = Math.floor(product * 1e-8);
+  const lower = product - upper * 1e8;
+
+  let rounded = Math.floor((lower + error) * 0.01 + 0.5) * 100;
+  // Adding the step to 15 digits rounds just as reading them back would.
+  const step = (rounded - lower - error) * powerOfTen(exponent - 16);
+  const isShort = size + step * (1 + TOO_CLOSE) === size;
+  if (!isShort) {
+    const nearest = Math.floor(error + 0.5);
+    if (size + step * (1 - TOO_CLOSE) === size) return false;
+    if (lost !== 0 && Math.abs(nearest - error) > 0.5 - TOO_CLOSE) return false;
+    // The product is above 2^53 and so even, which makes rounding its error to even the rounding of the whole.
+    rounded = lower + (nearest - error === 0.5 ? nearest - (nearest & 1) : nearest);
+  }
+  const carry = rounded < 0 ? -1 : rounded >= 1e8 ? 1 : 0;
+  const start = out.pos++;
+  writeDigits(out, upper + carry, 9);
+  writeDigits(out, rounded - carry * 1e8, 8);
+  layOut(out, start, exponent, isShort ? 15 : 17);
+  return true;
 }
 
 /** Writes the sign, or all of a value that has no digits to work out. Returns whether digits are still to come. */
@@ -74,27 +88,6 @@ function writeSign(out: Out, value: number): boolean {
 function scale(digits: number, exponent: number): number {
   if (Math.abs(exponent) > EXACT_POWER) return Number(`${digits}e${exponent}`);
   return exponent < 0 ? digits / powerOfTen(-exponent) : digits * powerOfTen(exponent);
-}
-
-/** What rounding took from `a * b`, exactly (Dekker, 1971). */
-function productError(a: number, b: number, product: number): number {
-  const aHigh = highBits(a);
-  const bHigh = highBits(b);
-  return aHigh * bHigh - product + aHigh * (b - bHigh) + (a - aHigh) * bHigh + (a - aHigh) * (b - bHigh);
-}
-
-function highBits(value: number): number {
-  const spread = value * (2 ** 27 + 1);
-  return spread - (spread - value);
-}
-
-/** Writes the integer `whole + adjustment`, which a double may be too narrow to hold, as `count` digits. */
-function writeHalves(out: Out, whole: number, adjustment: number, count: number): void {
-  const upper = Math.floor(whole / 1e8);
-  const lower = whole - upper * 1e8 + adjustment;
-  const carry = lower < 0 ? -1 : lower >= 1e8 ? 1 : 0;
-  writeDigits(out, upper + carry, count - 8);
-  writeDigits(out, lower - carry * 1e8, 8);
 }
 
 function writeLikeC(out: Out, digits: Digits, precision: number): void {
