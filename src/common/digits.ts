@@ -39,12 +39,19 @@ export function writeDigits(out: Out, value: number, count: number): void {
   const { view, pos } = out;
   let left = count;
   let rest = value | 0;
-  for (; left > 1; left -= 2) {
+  for (; left > 3; left -= 4) {
+    const quotient = (rest / 10000) | 0;
+    const four = (rest - quotient * 10000) | 0;
+    const two = (four / 100) | 0;
+    view.setInt32(pos + left - 4, PAIRS[two]! | (PAIRS[four - two * 100]! << 16), true);
+    rest = quotient;
+  }
+  if (left > 1) {
     const quotient = (rest / 100) | 0;
     view.setUint16(pos + left - 2, PAIRS[rest - quotient * 100]!, true);
     rest = quotient;
   }
-  if (left === 1) view.setUint8(pos, ZERO + rest);
+  if (left & 1) view.setUint8(pos, ZERO + rest);
   out.pos = pos + count;
 }
 

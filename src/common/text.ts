@@ -3,6 +3,8 @@ const UNPRINTABLE = /[\p{Cc}\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/gu;
 
 /** Escapes whatever in `text` could act on a terminal. The escapes are also valid inside a JSON string. */
 export function printable(text: string): string {
+  // Replacing by a function is slow even where nothing matches.
+  if (text.search(UNPRINTABLE) < 0) return text;
   return text.replace(UNPRINTABLE, (character) =>
     character === '\n' ? '\\n' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );

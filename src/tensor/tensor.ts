@@ -99,7 +99,11 @@ export function fromStrings(
     ends[index] = length;
   }
   checkExpandable({ dtype, shape }, length);
-  return { dtype, shape, data: kept.length === 1 ? kept[0]! : Buffer.concat(kept, length), ends };
+  if (kept.length === 1) return { dtype, shape, data: kept[0]!, ends };
+  // Buffer.concat takes several times as long over many short strings.
+  const data = Buffer.allocUnsafe(length);
+  for (let index = 0; index < kept.length; index++) data.set(kept[index]!, index === 0 ? 0 : ends[index - 1]);
+  return { dtype, shape, data, ends };
 }
 
 /** The bytes of the element at a row-major index: a string, a serialized message or a little-endian number. */

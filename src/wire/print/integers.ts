@@ -36,3 +36,7 @@ function writeLarge(out: Out, high: number, low: number): void {
   writeDigits(out, middleDigits, top > 0 ? 7 : digitCount(middleDigits));
   writeDigits(out, (ones - carry * 1e7) | 0, 7);
 }
+
+export function writeHexWord(out: Out, word: number): void {
+  for (let shift = 28; shift >= 0; shift -= 4) out.byte('0123456789abcdef'.charCodeAt((word >>> shift) & 15));
+}

@@ -33,7 +33,7 @@ const PACKED_NUMBERS = ['tensorflow.TensorProto.tensor_content', 'tensorflow.Ten
 
 export function noteFor(slot: Slot): Note | undefined {
   if (PACKED_NUMBERS.includes(slot.fullName)) return undefined;
-  if (slot.kind === Kind.String || slot.kind === Kind.Bytes) return readableText;
+  if (slot.kind === Kind.String || slot.kind === Kind.Bytes) return (value) => readableText(value, slot.mustBeUtf8);
   if (slot.kind === Kind.Enum) {
     return (value) => (slot.enumNames!.has(value.low) ? undefined : `not a value that ${slot.typeName} lists`);
   }
@@ -44,8 +44,9 @@ export function noteFor(slot: Slot): Note | undefined {
 }
 
 /** Text format turns everything beyond ASCII into octal escapes, which nobody can read. */
-function readableText(value: Cursor): string | undefined {
-  if (isAscii(value, value.start, value.end) || !isUtf8Between(value, value.start, value.end)) return undefined;
+function readableText(value: Cursor, isChecked: boolean): string | undefined {
+  const { start, end } = value;
+  if (isAscii(value, start, end) || !(isChecked || isUtf8Between(value, start, end))) return undefined;
   const text = value.payload().toString();
   return text.includes('\0') ? undefined : printable(text);
 }

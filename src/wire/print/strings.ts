@@ -31,24 +31,27 @@ for (let byte = 0; byte < 256; byte++) {
 
 /** Writes bytes as a quoted string of text format. */
 export function writeEscaped(out: Out, source: Cursor, start: number, end: number): void {
-  const { bytes } = source;
-  const escapes = ESCAPED;
-  const lengths = ESCAPED_LENGTH;
   out.byte(QUOTE);
   for (let from = start; from < end; from += STRETCH) {
     const to = Math.min(end, from + STRETCH);
     out.reserve(4 * (to - from));
-    const { view } = out;
-    let at = copyPlain(out, source, from, to);
-    let { pos } = out;
-    for (; at < to; at++) {
-      const byte = bytes[at]!;
-      view.setInt32(pos, escapes[byte]!, true);
-      pos = (pos + lengths[byte]!) | 0;
-    }
-    out.pos = pos;
+    const at = copyPlain(out, source, from, to);
+    out.pos = escapeInto(out.view, out.pos, source.bytes, at, to);
   }
   out.byte(QUOTE);
+}
+
+/** A function of its own, as V8 compiles a loop that it has to enter half-way to half the speed. */
+function escapeInto(view: DataView, start: number, bytes: Uint8Array, from: number, to: number): number {
+  const escapes = ESCAPED;
+  const lengths = ESCAPED_LENGTH;
+  let pos = start | 0;
+  for (let at = from | 0; at < to; at++) {
+    const byte = bytes[at]!;
+    view.setInt32(pos, escapes[byte]!, true);
+    pos = (pos + lengths[byte]!) | 0;
+  }
+  return pos;
 }
 
 /** Writes valid UTF-8 as a JSON string, escaping also what JSON allows but a terminal would act on. */

@@ -1,11 +1,11 @@
 import { writeWhole } from '../../common/digits.ts';
-import type { Out } from '../../common/out.ts';
+import { type Out, Piece } from '../../common/out.ts';
 import type { Palette } from '../../common/palette.ts';
 import { type Cursor, Wire } from '../walk/cursor.ts';
 import { Kind, type Slot, UNTYPED } from '../walk/layout.ts';
 import { Survey } from '../walk/survey.ts';
 import type { Body, Visitor } from '../walk/walker.ts';
-import { writeInteger } from './integers.ts';
+import { writeHexWord, writeInteger } from './integers.ts';
 import { Level } from './level.ts';
 import { codesOf, paintFor, writeScalar } from './scalars.ts';
 import { writeEscaped } from './strings.ts';
@@ -14,6 +14,10 @@ export const NEWLINE = 0x0a;
 
 /** How many levels down protoc goes on guessing that unknown bytes are a message. */
 const GUESS_LEVELS = 10;
+
+const OPENING = new Piece(' {\n');
+const COLON = new Piece(': ');
+const HEX_PREFIX = new Piece('0x');
 
 /** Text format, byte for byte as `protoc --decode` lays it out. */
 export class TextPrinter implements Visitor {
@@ -74,7 +78,7 @@ export class TextPrinter implements Visitor {
     out.paint(start, this.palette.warning);
     const inside = wire === Wire.StartGroup ? value : wire === Wire.Length ? guessMessage(value, levels) : undefined;
     if (inside) {
-      out.text(' {\n');
+      out.put(OPENING);
       this.level = this.level.inner();
       const { end } = inside;
       for (let pos = inside.start; pos < end; ) {
@@ -87,10 +91,14 @@ export class TextPrinter implements Visitor {
       this.close();
       return;
     }
-    out.text(': ');
+    out.put(COLON);
     if (wire === Wire.Length) this.unknownBytes(value);
     else if (wire === Wire.Varint) writeInteger(out, Kind.Uint64, value);
-    else out.text(`0x${wire === Wire.Fixed64 ? hexWord(value.high) : ''}${hexWord(value.low)}`);
+    else {
+      out.put(HEX_PREFIX);
+      if (wire === Wire.Fixed64) writeHexWord(out, value.high);
+      writeHexWord(out, value.low);
+    }
     out.byte(NEWLINE);
   }
 
@@ -108,8 +116,4 @@ function guessMessage(value: Cursor, levels: number): Cursor | undefined {
   cursor.start = start;
   cursor.end = end;
   return damage ? undefined : cursor;
-}
-
-function hexWord(word: number): string {
-  return (word >>> 0).toString(16).padStart(8, '0');
 }

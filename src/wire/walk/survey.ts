@@ -164,12 +164,15 @@ export class Survey {
       return left === 0 || this.fail('packed-cut', end - left, end);
     }
     const { bytes } = this;
-    let element = start;
-    for (let pos = start; pos < end; pos++) {
-      if (bytes[pos]! < 0x80) element = pos + 1;
-      else if (pos - element === MAX_VARINT_BYTES - 1) return this.fail('varint-long', element, end);
+    for (let element = start; element < end; ) {
+      // Looking back from as far as one number may reach skips most bytes.
+      let next = Math.min(end, element + MAX_VARINT_BYTES);
+      while (next > element && bytes[next - 1]! >= 0x80) next--;
+      if (next === element)
+        return this.fail(end - element < MAX_VARINT_BYTES ? 'packed-cut' : 'varint-long', element, end);
+      element = next;
     }
-    return element === end || this.fail('packed-cut', element, end);
+    return true;
   }
 
   private unknown(tag: number, at: number, end: number, levels: number): boolean {
