@@ -8,10 +8,26 @@ import { findList, findLiterals } from './wrappers.ts';
 export type Attempt = Reading | { readonly form: ByteForm; readonly flaw: Flaw };
 
 const NO_BREAK_SPACE = '\xc2\xa0';
+const ESCAPE = /\\[0-7xnrt]/;
 const BYTE_ORDER_MARK = '\xef\xbb\xbf';
 
 /** Every way to take `text` as spelt-out bytes, likeliest first. `asked` lifts the rules that only rule out guesses. */
 export function attemptReadings(pasted: string, asked: ByteForm | undefined): Attempt[] {
+  const attempts = attemptOnce(pasted, asked);
+  return asked ? attempts : [...attempts, ...attempts.flatMap(unescapedAgain)];
+}
+
+/** A log in JSON, or the repr of a string, escapes the backslashes of the bytes that it quotes. */
+function unescapedAgain(outer: Attempt): Reading[] {
+  if (!('parts' in outer) || outer.form !== 'escaped' || outer.parts.length !== 1) return [];
+  const text = outer.parts[0]!.toString('latin1');
+  if (/[^ -~]/.test(text) || !ESCAPE.test(text)) return [];
+  return attemptOnce(text, undefined)
+    .filter((inner) => 'parts' in inner)
+    .map((inner) => ({ ...inner, title: `${inner.title}, escaped twice`, doubt: outer.doubt }));
+}
+
+function attemptOnce(pasted: string, asked: ByteForm | undefined): Attempt[] {
   const whole = wholeOf(pasted);
   // Web pages keep columns with no-break spaces. Only in a string could one be data.
   const span = outOfBackticks(wholeOf(pasted.replaceAll(NO_BREAK_SPACE, ' ')));
@@ -108,7 +124,7 @@ function literalAttempts(values: readonly Span[][], asked: ByteForm | undefined)
 
 /** Without quotes, spaces at either end may be bytes or not, as may spaces between `\xHH` escapes. */
 function escapeAttempts(span: Span, asked: ByteForm | undefined): Attempt[] {
-  if (asked !== 'escaped' && !/\\[0-7xnrt]/.test(span.text)) return [];
+  if (asked !== 'escaped' && !ESCAPE.test(span.text)) return [];
   const inner = trimmed(span);
   const { text, start, end } = inner;
   const hasMargin = /[ \t]/.test(text.slice(span.start, start) + text.slice(end, span.end));
