@@ -25,6 +25,15 @@ it.each(['text', 'pretty', 'json'])('takes back a stream that decode printed as 
   expect(stdout).toBe(`${stream}\n`);
 });
 
+it.each([
+  ['a group', '9b0608019c06'],
+  ['a message in a group in a message', 'a206060b120208010c'],
+  ['text that happens to read as a group', `9a0604${Buffer.from('s(at').toString('hex')}`],
+])('takes back from pretty an unknown field that holds %s', async (_what, hex) => {
+  const { stdout } = await shell(`tfwire decode Event --from hex -d ${hex} | tfwire encode Event --to hex`);
+  expect(stdout).toBe(`${hex}\n`);
+});
+
 it('will not merge several messages into one', async () => {
   const { status, stdout, stderr } = await tfwire(['encode', 'Event', '-d', '{"step":1} {"step":2}']);
   expect([status, stdout, stderr]).toEqual([2, '', expect.stringContaining('--framing')]);

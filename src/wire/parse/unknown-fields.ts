@@ -7,6 +7,9 @@ import type { Entry } from './outline.ts';
 
 const MAX_FIELD_NUMBER = 2 ** 29 - 1;
 
+/** As `pretty` opens an unknown group. */
+const GROUP_MARK = /^\{[ \t]*# group[ \t]*\n/;
+
 export function isNumbered({ name }: Entry): boolean {
   return /^\d+$/.test(name);
 }
@@ -26,10 +29,11 @@ function write(text: string, entry: Entry, writer: protobuf.Writer): protobuf.Wr
   if (value.entries) {
     const [first] = value.entries;
     // Empty bytes print as "", so empty braces can only have been a group.
-    if (!first) return tag(Wire.StartGroup).uint32(number * 8 + Wire.EndGroup);
-    tag(Wire.Length).fork();
+    const isGroup = !first || GROUP_MARK.test(text.slice(value.start, first.start));
+    if (isGroup) tag(Wire.StartGroup);
+    else tag(Wire.Length).fork();
     for (const inner of value.entries) write(text, inner, writer);
-    return writer.ldelim();
+    return isGroup ? tag(Wire.EndGroup) : writer.ldelim();
   }
   const word = text.slice(value.start, value.end);
   if (/^0x[\da-f]{8}$/i.test(word)) return tag(Wire.Fixed32).fixed32(Number(word));

@@ -149,6 +149,11 @@ export class PrettyPrinter extends TextPrinter {
     else super.unknownBytes(value);
   }
 
+  /** `encode` reads this comment, and so gives the group back as one. */
+  protected override unknownGroup(): void {
+    this.trailingComment('group');
+  }
+
   private extrasOf(slot: Slot): Extras {
     return (slot.id < this.extras.length ? this.extras[slot.id] : undefined) ?? this.learn(slot);
   }

@@ -15,7 +15,7 @@ export const NEWLINE = 0x0a;
 /** How many levels down protoc goes on guessing that unknown bytes are a message. */
 const GUESS_LEVELS = 10;
 
-const OPENING = new Piece(' {\n');
+const OPENING = new Piece(' {');
 const COLON = new Piece(': ');
 const HEX_PREFIX = new Piece('0x');
 
@@ -69,6 +69,9 @@ export class TextPrinter implements Visitor {
     writeEscaped(this.out, value, value.start, value.end);
   }
 
+  /** Follows the opening brace of an unknown group, which protoc prints just like a message. */
+  protected unknownGroup(): void {}
+
   private unknownField(tag: number, value: Cursor, levels: number): void {
     const { out } = this;
     const wire = tag & 7;
@@ -79,6 +82,8 @@ export class TextPrinter implements Visitor {
     const inside = wire === Wire.StartGroup ? value : wire === Wire.Length ? guessMessage(value, levels) : undefined;
     if (inside) {
       out.put(OPENING);
+      if (wire === Wire.StartGroup) this.unknownGroup();
+      out.byte(NEWLINE);
       this.level = this.level.inner();
       const { end } = inside;
       for (let pos = inside.start; pos < end; ) {
