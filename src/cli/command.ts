@@ -1,5 +1,7 @@
 import { Command } from 'commander';
 import type { ErrorKind } from '../common/error.ts';
+import { reportUsage } from './io/notice.ts';
+import { standardOutput } from './io/output.ts';
 
 /** A command line for `--help` and the man page, under a sentence that says what it does. */
 export interface Example {
@@ -16,6 +18,7 @@ export class TfwireCommand extends Command {
   constructor(name?: string) {
     super(name);
     this.exitOverride();
+    this.configureOutput({ writeOut: (text) => standardOutput().write(text), writeErr: reportUsage });
     this.configureHelp({ showGlobalOptions: true });
   }
 

@@ -1,13 +1,14 @@
 import { CommanderError, Option } from 'commander';
 import { version } from '../../package.json';
 import { TfwireError } from '../common/error.ts';
-import { TfwireCommand } from './command.ts';
+import type { TfwireCommand } from './command.ts';
+import { CommandGroup } from './command-group.ts';
 import { EXIT_STATUS, QuietExit } from './exit.ts';
 import { reportError } from './io/notice.ts';
 import { COLOR_MODES, type ColorMode, setColorMode } from './io/terminal.ts';
 
 export function createProgram(commands: readonly TfwireCommand[]): TfwireCommand {
-  const program = new TfwireCommand('tfwire')
+  const program = new CommandGroup('tfwire')
     .summary('TensorFlow worker messages and simulated TPU workers')
     .description(
       'Encodes, decodes and explains the protobufs that TensorFlow workers exchange, runs simulated TPU workers ' +

@@ -3,7 +3,7 @@ import { createServer as createWebServer } from 'node:http';
 import { createServer } from 'node:net';
 import { Server, ServerCredentials } from '@grpc/grpc-js';
 import { describe, expect, test } from 'vitest';
-import { jsonLines, shell, tfwire } from '../support/cli.ts';
+import { jsonLines, shell, startTfwire, tfwire } from '../support/cli.ts';
 import { startSim } from '../support/sim.ts';
 
 async function freePort() {
@@ -119,4 +119,20 @@ test('proxy variables are ignored', async () => {
   const env = { grpc_proxy: proxy, http_proxy: proxy, https_proxy: proxy, no_proxy: '', no_grpc_proxy: '' };
   expect((await tfwire(['heartbeat', '--target', sim.target], { env })).status).toBe(0);
   await sim.stop();
+});
+
+test('flags may come before the command', async () => {
+  const { stdout } = await tfwire('--sim --workers 2 heartbeat --format json ping'.split(' '));
+  expect(jsonLines(stdout)).toMatchObject([0, 1].map((worker) => ({ worker, state: 'ok' })));
+});
+
+test.each(['--help', 'decode --help', '--version'])('%s into a closed pipe ends quietly', async (args) => {
+  const { child, done } = startTfwire(args.split(' '));
+  child.stdout.destroy();
+  expect(await done).toMatchObject({ status: 0, stderr: '' });
+});
+
+test('a usage error escapes the argument that it quotes', async () => {
+  const { status, stderr } = await tfwire(['decode', '--\x1b[2J']);
+  expect([status, stderr]).toEqual([2, "error: unknown option '--\\u001b[2J'\n"]);
 });

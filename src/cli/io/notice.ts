@@ -13,6 +13,11 @@ export function reportError(message: string, hint?: string): void {
   if (hint) say(`${palette.name('hint:')} ${safeLines(hint)}`);
 }
 
+/** commander's own errors and help, which come with their line ends, and quote the arguments. */
+export function reportUsage(text: string): void {
+  say(text.replace(/\n$/, '').split('\n').map(printable).join('\n'));
+}
+
 /** Messages quote data, so they are escaped here, once. Later lines are indented and cannot pass for a new message. */
 function safeLines(text: string): string {
   return text.split('\n').map(printable).join('\n  ');
