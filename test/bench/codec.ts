@@ -1,6 +1,6 @@
 import { BUF, PROTOC, protocSchemaArgs } from '../interop/support/peers.ts';
 import { RUNS } from './compare.ts';
-import { denseTensor, enqueue, eventStream, floatList, heartbeat, outputOf } from './inputs.ts';
+import { denseTensor, doubleList, enqueue, eventStream, floatList, heartbeat, int64List, outputOf } from './inputs.ts';
 import { nodePeer, pythonPeer, tfwire } from './run.ts';
 
 // The peers get a descriptor set, which is their fastest way to a schema.
@@ -21,8 +21,19 @@ const LARGE = {
   '2 million float_val': () => floatList(2_000_000),
 };
 
-const decoding = Object.entries(LARGE).flatMap(([name, make]) =>
-  ['text', 'pretty', 'json'].map((format) => ({
+/** Contents that suit protoc better, which only it is run beside. */
+const HARD = {
+  '2 million double_val': () => doubleList(2_000_000),
+  '2 million int64_val': () => int64List(2_000_000),
+  '24 MB of tensor_content': () => denseTensor(6_000_000),
+  '100,000 operations as unknown fields': () => ({
+    ...enqueue(100_000),
+    type: 'tensorflow.eager.CloseContextResponse',
+  }),
+};
+
+const decoding = Object.entries({ ...LARGE, ...HARD }).flatMap(([name, make]) =>
+  (name in LARGE ? ['text', 'pretty', 'json'] : ['text', 'pretty']).map((format) => ({
     title: `Decode ${name} to ${format}`,
     prepare() {
       const input = make();

@@ -64,6 +64,22 @@ export const enqueue = (operations, inline = false) =>
 export const floatList = (size) =>
   message(`floats-${size}`, 'tensorflow.TensorProto', () => ({ ...vector(size), floatVal: [...randomFloats(size)] }));
 
+/** Gradients, which span many orders of magnitude. */
+export const doubleList = (size) =>
+  message(`doubles-${size}`, 'tensorflow.TensorProto', () => ({
+    ...vector(size),
+    dtype: 2,
+    doubleVal: times(size, () => gaussian() * 10 ** -randomInt(9)),
+  }));
+
+/** Hashes, which use all 64 bits. */
+export const int64List = (size) =>
+  message(`int64s-${size}`, 'tensorflow.TensorProto', () => ({
+    ...vector(size),
+    dtype: 9,
+    int64Val: times(size, () => ({ low: randomInt(2 ** 32) | 0, high: randomInt(2 ** 32) | 0 })),
+  }));
+
 export const denseTensor = (size) =>
   message(`dense-${size}`, 'tensorflow.TensorProto', () => ({
     ...vector(size),
