@@ -24,6 +24,16 @@ export function decodeTensor(bytes: Uint8Array): Tensor {
   }
 }
 
+/** Undefined for a TensorProto that TensorFlow would refuse. */
+export function tensorIn(bytes: Uint8Array): Tensor | undefined {
+  try {
+    return decodeTensor(bytes);
+  } catch (error) {
+    if (error instanceof TfwireError) return undefined;
+    throw error;
+  }
+}
+
 /** Reads a large message without ever holding a long list as an array. Lists of messages are left to the caller. */
 function decodeInPieces(bytes: Uint8Array): Tensor | undefined {
   const { fields, fieldsById } = TENSOR.type;

@@ -39,5 +39,5 @@ export function distanceBetween(a: number, b: number): number {
 }
 
 export function isWithin({ rtol, atol }: Tolerance, distance: number, sizeOfB: number): boolean {
-  return distance === 0 || (Number.isFinite(distance) && distance <= atol + (rtol > 0 ? rtol * sizeOfB : 0));
+  return distance === 0 || (Number.isFinite(distance) && Number.isFinite(sizeOfB) && distance <= atol + rtol * sizeOfB);
 }

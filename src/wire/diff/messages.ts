@@ -2,6 +2,7 @@ import type protobuf from 'protobufjs/light.js';
 import { MAX_NESTING } from '../../common/limits.ts';
 import { sameSpec } from '../../tensor/spec.ts';
 import { bytesAt, storedCount } from '../../tensor/tensor.ts';
+import { tensorIn } from '../../tensor/tensor-proto.ts';
 import type { Piece } from '../pieces.ts';
 import { EmbeddedTypes } from '../print/embedded.ts';
 import { spellScalar } from '../print/scalars.ts';
@@ -12,7 +13,7 @@ import { type TypeSource, typeNamed } from '../walk/types.ts';
 import { contentsOf, entriesOf, settled, zeroOf } from './contents.ts';
 import { type Difference, distanceBetween, isWithin, type Tolerance } from './difference.ts';
 import { showBytes, showMessage, showUnknown } from './show.ts';
-import { diffTensors, tensorIn } from './tensors.ts';
+import { diffTensors } from './tensors.ts';
 
 export interface DiffOptions extends Tolerance {
   readonly schema?: TypeSource | undefined;

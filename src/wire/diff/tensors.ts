@@ -1,21 +1,9 @@
-import { TfwireError } from '../../common/error.ts';
 import { elementReader } from '../../tensor/elements.ts';
 import { formatFloat32 } from '../../tensor/float-text.ts';
 import { formatSpec, sameSpec } from '../../tensor/spec.ts';
 import { bytesAt, elementCount, storedCount, type Tensor, unravel } from '../../tensor/tensor.ts';
-import { decodeTensor } from '../../tensor/tensor-proto.ts';
 import { type Difference, distanceBetween, isWithin, type Sides, type Tolerance } from './difference.ts';
 import { showBytes } from './show.ts';
-
-/** Undefined for a TensorProto that TensorFlow would refuse, which can only be compared field by field. */
-export function tensorIn(bytes: Uint8Array): Tensor | undefined {
-  try {
-    return decodeTensor(bytes);
-  } catch (error) {
-    if (error instanceof TfwireError) return undefined;
-    throw error;
-  }
-}
 
 /** Compares values, however they are stored. A repeated last element is compared once, so a huge constant is quick. */
 export function diffTensors(path: string, a: Tensor, b: Tensor, tolerance: Tolerance): Difference | undefined {

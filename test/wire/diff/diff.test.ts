@@ -117,3 +117,8 @@ it('shows long strings from where they part', () => {
   const [a, b] = ['x', 'y'].map((end) => `name: "${'a'.repeat(500)}${end}"`);
   expect(diff('NodeDef', a, b)).toMatch(/^name: \.\.\."a{8}x" \(501 bytes, shown from 492\) -> \.\.\."a{8}y"/);
 });
+
+it('gives an infinite complex number no tolerance, as numpy.isclose does not', () => {
+  const [a, b] = [100, 1].map((imaginary) => tensor('COMPLEX64', [], `scomplex_val: [inf, ${imaginary}]`));
+  expect(diff('TensorProto', a, b, { rtol: 1e-9 })).toContain('inf+100j -> inf+1j');
+});
