@@ -6,9 +6,9 @@ import { type ByteSource, sourceOf } from '../wire/frames/source.ts';
 import type { MessageRecord } from '../wire/frames/split.ts';
 import { chooseReading, mayBePasted, type Prose, readAs } from '../wire/pasted/choose.ts';
 import { judgeFor } from '../wire/pasted/judge.ts';
-import { readLineByLine } from '../wire/pasted/lines.ts';
+import { readWholeOrLines } from '../wire/pasted/lines.ts';
 import { BYTE_FORMS, type FormChoice } from '../wire/pasted/reading.ts';
-import { openInput } from './io/input.ts';
+import { type Input, openInput } from './io/input.ts';
 import { notice } from './io/notice.ts';
 
 export type { MessageRecord };
@@ -24,8 +24,8 @@ export interface InputHooks {
   fits?: ((bytes: Buffer) => boolean) | undefined;
   /** Claims input by its first 8 bytes or more, as `.npy` is claimed. It then comes whole, as one record. */
   isWhole?: ((head: Buffer) => boolean) | undefined;
-  /** Claims text that prints a value rather than its bytes, and gives the message that holds that value. */
-  readValues?: ((text: Buffer) => Buffer | undefined) | undefined;
+  /** Claims text that prints a value rather than its bytes, and gives a message for each value. */
+  readValues?: ((text: Buffer) => Uint8Array[] | undefined) | undefined;
   /** Reads text format or JSON, which are otherwise refused. */
   readProse?: ((text: Buffer, format: Prose) => Pick<MessageInput, 'isStream' | 'batches'>) | undefined;
 }
@@ -55,8 +55,12 @@ export function addFormOptions<C extends Command>(command: C): C {
 
 /** Opens FILE, standard input or `-d`, works out its form and framing, and says on stderr if it was pasted text. */
 export function openMessages(file: string | undefined, options: InputOptions, hooks: InputHooks = {}): MessageInput {
+  return messagesIn(openInput(file, options.data), options, hooks);
+}
+
+/** `openMessages` for an input that is open already. */
+export function messagesIn(input: Input, options: InputOptions, hooks: InputHooks): MessageInput {
   const { data, from = 'auto', framing = 'auto' } = options;
-  const input = openInput(file, data);
   const { name } = input;
   if (from === 'binary' || (from === 'auto' && !mayBePasted(input))) return framed(name, input, framing, hooks);
 
@@ -66,17 +70,16 @@ export function openMessages(file: string | undefined, options: InputOptions, ho
   const values = from === 'auto' ? within(name, () => hooks.readValues?.(text)) : undefined;
   if (values) {
     notice(`read ${name} as printed values`);
-    return { name, isStream: false, batches: [listRecords([values])] };
+    return { name, isStream: values.length > 1, batches: [listRecords(values)] };
   }
-  const chosen = within(name, () =>
-    from === 'auto' ? chooseReading(text, judge, data !== undefined) : readAs(text, from, judge),
-  );
-  if (typeof chosen === 'string') {
-    if (!hooks.readProse) throw proseGiven(name, chosen);
-    const { isStream, batches } = within(name, () => hooks.readProse!(text, chosen));
+  const read = (value: Buffer, isLine: boolean) =>
+    from === 'auto' ? chooseReading(value, judge, isLine || data !== undefined) : readAs(value, from, judge);
+  const reading = within(name, () => (framing === 'auto' ? readWholeOrLines(text, read, judge) : read(text, false)));
+  if (typeof reading === 'string') {
+    if (!hooks.readProse) throw proseGiven(name, reading);
+    const { isStream, batches } = within(name, () => hooks.readProse!(text, reading));
     return { name, isStream, batches: named(name, batches) };
   }
-  const reading = (framing === 'auto' && readLineByLine(text, chosen, judge)) || chosen;
   if (from === 'auto' && reading.form !== 'binary') notice(`read ${name} as ${reading.title}`);
   if (reading.parts.length > 1) return { name, isStream: true, batches: [listRecords(reading.parts)] };
   return framed(name, sourceOf(reading.parts[0]!), framing, hooks);
@@ -93,7 +96,8 @@ function framed(name: string, source: ByteSource, choice: FramingChoice, { isWho
   return { name, isStream: layout.framing !== 'none', batches: named(name, readRecords(source, layout, onTrailers)) };
 }
 
-async function* named(name: string, batches: MessageInput['batches']): AsyncGenerator<readonly MessageRecord[]> {
+/** Puts the input's name on errors from `batches`. */
+export async function* named(name: string, batches: MessageInput['batches']): AsyncGenerator<readonly MessageRecord[]> {
   try {
     yield* batches;
   } catch (error) {

@@ -195,3 +195,38 @@ describe('a paste of several lines', () => {
     expect(jsonLines(stdout)).toEqual(messages);
   });
 });
+
+const hostnames = ['tpu-worker-001.x', 'tpu-worker-002.x', 'tpu-worker-003.x'];
+const responses = hostnames.map((name) => Buffer.from(`\x1a\x10${name}`));
+const padded = hostnames.map((name) => Buffer.from(`\x08\x01\x1a\x10${name}`).toString('base64'));
+
+test.each([
+  ['hex of one width', responses.map((bytes) => bytes.toString('hex'))],
+  ['Python literals of one width', hostnames.map((name) => `b'\\x1a\\x10${name}'`.padStart(40))],
+  ['padded base64', padded],
+  ['lines of a log', padded.map((value) => `12:00:01 worker.py:93] reply=${value}`)],
+  ['byte lists', responses.map((bytes) => JSON.stringify([...bytes]))],
+  ['printed tensors', hostnames.map((name) => `tf.Tensor(b'\\x1a\\x10${name}', shape=(), dtype=string)`)],
+  ['hex with an unknown field', responses.map((bytes, index) => bytes.toString('hex') + (index ? '4801' : ''))],
+])('a message a line is a stream: %s', async (_form, lines) => {
+  const input = `${lines.join('\n')}\n`;
+  const { stdout, stderr } = await tfwire(['decode', 'WorkerHeartbeatResponse', '--field', 'hostname'], { input });
+  expect(stdout, stderr).toBe(`${hostnames.join('\n')}\n`);
+});
+
+test('lines of base64 that are sound binary by chance are still read as lines', async () => {
+  const { stdout } = await tfwire(['decode', 'Event', '--field', 'step'], { input: 'EAE=\nEAI=\n' });
+  expect(stdout).toBe('1\n2\n');
+});
+
+test('a damaged line among lines of base64 is named', async () => {
+  const input = `${padded.join('\n')}\n\nCAEaEHRw...\n`;
+  const { status, stderr } = await tfwire(['decode', 'WorkerHeartbeatResponse'], { input });
+  expect([status, stderr]).toEqual([3, expect.stringMatching(/line 5, column 9: an ellipsis/)]);
+});
+
+test('a list that is wrapped between two of its items stays one message', async () => {
+  const input = `${'12020807'.repeat(8)}\n`.repeat(3);
+  const { stdout } = await tfwire(['decode', 'TensorShapeProto', '--format', 'json'], { input });
+  expect(JSON.parse(stdout)).toEqual({ dim: Array(24).fill({ size: '7' }) });
+});

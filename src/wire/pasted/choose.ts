@@ -88,7 +88,7 @@ function readInLine(input: Buffer, judge: Judge, prose?: Prose): Reading | undef
   return undefined;
 }
 
-function isMessage({ parts }: Reading, { isWellFormed, fits = isWellFormed }: Judge): boolean {
+export function isMessage({ parts }: Reading, { isWellFormed, fits = isWellFormed }: Judge): boolean {
   return parts.every((part) => fits(part));
 }
 
@@ -112,7 +112,8 @@ function only(readings: readonly Reading[]): Reading {
     const opening = bytes!.toString('hex', 0, 8).replace(/..\B/g, '$& ');
     return `as ${title} (${plural(bytes!.length, 'byte')}: ${opening}${bytes!.length > 8 ? ' ...' : ''})`;
   };
-  const otherwise = first.form === 'escaped' ? 'put it in quotes, to show where it starts and ends' : KNOWN_DUMPS;
+  const otherwise =
+    other.advice ?? (first.form === 'escaped' ? 'put it in quotes, to show where it starts and ends' : KNOWN_DUMPS);
   throw new TfwireError('input', `ambiguous: a valid message both ${describe(first)} and ${describe(other)}`, {
     hint: first.form === other.form ? otherwise : `say which with --from ${first.form} or --from ${other.form}`,
   });

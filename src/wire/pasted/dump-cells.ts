@@ -20,7 +20,7 @@ interface Digits {
 
 export const KNOWN_DUMPS = 'dump the bytes with xxd, hexdump -C or od -t x1';
 
-const FIRST_ROW = /^(?:0x)?([\da-f]{4,16})(:?)([ \t]+)((?:0x)?[\da-f]{2,32})(?!\S)/i;
+const FIRST_ROW = /^(?:0x)?([\da-f]{4,16})(?: <[^>\n]+>)?(:?)([ \t]+)((?:0x)?[\da-f]{2,32})(?!\S)/i;
 
 /** The styles that a text which opens with `head` may be in. */
 export function stylesFor(head: string): Style[] {

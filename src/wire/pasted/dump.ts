@@ -9,10 +9,10 @@ interface Row {
   repeats: boolean;
 }
 
-const OFFSET = /[ \t]*(?:0x)?([\da-f]{4,16}):?(?![^\s])/iy;
+const OFFSET = /[ \t]*(?:0x)?([\da-f]{4,16})(?: <[^>\n]{1,200}>)?:?(?![^\s])/iy;
 
 /**
- * Rows that open with an offset: xxd, hexdump, od, Wireshark, tcpdump, Go. Undefined if the text is no dump.
+ * Rows that open with an offset: xxd, hexdump, od, Wireshark, tcpdump, Go, gdb. Undefined if the text is no dump.
  * There can be several results, since od counts in octal where hexdump counts in hex and a `*` may hide which.
  */
 export function readDump(span: Span): Buffer[] | Flaw | undefined {

@@ -1,46 +1,112 @@
-import type { Judge } from './choose.ts';
+// Pastes that hold a message on each line. Joined, as suits a wrapped value, they would merge without any error.
+import { TfwireError } from '../../common/error.ts';
+import { isMessage, type Judge, type Prose } from './choose.ts';
 import { fieldNumbersOf } from './judge.ts';
-import type { Reading } from './reading.ts';
+import { DUMP_TITLE, type Reading } from './reading.ts';
 import { attemptReadings } from './readings.ts';
 
 /** No tool wraps its output at fewer characters than this. */
 const LEAST_WRAP_WIDTH = 32;
 
+/** Reads one value: all of a paste, or a line of it. */
+type Read = (text: Buffer, isLine: boolean) => Reading | Prose;
+
+interface Line {
+  readonly number: number;
+  readonly text: string;
+}
+
+/** Reads `input` as one value or, where that is what they are, its lines as a message each. */
+export function readWholeOrLines(input: Buffer, read: Read, judge: Judge): Reading | Prose {
+  const whole = orRefusal(() => read(input, false));
+  if (whole instanceof TfwireError) {
+    const lines = readApart(input, read, judge);
+    if (lines) return lines;
+    throw whole;
+  }
+  if (typeof whole === 'string' || whole.parts.length > 1) return whole;
+  const joined = whole.form === 'binary' ? undefined : splitJoined(input, whole);
+  return joined ?? (hasLines(input) && !isMessage(whole, judge) ? readApart(input, read, judge) : undefined) ?? whole;
+}
+
 /**
- * The lines of `input` as a message each, where that is what they are. `whole` has joined them, as suits a wrapped
- * value, and joined messages would merge without any error. They are apart if each line is a message by itself and
- * the field numbers start over, which they never do within one message as it is serialized.
+ * The lines of a value are apart if each is a message by itself and the field numbers start over, which they never do
+ * within one message as it is serialized.
  */
-export function readLineByLine(input: Buffer, whole: Reading, judge: Judge): Reading | undefined {
-  if (whole.form === 'binary' || whole.parts.length > 1) return undefined;
+function splitJoined(input: Buffer, whole: Reading): Reading | undefined {
   const lines: { width: number; bytes: Buffer; numbers: number[] }[] = [];
-  for (const line of linesOf(input)) {
-    const reading = attemptReadings(line, whole.form).find((each) => each.form === whole.form && 'parts' in each);
+  for (const { text } of linesOf(input)) {
+    const reading = attemptReadings(text, whole.form).find((each) => each.form === whole.form && 'parts' in each);
     const bytes = (reading as Reading | undefined)?.parts[0];
     const numbers = bytes && fieldNumbersOf(bytes);
-    if (!numbers || judge.fits?.(bytes) === false) return undefined;
-    lines.push({ width: line.length, bytes, numbers });
+    if (!numbers) return undefined;
+    lines.push({ width: text.length, bytes, numbers });
   }
   const width = lines[0]?.width ?? 0;
-  const mayBeWrapped = width >= LEAST_WRAP_WIDTH && lines.slice(0, -1).every((line) => line.width === width);
+  const isEven = width >= LEAST_WRAP_WIDTH && lines.slice(0, -1).every((line) => line.width === width);
   const startsOver = lines.slice(1).some(({ numbers: [first = 0] }, index) => {
-    const last = lines[index]!.numbers.at(-1) ?? 0;
-    return first < last || (first === last && !mayBeWrapped);
+    const [last = 0, beforeLast] = lines[index]!.numbers.slice(-2).reverse();
+    // A list of short items may happen to be wrapped between two of them.
+    return first < last || (first === last && !(isEven && beforeLast === last));
   });
   const parts = lines.map(({ bytes }) => bytes);
   // A dump's offsets, or a list's brackets, make its lines read differently by themselves.
-  if (!startsOver || !Buffer.concat(parts).equals(whole.parts[0]!)) return undefined;
-  return { ...whole, title: `${whole.title}, a message a line`, parts };
+  return startsOver && Buffer.concat(parts).equals(whole.parts[0]!) ? asLines(whole, parts) : undefined;
+}
+
+/** Lines that make no value together, such as padded base64, are a stream if the first two are messages in one form. */
+function readApart(input: Buffer, read: Read, judge: Judge): Reading | undefined {
+  const parts: Buffer[] = [];
+  let first: Reading | undefined;
+  for (const { number, text } of linesOf(input)) {
+    const reading = orRefusal(() => read(Buffer.from(text, 'latin1'), true));
+    const isAlike = isOneValue(reading) && reading.form === (first ?? reading).form;
+    if (parts.length < 2 && !(isAlike && isMessage(reading, judge))) return undefined;
+    if (!isAlike) throw refusalOf(number, reading, first!);
+    first ??= reading;
+    parts.push(reading.parts[0]!);
+  }
+  return parts.length > 1 ? asLines(first!, parts) : undefined;
+}
+
+function isOneValue(reading: Reading | Prose | TfwireError): reading is Reading {
+  if (typeof reading === 'string' || reading instanceof TfwireError) return false;
+  return reading.form !== 'binary' && reading.title !== DUMP_TITLE && reading.parts.length === 1;
+}
+
+function refusalOf(line: number, reading: unknown, first: Reading): TfwireError {
+  if (!(reading instanceof TfwireError)) {
+    return new TfwireError('input', `line ${line}: wanted ${first.title}, as on the lines before it`);
+  }
+  const message = reading.message.replace(/^(?:line 1(?=,))?/, (own) => `line ${line}${own ? '' : ': '}`);
+  return new TfwireError('input', message, { hint: reading.hint });
+}
+
+function asLines({ form, title }: Reading, parts: Buffer[]): Reading {
+  return { form, title: `${title}, a message a line`, parts };
+}
+
+function orRefusal<T>(read: () => T): T | TfwireError {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof TfwireError) return error;
+    throw error;
+  }
+}
+
+function hasLines(input: Buffer): boolean {
+  return input.subarray(0, -1).includes('\n');
 }
 
 /** The lines that are not blank, when there are several. */
-function* linesOf(input: Buffer): Generator<string> {
-  for (let start = 0; start < input.length; ) {
+function* linesOf(input: Buffer): Generator<Line> {
+  if (!hasLines(input)) return;
+  for (let start = 0, number = 1; start < input.length; number++) {
     const feed = input.indexOf('\n', start);
     const end = feed < 0 ? input.length : feed;
-    if (start === 0 && end >= input.length - 1) return;
-    const line = input.toString('latin1', start, end).trim();
-    if (line !== '') yield line;
+    const text = input.toString('latin1', start, end).trim();
+    if (text !== '') yield { number, text };
     start = end + 1;
   }
 }

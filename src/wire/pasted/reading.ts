@@ -8,6 +8,8 @@ export type ByteForm = Exclude<FormChoice, 'auto'>;
 /** Text is held as one string, and V8's longest is just over this. It also caps what a dump's `*` stands for. */
 export const MAX_PASTED_BYTES = 500 * 2 ** 20;
 
+export const DUMP_TITLE = 'a hex dump';
+
 /** One way to take the input. */
 export interface Reading {
   /** The value of `--from` that asks for it. */
@@ -18,6 +20,8 @@ export interface Reading {
   readonly parts: readonly Buffer[];
   /** What to report instead if the bytes turn out to be no message. */
   readonly doubt?: Flaw | undefined;
+  /** How to tell it from another reading in the same form. */
+  readonly advice?: string;
 }
 
 /** Why text is not in some form. */

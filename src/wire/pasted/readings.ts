@@ -1,20 +1,35 @@
 import { readBase64, readDecimal, readHex } from './digits.ts';
 import { readDump } from './dump.ts';
 import { readEscapes } from './escapes.ts';
-import { type ByteForm, Flaw, findEllipsis, type Reading, type Span, trimmed } from './reading.ts';
+import { type ByteForm, DUMP_TITLE, Flaw, findEllipsis, type Reading, type Span, trimmed } from './reading.ts';
 import { findList, findLiterals } from './wrappers.ts';
 
 /** A reading, or why there is none in that form. */
 export type Attempt = Reading | { readonly form: ByteForm; readonly flaw: Flaw };
 
 const NO_BREAK_SPACE = '\xc2\xa0';
+const HEAD_CHARACTERS = 4096;
 const ESCAPE = /\\[0-7xnrt]/;
 const BYTE_ORDER_MARK = '\xef\xbb\xbf';
 
 /** Every way to take `text` as spelt-out bytes, likeliest first. `asked` lifts the rules that only rule out guesses. */
 export function attemptReadings(pasted: string, asked: ByteForm | undefined): Attempt[] {
   const attempts = attemptOnce(pasted, asked);
-  return asked ? attempts : [...attempts, ...attempts.flatMap(unescapedAgain)];
+  return asked
+    ? attempts
+    : [...attempts, ...attempts.flatMap(unescapedAgain), ...attempts.flatMap((each) => asLatin1(each, pasted))];
+}
+
+/** Bytes that went into JSON as a string have a character each, where a literal in Go or C would hold UTF-8. */
+function asLatin1(literal: Attempt, pasted: string): Reading[] {
+  if (!('parts' in literal) || literal.form !== 'escaped' || literal.parts.length !== 1) return [];
+  if (!pasted.includes('\\u00') || /\\[0-7x]/.test(pasted.replaceAll('\\\\', ''))) return [];
+  const text = literal.parts[0]!.toString();
+  if (text.length === literal.parts[0]!.length || /[\u0100-\uffff]/.test(text)) return [];
+  const advice = 'write each byte above 127 as \\xHH, or give --from escaped for UTF-8';
+  return [
+    { ...literal, title: 'a string with a character for each byte', parts: [Buffer.from(text, 'latin1')], advice },
+  ];
 }
 
 /** A log in JSON, or the repr of a string, escapes the backslashes of the bytes that it quotes. */
@@ -34,7 +49,7 @@ function attemptOnce(pasted: string, asked: ByteForm | undefined): Attempt[] {
   const { text } = span;
 
   const dump = readDump(span);
-  if (dump) return (dump instanceof Flaw ? [dump] : dump).map((result) => attempt('hex', 'a hex dump', result));
+  if (dump) return (dump instanceof Flaw ? [dump] : dump).map((result) => attempt('hex', DUMP_TITLE, result));
 
   const literals = findLiterals(outOfBackticks(whole));
   if (literals instanceof Flaw) {
@@ -96,7 +111,10 @@ function looksDecimal(span: Span): boolean {
 }
 
 function headOf({ text, start, end }: Span): string {
-  return text.slice(start, Math.min(end, start + 4096));
+  if (end - start <= HEAD_CHARACTERS) return text.slice(start, end);
+  // Half a word would pass for a short one.
+  const head = text.slice(start, start + HEAD_CHARACTERS);
+  return head.slice(0, Math.max(head.lastIndexOf(' '), head.lastIndexOf('\n'), head.lastIndexOf(',')) + 1 || undefined);
 }
 
 function literalAttempts(values: readonly Span[][], asked: ByteForm | undefined): Attempt[] {

@@ -4,9 +4,9 @@ import { Flaw, findEllipsis, type Span, TRUNCATED } from './reading.ts';
 // What languages print around a value is short, so these patterns only ever see this much of either end.
 const WRAPPER_CHARS = 240;
 
-/** `data = `, `let b: [u8; 2] = `, `<tf.Tensor: shape=(), dtype=string, numpy=`, `Out[3]: ` or a Buffer's JSON. */
+/** `data = `, `let b: [u8; 2] = `, `<tf.Tensor: shape=(), dtype=string, numpy=`, `Out[3]: `, gdb's `$1 = 0x4010 <d> ` or a Buffer's JSON. */
 const LEAD_IN =
-  /^(?:Out\[\d+\]:\s*)?(?:<tf\.[^\n]*?numpy=\s*|\{\s*"type":\s*"Buffer",\s*"data":\s*|[A-Za-z_][^=\n"'{(]*=\s*(?=[^\s=]))?/;
+  /^(?:Out\[\d+\]:\s*)?(?:<tf\.[^\n]*?numpy=\s*|\{\s*"type":\s*"Buffer",\s*"data":\s*|[A-Za-z_$][^=\n"'{(]*=\s*(?=[^\s=])(?:0x[\da-f]+ (?:<[^>]*> )?(?="))?)?/;
 /** `tf.Tensor(`, `bytearray(`, `np.array([`, `[]byte(`, and the quote. */
 const BEFORE_LITERAL = /^((?:(?:\[\])?[\w.]*\(\s*|\[\s*){0,8})[bBu]?(?=['"])/;
 /** `bytes([`, `new byte[] {`, `[]uint8{`, `vec![`, `Uint8Array(3) [`, `<Buffer `, `<<`. */

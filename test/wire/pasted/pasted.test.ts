@@ -59,6 +59,10 @@ const SPELLINGS = [
   JSON.stringify(`b'\\x08\\xfd\\x01"\\x02ab'`),
   JSON.stringify('\\010\\375\\001\\"\\002ab'),
   '\\\\x08\\\\xfd\\\\x01\\\\x22\\\\x02ab',
+  '$1 = "\\b\\375\\001\\"\\002ab"',
+  '$2 = 0x555555558010 <data> "\\b\\375\\001\\"\\002ab"',
+  '$3 = {0x8, 0xfd, 0x1, 0x22, 0x2, 0x61, 0x62}',
+  '0x4010 <data>:\t0x08\t0xfd\t0x01\t0x22\n0x4014 <data+4>:\t0x02\t0x61\t0x62',
   '[8, 253, 1, 34, 2, 97, 98]',
   '8,253,1,34,2,97,98',
   '[8, -3, 1, 34, 2, 97, 98]',
@@ -147,6 +151,15 @@ describe('choosing', () => {
     const judge = judgeFor('auto', () => true);
     expect(() => read('48 10\n', judge)).toThrow(/both as hex \(2 bytes: 48 10\) and as a list of bytes .*30 0a/);
     expect(hexOf(readAs(Buffer.from('48 10'), 'decimal', judge))).toBe('300a');
+  });
+
+  it('stops when a character may be a byte or its UTF-8', () => {
+    expect(() => read('"\\u0010\\u00c8\\u0001"', judgeOf('Event'))).toThrow(/10 c3 88 01\) and .*10 c8 01\)/);
+    expect(read('"\\u001a\\u0002\\u00e9"', judgeOf('Event'))).toBe('1a02c3a9');
+  });
+
+  it('judges a long paste by whole words', () => {
+    expect(read('1001\n'.repeat(900), judgeOf('Event'))).toBe('1001'.repeat(900));
   });
 
   it('lets the type settle it', () => {
