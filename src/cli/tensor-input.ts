@@ -5,21 +5,35 @@ import { tensorsInJson } from '../tensor/json-stream.ts';
 import { decodeNpyArrays, isNpy } from '../tensor/npy-read.ts';
 import { parseTensorValues } from '../tensor/parse-values.ts';
 import type { Tensor } from '../tensor/tensor.ts';
-import { decodeTensor, encodeTensor } from '../tensor/tensor-proto.ts';
-import { sourceOf } from '../wire/frames/source.ts';
+import { decodeTensor, encodeTensor, tensorIn } from '../tensor/tensor-proto.ts';
+import { type ByteSource, sourceOf } from '../wire/frames/source.ts';
+import type { MessageParser } from '../wire/parse/parse-message.ts';
 import type { Prose } from '../wire/pasted/choose.ts';
 import { checkMessage, fitsType } from '../wire/walk/check.ts';
+import { openInput } from './io/input.ts';
 import { notice } from './io/notice.ts';
-import { type InputOptions, type MessageInput, type MessageRecord, openMessages, placeOf } from './messages-input.ts';
+import {
+  type InputOptions,
+  listRecords,
+  type MessageInput,
+  type MessageRecord,
+  messagesIn,
+  named,
+  placeOf,
+} from './messages-input.ts';
 
 const TENSOR_PROTO = codec('tensorflow.TensorProto');
 
 /** `<tf.Tensor:`, `tf.Tensor(`, `array(` or `np.float32(`; or a list of lists, or one that cannot be of bytes. */
 const PRINTED_VALUES =
-  /^\s*(?:<tf\.|(?:(?:np|numpy|jnp|tf)\.)?(?:[aA]rray|Tensor|constant|(?:float|u?int|complex)\d+)\(|\[\s*\[|\[[-\d\s,]*(?:\d\.|nan|inf|True|False))/;
+  /^\s*(?:<tf\.|(?:(?:np|numpy|jnp|tf)\.)?(?:[aA]rray|Tensor|constant|(?:float|u?int|complex)\d+)\(|\[\s*\[|\[[-\d\s,]*(?:\d\.|\.\d|\de[-+]\d|nan|inf|True|False))/;
 /** A string tensor is what `tf.io.serialize_tensor` returns, so it is bytes, as is a list in hex. */
 const PRINTED_BYTES = /(?:\bb|[([]|numpy=)['"]|0x/;
 const OPENING_BYTES = 4096;
+/** Where one `print` of a tensor or an array ends and the next begins. */
+const NEXT_PRINTED = /(?<=[)>]\s{0,80}\n)(?=<tf\.|tf\.Tensor\(|array\()/;
+/** How a drain and `tensor show` open a line of JSON. */
+const JSON_LINE = /^\{"(?:worker|dtype)":/;
 
 export interface FoundTensor {
   readonly tensor: Tensor;
@@ -36,12 +50,12 @@ export async function* tensorBatches(
   options: InputOptions = {},
 ): AsyncGenerator<Iterable<FoundTensor>> {
   const { type } = TENSOR_PROTO;
-  const input = openMessages(file, options, {
-    fits: (bytes) => fitsType(type, bytes),
-    isWhole: isNpy,
-    readValues,
-    readProse,
-  });
+  const source = openInput(file, options.data);
+  const fits = (bytes: Buffer) => fitsType(type, bytes);
+  const input =
+    (options.from ?? 'auto') === 'auto' && opensAsJsonLines(source)
+      ? { name: source.name, isStream: false, batches: named(source.name, proseRecords(source, 'json')) }
+      : messagesIn(source, options, { fits, isWhole: isNpy, readValues, readProse });
   let hasWarned = false;
 
   function tensorsIn(bytes: Uint8Array, place: string): Tensor[] {
@@ -72,25 +86,45 @@ export async function* readTensors(file: string | undefined, options: InputOptio
   for await (const batch of tensorBatches(file, options)) for (const { tensor } of batch) yield tensor;
 }
 
-/** The TensorProto of values as Python prints them, or undefined if the text holds something else. */
-function readValues(text: Buffer): Buffer | undefined {
+/** Pasted text is read to its end first, which would keep a live drain from showing. */
+function opensAsJsonLines(source: ByteSource): boolean {
+  return source.peek(1)[0] === 0x7b && JSON_LINE.test(source.peek(10).toString('latin1', 0, 10));
+}
+
+/** The TensorProtos of values as Python prints them, or undefined if the text holds something else. */
+function readValues(text: Buffer): Uint8Array[] | undefined {
   const opening = text.toString('utf8', 0, OPENING_BYTES);
   if (!PRINTED_VALUES.test(opening) || PRINTED_BYTES.test(opening)) return undefined;
-  const tensor = parseTensorValues(text.toString());
-  const isByteArray = /^u?int8$/.test(tensor.dtype.name) && tensor.shape.length === 1 && tensor.data.length > 0;
-  return isByteArray && fitsType(TENSOR_PROTO.type, tensor.data) ? undefined : Buffer.from(encodeTensor(tensor));
+  const printed = text.toString().split(NEXT_PRINTED);
+  const tensors = printed.map((one, index) =>
+    printed.length > 1 ? within(`tensor ${index + 1}`, () => parseTensorValues(one)) : parseTensorValues(one),
+  );
+  return tensors.every(holdsSerializedTensor) ? undefined : tensors.map(encodeTensor);
+}
+
+/** Two bytes can only be a bare dtype, which no writer sends. */
+function holdsSerializedTensor({ dtype, shape, data }: Tensor): boolean {
+  const isBytes = /^u?int8$/.test(dtype.name) && shape.length === 1 && data.length > 2;
+  return isBytes && fitsType(TENSOR_PROTO.type, data) && tensorIn(data) !== undefined;
+}
+
+function readProse(text: Buffer, format: Prose): Pick<MessageInput, 'isStream' | 'batches'> {
+  return { isStream: false, batches: proseRecords(sourceOf(text), format) };
 }
 
 /** Tensors in our JSON, or a TensorProto in text format or ProtoJSON, which has no key called "values". */
-function readProse(text: Buffer, format: Prose): Pick<MessageInput, 'isStream' | 'batches'> {
-  const record = (bytes: Uint8Array) => ({ bytes: Buffer.from(bytes), number: 1, offset: 0, payloadOffset: 0 });
-  async function* batches(): AsyncGenerator<MessageRecord[]> {
-    if (format === 'json' && text.includes('"values"')) {
-      for (const tensor of tensorsInJson(text)) yield [record(encodeTensor(tensor))];
-      return;
+async function* proseRecords(source: ByteSource, format: Prose): AsyncGenerator<MessageRecord[]> {
+  const { createParser } = await import('../wire/parse/parse-message.ts');
+  const { splitSource } = await import('../wire/parse/split-source.ts');
+  let parse: MessageParser | undefined;
+  for (const texts of splitSource(source, format)) {
+    for (const { text, origin } of texts) {
+      if (format === 'json' && text.includes('"values"')) {
+        yield listRecords(Array.from(tensorsInJson(Buffer.from(text), origin.line), encodeTensor));
+      } else {
+        parse ??= createParser(TENSOR_PROTO.type, format);
+        yield listRecords([parse(text, origin)]);
+      }
     }
-    const { parseStream } = await import('../wire/parse/parse-stream.ts');
-    for (const messages of parseStream(TENSOR_PROTO.type, sourceOf(text), { format })) yield messages.map(record);
   }
-  return { isStream: false, batches: batches() };
 }

@@ -7,8 +7,8 @@ import type { Tensor } from './tensor.ts';
  * The tensors in a run of JSON objects, each a tensor or a drained item. An object starts at the start of a line,
  * which holds for one object a line and for indented JSON alike.
  */
-export function* tensorsInJson(bytes: Buffer): Generator<Tensor> {
-  for (let start = 0, end = 0, line = 1; start < bytes.length; start = end) {
+export function* tensorsInJson(bytes: Buffer, firstLine = 1): Generator<Tensor> {
+  for (let start = 0, end = 0, line = firstLine; start < bytes.length; start = end) {
     end = bytes.indexOf('\n{', start) + 1 || bytes.length;
     const text = textOf(bytes.subarray(start, end));
     if (text.trim() !== '') yield* within(`line ${line}`, () => tensorsOf(text));

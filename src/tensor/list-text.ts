@@ -12,6 +12,10 @@ export interface ListText {
   /** What a wrapper such as `array(..., dtype=int8)` says. */
   readonly dtype: string | undefined;
   readonly shape: string | undefined;
+  /** Whether a single value may fill `shape`, as in `tf.constant`. A printed tensor shows every value. */
+  readonly fills: boolean;
+  /** Set when wrappers side by side name different dtypes: another one than `dtype`. */
+  readonly otherDtype: string | undefined;
 }
 
 const REAL = String.raw`(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)`;
@@ -39,11 +43,30 @@ export function readListText(text: string): ListText {
   return new ListReader(text).read();
 }
 
+/** Refuses what would shift the values of a row into other columns. `gaps` are those of the row so far. */
+function checkGap(gap: string, gaps: ReadonlySet<string>): void {
+  if (gap.indexOf('\t') !== gap.lastIndexOf('\t')) throw emptyCell();
+  if (gaps.has(',') && (gap === ',' ? [...gaps] : [gap]).some((other) => !other.includes(','))) {
+    throw new TfwireError('input', 'this row has both commas and spaces between its numbers', {
+      hint: 'use one separator, a point for decimals, and nothing between thousands',
+    });
+  }
+}
+
+function emptyCell(): TfwireError {
+  return new TfwireError('input', 'a cell of the table is empty', { hint: 'give it a value, such as 0 or nan' });
+}
+
 class ListReader {
   private readonly list = new NestedList(2);
-  private readonly said: { dtype?: string; shape?: string } = {};
+  private said: { dtype?: string; shape?: string } = {};
   private hasFloats = false;
   private isNumpy = false;
+  private fills = false;
+  /** What the outermost wrappers say, one after another. */
+  private readonly dtypes = new Set<string>();
+  /** The tabs before the first row. */
+  private indent: number | undefined;
   private at = 0;
   private wrappers = 0;
 
@@ -63,20 +86,34 @@ class ListReader {
     const [lines, entries] = list.shape;
     list.shape.splice(0, 2, ...[lines!, entries!].filter((size) => size > 1));
     const isOneEntry = lines === 1 && entries === 1;
-    const { hasFloats, isNumpy, said } = this;
-    return { list, hasFloats, isNumpy, dtype: said.dtype, shape: isOneEntry ? said.shape : undefined };
+    const { hasFloats, isNumpy, fills, said } = this;
+    const [dtype, otherDtype] = this.dtypes;
+    return { list, hasFloats, isNumpy, fills, dtype, otherDtype, shape: isOneEntry ? said.shape : undefined };
   }
 
   private line(): void {
+    const start = this.at;
+    const gaps = new Set<string>();
     this.list.open();
     for (let isOver = false; !isOver; ) {
       this.entry();
       const end = this.at;
       this.skipSeparator();
-      isOver = this.at === this.text.length || /[\r\n]/.test(this.text.slice(end, this.at));
+      const gap = this.text.slice(end, this.at);
+      isOver = this.at === this.text.length || /[\r\n]/.test(gap);
       if (isOver) this.at = end;
+      else if (gaps.size < gaps.add(gap).size) checkGap(gap, gaps);
     }
+    if (gaps.has('\t')) this.checkIndent(start);
     this.list.close();
+  }
+
+  /** In a table with tabs, a row that starts further in than another has an empty first cell. */
+  private checkIndent(start: number): void {
+    let tabs = 0;
+    while (this.text[start - tabs - 1] === '\t') tabs++;
+    this.indent ??= tabs;
+    if (tabs !== this.indent) throw emptyCell();
   }
 
   private entry(): void {
@@ -152,9 +189,11 @@ class ListReader {
     if (!repr && !call) return false;
     if (++this.wrappers > MAX_WRAPPERS)
       throw new TfwireError('input', `calls are nested past the limit of ${MAX_WRAPPERS}`);
+    if (this.wrappers === 1) this.said = {};
     this.skipSpace();
     this.entry();
     this.skipSpace();
+    this.fills = call?.[1] === 'constant';
     // The outermost wrapper has the last word.
     this.isNumpy = /^(np\.|numpy\.)?array/.test(call?.[0] ?? '');
     if (repr) Object.assign(this.said, { shape: repr[1], dtype: repr[2] });
@@ -165,7 +204,7 @@ class ListReader {
     const closer = repr ? '>' : ')';
     if (this.text[this.at] !== closer) throw this.unexpected(`"${closer}"`);
     this.at++;
-    this.wrappers--;
+    if (--this.wrappers === 0 && this.said.dtype) this.dtypes.add(this.said.dtype);
     return true;
   }
 

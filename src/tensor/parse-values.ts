@@ -30,7 +30,7 @@ export function textOf(bytes: Uint8Array): string {
 export function parseTensorValues(text: string, dtype?: DType, shape?: readonly number[]): Tensor {
   const written = readListText(text);
   const { values } = written.list;
-  const chosen = dtype ?? statedDType(written.dtype) ?? inferDType(written);
+  const chosen = dtype ?? statedDType(written) ?? inferDType(written);
   const wanted = shape ?? (written.shape === undefined ? undefined : parseShape(written.shape));
   // JSON has no complex numbers but [re, im]. Only a shape that counts each number says that they are reals.
   const asPairs =
@@ -42,6 +42,12 @@ export function parseTensorValues(text: string, dtype?: DType, shape?: readonly 
   const problem = shapeProblem(spec.shape);
   if (problem) throw new TfwireError('input', problem);
   const tensor = asPairs ? fitPairs(spec, values) : fitValues(spec, values.length, (index) => values[index]!);
+  const [has, takes] = [elementCount(tensor.shape), elementCount(wanted ?? tensor.shape)];
+  if (!shape && !written.fills && has !== takes) {
+    throw new TfwireError('input', `the printed shape takes ${plural(takes, 'value')}, but ${formatCount(has)} came`, {
+      hint: 'copy all of the tensor',
+    });
+  }
   return wanted ? reshape(tensor, wanted) : tensor;
 }
 
@@ -60,7 +66,12 @@ export function reshape(tensor: Tensor, shape: readonly number[]): Tensor {
 }
 
 /** numpy's names for arrays of strings say nothing that the values do not. */
-function statedDType(name: string | undefined): DType | undefined {
+function statedDType({ dtype: name, otherDtype }: ListText): DType | undefined {
+  if (otherDtype !== undefined) {
+    throw new TfwireError('input', `the values are of both ${name} and ${otherDtype}`, {
+      hint: 'give one tensor at a time, or choose with `tensor make --dtype`',
+    });
+  }
   return name === undefined || /^(object|[<>|][SU]\d+)$/.test(name) ? undefined : dtypeInData(name);
 }
 

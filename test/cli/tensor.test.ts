@@ -1,7 +1,8 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { jsonLines, shell, tempDir, tfwire } from '../support/cli.ts';
+import { jsonLines, shell, startTfwire, tempDir, tfwire } from '../support/cli.ts';
+import { until } from '../support/until.ts';
 import { npy, proto } from '../tensor/support.ts';
 
 const MATRIX = proto('float32', [2, 3], { floatVal: [1, 2, 3, 4, 5, 6.5] });
@@ -142,6 +143,10 @@ test.each([
   ['<tf.Tensor: shape=(), dtype=float16, numpy=0.5>', { dtype: 'float16', shape: [], values: 0.5 }],
   ['array([123.45678901])', { dtype: 'float64', shape: [1], values: [123.45678901] }],
   ['array([1, 2], dtype=uint8)', { dtype: 'uint8', shape: [2], values: [1, 2] }],
+  ['tf.Tensor([8 1], shape=(2,), dtype=uint8)', { dtype: 'uint8', shape: [2], values: [8, 1] }],
+  ['tf.Tensor([56 57 56 58], shape=(4,), dtype=uint8)', { dtype: 'uint8', shape: [4], values: [56, 57, 56, 58] }],
+  ['[1e-3, 2e-3]', { dtype: 'float32', shape: [2], values: [0.001, 0.002] }],
+  ['[.5, .25]', { dtype: 'float32', shape: [2], values: [0.5, 0.25] }],
   ['array([8, 3, 56, 7], dtype=uint8)', { dtype: 'int32', shape: [], values: 7 }],
   ['[8, 3, 56, 7]', { dtype: 'int32', shape: [], values: 7 }],
   ["tf.Tensor(b'\\x08\\x038\\x07', shape=(), dtype=string)", { dtype: 'int32', shape: [], values: 7 }],
@@ -149,4 +154,37 @@ test.each([
   const given = await tfwire(['tensor', 'show', '-d', text, '--format', 'json']);
   const piped = await tfwire(['tensor', 'show', '--format', 'json'], { input: `${text}\n` });
   expect(jsonLines(given.stdout + piped.stdout)).toEqual([tensor, tensor]);
+});
+
+test('show keeps tensors apart that were printed one after another, and make will not cast them', async () => {
+  const input =
+    'tf.Tensor(16777217, shape=(), dtype=int64)\ntf.Tensor(\n[[2.5]\n [1. ]], shape=(2, 1), dtype=float32)\n';
+  expect(jsonLines((await show(['--format', 'json'], input)).stdout)).toEqual([
+    { dtype: 'int64', shape: [], values: '16777217' },
+    { dtype: 'float32', shape: [2, 1], values: [[2.5], [1]] },
+  ]);
+  const made = await make(['-d', '[np.int64(16777217), np.float32(2.5)]']);
+  expect([made.status, made.stderr]).toEqual([3, expect.stringContaining('both int64 and float32')]);
+});
+
+test.each([
+  ['1\t\t3\n4\t\t6\n', 'line 1, column 4: a cell of the table is empty'],
+  ['1\t2\t\n\t5\t6\n', 'line 2, column 5: a cell of the table is empty'],
+  ['1,5\t2,5\n3,5\t4,5\n', 'both commas and spaces'],
+  ['tf.Tensor([1], shape=(3,), dtype=int32)', 'takes 3 values, but 1 came'],
+])('make refuses %j, where values would land in the wrong place', async (input, words) => {
+  expect(await make([], input)).toMatchObject({ status: 3, stderr: expect.stringContaining(words) });
+});
+
+test.each(['\t1\t1\r\n\t1\t1\r\n', '1, 1\n1,1', 'tf.constant(1, shape=(2, 2))'])('make reads %j', async (input) => {
+  const { stdout } = await show(['--format', 'values'], (await make([], input)).bytes);
+  expect(stdout).toBe('[[1 1]\n [1 1]]\n');
+});
+
+test('show prints a drained item while the pipe is still open, and counts lines on', async () => {
+  const input = '{"worker":0,"device":0,"seq":0,"tensors":[{"dtype":"int32","shape":[],"values":7}]}\n';
+  const run = startTfwire(['tensor', 'show', '--format', 'values'], { input, keepStdinOpen: true });
+  await until(() => run.output().stdout === '7\n');
+  run.child.stdin.end('{"dtype":"int32","shape":[2],"values":7}\n');
+  expect(await run.done).toMatchObject({ status: 3, stderr: expect.stringContaining('stdin: line 2') });
 });
