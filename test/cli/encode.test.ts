@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createGzip } from 'node:zlib';
 import { expect, it, vi } from 'vitest';
@@ -124,4 +124,21 @@ it.each([
   }
   pipe.end();
   expect((await run.done).status).toBe(0);
+});
+
+it.each(['/dev/stdout', '/dev/stderr', '/dev/fd/3'])('-o %s adds to the file that the shell has open', async (path) => {
+  const encode = `tfwire encode Event -d 'step: 1' --to hex -o ${path}`;
+  const script = `echo first > log; { ${encode}; echo last; } >> log 2>&1 3>&1; cat log`;
+  expect((await shell(script, { cwd: tempDir() })).stdout).toBe('first\n1001\nlast\n');
+});
+
+it('-o keeps the mode of a file, follows a link to a new one, and takes the longest name', async () => {
+  const cwd = tempDir();
+  const long = 'n'.repeat(255);
+  const each = `for name in old link ${long}; do tfwire encode Event -d 'step: 1' --to hex -o $name; done`;
+  const { stdout } = await shell(`umask 022; : > old; chmod 664 old; ln -s new link; ${each}; cat old new ${long}`, {
+    cwd,
+  });
+  expect(stdout).toBe('1001\n'.repeat(3));
+  expect(statSync(join(cwd, 'old')).mode & 0o777).toBe(0o664);
 });

@@ -1,7 +1,7 @@
 import type { ItemWriter } from '../../client/drain/delivery.ts';
 import { TfwireError } from '../../common/error.ts';
 import { NO_COLOR } from '../../common/palette.ts';
-import { refuseBinaryOnTerminal } from '../io/output.ts';
+import { descriptorNamed, refuseBinaryOnTerminal } from '../io/output.ts';
 import { paletteFor, STDOUT } from '../io/terminal.ts';
 import { ITEM_ENCODERS } from './item-encoders.ts';
 import { NpyWriter } from './npy-writer.ts';
@@ -22,7 +22,7 @@ export async function openWriter(
   signal: AbortSignal,
 ): Promise<ItemWriter & { close(): unknown }> {
   // Opening /dev/stdout afresh fails on a socket, and in a file would not move the shell's position.
-  const path = output === '-' || output === '/dev/stdout' ? undefined : output;
+  const path = descriptorNamed(output) === STDOUT ? undefined : output;
   if (format === 'npy') {
     if (path !== undefined) return new NpyWriter(path);
     throw new TfwireError('usage', 'npy is a file a tensor, so it needs a directory', { hint: 'add -o DIRECTORY' });

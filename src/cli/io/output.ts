@@ -5,7 +5,7 @@ import type { Sink } from '../../common/sink.ts';
 import { QuietExit } from '../exit.ts';
 import { writeFully } from './descriptor.ts';
 import { replaceFile } from './replace-file.ts';
-import { isTerminal, paletteFor, STDOUT } from './terminal.ts';
+import { isTerminal, paletteFor, STDERR, STDOUT } from './terminal.ts';
 
 export interface Output extends Sink {
   readonly palette: Palette;
@@ -27,15 +27,24 @@ export function refuseBinaryOnTerminal(hint: string): void {
   if (isTerminal(STDOUT)) throw new TfwireError('usage', 'refusing to write binary data to a terminal', { hint });
 }
 
+/** The descriptor that `-o` names, as in /dev/stdout. The file behind it is the shell's, and must not be replaced. */
+export function descriptorNamed(path: string | undefined): number | undefined {
+  if (path === undefined || path === '-' || path === '/dev/stdout') return STDOUT;
+  const [, fd] = /^\/(?:dev|proc\/self)\/fd\/(\d{1,9})$/.exec(path) ?? [];
+  return path === '/dev/stderr' ? STDERR : fd === undefined ? undefined : Number(fd);
+}
+
 /** Gives `produce` somewhere to write. A file is replaced only once `produce` has succeeded. */
 export async function withOutput(
   { path, binaryHint }: OutputRequest,
   produce: (output: Output) => void | Promise<void>,
 ): Promise<void> {
-  if (path === undefined || path === '-') {
+  const inherited = descriptorNamed(path);
+  if (path === undefined || inherited === STDOUT) {
     if (binaryHint) refuseBinaryOnTerminal(binaryHint);
     return produce(standardOutput());
   }
+  if (inherited !== undefined) return produce(onFile('write', path, () => outputTo(inherited, path)));
   const existing = onFile('write', path, () => statSync(path, { throwIfNoEntry: false }));
   // A device or a pipe cannot be replaced.
   if (existing && !existing.isFile()) {

@@ -1,4 +1,17 @@
-import { closeSync, openSync, readSync, realpathSync, renameSync, rmSync, type Stats, unlinkSync } from 'node:fs';
+import {
+  closeSync,
+  fchmodSync,
+  fchownSync,
+  lstatSync,
+  openSync,
+  readlinkSync,
+  readSync,
+  renameSync,
+  rmSync,
+  type Stats,
+  unlinkSync,
+} from 'node:fs';
+import { dirname, isAbsolute } from 'node:path';
 import { onFile } from '../../common/error.ts';
 import { interruptible } from '../interrupt.ts';
 import { writeFully } from './descriptor.ts';
@@ -16,9 +29,8 @@ export async function replaceFile(
   produce: (fd: number) => void | Promise<void>,
 ): Promise<void> {
   const writing = <T>(step: () => T) => onFile('write', path, step);
-  // A link must keep pointing where it does.
-  const target = existing ? realpathSync(path) : path;
-  const draft = `${target}.${process.pid}.partial`;
+  const target = writing(() => pastLinks(path));
+  const draft = `${dirname(target)}/.tfwire-${process.pid}.partial`;
   const nameless = writing(() => openSync(draft, 'wx+', existing?.mode));
   writing(() => unlinkSync(draft));
   await produce(nameless);
@@ -26,6 +38,7 @@ export async function replaceFile(
   await interruptible(async (signal) => {
     const copy = writing(() => openSync(draft, 'wx', existing?.mode));
     try {
+      if (existing) keepAccess(copy, existing);
       const block = Buffer.allocUnsafe(BLOCK_BYTES);
       for (let at = 0, length = -1; length !== 0; at += length) {
         length = writing(() => readSync(nameless, block, 0, BLOCK_BYTES, at));
@@ -40,4 +53,21 @@ export async function replaceFile(
       rmSync(draft, { force: true });
     }
   });
+}
+
+/** A link must keep pointing where it does, even at a file that is yet to be. */
+function pastLinks(path: string): string {
+  if (!lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) return path;
+  const link = readlinkSync(path);
+  return pastLinks(isAbsolute(link) ? link : `${dirname(path)}/${link}`);
+}
+
+/** Restores what the umask and a change of user took, as far as the user and the file system allow. */
+function keepAccess(fd: number, { mode, uid, gid }: Stats): void {
+  try {
+    fchmodSync(fd, mode & 0o777);
+    fchownSync(fd, uid, gid);
+  } catch {
+    // The file is still sound, with a mode no wider than the old one.
+  }
 }
