@@ -78,6 +78,8 @@ function declare(field: protobuf.Field, palette: Palette): string {
   const name = field.declaringField ? `[${nameOf(field.declaringField)}]` : (field.protoName ?? field.name);
   const given: unknown = field.options?.default;
   const spelt = field.type === 'string' || field.bytes ? JSON.stringify(given) : String(given);
-  const fallback = given === undefined ? '' : printable(` [default = ${spelt}]`);
+  // protobufjs reads the numbers of a .proto file as doubles.
+  const isRounded = field.long && typeof given === 'number' && !Number.isSafeInteger(given);
+  const fallback = given === undefined ? '' : printable(` [default = ${isRounded ? 'about ' : ''}${spelt}]`);
   return `${label}${printable(type)} ${palette.name(printable(name))} = ${palette.number(String(field.id))}${fallback};`;
 }

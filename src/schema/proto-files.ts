@@ -49,7 +49,10 @@ export class ProtoFiles {
         throw new TfwireError('input', `${path} is not UTF-8 text`, { hint: 'save it as UTF-8', cause: error });
       }
       const [, reason, line] = /^(.*?)(?: \(line (\d+)\))?$/s.exec(messageOf(error))!;
-      throw new TfwireError('input', `${path}: ${line ? `line ${line}: ` : ''}${reason}`, { cause: error });
+      throw new TfwireError('input', `${path}: ${line ? `line ${line}: ` : ''}${reason}`, {
+        hint: 'if protoc accepts the file, give what `protoc --include_imports -o FILE` writes instead',
+        cause: error,
+      });
     }
     for (const name of parsed.imports ?? []) {
       if (this.#import(name, path)) continue;
