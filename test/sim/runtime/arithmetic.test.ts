@@ -73,6 +73,8 @@ test.each([
   ['i * i is -1', 'Square', [scalar('DT_COMPLEX64', 'scomplexVal', 0, 1)], {}, '000080bf00000000'],
   ['-0.0 has its sign', 'Neg', [m.floats([0], [])], {}, '00000080'],
   ['a float loses its fraction', 'Cast', [m.floats([-2.75, 2.75])], to('DT_INT8'), 'fe02'],
+  // TensorFlow 2.19.1 gives 16777216 for this, not the nearer 16908288.
+  ['bfloat16 is rounded from a float32', 'Cast', [m.int32s([16842753])], to('DT_BFLOAT16'), '804b'],
   ['NaN is true', 'Cast', [m.floats([Number.NaN, 0])], to('DT_BOOL'), '0100'],
   [
     'a complex number loses its imaginary part',

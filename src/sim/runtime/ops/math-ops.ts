@@ -1,5 +1,5 @@
 import { Code, RpcError } from '../../../rpc/status.ts';
-import type { DType } from '../../../tensor/dtype.ts';
+import { type DType, dtypeByName } from '../../../tensor/dtype.ts';
 import { fromElements, lanesOf, storedElements } from '../../../tensor/elements.ts';
 import { storedCount, type Tensor } from '../../../tensor/tensor.ts';
 import type { Allowance } from '../memory.ts';
@@ -44,12 +44,18 @@ function isInexact({ kind }: DType): boolean {
   return kind === 'float' || kind === 'complex';
 }
 
+const FLOAT32 = dtypeByName('float32');
+/** TensorFlow makes these from a float32, which rounds twice. */
+const VIA_FLOAT32 = ['float16', 'bfloat16'];
+
 /** A complex number becomes a real one by losing its imaginary part. */
 function cast(tensor: Tensor, dtype: DType, allowance: Allowance): Tensor {
+  const [from, to] = [lanesOf(tensor.dtype), lanesOf(dtype)];
+  const via = VIA_FLOAT32.includes(dtype.name) || (dtype.name === 'complex64' && from === 1) ? FLOAT32 : tensor.dtype;
+  if (via !== tensor.dtype) return cast(cast(tensor, via, allowance), dtype, allowance);
   const count = storedCount(tensor);
   allowance.spendBytes(count * dtype.byteSize);
   const values = storedElements(tensor);
-  const [from, to] = [lanesOf(tensor.dtype), lanesOf(dtype)];
   if (from === to) return fromElements(dtype, tensor.shape, values);
   const reals = new Float64Array(count * to);
   for (let index = 0; index < count; index++) reals[index * to] = Number(values[index * from]);

@@ -32,6 +32,7 @@ export const OPTIMIZER_OPS: Record<string, Op> = {
   Neg: defineOp({
     summary: '-x',
     ...UNARY,
+    attrs: { T: attr.type(NUMBER_DTYPES.filter(({ kind }) => kind !== 'uint')) },
     run: ({ inputs: [x], env }) => [combine(NEGATE_LEFT, x!, x!, env.allowance)],
   }),
 
@@ -45,7 +46,9 @@ export const OPTIMIZER_OPS: Record<string, Op> = {
     summary: '(x - y) * (x - y), with broadcasting',
     inputs: { x: 'T', y: 'T' },
     outputs: { z: 'T' },
-    attrs: { T: attr.type(NUMBER_DTYPES.filter(({ kind }) => kind !== 'complex')) },
+    attrs: {
+      T: attr.type(NUMBER_DTYPES.filter(({ kind, bits }) => kind === 'float' || (kind === 'int' && bits >= 32))),
+    },
     run({ inputs: [x, y], env }) {
       const difference = combine(SUBTRACT, x!, y!, env.allowance);
       return [combine(MULTIPLY, difference, difference, env.allowance)];
@@ -67,7 +70,7 @@ export const OPTIMIZER_OPS: Record<string, Op> = {
     summary: 'Repeats a tensor to fill a shape',
     inputs: { input: 'T', shape: 'Tidx' },
     outputs: { output: 'T' },
-    attrs: { T, Tidx: INDEX_TYPE },
+    attrs: { T: attr.type([...NUMBER_DTYPES, dtypeByName('bool')]), Tidx: INDEX_TYPE },
     run({ inputs: [input, sizes], env }) {
       const shape = shapeIn(sizes!);
       const output = combine(LEFT, input!, fromElements(input!.dtype, shape, []), env.allowance);
