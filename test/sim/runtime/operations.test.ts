@@ -178,6 +178,15 @@ describe('a dequeue', () => {
     expect(await context.fetch(m.handle(2))).toEqual([8]);
   });
 
+  test('is waited for by WaitQueueDone in an async context', async () => {
+    const { worker, context } = await startContext({ async: true });
+    const waiting = context.run(dequeue(1));
+    await context.waitingOp(1);
+    const done = (options) => worker.call('WaitQueueDone', { contextId: 1 }, options);
+    await expect(done({ timeoutMs: 200 })).rejects.toThrow('DEADLINE_EXCEEDED');
+    await Promise.all([done(), waiting, context.run(enqueue(8))]);
+  });
+
   test('that is cancelled takes nothing, and does not poison an async context', async () => {
     const { context } = await startContext({ async: true });
     const cancel = new AbortController();

@@ -91,6 +91,10 @@ export class Context implements Setting {
     this.handles.explain(id, 'has not finished yet. To wait for it, name it in control_op_ids.');
   }
 
+  allEnded(): Promise<unknown> {
+    return Promise.all(this.unfinished.values());
+  }
+
   /** The ends of those of the ops that are still waiting. */
   endsOf(ids: readonly Long[]): Promise<unknown>[] {
     return ids.flatMap((id) => this.unfinished.get(opKey(id)) ?? []);

@@ -45,16 +45,17 @@ export function eagerService(contexts: Contexts): Handlers<'tensorflow.eager.Eag
       }
     },
 
-    WaitQueueDone({ contextId, opId }) {
-      const { poison } = contexts.get(contextId);
+    async WaitQueueDone({ contextId, opId }) {
+      const context = contexts.get(contextId);
       if (opId.length > 0) {
         throw new RpcError(
           Code.UNIMPLEMENTED,
           'EagerServiceImpl::WaitQueueDone is not implemented for particular op IDs.',
         );
       }
-      // No reply goes out before its op has ended, so whatever the caller has had answered is done.
-      if (poison) throw poison;
+      // Only an async context has a queue. In any other, an op belongs to the call that runs it.
+      if (context.async) await context.allEnded();
+      if (context.poison) throw context.poison;
       return {};
     },
 
