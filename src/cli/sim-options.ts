@@ -3,6 +3,7 @@ import { expectLargeHeap } from '../common/heap.ts';
 import type { Cluster } from '../sim/cluster.ts';
 import { MAX_CORES, MAX_DEPTH, MAX_PORT, MAX_WORKERS } from '../sim/limits.ts';
 import type { SimFlags } from '../sim/scenario/plan.ts';
+import { notice } from './io/notice.ts';
 import { duration, integer } from './option-values.ts';
 
 /** With more workers than this, more collections are a lesser cost than a larger heap. */
@@ -31,7 +32,7 @@ export function simOptions(): Option[] {
 
 /** Loads the simulator, which most runs of most commands never need. */
 export async function startCluster(options: SimOptions): Promise<Cluster> {
-  const cluster = await (await import('../sim/start.ts')).startCluster(options);
+  const cluster = await (await import('../sim/start.ts')).startCluster(options, notice);
   if (cluster.workers.length > MANY_WORKERS) expectLargeHeap();
   return cluster;
 }

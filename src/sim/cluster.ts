@@ -12,6 +12,7 @@ export interface ClusterOptions {
   clock: Clock;
   /** Never the seed's: a client must be able to tell this run from the last. */
   newIncarnation(): Long;
+  notice?: Surroundings['notice'];
 }
 
 /** The workers of one scenario, each on its own loopback port. */
@@ -42,7 +43,7 @@ export class Cluster implements Controlled {
 
   private constructor(
     private readonly plan: Plan,
-    { clock, newIncarnation }: ClusterOptions,
+    { clock, newIncarnation, notice }: ClusterOptions,
   ) {
     this.callLog = new CallLog(clock);
     this.ports = plan.workers.map((_, index) => new Port(plan.port && plan.port + index));
@@ -52,6 +53,7 @@ export class Cluster implements Controlled {
     this.around = {
       clock,
       newIncarnation,
+      notice,
       callLog: this.callLog,
       simulatorService: simulatorService(this),
       addresses: () => this.addresses,

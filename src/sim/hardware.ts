@@ -1,3 +1,4 @@
+import type { Call } from '../rpc/services.ts';
 import type { Init } from '../schema/codec.ts';
 import type { WorkerHeartbeatRequest, WorkerHeartbeatResponse } from '../schema/generated/messages.ts';
 import type { Tensor, TensorSpec } from '../tensor/tensor.ts';
@@ -8,6 +9,8 @@ export interface Caller {
   readonly lease?: number | undefined;
   /** Read it only before waiting: it may be made on demand. */
   readonly signal: AbortSignal;
+  /** The gRPC call that runs the op. */
+  readonly call: Call;
 }
 
 /**

@@ -99,6 +99,8 @@ export class Life {
     this.note('WARN', 'received a shutdown signal');
     this.reactToSignal();
     if (this.state === 'running') this.become('preempted');
+    // A timer, however short, would let a waiting dequeue through first.
+    if (graceMs === 0 && this.preemption.remainingMs !== undefined) this.end(EXIT_CODE.preempted, 'preempted');
   }
 
   failInternally(message: string): void {

@@ -1,13 +1,13 @@
 import { randomFillSync } from 'node:crypto';
 import Long from 'long';
 import { systemClock } from './clock.ts';
-import { Cluster } from './cluster.ts';
+import { Cluster, type ClusterOptions } from './cluster.ts';
 import { loadPlan } from './scenario/load.ts';
 import type { SimFlags } from './scenario/plan.ts';
 
 /** Starts the cluster that the flags describe, on the real clock. Nothing listens if anything is wrong with them. */
-export async function startCluster(flags: SimFlags): Promise<Cluster> {
-  return Cluster.start(await loadPlan(flags), { clock: systemClock, newIncarnation });
+export async function startCluster(flags: SimFlags, notice?: ClusterOptions['notice']): Promise<Cluster> {
+  return Cluster.start(await loadPlan(flags), { clock: systemClock, newIncarnation, notice });
 }
 
 function newIncarnation(): Long {

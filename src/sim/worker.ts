@@ -1,7 +1,8 @@
 import type Long from 'long';
 import { messageOf } from '../common/error.ts';
+import { plural } from '../common/text.ts';
 import { SIMULATOR_PRODUCT } from '../rpc/identity.ts';
-import type { Handlers } from '../rpc/services.ts';
+import type { Call, Handlers } from '../rpc/services.ts';
 import type { Init } from '../schema/codec.ts';
 import type { WorkerState } from '../schema/generated/messages.ts';
 import { Alarm } from './alarm.ts';
@@ -10,11 +11,13 @@ import { Conditions } from './faults/conditions.ts';
 import type { Victim } from './faults/fault.ts';
 import { Schedule } from './faults/schedule.ts';
 import { EXIT_CODE, Life } from './life.ts';
+import type { CoreQueue } from './outfeed/core-queue.ts';
 import { Outfeed } from './outfeed/outfeed.ts';
 import { Feeder } from './produce/feeder.ts';
 import { Runtime } from './runtime/runtime.ts';
 import type { WorkerPlan } from './scenario/plan.ts';
 import type { CallLog } from './server/call-log.ts';
+import type { Arrival } from './server/dispatcher.ts';
 import type { Port } from './server/port.ts';
 import { RpcServer } from './server/rpc-server.ts';
 
@@ -25,6 +28,8 @@ export interface Surroundings {
   readonly simulatorService: Handlers<'tfwire.Simulator'>;
   newIncarnation(): Long;
   addresses(): string[];
+  /** Tells whoever runs the cluster of something that no client can. */
+  readonly notice: ((message: string) => void) | undefined;
   /** Told of each ending, with a promise that the worker's last answers have gone out. */
   onEnded(flushed: Promise<unknown>): void;
 }
@@ -44,6 +49,9 @@ export class Worker implements Victim {
   private runtime: Runtime;
   private server: RpcServer | undefined;
   private restarts = 0;
+  private hasStarved = false;
+  /** The request that each call is serving. */
+  private readonly arrivals = new WeakMap<Call, Arrival>();
 
   constructor(
     readonly index: number,
@@ -53,7 +61,12 @@ export class Worker implements Victim {
   ) {
     const { clock } = around;
     const { feeds } = plan;
-    this.outfeed = new Outfeed({ cores: feeds.length, depth: (core) => feeds[core]!.depth, clock });
+    this.outfeed = new Outfeed({
+      cores: feeds.length,
+      depth: (core) => feeds[core]!.depth,
+      clock,
+      onStarved: (queue) => this.starve(queue),
+    });
     this.outfeedId = around.newIncarnation();
     this.feeders = feeds.map((feed, core) => new Feeder(this.outfeed.queues[core]!, feed, clock));
     this.life = new Life({
@@ -85,6 +98,10 @@ export class Worker implements Victim {
     this.life.end(EXIT_CODE.killed, 'restarting');
     if (downtimeMs > 0) this.comeback.set(downtimeMs);
     else await this.comeBack();
+  }
+
+  waitingDequeues(): Arrival[] {
+    return [...this.outfeed.waitingCalls].map((call) => this.arrivals.get(call)!);
   }
 
   /** Ends it, and calls off the rest of the scenario. */
@@ -167,7 +184,8 @@ export class Worker implements Victim {
       },
       traffic: {
         record: (method, bytes, request) => this.around.callLog.record(index, method, bytes, request),
-        admit(arrival) {
+        admit: (arrival) => {
+          this.arrivals.set(arrival.call, arrival);
           schedule.count(arrival);
           return conditions.admit(arrival);
         },
@@ -197,6 +215,13 @@ export class Worker implements Victim {
     this.runtime.close();
     this.conditions.liftAll();
     this.around.onEnded(flushed);
+  }
+
+  private starve({ device, produced }: CoreQueue): void {
+    if (this.hasStarved) return;
+    this.hasStarved = true;
+    const why = `the outfeed of TPU:${device} has ended after ${plural(produced, 'item')}`;
+    this.around.notice?.(`worker ${this.index}: a dequeue will wait for ever, since ${why}; --steps gives more`);
   }
 
   private stallQueues(): void {

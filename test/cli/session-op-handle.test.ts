@@ -139,3 +139,9 @@ describe('op run', () => {
     expect(await run(`op run ${line}`)).toMatchObject({ status, stderr: expect.stringContaining(words) });
   });
 });
+
+test('a dequeue past the end of the outfeed is told why it waits', async () => {
+  const dequeue = 'op run OutfeedDequeue --device TPU:1 --attr dtype=int32 --attr shape=[] --timeout 1s';
+  const { status, stderr } = await tfwire(`${dequeue} --sim --outfeed int32[] --steps 0`.split(' '));
+  expect([status, stderr]).toEqual([5, expect.stringContaining('the outfeed of TPU:1 has ended after 0 items')]);
+});

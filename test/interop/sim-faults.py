@@ -46,4 +46,8 @@ with host(0):
     seen["shutdown"] = heartbeat(shutdown_mode="SHUTDOWN_AFTER_TIMEOUT", exit_code={"exit_code": 42})
 with host(1):
     seen["eager"] = until_failure(dequeue)
+with host(2):
+    seen["failed"] = [until_failure(dequeue), int(dequeue(0)), int(dequeue(1))]
+with host(3):
+    seen["no grace"] = until_failure(lambda core: dequeue(0))
 print(json.dumps(seen))

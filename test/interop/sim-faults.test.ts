@@ -4,10 +4,12 @@ import { expect, test } from 'vitest';
 import { jsonLines, ROOT, tempDir, tfwire } from '../support/cli.ts';
 import { PYTHON, TENSORFLOW_ENV } from './support/peers.ts';
 
-const SCENARIO = `workers: 3
+const SCENARIO = `workers: 5
   outfeed { tensors: "int32[]" fill: STEP }
   fault { worker: [0, 2] at_step: 3 crash {} }
-  fault { worker: 1 at_step: 3 preempt {} }`;
+  fault { worker: 1 at_step: 3 preempt {} }
+  fault { worker: 3 at_step: 3 fail { status: INTERNAL } }
+  fault { worker: 4 at_step: 3 preempt { grace: "0" } }`;
 
 test('TensorFlow finds the workers in TF_CONFIG, and meets each fault after exactly the items before it', async () => {
   const scenario = join(tempDir(), 'scenario.txtpb');
@@ -27,7 +29,10 @@ test('TensorFlow finds the workers in TF_CONFIG, and meets each fault after exac
       [2, 'RECEIVED_SHUTDOWN_SIGNAL'],
       [3, 'RECEIVED_SHUTDOWN_SIGNAL'],
     ],
+    failed: [[0, 0, 1, 1, 2, 2], 3, 3],
+    'no grace': [0, 1, 2],
     shutdown: 'SHUTTING_DOWN',
   });
-  expect(states.map(({ exitCode }) => exitCode)).toEqual([137, 42, 137]);
+  expect(states.map(({ exitCode }) => exitCode)).toEqual([137, 42, 137, null, 143]);
+  expect(states[4].delivered).toBe(3);
 });

@@ -17,14 +17,23 @@ export function fail(spec: Scenario_Fail): Fault {
   return {
     about: about(times),
     timing: 'fetched',
-    apply({ conditions }) {
+    apply(victim, step) {
       let left = times;
-      conditions.impose({
+      const nextFailure = () => {
+        left--;
+        return new RpcError(status, spec.message || `Injected failure ${times - left} of ${times}.`);
+      };
+      // A dequeue that is waiting for the step would get its item, and the failure would then hit the fetch of it.
+      for (const arrival of step === undefined ? [] : victim.waitingDequeues()) {
+        if (left > 0 && calls.matches(arrival)) arrival.call.fail(nextFailure());
+      }
+      if (left === 0) return;
+      victim.conditions.impose({
         about: () => about(left),
         intercept(arrival, grip) {
           if (!calls.matches(arrival)) return;
-          if (--left === 0) grip.lift();
-          throw new RpcError(status, spec.message || `Injected failure ${times - left} of ${times}.`);
+          if (left === 1) grip.lift();
+          throw nextFailure();
         },
       });
     },

@@ -1,5 +1,6 @@
 import type { Life } from '../life.ts';
 import type { Feed, Feeder } from '../produce/feeder.ts';
+import type { Arrival } from '../server/dispatcher.ts';
 import type { Conditions } from './conditions.ts';
 
 /** A worker, as far as faults can reach into it. */
@@ -8,6 +9,8 @@ export interface Victim {
   readonly conditions: Conditions;
   /** By core. */
   readonly feeders: readonly Feeder[];
+  /** The requests in which a dequeue is waiting for an item. */
+  waitingDequeues(): Arrival[];
   /** Resolves once the worker is back, or at once if it is to stay down for a while. */
   restart(downtimeMs: number): Promise<void>;
 }

@@ -1,5 +1,5 @@
 import { formatBytes, formatCount } from '../../common/text.ts';
-import type { Handlers } from '../../rpc/services.ts';
+import type { Call, Handlers } from '../../rpc/services.ts';
 import { formatSignature, sameSignature, signatureBytes, toSignature } from '../../rpc/signature.ts';
 import { Code, RpcError } from '../../rpc/status.ts';
 import type { Init } from '../../schema/codec.ts';
@@ -21,6 +21,8 @@ export interface OutfeedOptions {
   cores: number;
   depth(core: number): number;
   clock: Clock;
+  /** Told when a dequeue waits at an outfeed that will never have another item. */
+  onStarved?(queue: CoreQueue): void;
 }
 
 /** A worker's outfeed queues, as its ops and its drains see them. */
@@ -28,12 +30,20 @@ export class Outfeed {
   readonly queues: readonly CoreQueue[];
   private readonly leases: Leases;
   private readonly clock: Clock;
+  private readonly onStarved: OutfeedOptions['onStarved'];
+  private readonly waiting = new Set<Caller>();
   private enqueuedBytes = 0;
 
-  constructor({ cores, depth, clock }: OutfeedOptions) {
+  constructor({ cores, depth, clock, onStarved }: OutfeedOptions) {
     this.queues = Array.from({ length: cores }, (_, core) => new CoreQueue(core, depth(core)));
     this.leases = new Leases((device) => this.queueOf(device), clock);
     this.clock = clock;
+    this.onStarved = onStarved;
+  }
+
+  /** The calls in which a dequeue is waiting, oldest first. */
+  get waitingCalls(): Set<Call> {
+    return new Set([...this.waiting].map(({ call }) => call));
   }
 
   readonly controlHandlers: Handlers<'tfwire.OutfeedControl'> = {
@@ -58,6 +68,7 @@ export class Outfeed {
     }
     const queue = this.queueOf(core);
     const takeNext = (): readonly Tensor[] | undefined => {
+      if (queue.ended && queue.idle) this.onStarved?.(queue);
       if (!queue.canTake) return undefined;
       checkSignature(core, specs, queue.nextSpecs!);
       const item = queue.take();
@@ -65,7 +76,12 @@ export class Outfeed {
       queue.deliver(item);
       return tensors;
     };
-    return takeNext() ?? whenPossible([queue], caller.signal, takeNext).finally(queue.addReader());
+    const ready = takeNext();
+    if (ready) return ready;
+    this.waiting.add(caller);
+    return whenPossible([queue], caller.signal, takeNext)
+      .finally(queue.addReader())
+      .finally(() => this.waiting.delete(caller));
   }
 
   enqueue(core: number, tensors: readonly Tensor[], caller: Caller): void | Promise<void> {

@@ -8,7 +8,7 @@ import type { Hardware } from '../hardware.ts';
 import type { Device, DeviceSet } from './devices.ts';
 import { exhausted, invalid } from './errors.ts';
 import type { FunctionLibrary } from './graph/functions.ts';
-import type { Plan, PlanNode } from './graph/plan.ts';
+import { atNode, type Plan, type PlanNode } from './graph/plan.ts';
 import { runPlan } from './graph/run-plan.ts';
 import { MAX_CALL_DEPTH } from './limits.ts';
 import { Allowance, readTensor } from './memory.ts';
@@ -43,7 +43,7 @@ export async function execute<T>(setting: Setting, call: Call, work: (execution:
   try {
     if (causes.some(({ aborted }) => aborted)) stop();
     signal.throwIfAborted();
-    return await work(new Execution(setting, controller, new Allowance(), 0));
+    return await work(new Execution(setting, call, controller, new Allowance(), 0));
   } catch (error) {
     throw toStatus(signal.aborted ? signal.reason : error);
   } finally {
@@ -61,6 +61,7 @@ export class Execution implements Environment {
 
   constructor(
     private readonly setting: Setting,
+    readonly call: Call,
     private readonly controller: AbortController,
     readonly allowance: Allowance,
     private readonly callDepth: number,
@@ -73,7 +74,7 @@ export class Execution implements Environment {
   }
 
   inStep(step: string): Execution {
-    return new Execution({ ...this.setting, step }, this.controller, this.allowance, this.callDepth);
+    return new Execution({ ...this.setting, step }, this.call, this.controller, this.allowance, this.callDepth);
   }
 
   abort(reason: Error): void {
@@ -96,11 +97,16 @@ export class Execution implements Environment {
     }
     checkInputs({ name, op: fn.op, attrs: {} }, inputs);
     const setting = { ...this.setting, library: fn.library };
-    return new Execution(setting, this.controller, this.allowance, this.callDepth + 1).run(fn.plan, inputs, device);
+    return new Execution(setting, this.call, this.controller, this.allowance, this.callDepth + 1).run(
+      fn.plan,
+      inputs,
+      device,
+    );
   }
 
   /** Nodes that ask for no device run on `usual`. */
   run(plan: Plan, feeds: readonly Tensor[], usual: Device): Promise<readonly Tensor[]> {
+    this.checkDevices(plan, usual);
     return runPlan(plan, feeds, {
       allowance: this.allowance,
       signal: this.signal,
@@ -117,6 +123,17 @@ export class Execution implements Environment {
     const method = methodOf('tensorflow.eager.EagerService', 'Enqueue');
     const { queueResponse } = await peers.call(task, method, request, this.signal);
     return queueResponse[0]?.tensor.map(readTensor) ?? [];
+  }
+
+  /** As in TensorFlow, a step with a node that has nowhere to run is refused before any node has had an effect. */
+  private checkDevices({ nodes }: Plan, usual: Device): void {
+    for (const { def, kernel } of nodes) {
+      try {
+        if (kernel.op.runs !== 'resource') this.session.clusterDevices.place(def.device, usual, false);
+      } catch (error) {
+        throw atNode(error, def);
+      }
+    }
   }
 
   private runNode({ def, kernel }: PlanNode, inputs: readonly Tensor[], usual: Device): Outputs {

@@ -12,7 +12,7 @@ export type AnyHandler = UnaryHandler<unknown, unknown> | StreamHandler<unknown,
 export interface Arrival {
   readonly method: Method;
   readonly request: unknown;
-  readonly call: Call;
+  readonly call: Call & Pick<ServedCall, 'fail'>;
 }
 
 /** What a worker does with every request before its handler sees it. */

@@ -125,7 +125,9 @@ test('a function reaches the handles, variables and devices of tasks that cluste
   ];
   await here.run(register(m.functionDef('f', [{ name: 'v', type: m.DT_RESOURCE }], nodes, { y: 'read:value:0' })));
   const item = call(-1, 'f', [m.handle(1, 0, m.cpu(1))]);
-  await expect(here.run(item)).rejects.toThrow(`${m.cpu(1)} unknown device`);
+  await expect(here.run(item)).rejects.toThrow(
+    `INVALID_ARGUMENT: Could not satisfy device specification '${m.tpu(1, 1)}'`,
+  );
   await workers[0].call('UpdateContext', {
     contextId: 1,
     contextViewId: 1,

@@ -11,6 +11,7 @@ const GRAPH = [
   m.node('put', 'OutfeedEnqueue', ['x'], FLOAT, '/task:1/device:TPU:1'),
   m.node('take', 'OutfeedDequeue', [], { ...FLOAT, device_ordinal: { i: 1 } }, m.cpu(1)),
   m.node('sum', 'AddV2', ['take', 'x'], { T: m.type(m.DT_FLOAT) }),
+  m.node('nowhere', 'Identity', ['take'], { T: m.type(m.DT_FLOAT) }, '/job:worker/task:7'),
   m.node('lacking', 'Cos', ['x']),
 ];
 
@@ -63,6 +64,13 @@ test('a wrong step is refused, and the session goes on', async () => {
   expect((await session.call('RunStep', { target: ['zz'], storeErrorsInResponseBody: true })).statusCode).toBe(5);
   expect(await session.run({ x: 1, fetch: ['x'], requestId: 7 })).toEqual([1]);
   await expect(session.run({ x: 1, fetch: ['x'], requestId: 7 })).rejects.toThrow('received twice');
+});
+
+test('a step with a node that has no device is refused before it takes an item', async () => {
+  const session = await openSession((await startWorkers(2)).worker);
+  for (const x of [1, 2]) await session.run({ x, target: ['put'] });
+  await expect(session.run({ fetch: ['nowhere'] })).rejects.toThrow('Could not satisfy device specification');
+  expect(await session.run({ fetch: ['take'] })).toEqual([1]);
 });
 
 test('a graph grows by versions, and a refused extension adds nothing', async () => {

@@ -1,3 +1,4 @@
+import type { Call } from '../../../rpc/services.ts';
 import { type DType, dtypeByName } from '../../../tensor/dtype.ts';
 import type { Tensor } from '../../../tensor/tensor.ts';
 import type { Hardware } from '../../hardware.ts';
@@ -18,6 +19,7 @@ export interface Environment {
   readonly allowance: Allowance;
   /** Aborted when the op should stop waiting. */
   readonly signal: AbortSignal;
+  readonly call: Call;
   send(key: RendezvousKey, tensor: Tensor): void;
   receive(key: RendezvousKey): Tensor | Promise<Tensor>;
   callFunction(name: string, inputs: readonly Tensor[], device: Device): Outputs;

@@ -127,7 +127,7 @@ function dequeue(
   // An item too large to return has to stay in the outfeed.
   env.allowance.checkBytes(specs.reduce((sum, { dtype, shape }) => sum + dtype.byteSize * elementCount(shape), 0));
   const lease = attrs[LEASE_ATTR].toNumber();
-  const caller = { lease: lease === NO_LEASE ? undefined : lease, signal: env.signal };
+  const caller = { lease: lease === NO_LEASE ? undefined : lease, signal: env.signal, call: env.call };
   return env.hardware.dequeue(ordinal < 0 ? device.index : ordinal, specs, caller);
 }
 
