@@ -10,7 +10,7 @@ import { type ByteSource, sourceOf } from '../wire/frames/source.ts';
 import type { MessageParser } from '../wire/parse/parse-message.ts';
 import type { Prose } from '../wire/pasted/choose.ts';
 import { checkMessage, fitsType } from '../wire/walk/check.ts';
-import { openInput } from './io/input.ts';
+import type { Input } from './io/input.ts';
 import { notice } from './io/notice.ts';
 import {
   type InputOptions,
@@ -45,12 +45,8 @@ export interface FoundTensor {
  * The tensors in FILE, standard input or `-d`: .npy, TensorProto in any form and framing, or our own JSON.
  * Each batch comes as soon as its bytes have, and the tensors before a damaged one come before its error.
  */
-export async function* tensorBatches(
-  file: string | undefined,
-  options: InputOptions = {},
-): AsyncGenerator<Iterable<FoundTensor>> {
+export async function* tensorBatches(source: Input, options: InputOptions = {}): AsyncGenerator<Iterable<FoundTensor>> {
   const { type } = TENSOR_PROTO;
-  const source = openInput(file, options.data);
   const fits = (bytes: Buffer) => fitsType(type, bytes);
   const input =
     (options.from ?? 'auto') === 'auto' && opensAsJsonLines(source)
@@ -82,8 +78,8 @@ export async function* tensorBatches(
 }
 
 /** Every tensor of `tensorBatches`, one at a time. */
-export async function* readTensors(file: string | undefined, options: InputOptions = {}): AsyncGenerator<Tensor> {
-  for await (const batch of tensorBatches(file, options)) for (const { tensor } of batch) yield tensor;
+export async function* readTensors(source: Input): AsyncGenerator<Tensor> {
+  for await (const batch of tensorBatches(source)) for (const { tensor } of batch) yield tensor;
 }
 
 /** Pasted text is read to its end first, which would keep a live drain from showing. */

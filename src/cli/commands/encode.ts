@@ -20,7 +20,6 @@ interface EncodeOptions extends OutputOptions, SchemaOptions {
   discardUnknown?: boolean;
 }
 
-const PATIENCE_MS = 1000;
 const START_EMPTY = "add -d '' to start from an empty one";
 
 export function encodeCommand(): TfwireCommand {
@@ -87,11 +86,9 @@ async function encode(typeName: string, file: string | undefined, options: Encod
   }
 }
 
-/** A script may leave standard input open and never write to it, which looks just like a slow producer. */
 async function inputToSet(): Promise<Input> {
   if (isTerminal(STDIN)) return openInput(undefined, '');
-  const timer = setTimeout(() => notice(`waiting for a message on standard input; ${START_EMPTY}`), PATIENCE_MS);
-  return awaitStandardInput().finally(() => clearTimeout(timer));
+  return awaitStandardInput(`waiting for a message on standard input; ${START_EMPTY}`);
 }
 
 function* messagesOf(type: protobuf.Type, input: Input, options: ParseOptions, edit?: Edit): Generator<Uint8Array[]> {

@@ -3,9 +3,11 @@ import { fileError, onFile, TfwireError } from '../../common/error.ts';
 import { MAX_MESSAGE_BYTES } from '../../common/limits.ts';
 import { type ByteSource, sourceOf } from '../../wire/frames/source.ts';
 import { readSome, readSomeLater } from './descriptor.ts';
+import { notice } from './notice.ts';
 import { isTerminal, STDIN } from './terminal.ts';
 
 const CHUNK_BYTES = 256 * 1024;
+export const PATIENCE_MS = 1000;
 
 /** A file, standard input or the text of `-d`. */
 export interface Input extends ByteSource {
@@ -18,8 +20,7 @@ export interface Input extends ByteSource {
 export function openInput(file: string | undefined, data?: string): Input {
   if (data !== undefined) {
     if (file !== undefined) throw new TfwireError('usage', `both a file (${file}) and -d were given; give one`);
-    const bytes = Buffer.from(data);
-    return { name: '-d', size: bytes.length, ...sourceOf(bytes) };
+    return inputOf('-d', Buffer.from(data));
   }
   if (file !== undefined && file !== '-') {
     return descriptorInput(
@@ -33,12 +34,21 @@ export function openInput(file: string | undefined, data?: string): Input {
   return descriptorInput(STDIN, 'stdin');
 }
 
-/** Standard input, once something has come on it or it has ended. Timers run during the wait. */
-export async function awaitStandardInput(): Promise<Input> {
+export function inputOf(name: string, bytes: Buffer): Input {
+  return { name, size: bytes.length, ...sourceOf(bytes) };
+}
+
+/**
+ * Standard input, once something has come on it or it has ended. A script may leave it open and never write to it,
+ * which looks just like a slow producer, so `waiting` is said after a while.
+ */
+export async function awaitStandardInput(waiting: string): Promise<Input> {
+  const timer = setTimeout(() => notice(waiting), PATIENCE_MS);
   const first = Buffer.allocUnsafe(CHUNK_BYTES);
   const length = await readSomeLater(STDIN, first).catch((error: unknown) => {
     throw fileError('read', 'stdin', error);
   });
+  clearTimeout(timer);
   return descriptorInput(STDIN, 'stdin', first.subarray(0, length));
 }
 

@@ -30,10 +30,11 @@ export async function parseInput(text: string, dtypeId: number | null | undefine
 
 /** A tensor on the command line: `[1,2]`, `float32:3`, `int64[2,2]:0`, `string:@FILE`, tensor JSON or a file. */
 export async function readTensorArgument(text: string, dtypeId: number | null | undefined): Promise<Tensor> {
-  if (text === '-' || existsSync(text)) return onlyTensor(text, readTensors(text));
-  if (text.trimStart().startsWith('{')) return onlyTensor(text, readTensors(undefined, { data: text }));
+  if (text === '-' || existsSync(text)) return onlyTensor(text, readTensors(openInput(text)));
+  if (text.trimStart().startsWith('{')) return onlyTensor(text, readTensors(openInput(undefined, text)));
   const [, name, shape, values = ''] = /^([A-Za-z][\w.]*)(\[[\d,\s]*\])?[:=](.*)$/s.exec(text) ?? [];
-  if (name === undefined && /^[\w./-]*[./][A-Za-z]\w*$/.test(text)) return onlyTensor(text, readTensors(text));
+  if (name === undefined && /^[\w./-]*[./][A-Za-z]\w*$/.test(text))
+    return onlyTensor(text, readTensors(openInput(text)));
   return within(`"${text.slice(0, 40)}"`, () => {
     if (name === undefined) return parseTensorValues(text, dtypeById(dtypeId ?? 0));
     const dtype = dtypeByName(name);

@@ -9,7 +9,9 @@ import { parseShape } from '../../../tensor/spec.ts';
 import type { Tensor } from '../../../tensor/tensor.ts';
 import { addClientOptions, type ClientOptions, sessionOption, withClient } from '../../client-options.ts';
 import { TfwireCommand } from '../../command.ts';
+import { type Input, openInput } from '../../io/input.ts';
 import { notice } from '../../io/notice.ts';
+import { optionalStandardInput } from '../../io/optional-input.ts';
 import { type ListingFormat, listingFormatOption, printListing } from '../../listing.ts';
 import { integerList, optionValue, repeated } from '../../option-values.ts';
 import { readTensors } from '../../tensor-input.ts';
@@ -38,7 +40,7 @@ export function outfeedPushCommand(): TfwireCommand {
     .option('--shape <shape>', 'reshape -d, or fill this shape with its one value', optionValue(parseShape))
     .option('--tuple', 'push all the tensors as one item')
     .option('--device <n>', 'the core, from 0; may be a list (default: 0)', integerList)
-    .option('--close', 'then end the outfeed of --device, or of every core; alone, push nothing')
+    .option('--close', 'then end the outfeed of --device, or of every core; with no input, only that')
     .addOption(listingFormatOption())
     .addOption(sessionOption());
   return addClientOptions(command)
@@ -56,18 +58,22 @@ async function push(files: string[], options: PushOptions): Promise<void> {
   await withClient(options, async (workers) => {
     const { results, failures } = await eachWorker(workers, async (worker) => {
       const devices = await chooseDevices(worker, options.device ?? [0]);
-      let pushed = 0;
+      const counts = devices.map((device) => ({ worker: worker.index, device, pushed: 0 }));
       await withSession(worker, options.session, async (session) => {
         for (const item of items) {
-          for (const device of devices) await pushItem(session, device, item);
-          pushed++;
+          for (const count of counts) {
+            await pushItem(session, count.device, item);
+            count.pushed++;
+          }
         }
       }).catch((error: unknown) => {
-        if (pushed > 0) notice(`${worker.label} took the first ${plural(pushed, 'item')} of ${items.length}`);
+        for (const { device, pushed } of counts.filter((count) => count.pushed > 0)) {
+          notice(`${worker.label}, device ${device} took the first ${plural(pushed, 'item')} of ${items.length}`);
+        }
         throw error;
       });
       if (options.close) await endOutfeed(worker, await chooseDevices(worker, options.device));
-      return devices.map((device) => ({ worker: worker.index, device, pushed, ended: Boolean(options.close) }));
+      return counts.map((count) => ({ ...count, ended: Boolean(options.close) }));
     });
     if (options.format === 'json')
       printListing(
@@ -84,8 +90,13 @@ async function tensorsToPush(files: readonly string[], { data, dtype, shape, clo
     throw new TfwireError('usage', '--dtype and --shape describe -d values', { hint: 'a file carries its own' });
   }
   const tensors: Tensor[] = [];
-  for (const file of files.length > 0 || data || close ? files : ['-']) {
-    for await (const tensor of readTensors(file)) tensors.push(tensor);
+  const read = async (input: Input) => {
+    for await (const tensor of readTensors(input)) tensors.push(tensor);
+  };
+  for (const file of files) await read(openInput(file));
+  if (files.length === 0 && !data) {
+    const input = close ? await optionalStandardInput() : openInput(undefined);
+    if (input) await read(input);
   }
   return [...tensors, ...(data ?? []).map((text) => within('-d', () => parseTensorValues(text, dtype, shape)))];
 }

@@ -4,6 +4,7 @@ import { Out } from '../../../common/out.ts';
 import { plural } from '../../../common/text.ts';
 import { parseSlice, type Slice, sliceTensor } from '../../../tensor/slice.ts';
 import { TfwireCommand } from '../../command.ts';
+import { openInput } from '../../io/input.ts';
 import { notice } from '../../io/notice.ts';
 import { withOutput } from '../../io/output.ts';
 import { addInputOptions, type InputOptions } from '../../messages-input.ts';
@@ -61,7 +62,7 @@ async function show(file: string | undefined, options: ShowOptions): Promise<voi
   await withOutput({ path: options.output, binaryHint }, async (output) => {
     const out = new Out(output);
     const write = await tensorWriter(options, output.palette, out);
-    for await (const batch of tensorBatches(file, options)) {
+    for await (const batch of tensorBatches(openInput(file, options.data), options)) {
       try {
         for (const { tensor, place } of batch) {
           within(place, () => write(slice ? sliceTensor(tensor, slice) : tensor, shown === 0));
