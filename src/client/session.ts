@@ -48,7 +48,7 @@ export class Session {
     const { incarnation } = await worker.identify();
     await createSession(worker, request);
     await createContext(worker, request, 0).catch(async (error: unknown) => {
-      await Session.close(worker, request.sessionHandle, tidyingUp()).catch(ignore);
+      await Session.abandon(worker, request.sessionHandle);
       throw error;
     });
     // A restart between the two calls has taken the session, and left only its context.
@@ -68,6 +68,11 @@ export class Session {
       worker.call(methodOf(EAGER, 'CloseContext'), context, options),
       deleteSession(worker, handle, options),
     ]);
+  }
+
+  /** Closes a session that turned out not to be wanted, after Ctrl-C too. Never fails. */
+  static abandon(worker: Worker, handle: string): Promise<void> {
+    return Session.close(worker, handle, tidyingUp()).catch(ignore);
   }
 
   private static async existing(worker: Worker, handle: string): Promise<Session> {
@@ -96,7 +101,8 @@ export class Session {
     const session = new Session(worker, request.sessionHandle, identity.task, identity);
     await createSession(worker, request);
     await createContext(worker, request, TEMPORARY_KEEP_ALIVE_SECS).catch(async (error: unknown) => {
-      await session.discard();
+      // Even from a worker that has just timed out: without its context, the session would never expire.
+      await deleteSession(worker, request.sessionHandle, tidyingUp()).catch(ignore);
       throw error;
     });
     const renew = () => session.keepAlive().catch(ignore);
@@ -126,10 +132,6 @@ export class Session {
   async release(): Promise<void> {
     if (!this.keepAliveTimer) return;
     clearInterval(this.keepAliveTimer);
-    await this.discard();
-  }
-
-  private async discard(): Promise<void> {
     if (this.worker.responsive) await deleteSession(this.worker, this.handle, tidyingUp()).catch(ignore);
   }
 }

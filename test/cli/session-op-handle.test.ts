@@ -145,3 +145,33 @@ test('a dequeue past the end of the outfeed is told why it waits', async () => {
   const { status, stderr } = await tfwire(`${dequeue} --sim --outfeed int32[] --steps 0`.split(' '));
   expect([status, stderr]).toEqual([5, expect.stringContaining('the outfeed of TPU:1 has ended after 0 items')]);
 });
+
+describe('with a worker that fails', () => {
+  const script = (lines) => shell(`tfwire sim run --workers 2 -- sh -c '${lines.join('\n')}'`, { cwd: tempDir() });
+
+  test('handle fetch leaves the file of -o as it was', async () => {
+    const { stdout } = await script([
+      'H=$(tfwire session open); tfwire op run Identity --session $H --input int32:1 >&2',
+      'tfwire sim inject crash --worker 0; echo old > out',
+      'tfwire handle fetch 1 --session $H -o out; echo $?; cat out',
+    ]);
+    expect(stdout).toBe('4\nold\n');
+  });
+
+  test('an interrupted session open leaves no session on the other', async () => {
+    const { stdout } = await script([
+      'tfwire sim inject hang --worker 1; tfwire session open --handle mine & pid=$!',
+      'until tfwire sim log | grep -q CreateContext; do :; done; kill $pid; wait $pid; echo $?',
+      'tfwire session list --worker 0 --format json',
+    ]);
+    expect(stdout).toBe('143\n');
+  });
+
+  test('a temporary session whose context times out is closed', async () => {
+    const { stdout } = await script([
+      'tfwire sim inject hang --method CreateContext; tfwire heartbeat --timeout 2s >&2; echo $?',
+      'tfwire session list --format json',
+    ]);
+    expect(stdout).toBe('5\n');
+  });
+});

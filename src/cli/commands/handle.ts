@@ -10,7 +10,7 @@ import { notice } from '../io/notice.ts';
 import { type ListingFormat, listingFormatOption, printListing } from '../listing.ts';
 import { optionValue, repeated } from '../option-values.ts';
 import { formatHandleKey, parseHandleKey } from './handle/key.ts';
-import { printHandles, printValues, specOf } from './handle/print.ts';
+import { printHandles, specOf, withValuePrinter } from './handle/print.ts';
 import { type DisplayOptions, TENSOR_FORMATS } from './tensor/formats.ts';
 
 /** An example script in which handle 1:0 of session $H holds a vector. */
@@ -65,10 +65,8 @@ function fetchCommand(): TfwireCommand {
   return addSessionOptions(command)
     .examples({ about: 'Fetch a value as JSON', run: withHandle('tfwire handle fetch 1:0 --session $H --format json') })
     .action((keys: HandleKey[], options: ClientOptions & DisplayOptions) =>
-      inEachSession(
-        options,
-        (session) => Promise.all(keys.map((key) => fetchHandle(session, key))),
-        (results) => printValues(results, options),
+      withValuePrinter(options, (print) =>
+        inEachSession(options, (session) => Promise.all(keys.map((key) => fetchHandle(session, key))), print),
       ),
     );
 }

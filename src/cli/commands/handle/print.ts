@@ -32,18 +32,22 @@ export function printHandles(results: Outcomes<HandleInfo[]>['results'], format:
   printer.flush();
 }
 
-/** Prints values as `tensor show` does, in worker order. */
-export function printValues(
-  results: Outcomes<Tensor[]>['results'],
+type ValuePrinter = (results: Outcomes<Tensor[]>['results']) => void;
+
+/** Opens the output before `fetch` runs, so that a bad path costs no value. They print as in `tensor show`. */
+export function withValuePrinter(
   options: DisplayOptions & { output?: string },
+  fetch: (print: ValuePrinter) => Promise<void>,
 ): Promise<void> {
   const binaryHint = options.format === 'raw' || options.format === 'npy' ? 'write a file with -o' : undefined;
   return withOutput({ path: options.output, binaryHint }, async (output) => {
     const write = await tensorWriter(options, output.palette, output);
-    for (const { worker, value } of results) {
-      if (results.length > 1 && options.format === 'pretty')
-        output.write(`${output.palette.faint(`# worker ${worker.index}`)}\n`);
-      for (const [index, tensor] of value.entries()) write(tensor, index === 0);
-    }
+    await fetch((results) => {
+      for (const { worker, value } of results) {
+        if (results.length > 1 && options.format === 'pretty')
+          output.write(`${output.palette.faint(`# worker ${worker.index}`)}\n`);
+        for (const [index, tensor] of value.entries()) write(tensor, index === 0);
+      }
+    });
   });
 }

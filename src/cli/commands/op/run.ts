@@ -11,7 +11,7 @@ import { TfwireCommand } from '../../command.ts';
 import { notice } from '../../io/notice.ts';
 import { optionValue, repeated } from '../../option-values.ts';
 import { parseInt64 } from '../handle/key.ts';
-import { printHandles, printValues } from '../handle/print.ts';
+import { printHandles, withValuePrinter } from '../handle/print.ts';
 import { type DisplayOptions, TENSOR_FORMATS } from '../tensor/formats.ts';
 import { buildOperation, type OperationFlags } from './operation.ts';
 
@@ -106,12 +106,18 @@ async function runEverywhere(sessions: Map<Worker, Session>, operation: Operatio
   };
 
   if (options.fetch) {
-    const { results, failures } = await inEach(async (session, placed) =>
-      isInline
-        ? runInline(session, placed)
-        : Promise.all((await keep(session, placed)).map(({ handle }) => fetchHandle(session, handle!))),
-    );
-    if (results.length > 0) await printValues(results, options as DisplayOptions);
+    let failures: TfwireError[] = [];
+    await withValuePrinter(options as DisplayOptions, async (print) => {
+      const outcomes = await inEach(async (session, placed) =>
+        isInline
+          ? runInline(session, placed)
+          : Promise.all((await keep(session, placed)).map(({ handle }) => fetchHandle(session, handle!))),
+      );
+      // What came is kept though another worker failed: a dequeued value exists nowhere else.
+      if (outcomes.results.length === 0) throwFailures(outcomes.failures);
+      print(outcomes.results);
+      failures = outcomes.failures;
+    });
     return throwFailures(failures);
   }
   const { results, failures } = await inEach(keep);

@@ -1,5 +1,6 @@
 import { eachWorker, throwFailures } from '../../../client/each-worker.ts';
 import { newSessionHandle, Session, type SessionRequest } from '../../../client/session.ts';
+import type { Worker } from '../../../client/worker.ts';
 import { TfwireError } from '../../../common/error.ts';
 import { printable } from '../../../common/text.ts';
 import { codec } from '../../../schema/codec.ts';
@@ -46,10 +47,16 @@ async function open(options: OpenOptions): Promise<void> {
   const request = await requestOf(options);
   const handle = request.sessionHandle;
   await withClient(options, async (workers) => {
-    const { results, failures } = await eachWorker(workers, (worker) => Session.open(worker, request));
-    const opened = results.filter(({ value }) => value).map(({ worker }) => worker);
-    if (failures.length > 0) await eachWorker(opened, (worker) => Session.close(worker, handle));
-    throwFailures(failures);
+    const opened: Worker[] = [];
+    try {
+      const { failures } = await eachWorker(workers, async (worker) => {
+        if (await Session.open(worker, request)) opened.push(worker);
+      });
+      throwFailures(failures);
+    } catch (error) {
+      await Promise.all(opened.map((worker) => Session.abandon(worker, handle)));
+      throw error;
+    }
     if (opened.length < workers.length) notice(`session "${handle}" was open already, and stays as it is`);
     const json = { handle, workers: workers.map(({ index }) => index) };
     standardOutput().write(options.format === 'json' ? jsonLine(json) : `${printable(handle)}\n`);

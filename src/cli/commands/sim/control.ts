@@ -14,6 +14,9 @@ type Simulator = 'tfwire.Simulator';
 /** These change nothing, so another worker can be asked if the first ends just then. */
 const READS: readonly MethodName<Simulator>[] = ['DescribeCluster', 'ReadCallLog'];
 
+/** How a worker that is ending turns a call away unread. */
+const NEVER_SERVED = /Stream refused by server|the worker has ended/;
+
 /** One simulator, and those of its workers that the command is about. */
 export class Control {
   constructor(
@@ -43,7 +46,8 @@ export class Control {
       return await this.gateway.call(methodOf('tfwire.Simulator', name), request);
     } catch (error) {
       const wasLost = error instanceof TfwireError && error.kind === 'unreachable';
-      if (!wasLost || !READS.includes(name) || retries === 0) throw plainly(error);
+      if (!wasLost || !(READS.includes(name) || NEVER_SERVED.test(error.message)) || retries === 0)
+        throw plainly(error);
       return (await this.findAgain()).call(name, request, retries - 1);
     }
   }
