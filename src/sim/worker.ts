@@ -208,6 +208,7 @@ export class Worker implements Victim {
   private followLife(): void {
     this.server?.setServing(this.life.state === 'running');
     this.stallQueues();
+    this.outfeed.setDown(this.life.ending !== undefined);
     if (!this.life.ending) return;
     // The calls end first, so that lifting a hang lets none of them through.
     const flushed = Promise.all([this.server?.close(), this.port.close()]);

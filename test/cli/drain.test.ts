@@ -1,30 +1,10 @@
 import { mkdirSync, readdirSync, readFileSync, watch, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { jsonLines, shell, startTfwire, tempDir, tfwire } from '../support/cli.ts';
+import { jsonLines, tfwire } from '../support/cli.ts';
+import { counting, range, seqs } from '../support/drain.ts';
 import { startProxy } from '../support/proxy.ts';
-import { startSim } from '../support/sim.ts';
 import { until } from '../support/until.ts';
-
-const range = (from, to) => Array.from({ length: to - from }, (_, index) => from + index);
-const seqs = (text) => jsonLines(text).map(({ seq }) => seq);
-
-/** Workers whose item k is full of k, and ways to run commands against them. */
-async function counting(outfeed, steps, { workers = 1, cores = 1 } = {}) {
-  const filled = outfeed === 'none' ? [] : ['--steps', `${steps}`, '--fill', 'step'];
-  const sim = await startSim(['--workers', `${workers}`, '--cores', `${cores}`, '--outfeed', outfeed, ...filled]);
-  onTestFinished(() => sim.stop());
-  const options = { env: { TFWIRE_TARGET: sim.target }, cwd: tempDir() };
-  return {
-    cwd: options.cwd,
-    target: sim.target,
-    run: (...args) => tfwire(args, options),
-    sh: (script) => shell(script, options),
-    drain: (...flags) => tfwire(['outfeed', 'drain', '--format', 'json', ...flags], options),
-    startDrain: (...flags) => startTfwire(['outfeed', 'drain', '--format', 'json', ...flags], options),
-    cores: async () => jsonLines((await tfwire(['outfeed', 'status', '--format', 'json'], options)).stdout),
-  };
-}
 
 describe('formats', () => {
   test('raw is the little-endian elements of each tensor in turn', async () => {

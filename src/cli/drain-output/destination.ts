@@ -9,6 +9,8 @@ export interface Destination {
   readonly name: string;
   /** Items are written together up to this size. */
   readonly groupBytes: number;
+  /** Called before a run of writes. Throws if they would not be safe. */
+  begin?(): void | Promise<void>;
   write(bytes: Uint8Array, signal: AbortSignal): Progress | Promise<Progress>;
   /** Takes back the last bytes written, where that is possible: they are part of an item. */
   takeBack?(bytes: number): void;

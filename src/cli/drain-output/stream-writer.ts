@@ -17,6 +17,7 @@ export class StreamWriter implements ItemWriter {
   ) {}
 
   async write(items: readonly DrainedItem[], onWritten: (count: number) => void, signal: AbortSignal): Promise<void> {
+    await this.destination.begin?.();
     let written = 0;
     let turnAt = performance.now() + TURN_MS;
     try {

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TfwireError } from '../../common/error.ts';
 import type { Init } from '../../schema/codec.ts';
@@ -16,6 +17,12 @@ import { sendStoredReceipts } from './receipts.ts';
 const BYTES_IN_FLIGHT = 36 * 1024 * 1024;
 const MAX_GRANT_ITEMS = 1024;
 const GRANT_ITEMS_OF_ALL_WORKERS = 8192;
+
+/** A drain that has stopped waits this long for a worker that it has not begun on, to tidy up or report it. */
+const STRAGGLER_MS = 1000;
+
+/** A dequeue may be refused for a lease whose stream has failed before we hear of that failure. */
+const LEASE_LOST = /FAILED_PRECONDITION: Lease \d+ has ended/;
 
 export interface DrainPlan {
   session?: string | undefined;
@@ -37,16 +44,32 @@ export async function drain(workers: readonly Worker[], plan: DrainPlan, deliver
     maxKeptBytes: workers.length > 1 ? BYTES_IN_FLIGHT / workers.length : Number.POSITIVE_INFINITY,
     ask: (actual) => askedSpecs(plan, actual),
   };
+  const givenUp = once(delivery.stopped, 'abort').then(() => sleep(STRAGGLER_MS, undefined, { ref: false }));
   const { failures } = await eachWorker(workers, async (worker) => {
-    const devices = await chooseDevices(worker, plan.devices);
-    await withSession(worker, plan.session, async (session) => {
-      await sendStoredReceipts(session);
-      const queues = plan.now ? await describeOutfeed(worker) : undefined;
-      const cores = devices.map((device) => ({ device, endSeq: queues?.[device]?.produced }));
-      await drainWorker(session, { cores, noWait: plan.now }, context);
+    let hasBegun = false;
+    const finished = withCores(worker, plan, (session, cores) => {
+      hasBegun = true;
+      return drainWorker(session, { cores, noWait: plan.now }, context);
     });
+    await Promise.race([finished, givenUp.then(() => (hasBegun ? finished : undefined))]);
   });
   return failures;
+}
+
+async function withCores(
+  worker: Worker,
+  plan: DrainPlan,
+  work: (session: Session, cores: Init<LeaseTerms>['cores']) => Promise<void>,
+): Promise<void> {
+  const devices = await chooseDevices(worker, plan.devices);
+  await withSession(worker, plan.session, async (session) => {
+    await sendStoredReceipts(session);
+    const queues = plan.now ? await describeOutfeed(worker) : undefined;
+    await work(
+      session,
+      devices.map((device) => ({ device, endSeq: queues?.[device]?.produced })),
+    );
+  });
 }
 
 /** After a dropped connection the old lease is settled first, so a new one goes on from exactly the next item. */
@@ -58,9 +81,12 @@ async function drainWorker(session: Session, terms: Init<LeaseTerms>, context: P
     } catch (error) {
       if (pipeline.written > 0) tries = 0;
       const delayMs = RETRY_DELAYS_MS[tries];
-      if (!(error instanceof TfwireError && error.kind === 'unreachable') || !delayMs) throw error;
+      if (!(error instanceof TfwireError) || !(error.kind === 'unreachable' || error.kind === 'refused') || !delayMs)
+        throw error;
       await sleep(delayMs);
+      session.worker.forgetIdentity();
       if (!(await session.survives())) throw await restarted(session);
+      if (error.kind === 'refused' && !LEASE_LOST.test(error.message)) throw error;
       // The last lease's own receipt is among these, if the outage outlasted its tries.
       await sendStoredReceipts(session);
     }

@@ -1,4 +1,5 @@
 import { randomInt } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { formatDuration } from '../../common/duration.ts';
 import { TfwireError } from '../../common/error.ts';
 import { expectLargeBuffers, freeBuffer } from '../../common/heap.ts';
@@ -28,6 +29,8 @@ const TENSOR_OVERHEAD_BYTES = 1024;
 
 /** The least time that a worker gets to show that it does not hang. */
 const MIN_PROBE_MS = 1000;
+
+const HOLD_RETRY_MS = 20;
 
 /** What all the workers of a drain share. */
 export interface PipelineContext {
@@ -61,7 +64,8 @@ export class Pipeline {
   private readonly halt = new AbortController();
   private readonly inFlight: Promise<void>[] = [];
   private failure: unknown;
-  private hold: Promise<Exchange<LeaseRequest, Grant> | undefined> | undefined;
+  private hold: Exchange<LeaseRequest, Grant> | undefined;
+  private isSettled = false;
 
   constructor(
     private readonly session: Session,
@@ -78,7 +82,7 @@ export class Pipeline {
     if (stopped.aborted) return;
     const halt = () => this.halt.abort();
     stopped.addEventListener('abort', halt);
-    const grants = await this.openLease(() => this.holdLease());
+    const grants = await this.openLease();
     let dequeues: Exchange<Uint8Array, EnqueueResponse> | undefined;
     try {
       dequeues = await Exchange.open(this.session.worker, serializedEnqueue());
@@ -93,19 +97,22 @@ export class Pipeline {
     try {
       if (this.granted > 0) await settle(this.session, this.id, this.written);
     } finally {
+      this.isSettled = true;
       grants.cancel();
-      this.hold?.then((held) => held?.cancel());
+      this.hold?.cancel();
     }
     if (this.failure) throw this.failure;
   }
 
   private async requestBatches(streams: Streams): Promise<void> {
     let grantItems = FIRST_GRANT_ITEMS;
+    let terms: Init<LeaseTerms> | undefined = this.terms;
     const want = (): boolean => {
       const { delivery, maxGrantItems } = this.context;
       grantItems = Math.min(grantItems, maxGrantItems);
       const wantItems = Math.min(grantItems, delivery.remaining - (this.granted - this.written));
-      if (wantItems > 0) streams.grants.send({ wantItems, wantBytes: GRANT_BYTES });
+      if (wantItems > 0) streams.grants.send({ terms, wantItems, wantBytes: GRANT_BYTES });
+      terms = undefined;
       grantItems *= 2;
       return wantItems > 0;
     };
@@ -154,7 +161,7 @@ export class Pipeline {
       if (leftMs() > 0 && (await this.answers(Math.max(leftMs(), Math.min(timeoutMs, MIN_PROBE_MS))))) continue;
       throw new TfwireError('timeout', `${worker.label} timed out: no outfeed item in ${formatDuration(timeoutMs)}`, {
         hint:
-          '`tfwire outfeed status` shows each queue, and `tfwire sim status` a hang or a stall;\n' +
+          '`tfwire outfeed status` shows each queue and what another drain holds, and `tfwire sim status` a hang or a stall;\n' +
           '--now takes only what is there, and --timeout 0 waits for ever',
       });
     }
@@ -196,15 +203,19 @@ export class Pipeline {
     if (!this.halt.signal.aborted) this.failure ??= error;
   }
 
-  private async openLease(onFailure?: () => void): Promise<Exchange<LeaseRequest, Grant>> {
-    const grants = await Exchange.open(this.session.worker, methodOf('tfwire.OutfeedControl', 'Lease'), onFailure);
-    grants.send({ terms: this.terms });
-    return grants;
+  private openLease(): Promise<Exchange<LeaseRequest, Grant>> {
+    return Exchange.open(this.session.worker, methodOf('tfwire.OutfeedControl', 'Lease'), () => this.holdLease());
   }
 
-  /** After a dropped connection, keeps the worker from giving another drain the items we are still writing. */
-  private holdLease(): void {
-    if (this.granted === this.written) return;
-    this.hold = this.openLease().catch(() => undefined);
+  /** After a dropped connection, however long, keeps another drain from getting the items we are still writing. */
+  private async holdLease(): Promise<void> {
+    this.hold = undefined;
+    while (!this.hold && !this.isSettled && this.granted > this.written) {
+      await sleep(HOLD_RETRY_MS);
+      const hold = await this.openLease().catch(() => undefined);
+      if (this.isSettled) hold?.cancel();
+      else hold?.send({ terms: this.terms });
+      this.hold = hold;
+    }
   }
 }

@@ -24,6 +24,8 @@ export class CoreQueue {
   /** Taken, and neither delivered nor put back yet. */
   leased = 0;
   ended = false;
+  /** Drains that are reading it. */
+  drains = 0;
 
   private readonly runs: ItemRun[] = [];
   private takenFromFirstRun = 0;

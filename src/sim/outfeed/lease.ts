@@ -24,6 +24,7 @@ export class Lease {
 
   constructor(private readonly cores: readonly LeasedCore[]) {
     this.stopReading = cores.map(({ queue }) => queue.addReader());
+    for (const { queue } of cores) queue.drains++;
   }
 
   get queues(): CoreQueue[] {
@@ -38,7 +39,8 @@ export class Lease {
   /** Reserves what is there, lowest seq first so that cores stay in step. Undefined means wait. */
   grant(wantItems: number, wantBytes: number): Init<Grant> | undefined {
     if (this.released) return { finished: true };
-    const specs = this.nextCore()?.nextSpecs;
+    const open = this.cores.filter(({ queue }) => isFree(queue));
+    const specs = nextCore(open)?.nextSpecs;
     if (!specs) return this.finished ? { finished: true } : undefined;
 
     const fitting = Math.max(1, Math.floor(wantBytes / Math.max(1, signatureBytes(specs))));
@@ -48,7 +50,7 @@ export class Lease {
     }
     const devices: number[] = [];
     const seqs: number[] = [];
-    for (let queue = this.nextCore(); queue && seqs.length < limit; queue = this.nextCore()) {
+    for (let queue = nextCore(open); queue && seqs.length < limit; queue = nextCore(open)) {
       if (!sameSignature(queue.nextSpecs!, specs)) break;
       const item = queue.take();
       this.items.push(item);
@@ -86,22 +88,28 @@ export class Lease {
     this.released = true;
     for (const queue of this.queues) queue.putBack(this.items.filter((item) => item.queue === queue));
     this.items = this.items.slice(0, this.fetched - this.written);
+    for (const { queue } of this.cores) queue.drains--;
     for (const stop of this.stopReading) stop();
-  }
-
-  private nextCore(): CoreQueue | undefined {
-    let best: CoreQueue | undefined;
-    for (const { queue, endSeq } of this.cores) {
-      if (!queue.canTake || (endSeq !== undefined && queue.nextSeq >= endSeq)) continue;
-      if (!best || queue.nextSeq < best.nextSeq) best = queue;
-    }
-    return best;
   }
 
   private get finished(): boolean {
     return this.cores.every(({ queue, endSeq }) => {
-      if (queue.paused) return false;
+      if (queue.paused || !isFree(queue)) return false;
       return endSeq === undefined ? queue.ended && queue.queued === 0 : !queue.canTake || queue.nextSeq >= endSeq;
     });
   }
+}
+
+/** Drains that share a core take turns: unwritten items may yet come back, and would then be out of order. */
+function isFree({ drains, leased }: CoreQueue): boolean {
+  return drains === 1 || leased === 0;
+}
+
+function nextCore(cores: readonly LeasedCore[]): CoreQueue | undefined {
+  let best: CoreQueue | undefined;
+  for (const { queue, endSeq } of cores) {
+    if (!queue.canTake || (endSeq !== undefined && queue.nextSeq >= endSeq)) continue;
+    if (!best || queue.nextSeq < best.nextSeq) best = queue;
+  }
+  return best;
 }

@@ -23,6 +23,8 @@ interface Entry {
 
 /** A worker's leases, and what becomes of each when its connection goes. */
 export class Leases {
+  /** While the worker is down no drain can come back, so that time does not count against one. */
+  isDown = false;
   private readonly open = new Map<number, Entry>();
   private readonly abandoned = new Map<number, Lease>();
 
@@ -117,7 +119,7 @@ export class Leases {
     const entry = this.open.get(id);
     if (!entry || --entry.streams > 0) return;
     const resumes = entry.lease.queues.map((queue) => queue.pause());
-    const deadline = this.clock.now() + RECONNECT_GRACE_MS;
+    let deadline = this.clock.now() + RECONNECT_GRACE_MS;
     let stopTimer: Cancel | undefined;
     entry.stopGrace = () => {
       entry.stopGrace = undefined;
@@ -125,6 +127,7 @@ export class Leases {
       for (const resume of resumes) resume();
     };
     const check = () => {
+      if (this.isDown) deadline = this.clock.now() + RECONNECT_GRACE_MS;
       if (entry.lease.inDoubt && isRunning(pid) && this.clock.now() < deadline) {
         stopTimer = this.clock.after(LIVENESS_POLL_MS, check);
       } else {

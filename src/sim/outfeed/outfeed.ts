@@ -90,6 +90,10 @@ export class Outfeed {
     return undefined;
   }
 
+  setDown(isDown: boolean): void {
+    this.leases.isDown = isDown;
+  }
+
   close(): void {
     this.leases.close();
   }

@@ -12,6 +12,7 @@ import { addClientOptions, type ClientOptions, sessionOption, withClient } from 
 import { TfwireCommand } from '../../command.ts';
 import { DRAIN_FORMATS, type DrainOutputOptions, openWriter } from '../../drain-output/open-writer.ts';
 import { showProgress } from '../../drain-output/progress.ts';
+import { QuietExit } from '../../exit.ts';
 import { notice } from '../../io/notice.ts';
 import { integer, integerList, optionValue } from '../../option-values.ts';
 import { parseShapes } from '../../shape-list.ts';
@@ -95,6 +96,8 @@ async function drainInto(
   const failures = await drain(workers, plan, delivery).finally(() => progress.end());
 
   if (failures.length > 0 && delivery.items > 0) notice(`drained ${shares(workers, delivery).join(',\n')}`);
+  // A closed pipe ends a drain quietly, but must not turn a worker's failure into success.
+  if (delivery.error instanceof QuietExit && delivery.error.status === 0) throwFailures(failures);
   if (delivery.error) {
     for (const { message } of failures) notice(message);
     throw delivery.error;
