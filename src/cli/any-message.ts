@@ -3,7 +3,7 @@ import { TfwireError } from '../common/error.ts';
 import type { Schema } from '../schema/lookup.ts';
 import { sourceOf } from '../wire/frames/source.ts';
 import { parseStream } from '../wire/parse/parse-stream.ts';
-import { checkMessage, fitsType, WireError } from '../wire/walk/check.ts';
+import { checkMessage, WireError } from '../wire/walk/check.ts';
 import {
   type InputOptions,
   listRecords,
@@ -20,7 +20,7 @@ export interface AnyFormOptions extends InputOptions {
 /** Like `openMessages`, but text format and JSON are taken too, and come as the bytes that `encode` would write. */
 export function openAnyForm(type: protobuf.Type, file: string | undefined, options: AnyFormOptions): MessageInput {
   return openMessages(file, options, {
-    fits: (bytes) => fitsType(type, bytes),
+    type,
     readProse(text, format) {
       const messages = [...parseStream(type, sourceOf(text), { format, schema: options.schema })].flat();
       return { isStream: messages.length > 1, batches: [listRecords(messages)] };

@@ -1,13 +1,15 @@
 import { type Command, Option } from 'commander';
+import type protobuf from 'protobufjs/light.js';
 import { bufferView } from '../common/bytes.ts';
 import { TfwireError, within } from '../common/error.ts';
 import { detectLayout, FRAMINGS, type FramingChoice, readRecords } from '../wire/frames/read.ts';
 import { type ByteSource, sourceOf } from '../wire/frames/source.ts';
 import type { MessageRecord } from '../wire/frames/split.ts';
-import { chooseReading, mayBePasted, type Prose, readAs } from '../wire/pasted/choose.ts';
+import { chooseReading, type Judge, mayBePasted, type Prose, readAs } from '../wire/pasted/choose.ts';
 import { judgeFor } from '../wire/pasted/judge.ts';
 import { readWholeOrLines } from '../wire/pasted/lines.ts';
 import { BYTE_FORMS, type FormChoice } from '../wire/pasted/reading.ts';
+import { fitsType } from '../wire/walk/check.ts';
 import { type Input, openInput } from './io/input.ts';
 import { notice } from './io/notice.ts';
 
@@ -20,8 +22,8 @@ export interface InputOptions {
 }
 
 export interface InputHooks {
-  /** Whether `bytes` are a valid message of the wanted type, with no unknown field. It judges ambiguous pastes. */
-  fits?: ((bytes: Buffer) => boolean) | undefined;
+  /** The wanted type, which judges ambiguous pastes. */
+  type?: protobuf.Type | undefined;
   /** Claims input by its first 8 bytes or more, as `.npy` is claimed. It then comes whole, as one record. */
   isWhole?: ((head: Buffer) => boolean) | undefined;
   /** Claims text that prints a value rather than its bytes, and gives a message for each value. */
@@ -65,8 +67,11 @@ export function messagesIn(input: Input, options: InputOptions, hooks: InputHook
   if (from === 'binary' || (from === 'auto' && !mayBePasted(input))) return framed(name, input, framing, hooks);
 
   const text = input.readAll();
-  const { fits, isWhole } = hooks;
-  const judge = judgeFor(framing, fits && ((bytes) => isWhole?.(bytes) || fits(bytes)));
+  const { type, isWhole } = hooks;
+  const judge: Judge = {
+    ...judgeFor(framing, (bytes) => isWhole?.(bytes) || fitsType(type, bytes)),
+    isSingular: (number) => type?.fieldsById[number]?.repeated === false && !type.fieldsById[number].map,
+  };
   const values = from === 'auto' ? within(name, () => hooks.readValues?.(text)) : undefined;
   if (values) {
     notice(`read ${name} as printed values`);

@@ -26,12 +26,12 @@ const TENSOR_PROTO = codec('tensorflow.TensorProto');
 
 /** `<tf.Tensor:`, `tf.Tensor(`, `array(` or `np.float32(`; or a list of lists, or one that cannot be of bytes. */
 const PRINTED_VALUES =
-  /^\s*(?:<tf\.|(?:(?:np|numpy|jnp|tf)\.)?(?:[aA]rray|Tensor|constant|(?:float|u?int|complex)\d+)\(|\[\s*\[|\[[-\d\s,]*(?:\d\.|\.\d|\de[-+]\d|nan|inf|True|False))/;
+  /^\s*(?:<tf\.|(?:(?:np|numpy|jnp|tf)\.)?(?:[aA]rray|Tensor|constant|(?:float|u?int|complex)\d+)\(|\[\s*(?:\[|array\()|\[[-\d\s,]*(?:\d\.|\.\d|\de[-+]\d|nan|inf|True|False))/;
 /** A string tensor is what `tf.io.serialize_tensor` returns, so it is bytes, as is a list in hex. */
 const PRINTED_BYTES = /(?:\bb|[([]|numpy=)['"]|0x/;
 const OPENING_BYTES = 4096;
 /** Where one `print` of a tensor or an array ends and the next begins. */
-const NEXT_PRINTED = /(?<=[)>]\s{0,80}\n)(?=<tf\.|tf\.Tensor\(|array\()/;
+const NEXT_PRINTED = /(?<=[)>])\s+(?=<tf\.|tf\.Tensor\(|array\()/;
 /** How a drain and `tensor show` open a line of JSON. */
 const JSON_LINE = /^\{"(?:worker|dtype)":/;
 
@@ -47,11 +47,10 @@ export interface FoundTensor {
  */
 export async function* tensorBatches(source: Input, options: InputOptions = {}): AsyncGenerator<Iterable<FoundTensor>> {
   const { type } = TENSOR_PROTO;
-  const fits = (bytes: Buffer) => fitsType(type, bytes);
   const input =
     (options.from ?? 'auto') === 'auto' && opensAsJsonLines(source)
       ? { name: source.name, isStream: false, batches: named(source.name, proseRecords(source, 'json')) }
-      : messagesIn(source, options, { fits, isWhole: isNpy, readValues, readProse });
+      : messagesIn(source, options, { type, isWhole: isNpy, readValues, readProse });
   let hasWarned = false;
 
   function tensorsIn(bytes: Uint8Array, place: string): Tensor[] {
@@ -90,8 +89,10 @@ function opensAsJsonLines(source: ByteSource): boolean {
 /** The TensorProtos of values as Python prints them, or undefined if the text holds something else. */
 function readValues(text: Buffer): Uint8Array[] | undefined {
   const opening = text.toString('utf8', 0, OPENING_BYTES);
-  if (!PRINTED_VALUES.test(opening) || PRINTED_BYTES.test(opening)) return undefined;
-  const printed = text.toString().split(NEXT_PRINTED);
+  if (!PRINTED_VALUES.test(opening)) return undefined;
+  const split = (all: string) => (/^\s*\[/.test(opening) ? [all] : all.split(NEXT_PRINTED));
+  if (PRINTED_BYTES.test(split(opening)[0]!)) return undefined;
+  const printed = split(text.toString());
   const tensors = printed.map((one, index) =>
     printed.length > 1 ? within(`tensor ${index + 1}`, () => parseTensorValues(one)) : parseTensorValues(one),
   );
@@ -115,7 +116,7 @@ async function* proseRecords(source: ByteSource, format: Prose): AsyncGenerator<
   let parse: MessageParser | undefined;
   for (const texts of splitSource(source, format)) {
     for (const { text, origin } of texts) {
-      if (format === 'json' && text.includes('"values"')) {
+      if (format === 'json' && /"values"\s*:/.test(text)) {
         yield listRecords(Array.from(tensorsInJson(Buffer.from(text), origin.line), encodeTensor));
       } else {
         parse ??= createParser(TENSOR_PROTO.type, format);

@@ -9,13 +9,11 @@ export interface ListText {
   readonly hasFloats: boolean;
   /** Whether the outermost wrapper is numpy's `array(...)`, which names no dtype when it is int64 or float64. */
   readonly isNumpy: boolean;
-  /** What a wrapper such as `array(..., dtype=int8)` says. */
-  readonly dtype: string | undefined;
+  /** What wrappers such as `array(..., dtype=int8)` say, each once. Undefined stands for one that names none. */
+  readonly dtypes: readonly (string | undefined)[];
   readonly shape: string | undefined;
   /** Whether a single value may fill `shape`, as in `tf.constant`. A printed tensor shows every value. */
   readonly fills: boolean;
-  /** Set when wrappers side by side name different dtypes: another one than `dtype`. */
-  readonly otherDtype: string | undefined;
 }
 
 const REAL = String.raw`(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)`;
@@ -64,7 +62,7 @@ class ListReader {
   private isNumpy = false;
   private fills = false;
   /** What the outermost wrappers say, one after another. */
-  private readonly dtypes = new Set<string>();
+  private readonly dtypes = new Set<string | undefined>();
   /** The tabs before the first row. */
   private indent: number | undefined;
   private at = 0;
@@ -87,8 +85,7 @@ class ListReader {
     list.shape.splice(0, 2, ...[lines!, entries!].filter((size) => size > 1));
     const isOneEntry = lines === 1 && entries === 1;
     const { hasFloats, isNumpy, fills, said } = this;
-    const [dtype, otherDtype] = this.dtypes;
-    return { list, hasFloats, isNumpy, fills, dtype, otherDtype, shape: isOneEntry ? said.shape : undefined };
+    return { list, hasFloats, isNumpy, fills, dtypes: [...this.dtypes], shape: isOneEntry ? said.shape : undefined };
   }
 
   private line(): void {
@@ -104,7 +101,7 @@ class ListReader {
       if (isOver) this.at = end;
       else if (gaps.size < gaps.add(gap).size) checkGap(gap, gaps);
     }
-    if (gaps.has('\t')) this.checkIndent(start);
+    this.checkIndent(start);
     this.list.close();
   }
 
@@ -204,7 +201,7 @@ class ListReader {
     const closer = repr ? '>' : ')';
     if (this.text[this.at] !== closer) throw this.unexpected(`"${closer}"`);
     this.at++;
-    if (--this.wrappers === 0 && this.said.dtype) this.dtypes.add(this.said.dtype);
+    if (--this.wrappers === 0) this.dtypes.add(this.said.dtype);
     return true;
   }
 

@@ -66,13 +66,15 @@ export function reshape(tensor: Tensor, shape: readonly number[]): Tensor {
 }
 
 /** numpy's names for arrays of strings say nothing that the values do not. */
-function statedDType({ dtype: name, otherDtype }: ListText): DType | undefined {
-  if (otherDtype !== undefined) {
-    throw new TfwireError('input', `the values are of both ${name} and ${otherDtype}`, {
+function statedDType({ dtypes }: ListText): DType | undefined {
+  const names = dtypes.filter((name) => name === undefined || !/^(object|[<>|][SU]\d+)$/.test(name));
+  if (names.length > 1) {
+    const [one, other] = names.map((name) => name ?? 'the default dtype');
+    throw new TfwireError('input', `the values are of both ${one} and ${other}`, {
       hint: 'give one tensor at a time, or choose with `tensor make --dtype`',
     });
   }
-  return name === undefined || /^(object|[<>|][SU]\d+)$/.test(name) ? undefined : dtypeInData(name);
+  return names[0] === undefined ? undefined : dtypeInData(names[0]);
 }
 
 function inferDType({ list: { values }, hasFloats, isNumpy }: ListText): DType {

@@ -203,6 +203,7 @@ const padded = hostnames.map((name) => Buffer.from(`\x08\x01\x1a\x10${name}`).to
 test.each([
   ['hex of one width', responses.map((bytes) => bytes.toString('hex'))],
   ['Python literals of one width', hostnames.map((name) => `b'\\x1a\\x10${name}'`.padStart(40))],
+  ['literals escaped twice', hostnames.map((name) => JSON.stringify(`b'\\x1a\\x10${name}'`))],
   ['padded base64', padded],
   ['lines of a log', padded.map((value) => `12:00:01 worker.py:93] reply=${value}`)],
   ['byte lists', responses.map((bytes) => JSON.stringify([...bytes]))],
@@ -229,4 +230,10 @@ test('a list that is wrapped between two of its items stays one message', async 
   const input = `${'12020807'.repeat(8)}\n`.repeat(3);
   const { stdout } = await tfwire(['decode', 'TensorShapeProto', '--format', 'json'], { input });
   expect(JSON.parse(stdout)).toEqual({ dim: Array(24).fill({ size: '7' }) });
+});
+
+test('a message that is wrapped after the first item of a list stays one', async () => {
+  const input = '0a0964656e73652f416464120541646456321a0a64656e73652f62696173\n1a0178\n';
+  const { stdout } = await tfwire(['decode', 'NodeDef', '--format', 'json'], { input });
+  expect(JSON.parse(stdout)).toEqual({ name: 'dense/Add', op: 'AddV2', input: ['dense/bias', 'x'] });
 });

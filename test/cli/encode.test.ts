@@ -142,3 +142,14 @@ it('-o keeps the mode of a file, follows a link to a new one, and takes the long
   expect(stdout).toBe('1001\n'.repeat(3));
   expect(statSync(join(cwd, 'old')).mode & 0o777).toBe(0o664);
 });
+
+it('reads the mark of a group in a file from Windows', async () => {
+  const input = '99 {  # group\r\n  1: 1\r\n}\r\n';
+  expect((await tfwire(['encode', 'Event', '--to', 'hex'], { input })).stdout).toBe('9b0608019c06\n');
+});
+
+it('refuses a --set path past the limit of nesting', async () => {
+  const set = (depth) => tfwire(['encode', 'FullTypeDef', '-d', '', '--set', `${'args[0].'.repeat(depth)}s=a`]);
+  expect((await set(100)).status).toBe(0);
+  expect(await set(3000)).toMatchObject({ status: 3, stderr: expect.stringContaining('limit of 100') });
+});

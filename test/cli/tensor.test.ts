@@ -170,6 +170,8 @@ test('show keeps tensors apart that were printed one after another, and make wil
 test.each([
   ['1\t\t3\n4\t\t6\n', 'line 1, column 4: a cell of the table is empty'],
   ['1\t2\t\n\t5\t6\n', 'line 2, column 5: a cell of the table is empty'],
+  ['1\t\n\t2\n', 'a cell of the table is empty'],
+  ['[array([16777217.]), array([0.5], dtype=float32)]', 'both the default dtype and float32'],
   ['1,5\t2,5\n3,5\t4,5\n', 'both commas and spaces'],
   ['tf.Tensor([1], shape=(3,), dtype=int32)', 'takes 3 values, but 1 came'],
 ])('make refuses %j, where values would land in the wrong place', async (input, words) => {
@@ -187,4 +189,14 @@ test('show prints a drained item while the pipe is still open, and counts lines 
   await until(() => run.output().stdout === '7\n');
   run.child.stdin.end('{"dtype":"int32","shape":[2],"values":7}\n');
   expect(await run.done).toMatchObject({ status: 3, stderr: expect.stringContaining('stdin: line 2') });
+});
+
+test('show reads each tensor of one print, strings too', async () => {
+  const printed = "tf.Tensor([1 2], shape=(2,), dtype=int32) array([0.5]) tf.Tensor(b'a', shape=(), dtype=string)";
+  expect((await show(['--format', 'values'], printed)).stdout).toBe("[1 2]\n\n[0.5]\n\nb'a'\n");
+});
+
+test('show takes ProtoJSON that merely mentions values', async () => {
+  const json = '{"dtype":"DT_INT32","tensorShape":{"dim":[{"size":"1","name":"values"}]},"intVal":[4]}';
+  expect((await show(['--format', 'values'], json)).stdout).toBe('[4]\n');
 });

@@ -2,7 +2,6 @@ import { Option } from 'commander';
 import { TfwireError } from '../../common/error.ts';
 import { createFieldPrinter } from '../../wire/print/field-printer.ts';
 import { createPrinter, FORMATS, type Format } from '../../wire/print/printer.ts';
-import { fitsType } from '../../wire/walk/check.ts';
 import { TfwireCommand } from '../command.ts';
 import { notice } from '../io/notice.ts';
 import { withOutput } from '../io/output.ts';
@@ -68,7 +67,7 @@ async function decode(typeName: string, file: string | undefined, options: Decod
   await withOutput({ path: options.output }, async (output) => {
     const settings = { ...options, palette: output.palette, schema, onDoubt: notice };
     const picker = field === undefined ? undefined : createFieldPrinter(type, field, settings, output);
-    const input = openMessages(file, options, { fits: (bytes) => fitsType(type, bytes) });
+    const input = openMessages(file, options, { type });
     const headings = format !== 'json' && !picker;
     const records = await printRecords(input, picker ?? createPrinter(type, settings, output), { count, headings });
     if (picker?.found === 0 && records > 0) {

@@ -1,6 +1,5 @@
 import { Option } from 'commander';
 import { createInspector } from '../../wire/inspect/inspector.ts';
-import { fitsType } from '../../wire/walk/check.ts';
 import { TfwireCommand } from '../command.ts';
 import { withOutput } from '../io/output.ts';
 import { addInputOptions, type InputOptions, openMessages } from '../messages-input.ts';
@@ -46,7 +45,7 @@ async function inspect(file: string | undefined, options: InspectOptions): Promi
   const { format, count } = options;
   const schema = await loadSchema(options);
   const type = options.type === undefined ? undefined : schema.findType(options.type);
-  const input = openMessages(file, options, { fits: (bytes) => fitsType(type, bytes) });
+  const input = openMessages(file, options, { type });
   await withOutput({ path: options.output }, async (output) => {
     const { palette } = output;
     const inspector = createInspector({ type, format, palette, schema }, output);

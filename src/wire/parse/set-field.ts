@@ -1,10 +1,12 @@
 import type protobuf from 'protobufjs/light.js';
 import { messageOf, TfwireError } from '../../common/error.ts';
+import { MAX_NESTING } from '../../common/limits.ts';
 import { joinFields, type Piece, splitFields, unpack } from '../pieces.ts';
 import { Wire } from '../walk/cursor.ts';
 import { type PathStep, resolvePath } from '../walk/field-path.ts';
 import { Kind, type Layout, layoutOf, type Slot } from '../walk/layout.ts';
-import { outline } from './outline.ts';
+import { Mistake } from './mistake.ts';
+import { outline, tooDeep } from './outline.ts';
 import { type ParseOptions, parseMessage } from './parse-message.ts';
 
 export type Edit = (bytes: Uint8Array) => Uint8Array;
@@ -25,6 +27,7 @@ export function compileSets(type: protobuf.Type, assignments: readonly string[],
       try {
         return work();
       } catch (error) {
+        if (error instanceof Mistake) throw new TfwireError('input', `--set: ${error.message}`);
         if (!(error instanceof TfwireError)) throw error;
         const reason = error.message.replace(/^line \d+, column \d+: /, '');
         throw new TfwireError('usage', `--set ${assignment}: ${reason}`, { hint: error.hint });
@@ -34,6 +37,7 @@ export function compileSets(type: protobuf.Type, assignments: readonly string[],
     const edit = asUsage(() => {
       if (path === '') throw new TfwireError('usage', 'expected PATH=VALUE', { hint: 'as in exit_code.exit_code=3' });
       const steps = resolvePath(layoutOf(type), path.trim());
+      if (steps.length > MAX_NESTING + 1) throw tooDeep(0);
       const identity = JSON.stringify(steps.map(({ slot, index, key }) => [slot.number, index, key]));
       const adds = paths.size === paths.add(identity).size;
       const parse = (owner: Layout, text: string) =>

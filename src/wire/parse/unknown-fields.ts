@@ -8,7 +8,7 @@ import type { Entry } from './outline.ts';
 const MAX_FIELD_NUMBER = 2 ** 29 - 1;
 
 /** As `pretty` opens an unknown group. */
-const GROUP_MARK = /^\{[ \t]*# group[ \t]*\n/;
+const GROUP_MARK = /^\{[ \t]*# group[ \t\r]*\n/;
 
 export function isNumbered({ name }: Entry): boolean {
   return /^\d+$/.test(name);

@@ -14,6 +14,8 @@ export interface Judge {
   isWellFormed(bytes: Buffer): boolean;
   /** A valid message of the wanted type. Absent if no type is wanted. */
   fits?: ((bytes: Buffer) => boolean) | undefined;
+  /** Whether the wanted type has one value at most under this field number. */
+  isSingular?: (number: number) => boolean;
 }
 
 /** Text that describes a message, instead of spelling out its bytes. */

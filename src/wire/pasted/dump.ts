@@ -10,6 +10,7 @@ interface Row {
 }
 
 const OFFSET = /[ \t]*(?:0x)?([\da-f]{4,16})(?: <[^>\n]{1,200}>)?:?(?![^\s])/iy;
+const GDB_OTHER_UNITS = /^0x[\da-f]+(?: <[^>\n]+>)?:\t(?!0x[\da-f]{2}\b)/;
 
 /**
  * Rows that open with an offset: xxd, hexdump, od, Wireshark, tcpdump, Go, gdb. Undefined if the text is no dump.
@@ -18,6 +19,7 @@ const OFFSET = /[ \t]*(?:0x)?([\da-f]{4,16})(?: <[^>\n]{1,200}>)?:?(?![^\s])/iy;
 export function readDump(span: Span): Buffer[] | Flaw | undefined {
   const { text, start, end } = span;
   const head = text.slice(start, Math.min(end, start + 80));
+  if (GDB_OTHER_UNITS.test(head)) return new Flaw(start, 'these cells are not bytes in hex', "use gdb's x/Nxb");
   const results = stylesFor(head).map((style) => readInStyle(span, style));
   const sound = results.flatMap((result) => (result instanceof Flaw ? [] : result));
   if (sound.length > 0) return sound;

@@ -1,7 +1,7 @@
 import { digitValue, Flaw, type Span } from './reading.ts';
 
 const BACKSLASH = 0x5c;
-const WRAPPED_ESCAPE = /^\r?\n(?:x[\da-f]{2}|[0-3][0-7]{2}|[nrt])/;
+const WRAPPED_ESCAPE = /^\r?\n(?:x[\da-f]{2}|u00|[0-3][0-7]{2}|[nrt])/;
 const NAMED: Readonly<Record<string, number>> = {
   a: 7,
   b: 8,

@@ -3,7 +3,7 @@ import { TfwireError } from '../../common/error.ts';
 import { isMessage, type Judge, type Prose } from './choose.ts';
 import { fieldNumbersOf } from './judge.ts';
 import { DUMP_TITLE, type Reading } from './reading.ts';
-import { attemptReadings } from './readings.ts';
+import { type Attempt, attemptReadings } from './readings.ts';
 
 /** No tool wraps its output at fewer characters than this. */
 const LEAST_WRAP_WIDTH = 32;
@@ -25,7 +25,7 @@ export function readWholeOrLines(input: Buffer, read: Read, judge: Judge): Readi
     throw whole;
   }
   if (typeof whole === 'string' || whole.parts.length > 1) return whole;
-  const joined = whole.form === 'binary' ? undefined : splitJoined(input, whole);
+  const joined = whole.form === 'binary' ? undefined : splitJoined(input, whole, judge);
   return joined ?? (hasLines(input) && !isMessage(whole, judge) ? readApart(input, read, judge) : undefined) ?? whole;
 }
 
@@ -33,25 +33,39 @@ export function readWholeOrLines(input: Buffer, read: Read, judge: Judge): Readi
  * The lines of a value are apart if each is a message by itself and the field numbers start over, which they never do
  * within one message as it is serialized.
  */
-function splitJoined(input: Buffer, whole: Reading): Reading | undefined {
+function splitJoined(input: Buffer, whole: Reading, { isSingular }: Judge): Reading | undefined {
   const lines: { width: number; bytes: Buffer; numbers: number[] }[] = [];
+  let rest = whole.parts[0]!;
   for (const { text } of linesOf(input)) {
-    const reading = attemptReadings(text, whole.form).find((each) => each.form === whole.form && 'parts' in each);
-    const bytes = (reading as Reading | undefined)?.parts[0];
+    // A dump's offsets, or a list's brackets, make its lines read differently by themselves.
+    const bytes =
+      openingOf(rest, attemptReadings(text, whole.form)) ?? openingOf(rest, attemptReadings(text, undefined));
     const numbers = bytes && fieldNumbersOf(bytes);
     if (!numbers) return undefined;
     lines.push({ width: text.length, bytes, numbers });
+    rest = rest.subarray(bytes.length);
   }
   const width = lines[0]?.width ?? 0;
   const isEven = width >= LEAST_WRAP_WIDTH && lines.slice(0, -1).every((line) => line.width === width);
   const startsOver = lines.slice(1).some(({ numbers: [first = 0] }, index) => {
-    const [last = 0, beforeLast] = lines[index]!.numbers.slice(-2).reverse();
-    // A list of short items may happen to be wrapped between two of them.
-    return first < last || (first === last && !(isEven && beforeLast === last));
+    const before = lines[index]!.numbers;
+    const last = before.at(-1) ?? 0;
+    if (first !== last) return first < last;
+    // A list may happen to be wrapped between two of its items.
+    return isSingular?.(last) || ((before[0] ?? 0) === last && !(isEven && before.length > 1));
   });
-  const parts = lines.map(({ bytes }) => bytes);
-  // A dump's offsets, or a list's brackets, make its lines read differently by themselves.
-  return startsOver && Buffer.concat(parts).equals(whole.parts[0]!) ? asLines(whole, parts) : undefined;
+  return startsOver && rest.length === 0
+    ? asLines(
+        whole,
+        lines.map(({ bytes }) => bytes),
+      )
+    : undefined;
+}
+
+/** The reading with which `bytes` open. */
+function openingOf(bytes: Buffer, attempts: readonly Attempt[]): Buffer | undefined {
+  const readings = attempts.flatMap((each) => ('parts' in each ? each.parts.slice(0, 1) : []));
+  return readings.find((part) => part.equals(bytes.subarray(0, part.length)));
 }
 
 /** Lines that make no value together, such as padded base64, are a stream if the first two are messages in one form. */

@@ -53,8 +53,8 @@ function attemptOnce(pasted: string, asked: ByteForm | undefined): Attempt[] {
 
   const literals = findLiterals(outOfBackticks(whole));
   if (literals instanceof Flaw) {
-    // Field 4 opens with the byte that is a double quote.
-    const bare = text[span.start] === '"' ? escapeAttempts(whole, asked) : [];
+    // Field 4 opens with the byte that is a double quote, but unasked that is likelier a paste cut short.
+    const bare = asked && text[span.start] === '"' ? escapeAttempts(whole, asked) : [];
     return [attempt(asked ?? 'escaped', '', literals), ...bare];
   }
   if (literals) return literalAttempts(literals, asked);

@@ -34,6 +34,7 @@ export function* excerptsOf(input: Buffer, opensLikeText: boolean): Generator<Ex
     // An earlier literal is a second value, and not a label.
     if (/\bb['"]/.test(before)) return;
     const opening = OPENING.exec(value)?.[0] ?? '';
+    if (opening !== '' && /^[,;.\s]*$/.test(closing)) continue;
     if (start === 0 && opening === '' && closing.trim() === '') continue;
     const blanks = before.replace(/./g, ' ') + ' '.repeat(opening.length);
     const label = /[!-~]*(?=\s*$)/.exec(before)![0];

@@ -108,6 +108,9 @@ it.each([
   [`b'\\x08\\x01"\\x20ab...'`, /ellipsis/],
   [`b'\\x08\\x01"\\x02a`, /never closed/],
   ['[8, 1, 34', /never closed/],
+  ['[8, 1', /never closed/],
+  ['0x4040 <buf>:\t0x0108', /not bytes in hex/],
+  ['0x4040 <buf>:\t56\t20\t56\t17', /not bytes in hex/],
   ['[8, 1, 256]', /256 is not a byte/],
   ['08fd012202616', /odd number of hex digits/],
   ['08 fd 01 22 02 6l 62', /column 17: expected a hex digit but found "l"/],
@@ -156,6 +159,10 @@ describe('choosing', () => {
   it('stops when a character may be a byte or its UTF-8', () => {
     expect(() => read('"\\u0010\\u00c8\\u0001"', judgeOf('Event'))).toThrow(/10 c3 88 01\) and .*10 c8 01\)/);
     expect(read('"\\u001a\\u0002\\u00e9"', judgeOf('Event'))).toBe('1a02c3a9');
+  });
+
+  it('does not take a quote that is never closed for a field', () => {
+    expect(() => read('"\\n\\004loss\\022\\003Add', judgeOf('NodeDef'))).toThrow('never closed');
   });
 
   it('judges a long paste by whole words', () => {
