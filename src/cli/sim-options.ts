@@ -3,6 +3,7 @@ import { expectLargeHeap } from '../common/heap.ts';
 import type { Cluster } from '../sim/cluster.ts';
 import { MAX_CORES, MAX_DEPTH, MAX_PORT, MAX_WORKERS } from '../sim/limits.ts';
 import type { SimFlags } from '../sim/scenario/plan.ts';
+import { refuseTerminalInput } from './io/input.ts';
 import { notice } from './io/notice.ts';
 import { duration, integer } from './option-values.ts';
 
@@ -32,6 +33,7 @@ export function simOptions(): Option[] {
 
 /** Loads the simulator, which most runs of most commands never need. */
 export async function startCluster(options: SimOptions): Promise<Cluster> {
+  if (options.scenario === '-') refuseTerminalInput();
   const cluster = await (await import('../sim/start.ts')).startCluster(options, notice);
   if (cluster.workers.length > MANY_WORKERS) expectLargeHeap();
   return cluster;

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ClientDuplexStream, ServiceError } from '@grpc/grpc-js';
 import { formatDuration } from '../common/duration.ts';
@@ -34,6 +35,8 @@ export class Worker {
   responsive = true;
   /** Whether it has ever identified itself. */
   wasReached = false;
+  readonly options: WorkerOptions;
+  private readonly canceller = new AbortController();
   private channel: Channel | undefined;
   private identity: Promise<Identity> | undefined;
 
@@ -41,8 +44,10 @@ export class Worker {
     /** The position in the target list. */
     readonly index: number,
     private readonly endpoint: Address,
-    readonly options: WorkerOptions,
+    { timeoutMs, signal }: WorkerOptions,
   ) {
+    this.options = { timeoutMs, signal: AbortSignal.any([this.canceller.signal, ...(signal ? [signal] : [])]) };
+    setMaxListeners(0, this.options.signal!);
     this.address = formatAddress(endpoint);
   }
 
@@ -75,6 +80,11 @@ export class Worker {
     return channel.stream(method).on('error', (error: ServiceError) => this.noteFailure(channel, toRpcError(error)));
   }
 
+  /** Makes every call that has no signal of its own, now or later, reject with `reason`. */
+  cancel(reason: Error): void {
+    this.canceller.abort(reason);
+  }
+
   /** Makes the next call ask again who is there: after a pause, the port may belong to something else. */
   forgetIdentity(): void {
     this.identity = undefined;
@@ -85,6 +95,13 @@ export class Worker {
     this.responsive = !isConnectionLoss(error) && error.code !== Code.DEADLINE_EXCEEDED;
     if (isConnectionLoss(error)) {
       if (!this.wasReached && /Protocol error/.test(error.message)) return this.notSimulator('it does not speak gRPC');
+      if (/EMFILE/.test(error.message)) {
+        const hint = 'each worker takes one; raise the limit with `ulimit -n`';
+        return new TfwireError('unreachable', `${this.label} is unreachable: too many open files`, {
+          hint,
+          cause: error,
+        });
+      }
       const reason = /ECONNREFUSED/.test(error.message)
         ? 'nothing is listening there'
         : error.message.replace(/^No connection established. Last error: | \(\d{4}-.*$/gs, '');

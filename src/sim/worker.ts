@@ -4,7 +4,7 @@ import { plural } from '../common/text.ts';
 import { SIMULATOR_PRODUCT } from '../rpc/identity.ts';
 import type { Call, Handlers } from '../rpc/services.ts';
 import type { Init } from '../schema/codec.ts';
-import type { WorkerState } from '../schema/generated/messages.ts';
+import type { LeaseRequest, WorkerState } from '../schema/generated/messages.ts';
 import { Alarm } from './alarm.ts';
 import type { Clock } from './clock.ts';
 import { Conditions } from './faults/conditions.ts';
@@ -185,6 +185,7 @@ export class Worker implements Victim {
       traffic: {
         record: (method, bytes, request) => this.around.callLog.record(index, method, bytes, request),
         admit: (arrival) => {
+          if (isReturningDrain(arrival)) return;
           this.arrivals.set(arrival.call, arrival);
           schedule.count(arrival);
           return conditions.admit(arrival);
@@ -228,4 +229,10 @@ export class Worker implements Victim {
   private stallQueues(): void {
     for (const queue of this.outfeed.queues) queue.stalled = this.conditions.stalls(queue.device);
   }
+}
+
+/** No fault touches the request with which a drain only picks its lease up again, or its items could go to another. */
+function isReturningDrain({ method, request }: Arrival): boolean {
+  const { terms, wantItems } = request as Partial<LeaseRequest>;
+  return method.name === 'Lease' && Boolean(terms) && wantItems === 0;
 }

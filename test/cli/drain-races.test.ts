@@ -1,8 +1,8 @@
 // Drains that meet each other, or meet a fault at an awkward moment.
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { jsonLines, tfwire } from '../support/cli.ts';
+import { jsonLines, tempDir, tfwire } from '../support/cli.ts';
 import { counting, range, seqs } from '../support/drain.ts';
 import { until } from '../support/until.ts';
 
@@ -48,6 +48,34 @@ test('a drain keeps the items that it is writing through a long restart', async 
   first.child.stdout.resume();
   const all = [await first.done, blocked, await cluster.drain()].flatMap(({ stdout }) => seqs(stdout));
   expect(all.sort(ascending)).toEqual(range(0, 20_000));
+});
+
+test('a drain keeps them too when the worker comes back slow', async () => {
+  const scenario = join(tempDir(), 'scenario.txtpb');
+  const ping = 'at_call { op: "WorkerHeartbeat" count: 1 }';
+  writeFileSync(scenario, `fault { ${ping} restart {} } fault { ${ping} hang { method: "Lease" duration: "2s" } }`);
+  const cluster = await counting('int32[16]', 20_000, { flags: ['--scenario', scenario] });
+  const first = await stalledDrain(cluster);
+  await cluster.run('heartbeat');
+  const blocked = await cluster.drain('--timeout', '3s');
+  first.child.stdout.resume();
+  const all = [await first.done, blocked, await cluster.drain()].flatMap(({ stdout }) => seqs(stdout));
+  expect(all.sort(ascending)).toEqual(range(0, 20_000));
+});
+
+test('--now ends beside drains that never do', async () => {
+  const { drain, startDrain, cores } = await counting('int32[]', 1e9, { cores: 2 });
+  const busy = ['0', '1'].map((device) => startDrain('--device', device, '-o', '/dev/null'));
+  await until(async () => (await cores()).every(({ delivered }) => delivered > 0));
+  expect((await drain('--now')).status).toBe(0);
+  for (const { child } of busy) child.kill();
+});
+
+test('a drain leaves no session on a worker that it gives up on', async () => {
+  const { run, drain } = await counting('int32[]', 10, { workers: 2 });
+  await run('sim', 'inject', 'hang', '--method', 'CreateContext', '--worker', '1');
+  expect((await drain('--count', '1')).status).toBe(0);
+  expect((await run('session', 'list', '--format', 'json')).stdout).toBe('');
 });
 
 test('two drains given one -o never harm what the first has written', async () => {

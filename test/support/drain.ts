@@ -6,9 +6,18 @@ export const range = (from, to) => Array.from({ length: to - from }, (_, index) 
 export const seqs = (text) => jsonLines(text).map(({ seq }) => seq);
 
 /** Workers whose item k is full of k, and ways to run commands against them. */
-export async function counting(outfeed, steps, { workers = 1, cores = 1 } = {}) {
+export async function counting(outfeed, steps, { workers = 1, cores = 1, flags = [] } = {}) {
   const filled = outfeed === 'none' ? [] : ['--steps', `${steps}`, '--fill', 'step'];
-  const sim = await startSim(['--workers', `${workers}`, '--cores', `${cores}`, '--outfeed', outfeed, ...filled]);
+  const sim = await startSim([
+    '--workers',
+    `${workers}`,
+    '--cores',
+    `${cores}`,
+    '--outfeed',
+    outfeed,
+    ...filled,
+    ...flags,
+  ]);
   onTestFinished(() => sim.stop());
   const options = { env: { TFWIRE_TARGET: sim.target }, cwd: tempDir() };
   return {

@@ -28,10 +28,13 @@ export function openInput(file: string | undefined, data?: string): Input {
       file,
     );
   }
-  if (isTerminal(STDIN)) {
-    throw new TfwireError('usage', 'no input', { hint: 'name a file, pipe something in, or paste it after -d' });
-  }
+  refuseTerminalInput();
   return descriptorInput(STDIN, 'stdin');
+}
+
+export function refuseTerminalInput(): void {
+  if (!isTerminal(STDIN)) return;
+  throw new TfwireError('usage', 'no input', { hint: 'name a file, pipe something in, or paste it after -d' });
 }
 
 export function inputOf(name: string, bytes: Buffer): Input {

@@ -4,12 +4,14 @@ import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { awaitStandardInput, type Input, inputOf, PATIENCE_MS } from './input.ts';
 import { notice } from './notice.ts';
-import { isTerminal, STDIN } from './terminal.ts';
+import { STDIN } from './terminal.ts';
 
 /** Standard input if it holds something, for a command that also makes sense without. */
 export async function optionalStandardInput(): Promise<Input | undefined> {
-  if (isTerminal(STDIN)) return undefined;
-  const input = fstatSync(STDIN).isSocket()
+  const stats = fstatSync(STDIN);
+  // A terminal, or /dev/null.
+  if (stats.isCharacterDevice()) return undefined;
+  const input = stats.isSocket()
     ? await socketInput()
     : await awaitStandardInput('waiting for standard input; to go on without, add </dev/null');
   return input?.peek(1).length ? input : undefined;

@@ -18,8 +18,9 @@ const BYTES_IN_FLIGHT = 36 * 1024 * 1024;
 const MAX_GRANT_ITEMS = 1024;
 const GRANT_ITEMS_OF_ALL_WORKERS = 8192;
 
-/** A drain that has stopped waits this long for a worker that it has not begun on, to tidy up or report it. */
+/** A drain that has stopped waits this long for a worker that it has not begun on. */
 const STRAGGLER_MS = 1000;
+const GIVEN_UP = new Error('the drain has stopped');
 
 /** A dequeue may be refused for a lease whose stream has failed before we hear of that failure. */
 const LEASE_LOST = /FAILED_PRECONDITION: Lease \d+ has ended/;
@@ -47,11 +48,13 @@ export async function drain(workers: readonly Worker[], plan: DrainPlan, deliver
   const givenUp = once(delivery.stopped, 'abort').then(() => sleep(STRAGGLER_MS, undefined, { ref: false }));
   const { failures } = await eachWorker(workers, async (worker) => {
     let hasBegun = false;
-    const finished = withCores(worker, plan, (session, cores) => {
+    givenUp.then(() => hasBegun || worker.cancel(GIVEN_UP));
+    await withCores(worker, plan, (session, cores) => {
       hasBegun = true;
       return drainWorker(session, { cores, noWait: plan.now }, context);
+    }).catch((error: unknown) => {
+      if (error !== GIVEN_UP) throw error;
     });
-    await Promise.race([finished, givenUp.then(() => (hasBegun ? finished : undefined))]);
   });
   return failures;
 }

@@ -94,6 +94,7 @@ export class Lease {
 
   private get finished(): boolean {
     return this.cores.every(({ queue, endSeq }) => {
+      if (endSeq !== undefined && queue.delivered >= endSeq) return true;
       if (queue.paused || !isFree(queue)) return false;
       return endSeq === undefined ? queue.ended && queue.queued === 0 : !queue.canTake || queue.nextSeq >= endSeq;
     });

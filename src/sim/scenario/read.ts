@@ -4,6 +4,7 @@ import { buffer } from 'node:stream/consumers';
 import { fileError, TfwireError, within } from '../../common/error.ts';
 import { didYouMean } from '../../common/suggest.ts';
 import { codec } from '../../schema/codec.ts';
+import { textOf } from '../../tensor/parse-values.ts';
 import { locateField } from '../../wire/parse/locate-field.ts';
 import { formatOf, parseMessage } from '../../wire/parse/parse-message.ts';
 import { Mistake } from './mistake.ts';
@@ -39,7 +40,7 @@ export async function findScenario(name: string): Promise<ScenarioText> {
   });
   if (bytes.length > MAX_SCENARIO_BYTES) throw new TfwireError('input', `${name}: a scenario is limited to 1 MiB`);
   // Only a line feed ends a comment, which would otherwise swallow the faults after it.
-  const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n');
+  const text = within(name, () => textOf(bytes)).replace(/\r\n?/g, '\n');
   if (text.trim() === '') {
     throw new TfwireError('input', `${name}: the scenario is empty`, {
       hint: '`tfwire sim scenarios` has some to start from',

@@ -96,7 +96,14 @@ async function tensorsToPush(files: readonly string[], { data, dtype, shape, clo
   for (const file of files) await read(openInput(file));
   if (files.length === 0 && !data) {
     const input = close ? await optionalStandardInput() : openInput(undefined);
-    if (input) await read(input);
+    if (input) await read(input).catch((error: unknown) => Promise.reject(close ? withCloseHint(error) : error));
   }
   return [...tensors, ...(data ?? []).map((text) => within('-d', () => parseTensorValues(text, dtype, shape)))];
+}
+
+/** Inside a `while read` loop, what was read is the rest of the loop's lines. */
+function withCloseHint(error: unknown): unknown {
+  if (!(error instanceof TfwireError)) return error;
+  const hint = '--close first pushes what is on standard input; to only close, add </dev/null';
+  return new TfwireError(error.kind, error.message, { hint, cause: error });
 }
