@@ -205,6 +205,7 @@ test.each([
   ['Python literals of one width', hostnames.map((name) => `b'\\x1a\\x10${name}'`.padStart(40))],
   ['literals escaped twice', hostnames.map((name) => JSON.stringify(`b'\\x1a\\x10${name}'`))],
   ['padded base64', padded],
+  ['hex with carriage returns alone', [responses.map((bytes) => bytes.toString('hex')).join('\r')]],
   ['lines of a log', padded.map((value) => `12:00:01 worker.py:93] reply=${value}`)],
   ['byte lists', responses.map((bytes) => JSON.stringify([...bytes]))],
   ['printed tensors', hostnames.map((name) => `tf.Tensor(b'\\x1a\\x10${name}', shape=(), dtype=string)`)],

@@ -26,7 +26,7 @@ export function readWholeOrLines(input: Buffer, read: Read, judge: Judge): Readi
   }
   if (typeof whole === 'string' || whole.parts.length > 1) return whole;
   const joined = whole.form === 'binary' ? undefined : splitJoined(input, whole, judge);
-  return joined ?? (hasLines(input) && !isMessage(whole, judge) ? readApart(input, read, judge) : undefined) ?? whole;
+  return joined ?? (lineEndIn(input) && !isMessage(whole, judge) ? readApart(input, read, judge) : undefined) ?? whole;
 }
 
 /**
@@ -109,16 +109,17 @@ function orRefusal<T>(read: () => T): T | TfwireError {
   }
 }
 
-function hasLines(input: Buffer): boolean {
-  return input.subarray(0, -1).includes('\n');
+/** The byte that ends a line, if any does before the last. Only old Macs use a carriage return alone. */
+function lineEndIn(input: Buffer): string | undefined {
+  return ['\n', '\r'].find((end) => input.subarray(0, -2).includes(end));
 }
 
 /** The lines that are not blank, when there are several. */
 function* linesOf(input: Buffer): Generator<Line> {
-  if (!hasLines(input)) return;
-  for (let start = 0, number = 1; start < input.length; number++) {
-    const feed = input.indexOf('\n', start);
-    const end = feed < 0 ? input.length : feed;
+  const lineEnd = lineEndIn(input);
+  for (let start = 0, number = 1; lineEnd && start < input.length; number++) {
+    const found = input.indexOf(lineEnd, start);
+    const end = found < 0 ? input.length : found;
     const text = input.toString('latin1', start, end).trim();
     if (text !== '') yield { number, text };
     start = end + 1;
