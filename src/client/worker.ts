@@ -1,8 +1,8 @@
-import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ClientDuplexStream, ServiceError } from '@grpc/grpc-js';
 import { formatDuration } from '../common/duration.ts';
 import { TfwireError } from '../common/error.ts';
+import { following } from '../common/signals.ts';
 import { type Address, formatAddress, isLoopback } from '../rpc/address.ts';
 import { Channel, toRpcError } from '../rpc/channel.ts';
 import { SIMULATOR_PRODUCT } from '../rpc/identity.ts';
@@ -36,7 +36,7 @@ export class Worker {
   /** Whether it has ever identified itself. */
   wasReached = false;
   readonly options: WorkerOptions;
-  private readonly canceller = new AbortController();
+  private readonly canceller: AbortController;
   private channel: Channel | undefined;
   private identity: Promise<Identity> | undefined;
 
@@ -46,8 +46,8 @@ export class Worker {
     private readonly endpoint: Address,
     { timeoutMs, signal }: WorkerOptions,
   ) {
-    this.options = { timeoutMs, signal: AbortSignal.any([this.canceller.signal, ...(signal ? [signal] : [])]) };
-    setMaxListeners(0, this.options.signal!);
+    this.canceller = following(signal);
+    this.options = { timeoutMs, signal: this.canceller.signal };
     this.address = formatAddress(endpoint);
   }
 

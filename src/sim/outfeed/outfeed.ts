@@ -1,3 +1,4 @@
+import { following } from '../../common/signals.ts';
 import { formatBytes, formatCount } from '../../common/text.ts';
 import type { Call, Handlers } from '../../rpc/services.ts';
 import { formatSignature, sameSignature, signatureBytes, toSignature } from '../../rpc/signature.ts';
@@ -126,16 +127,16 @@ export class Outfeed {
       `The outfeed of TPU:${queue.device} is full and nothing is reading it. ` +
         `A core holds ${queue.depth} items, and a worker ${formatBytes(MAX_ENQUEUED_BYTES)}.`,
     );
-    const unread = new AbortController();
+    const wait = following(signal);
     const check = () => {
       if (queue.hasReader) stopTimer = this.clock.after(UNREAD_WAIT_MS, check);
-      else unread.abort();
+      else wait.abort(full);
     };
     let stopTimer = this.clock.after(UNREAD_WAIT_MS, check);
     try {
-      await whenPossible(this.queues, AbortSignal.any([signal, unread.signal]), () => this.tryAppend(queue, tensors));
+      await whenPossible(this.queues, wait.signal, () => this.tryAppend(queue, tensors));
     } catch (error) {
-      throw unread.signal.aborted ? full : error;
+      throw wait.signal.reason === full ? full : error;
     } finally {
       stopTimer();
     }

@@ -1,9 +1,9 @@
-import { setMaxListeners } from 'node:events';
 import { Option } from 'commander';
 import { eachWorker, throwFailures } from '../../../client/each-worker.ts';
 import { type Beat, Heart } from '../../../client/heartbeat.ts';
 import type { Worker } from '../../../client/worker.ts';
 import type { TfwireError } from '../../../common/error.ts';
+import { following } from '../../../common/signals.ts';
 import { withClient } from '../../client-options.ts';
 import { TfwireCommand } from '../../command.ts';
 import { standardOutput } from '../../io/output.ts';
@@ -39,9 +39,7 @@ async function watch(workers: readonly Worker[], interrupted: AbortSignal, optio
   const table = options.format === 'pretty' && canAnimate(STDOUT) ? new LiveTable(output) : undefined;
   const problems = new Map<string, TfwireError>();
   const gone = new Set<Worker>();
-  const ended = new AbortController();
-  const signal = AbortSignal.any([interrupted, ended.signal]);
-  setMaxListeners(0, signal);
+  const ended = following(interrupted);
 
   const report = (beat: Beat) => {
     if (table) table.update(beat);
@@ -55,7 +53,7 @@ async function watch(workers: readonly Worker[], interrupted: AbortSignal, optio
     const heart = new Heart(worker, options.session);
     let pings = 0;
     try {
-      await heart.watch(options.interval, signal, (beat) => {
+      await heart.watch(options.interval, ended.signal, (beat) => {
         report(beat);
         return ++pings !== options.count;
       });
