@@ -1,6 +1,5 @@
 import { createReadStream, existsSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { buffer } from 'node:stream/consumers';
 import { fileError, TfwireError, within } from '../../common/error.ts';
 import { didYouMean } from '../../common/suggest.ts';
 import { codec } from '../../schema/codec.ts';
@@ -30,12 +29,7 @@ export async function findScenario(name: string): Promise<ScenarioText> {
       hint: didYouMean(name, NAMED_SCENARIOS.keys()) ?? '`tfwire sim scenarios` lists the built-in ones',
     });
   }
-  const source = createReadStream(name, {
-    end: MAX_SCENARIO_BYTES,
-    fd: name === '-' ? 0 : undefined,
-    autoClose: name !== '-',
-  });
-  const bytes = await buffer(source).catch((error: unknown) => {
+  const bytes = await headOf(name === '-' ? process.stdin : createReadStream(name)).catch((error: unknown) => {
     throw fileError('read', name, error);
   });
   if (bytes.length > MAX_SCENARIO_BYTES) throw new TfwireError('input', `${name}: a scenario is limited to 1 MiB`);
@@ -49,6 +43,16 @@ export async function findScenario(name: string): Promise<ScenarioText> {
   // A pipe such as /dev/stdin or <(...) has no directory of its own.
   const directory = /^\/dev\/(stdin|fd\/)/.test(name) ? '.' : dirname(name);
   return { name: name === '-' ? 'stdin' : name, text, directory };
+}
+
+/** Reads no further than shows that a scenario is too large. */
+async function headOf(source: AsyncIterable<Buffer>): Promise<Buffer> {
+  let bytes = Buffer.alloc(0);
+  for await (const chunk of source) {
+    bytes = Buffer.concat([bytes, chunk]);
+    if (bytes.length > MAX_SCENARIO_BYTES) break;
+  }
+  return bytes;
 }
 
 /** Whatever is wrong in the text is refused with its line and column. */
