@@ -21,5 +21,6 @@ install tools libprotobuf buf grpcurl
 install tf python=3.12 tensorflow-cpu=2.19.1 pytest
 # The conformance runner is built against a newer glibc than many distributions have.
 install glibc 'sysroot_linux-64>=2.39' libstdcxx
+install node-early nodejs=20.1
 install node-oldest nodejs=20
 install node-newest nodejs

@@ -1,3 +1,5 @@
+import type { EventEmitter } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { handleBidiStreamingCall, handleUnaryCall } from '@grpc/grpc-js';
 import { messageOf } from '../../common/error.ts';
 import { serialize } from '../../rpc/serialize.ts';
@@ -5,6 +7,9 @@ import type { Call, Method, StreamHandler, UnaryHandler } from '../../rpc/servic
 import { Code, RpcError } from '../../rpc/status.ts';
 import { MessageStream } from './message-stream.ts';
 import { type Outcome, ServedCall } from './served-call.ts';
+
+/** Early versions of Node 20 cut a connection that is told to close, though the caller has yet to read its answer. */
+const ANSWER_READ_MS = 50;
 
 export type AnyHandler = UnaryHandler<unknown, unknown> | StreamHandler<unknown, unknown>;
 
@@ -28,6 +33,8 @@ export interface Traffic {
 /** Adapts our handlers to grpc-js. Whatever a request or a handler does ends in a status, never in an exception. */
 export class Dispatcher {
   private readonly inProgress = new Set<ServedCall>();
+  /** For each call that may ask the simulator to end this worker, the closing of its stream. */
+  private readonly spared = new Set<Promise<unknown>>();
   private closed = false;
 
   constructor(private readonly traffic: Traffic | undefined) {}
@@ -43,9 +50,11 @@ export class Dispatcher {
       : this.unaryServer(method, handler as UnaryHandler<unknown, unknown>);
   }
 
-  close(): void {
+  /** Fails the calls in progress at once, and resolves when those that are spared have had their answers. */
+  async close(): Promise<void> {
     this.closed = true;
     for (const call of [...this.inProgress]) call.fail(workerEnded());
+    if (this.spared.size > 0) await Promise.all(this.spared).then(() => sleep(ANSWER_READ_MS));
   }
 
   private unaryServer(method: Method, handler: UnaryHandler<unknown, unknown>): handleUnaryCall<Buffer, Buffer> {
@@ -53,6 +62,7 @@ export class Dispatcher {
       let response: Buffer | undefined;
       const call = this.begin(method, (error) => respond(error ?? null, response));
       incoming.on('cancelled', () => call.ended || call.fail(cancellation(incoming.getDeadline())));
+      if (isSpared(method)) this.spare(incoming);
       const request = await this.receive(method, incoming.request, call);
       if (call.ended) return;
       try {
@@ -113,16 +123,28 @@ export class Dispatcher {
     return request;
   }
 
+  /** grpc-js says "cancelled" whenever a stream closes, after an answer too. */
+  private spare(incoming: EventEmitter): void {
+    const closed: Promise<unknown> = new Promise((resolve) => incoming.once('cancelled', resolve)).then(() =>
+      this.spared.delete(closed),
+    );
+    this.spared.add(closed);
+  }
+
   private begin(method: Method, sendStatus: Outcome): ServedCall {
     const call = new ServedCall((error) => {
       this.inProgress.delete(call);
       sendStatus(error);
     });
     if (this.closed) call.fail(workerEnded());
-    // A call that asks the simulator to end this worker must still get its answer.
-    else if (method.service !== 'tfwire.Simulator') this.inProgress.add(call);
+    else if (!isSpared(method)) this.inProgress.add(call);
     return call;
   }
+}
+
+/** A call that asks the simulator to end this worker must still get its answer. */
+function isSpared({ service }: Method): boolean {
+  return service === 'tfwire.Simulator';
 }
 
 function decode(method: Method, bytes: Buffer): unknown {

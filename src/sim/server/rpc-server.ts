@@ -50,11 +50,12 @@ export class RpcServer {
 
   /** Fails the calls in progress at once, and resolves when every connection has gone. */
   async close(): Promise<void> {
-    this.dispatcher.close();
+    const answered = this.dispatcher.close();
     const gone = [...this.sockets].map((socket) => new Promise((resolve) => socket.once('close', resolve)));
     const deadline = setTimeout(() => {
       for (const socket of this.sockets) socket.destroy();
     }, FLUSH_MS);
+    await answered;
     (await this.injector)?.destroy();
     await Promise.all(gone);
     clearTimeout(deadline);
