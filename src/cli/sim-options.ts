@@ -1,14 +1,11 @@
 import { Option } from 'commander';
-import { expectLargeHeap } from '../common/heap.ts';
+import { expectWorkers } from '../common/heap.ts';
 import type { Cluster } from '../sim/cluster.ts';
 import { MAX_CORES, MAX_DEPTH, MAX_PORT, MAX_WORKERS } from '../sim/limits.ts';
 import type { SimFlags } from '../sim/scenario/plan.ts';
 import { refuseTerminalInput } from './io/input.ts';
 import { notice } from './io/notice.ts';
 import { duration, integer } from './option-values.ts';
-
-/** With more workers than this, more collections are a lesser cost than a larger heap. */
-const MANY_WORKERS = 32;
 
 export type SimOptions = SimFlags;
 
@@ -35,6 +32,6 @@ export function simOptions(): Option[] {
 export async function startCluster(options: SimOptions): Promise<Cluster> {
   if (options.scenario === '-') refuseTerminalInput();
   const cluster = await (await import('../sim/start.ts')).startCluster(options, notice);
-  if (cluster.workers.length > MANY_WORKERS) expectLargeHeap();
+  expectWorkers(cluster.workers.length);
   return cluster;
 }

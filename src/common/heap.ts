@@ -17,9 +17,12 @@ export function expectLargeBuffers(): void {
   setHeapGrowth(500);
 }
 
-/** A heap that is large to begin with would otherwise grow to four times its size. */
-export function expectLargeHeap(): void {
-  setHeapGrowth(50);
+/** With more workers than this, more collections are a lesser cost than a larger heap. */
+const MANY_WORKERS = 32;
+
+/** The heap of many workers is large to begin with, and would otherwise grow to four times that. */
+export function expectWorkers(count: number): void {
+  if (count > MANY_WORKERS) setHeapGrowth(50);
 }
 
 /** Below this a buffer is not worth the trouble, and may be part of a pool that others use. */

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TfwireError } from '../../common/error.ts';
+import { expectWorkers } from '../../common/heap.ts';
 import type { Init } from '../../schema/codec.ts';
 import type { LeaseTerms } from '../../schema/generated/messages.ts';
 import type { DType } from '../../tensor/dtype.ts';
@@ -14,6 +15,7 @@ import type { Delivery } from './delivery.ts';
 import { Pipeline, type PipelineContext } from './pipeline.ts';
 import { sendStoredReceipts } from './receipts.ts';
 
+/** Room for two tensors of 16 MiB. Several workers get half, as each connection holds buffers of its own. */
 const BYTES_IN_FLIGHT = 36 * 1024 * 1024;
 const MAX_GRANT_ITEMS = 1024;
 const GRANT_ITEMS_OF_ALL_WORKERS = 8192;
@@ -38,11 +40,12 @@ export interface DrainPlan {
 
 /** Drains all the workers at once into `delivery`. Returns the failures of those that could not be finished. */
 export async function drain(workers: readonly Worker[], plan: DrainPlan, delivery: Delivery): Promise<TfwireError[]> {
+  expectWorkers(workers.length);
   const context: PipelineContext = {
     delivery,
-    budget: new ByteBudget(BYTES_IN_FLIGHT),
+    budget: new ByteBudget(workers.length > 1 ? BYTES_IN_FLIGHT / 2 : BYTES_IN_FLIGHT),
     maxGrantItems: Math.min(MAX_GRANT_ITEMS, Math.ceil(GRANT_ITEMS_OF_ALL_WORKERS / workers.length)),
-    maxKeptBytes: workers.length > 1 ? BYTES_IN_FLIGHT / workers.length : Number.POSITIVE_INFINITY,
+    maxKeptBytes: workers.length > 1 ? BYTES_IN_FLIGHT / 2 / workers.length : Number.POSITIVE_INFINITY,
     ask: (actual) => askedSpecs(plan, actual),
   };
   const givenUp = once(delivery.stopped, 'abort').then(() => sleep(STRAGGLER_MS, undefined, { ref: false }));
