@@ -7,6 +7,8 @@ export type Compression = 'gzip' | 'zlib';
 
 /** Room for a gzip header with a long file name, and for the code tables of the first block. */
 const MAX_HEAD_BYTES = 16 * 1024;
+/** A stream is kept, for `beforeDamage`, until this much has gone in or come out. */
+const MAX_REPLAYED_BYTES = 16 * 2 ** 20;
 
 // Required on use, so that plain input does not pay for zlib and the stream classes under it.
 const zlib = () => require('node:zlib') as typeof import('node:zlib');
@@ -19,19 +21,39 @@ export function claimedCompression(head: Buffer): Compression | undefined {
 
 /** At least the first `count` decompressed bytes, if there are that many and they are sound. */
 export function inflatedHead(source: ByteSource, count: number): Buffer | undefined {
-  const { unzipSync, constants } = zlib();
+  let head: Buffer = Buffer.alloc(0);
   try {
-    for (let size = 0; ; ) {
+    for (let size = 0; ; size = head.length) {
       // Small steps keep a stream that expands a thousandfold from costing anything here.
-      const head = source.peek(size + 1).subarray(0, size + 256);
-      if (head.length === size || size > MAX_HEAD_BYTES) return unzipSync(head);
-      const inflated = unzipSync(head, { finishFlush: constants.Z_SYNC_FLUSH });
+      head = source.peek(size + 1).subarray(0, size + 256);
+      if (head.length === size || size > MAX_HEAD_BYTES) return zlib().unzipSync(head);
+      const inflated = inflateOpening(head);
       if (inflated.length >= count) return inflated;
-      size = head.length;
     }
   } catch {
-    return undefined;
+    const inflated = beforeDamage(head);
+    return inflated.length >= count ? inflated : undefined;
   }
+}
+
+function inflateOpening(opening: Buffer): Buffer {
+  const { unzipSync, constants } = zlib();
+  return unzipSync(opening, { finishFlush: constants.Z_SYNC_FLUSH });
+}
+
+/** Node drops the output of the step in which zlib fails, so this looks for the longest opening that does not fail. */
+function beforeDamage(data: Buffer): Buffer {
+  let inflated: Buffer = Buffer.alloc(0);
+  for (let sound = 0, damaged = data.length; damaged - sound > 1; ) {
+    const middle = (sound + damaged) >>> 1;
+    try {
+      inflated = inflateOpening(data.subarray(0, middle));
+      sound = middle;
+    } catch {
+      damaged = middle;
+    }
+  }
+  return inflated;
 }
 
 /** One gRPC message under the `gzip` or `deflate` encoding. */
@@ -81,6 +103,9 @@ export async function* inflate(chunks: Iterable<Buffer>, compression: Compressio
   const stream = zlib().createUnzip({ chunkSize: 256 * 1024 });
   let failure: Error | undefined;
   let ended = false;
+  let given = 0;
+  let produced = 0;
+  let kept: Buffer[] | undefined = [];
   let wake = () => {};
   stream.on('readable', () => wake());
   stream.on('end', () => {
@@ -96,18 +121,22 @@ export async function* inflate(chunks: Iterable<Buffer>, compression: Compressio
   async function* drain(isDone: () => boolean): AsyncGenerator<Buffer> {
     for (;;) {
       const output: Buffer | null = stream.read();
+      produced += output?.length ?? 0;
+      if (Math.max(given, produced) > MAX_REPLAYED_BYTES) kept = undefined;
       if (output) yield output;
       else if (systemCode(failure) === 'Z_BUF_ERROR') throw damaged('is cut short');
-      else if (failure) throw damaged(`is damaged: ${failure.message}`);
-      else if (ended || isDone()) return;
+      else if (failure) {
+        if (kept) yield beforeDamage(Buffer.concat(kept)).subarray(produced);
+        throw damaged(`is damaged: ${failure.message}`);
+      } else if (ended || isDone()) return;
       else await new Promise<void>((resolve) => (wake = resolve));
     }
   }
 
   try {
-    let given = 0;
     for (const chunk of chunks) {
       let taken = false;
+      kept?.push(chunk);
       given += chunk.length;
       stream.write(chunk, (error) => {
         taken = !error;

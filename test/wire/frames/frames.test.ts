@@ -1,4 +1,4 @@
-import { deflateSync, gzipSync } from 'node:zlib';
+import { constants, deflateSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { TfwireError } from '../../../src/common/error.ts';
@@ -106,6 +106,25 @@ describe('damage comes after the sound records, with its place', () => {
     [hex('00 00000002 0801 01 00000002 0801'), 'auto', /does not decompress/],
   ])('%#', async (bytes, choice, reason) => {
     expect(await read(bytes, choice)).toMatchObject({ messages: ['0801'], error: expect.stringMatching(reason) });
+  });
+});
+
+describe.each([3, 2000, 40_000])('damage to the compression of %i records', (count) => {
+  const messages = Array.from({ length: count }, (_, index) => Buffer.from(`record ${index}`));
+  const wanted = messages.map((each) => each.toString('hex'));
+  const plain = framed('tfrecord', messages);
+
+  it.each([gzipSync, deflateSync])('in the closing check of %o loses no record', async (pack) => {
+    const file = pack(plain);
+    file[file.length - 1] ^= 1;
+    expect(await read(file)).toMatchObject({ messages: wanted, error: expect.stringMatching(/incorrect \w+ check/) });
+  });
+
+  it('in a later block loses no record before it', async () => {
+    // RFC 1951 reserves block type 3.
+    const file = Buffer.concat([gzipSync(plain, { finishFlush: constants.Z_SYNC_FLUSH }), hex('07 0000')]);
+    const result = await read(file, 'auto', 50_000);
+    expect(result).toMatchObject({ messages: wanted, error: 'the gzip data is damaged: invalid block type' });
   });
 });
 
