@@ -20,18 +20,19 @@ export function fromValueList(dtype: DType, shape: readonly number[], proto: Ten
     case 'variantVal':
       return fromStrings(shape, [...proto.variantVal, {}].map(VARIANT.encode), dtype);
     case 'boolVal':
-      return fromElements(dtype, shape, proto.boolVal.map(Number));
+      return fromEntries(dtype, shape, proto.boolVal.map(Number));
     case 'int64Val':
     case 'uint64Val':
-      return fromElements(dtype, shape, joinLongs(proto[dtype.list]));
-    // These two lists hold bit patterns, not values.
-    case 'halfVal':
-      return { ...fromElements(dtypeByName('uint16'), shape, proto.halfVal), dtype };
-    case 'float8Val':
-      return { ...fromElements(dtypeByName('uint8'), shape, proto.float8Val), dtype };
+      return fromEntries(dtype, shape, joinLongs(proto[dtype.list]));
     default:
-      return fromElements(dtype, shape, proto[dtype.list]);
+      return fromEntries(dtype, shape, proto[dtype.list]);
   }
+}
+
+/** From the entries of a list of numbers. Those of half_val and float8_val are bit patterns, not values. */
+export function fromEntries(dtype: DType, shape: readonly number[], entries: ArrayLike<number | bigint>): Tensor {
+  if (!dtype.narrow) return fromElements(dtype, shape, entries);
+  return { ...fromElements(dtypeByName(dtype.byteSize === 2 ? 'uint16' : 'uint8'), shape, entries), dtype };
 }
 
 /** The stored elements, as the entries of their list. */

@@ -1,5 +1,5 @@
 import protobuf from 'protobufjs/light.js';
-import { Wire } from './walk/cursor.ts';
+import { Wire } from '../common/cursor.ts';
 import type { Slot } from './walk/layout.ts';
 
 /** One field as it lies in a message. */

@@ -1,7 +1,9 @@
 // The expected readings are TensorFlow's: test/interop/tensor-cases.test.ts puts the same kinds of message to it.
 import fc from 'fast-check';
+import protobuf from 'protobufjs';
 import { describe, expect, test } from 'vitest';
 import { codec } from '../../src/schema/codec.ts';
+import { DTYPES } from '../../src/tensor/dtype.ts';
 import { byteLengthOf, contentOf } from '../../src/tensor/tensor.ts';
 import { decodeTensor, encodeTensor, fromTensorProto } from '../../src/tensor/tensor-proto.ts';
 import { anyTensor, make, meaning, proto, SEEDED, valuesOf } from './support.ts';
@@ -39,6 +41,11 @@ test.each([
   [proto('string', [2 ** 40], { tensorContent: bytes('\x00') }), 'only 1 byte'],
   [proto('variant', [], { tensorContent: bytes('\x02\xff\xff') }), 'not a VariantTensorDataProto'],
   [bytes('\x08\x01\x22\x7f'), 'not a TensorProto'],
+  [bytes('\x08\x01\x12\x02\x12\x02\x08\x01'), 'not a TensorProto'],
+  [bytes('\x08\x01\x2a\x03abc'), 'ends inside a number'],
+  [bytes('\x08\x03\x3a\x02\x01\x80'), 'ends inside a number'],
+  [bytes(`\x08\x03\x3a\x0b${'\x80'.repeat(10)}\x01`), 'past 10 bytes'],
+  [proto('float32', [], { tensorShape: { dim: [{ name: 'n'.repeat(2 ** 20) }] } }), 'limit of 1 MiB'],
 ])('refuses invalid tensor %#', (message, words) => {
   expect(() => decodeTensor(message)).toThrow(
     expect.objectContaining({ kind: 'input', message: expect.stringContaining(words) }),
@@ -63,7 +70,7 @@ test('content is a view of the message, and a huge constant stays small both way
   expect(() => contentOf(huge)).toThrow('past the limit of 2 GiB');
 });
 
-describe('a long list, which is read in pieces, gives what it would in one', () => {
+describe('a long list gives what protobufjs reads', () => {
   const count = 70_001;
   const list = (entry) => Array.from({ length: count }, (_, index) => entry(index));
   const unpackedInts = Buffer.from(list((index) => [0x38, index % 100]).flat());
@@ -81,4 +88,33 @@ describe('a long list, which is read in pieces, gives what it would in one', () 
     const whole = fromTensorProto(codec('tensorflow.TensorProto').decode(message));
     expect(Buffer.compare(contentOf(decodeTensor(message)), contentOf(whole))).toBe(0);
   });
+});
+
+test('fields in any order, given twice, packed or not, give what protobufjs reads', () => {
+  const field = (number, wire, write) => write(protobuf.Writer.create().uint32(number * 8 + wire)).finish();
+  const anyInteger = fc.oneof(fc.bigInt(-300n, 300n), fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n)).map(String);
+  const entries = { float: fc.float({ noNaN: true }), double: fc.double({ noNaN: true }), int64: anyInteger };
+  const fieldsOf = (dtype) => {
+    const { id, type } = codec('tensorflow.TensorProto').type.fields[dtype.list];
+    const kind = type in entries ? type : 'int64';
+    const one = entries[kind].map((value) => field(id, protobuf.types.basic[kind], (writer) => writer[kind](value)));
+    const packed = fc
+      .array(entries[kind])
+      .map((all) => field(id, 2, (writer) => all.reduce((inner, value) => inner[kind](value), writer.fork()).ldelim()));
+    const text = fc.uint8Array({ maxLength: 90, size: 'max' }).map((value) => field(id, 2, (out) => out.bytes(value)));
+    const shape = fc.array(fc.nat(5), { maxLength: 2 }).map((sizes) => proto(dtype.name, sizes));
+    const unknown = fc.constantFrom('0d01020304', '1001', 'a3060803a406').map((hex) => Buffer.from(hex, 'hex'));
+    const lists = type === 'bytes' ? [text, text] : [one, packed];
+    return fc
+      .array(fc.oneof(...lists, shape, unknown), { maxLength: 8 })
+      .map((all) => [...all, proto(dtype.name, [3])]);
+  };
+  fc.assert(
+    fc.property(fc.constantFrom(...DTYPES.filter((each) => !each.message)).chain(fieldsOf), (fields) => {
+      const message = Buffer.concat(fields);
+      const wanted = fromTensorProto(codec('tensorflow.TensorProto').decode(message));
+      expect(meaning(decodeTensor(message))).toEqual(meaning(wanted));
+    }),
+    { ...SEEDED, numRuns: 1000 },
+  );
 });

@@ -1,6 +1,6 @@
+import { Cursor, Wire } from '../../common/cursor.ts';
 import { type Piece, splitFields, unpack } from '../pieces.ts';
 import { spellScalar } from '../print/scalars.ts';
-import { Cursor, Wire } from '../walk/cursor.ts';
 import { Kind, type Layout, type Slot } from '../walk/layout.ts';
 import { quote } from './show.ts';
 

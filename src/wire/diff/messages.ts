@@ -1,4 +1,5 @@
 import type protobuf from 'protobufjs/light.js';
+import { Cursor, Wire } from '../../common/cursor.ts';
 import { MAX_NESTING } from '../../common/limits.ts';
 import { sameSpec } from '../../tensor/spec.ts';
 import { bytesAt, storedCount } from '../../tensor/tensor.ts';
@@ -6,7 +7,6 @@ import { tensorIn } from '../../tensor/tensor-proto.ts';
 import type { Piece } from '../pieces.ts';
 import { EmbeddedTypes } from '../print/embedded.ts';
 import { spellScalar } from '../print/scalars.ts';
-import { Cursor, Wire } from '../walk/cursor.ts';
 import { Kind, type Layout, layoutOf, type Slot } from '../walk/layout.ts';
 import { Survey } from '../walk/survey.ts';
 import { type TypeSource, typeNamed } from '../walk/types.ts';

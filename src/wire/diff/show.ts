@@ -1,9 +1,9 @@
+import { Cursor, Wire } from '../../common/cursor.ts';
 import { capture, Out, spell } from '../../common/out.ts';
 import { plural } from '../../common/text.ts';
 import type { Piece } from '../pieces.ts';
 import { formatMessage } from '../print/printer.ts';
 import { writeEscaped } from '../print/strings.ts';
-import { Cursor, Wire } from '../walk/cursor.ts';
 import type { Layout } from '../walk/layout.ts';
 import type { Sides } from './difference.ts';
 

@@ -1,5 +1,5 @@
+import { MAX_VARINT_BYTES } from '../../common/cursor.ts';
 import { TfwireError } from '../../common/error.ts';
-import { MAX_VARINT_BYTES } from '../walk/cursor.ts';
 import { checkDeclaredLength, type FrameFormat } from './format.ts';
 
 /** A varint length before each message, as Java's `writeDelimitedTo` writes. */

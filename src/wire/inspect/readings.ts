@@ -1,5 +1,5 @@
+import { type Cursor, Wire } from '../../common/cursor.ts';
 import { formatFloat32 } from '../../tensor/float-text.ts';
-import { type Cursor, Wire } from '../walk/cursor.ts';
 
 /** What a number of no known type could be, by the name of the type that would read it so, the likeliest first. */
 export function readingsOf(wire: Wire, value: Cursor): Record<string, string> {

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
+import { Cursor, Wire } from '../../common/cursor.ts';
 import { MAX_NESTING } from '../../common/limits.ts';
-import { Cursor, Wire } from '../walk/cursor.ts';
 import { Kind, type Layout, type Slot, UNTYPED } from '../walk/layout.ts';
 import { Survey } from '../walk/survey.ts';
 import { looksLikeText } from '../walk/utf8.ts';

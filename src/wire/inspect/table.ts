@@ -1,10 +1,10 @@
 import { bufferView } from '../../common/bytes.ts';
+import { type Cursor, Wire } from '../../common/cursor.ts';
 import { type Out, spell } from '../../common/out.ts';
 import type { Paint, Palette } from '../../common/palette.ts';
 import { plural, printable } from '../../common/text.ts';
 import { paintFor, spellScalar } from '../print/scalars.ts';
 import { writeEscaped } from '../print/strings.ts';
-import { type Cursor, Wire } from '../walk/cursor.ts';
 import { Kind, type Slot } from '../walk/layout.ts';
 import { readingsOf } from './readings.ts';
 import type { Run, RunListener } from './runs.ts';

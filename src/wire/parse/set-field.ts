@@ -1,8 +1,8 @@
 import type protobuf from 'protobufjs/light.js';
+import { Wire } from '../../common/cursor.ts';
 import { messageOf, TfwireError } from '../../common/error.ts';
 import { MAX_NESTING } from '../../common/limits.ts';
 import { joinFields, type Piece, splitFields, unpack } from '../pieces.ts';
-import { Wire } from '../walk/cursor.ts';
 import { type PathStep, resolvePath } from '../walk/field-path.ts';
 import { Kind, type Layout, layoutOf, type Slot } from '../walk/layout.ts';
 import { Mistake } from './mistake.ts';

@@ -1,7 +1,7 @@
 import protobuf from 'protobufjs/light.js';
+import { Wire } from '../../common/cursor.ts';
 import { closingQuote, readEscapes } from '../pasted/escapes.ts';
 import { Flaw } from '../pasted/reading.ts';
-import { Wire } from '../walk/cursor.ts';
 import { excerpt, Mistake } from './mistake.ts';
 import type { Entry } from './outline.ts';
 

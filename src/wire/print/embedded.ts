@@ -1,6 +1,6 @@
 // Which bytes are serialized messages. The schema calls them all `bytes`, so this is knowledge of TensorFlow.
 
-import type { Cursor } from '../walk/cursor.ts';
+import type { Cursor } from '../../common/cursor.ts';
 import type { Slot } from '../walk/layout.ts';
 import { Survey } from '../walk/survey.ts';
 import { layoutNamed, nameInUrl } from '../walk/types.ts';

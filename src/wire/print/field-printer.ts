@@ -1,10 +1,10 @@
 import type protobuf from 'protobufjs/light.js';
+import type { Cursor } from '../../common/cursor.ts';
 import { within } from '../../common/error.ts';
 import { Out } from '../../common/out.ts';
 import type { Sink } from '../../common/sink.ts';
 import { printable } from '../../common/text.ts';
 import { damageError } from '../walk/check.ts';
-import type { Cursor } from '../walk/cursor.ts';
 import { resolvePath } from '../walk/field-path.ts';
 import { Kind, layoutOf, type Slot } from '../walk/layout.ts';
 import { eachValue, type PickListener, pick } from '../walk/pick.ts';

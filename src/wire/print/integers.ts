@@ -1,6 +1,6 @@
+import type { Cursor } from '../../common/cursor.ts';
 import { digitCount, writeDigits } from '../../common/digits.ts';
 import type { Out } from '../../common/out.ts';
-import type { Cursor } from '../walk/cursor.ts';
 import { Kind } from '../walk/layout.ts';
 
 const MINUS = 0x2d;

@@ -1,6 +1,6 @@
+import type { Cursor } from '../../common/cursor.ts';
 import type { Out } from '../../common/out.ts';
 import { writeFloat32 } from '../../tensor/float-text.ts';
-import type { Cursor } from '../walk/cursor.ts';
 import { Kind, type Slot } from '../walk/layout.ts';
 import { writeScalar } from './scalars.ts';
 import { writeBase64, writeJsonString } from './strings.ts';

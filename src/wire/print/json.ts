@@ -1,10 +1,10 @@
+import type { Cursor } from '../../common/cursor.ts';
 import { TfwireError } from '../../common/error.ts';
 import { MAX_NESTING } from '../../common/limits.ts';
 import { type Out, Piece } from '../../common/out.ts';
 import type { Palette } from '../../common/palette.ts';
 import { printableJson } from '../../common/text.ts';
 import { WireError } from '../walk/check.ts';
-import type { Cursor } from '../walk/cursor.ts';
 import { joinPath } from '../walk/describe-damage.ts';
 import { Kind, type Layout, layoutOf, type Slot } from '../walk/layout.ts';
 import type { Survey } from '../walk/survey.ts';

@@ -1,7 +1,8 @@
 // What `pretty` says in a comment beside a value.
+
+import type { Cursor } from '../../common/cursor.ts';
 import { formatDuration } from '../../common/duration.ts';
 import { printable } from '../../common/text.ts';
-import type { Cursor } from '../walk/cursor.ts';
 import { Kind, type Slot } from '../walk/layout.ts';
 import { isAscii, isUtf8Between } from '../walk/utf8.ts';
 

@@ -1,10 +1,10 @@
+import { type Cursor, Wire } from '../../common/cursor.ts';
 import { TfwireError } from '../../common/error.ts';
 import { MAX_NESTING } from '../../common/limits.ts';
 import { type Out, Piece } from '../../common/out.ts';
 import type { Palette } from '../../common/palette.ts';
 import { formatCount, plural, printable } from '../../common/text.ts';
 import { bytesAt, elementCount, storedCount } from '../../tensor/tensor.ts';
-import { type Cursor, Wire } from '../walk/cursor.ts';
 import { describeDamage, whyUnknown } from '../walk/describe-damage.ts';
 import { Kind, type Layout, type Slot } from '../walk/layout.ts';
 import { Survey } from '../walk/survey.ts';

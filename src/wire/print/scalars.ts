@@ -1,6 +1,6 @@
+import type { Cursor } from '../../common/cursor.ts';
 import { type Out, spell } from '../../common/out.ts';
 import type { Paint, Palette } from '../../common/palette.ts';
-import type { Cursor } from '../walk/cursor.ts';
 import { Kind, type Slot } from '../walk/layout.ts';
 import { writeDouble, writeFloat } from './floats.ts';
 import { writeInteger } from './integers.ts';

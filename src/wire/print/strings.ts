@@ -1,7 +1,7 @@
 import { bufferView } from '../../common/bytes.ts';
+import type { Cursor } from '../../common/cursor.ts';
 import type { Out } from '../../common/out.ts';
 import { printableJson } from '../../common/text.ts';
-import type { Cursor } from '../walk/cursor.ts';
 
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;

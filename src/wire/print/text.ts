@@ -1,7 +1,7 @@
+import { type Cursor, Wire } from '../../common/cursor.ts';
 import { writeWhole } from '../../common/digits.ts';
 import { type Out, Piece } from '../../common/out.ts';
 import type { Palette } from '../../common/palette.ts';
-import { type Cursor, Wire } from '../walk/cursor.ts';
 import { Kind, type Slot, UNTYPED } from '../walk/layout.ts';
 import { Survey } from '../walk/survey.ts';
 import type { Body, Visitor } from '../walk/walker.ts';

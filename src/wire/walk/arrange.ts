@@ -1,4 +1,4 @@
-import { type Cursor, Wire } from './cursor.ts';
+import { type Cursor, Wire } from '../../common/cursor.ts';
 import type { Layout, Slot } from './layout.ts';
 
 /** Pairs of offsets: a start, its end, the next start, and so on. */

@@ -1,4 +1,4 @@
-import { Cursor, Wire } from './cursor.ts';
+import { Cursor, Wire } from '../../common/cursor.ts';
 import type { Layout } from './layout.ts';
 
 export type Problem =

@@ -1,7 +1,7 @@
 import { bufferView } from '../../common/bytes.ts';
+import { Cursor, Wire } from '../../common/cursor.ts';
 import { MAX_NESTING } from '../../common/limits.ts';
 import { formatCount, plural } from '../../common/text.ts';
-import { Cursor, Wire } from './cursor.ts';
 import { type Damage, isCut, type Step } from './damage.ts';
 import { Kind, type Layout, type Slot } from './layout.ts';
 import type { Survey } from './survey.ts';

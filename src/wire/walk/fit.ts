@@ -1,5 +1,5 @@
 import type protobuf from 'protobufjs/light.js';
-import type { Cursor } from './cursor.ts';
+import type { Cursor } from '../../common/cursor.ts';
 import { isCut } from './damage.ts';
 import { Kind, layoutOf, type Slot } from './layout.ts';
 import { Survey } from './survey.ts';

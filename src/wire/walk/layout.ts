@@ -1,5 +1,5 @@
 import protobuf from 'protobufjs/light.js';
-import { Wire } from './cursor.ts';
+import { Wire } from '../../common/cursor.ts';
 
 /** What a field holds, as far as reading and printing tell types apart. */
 export enum Kind {

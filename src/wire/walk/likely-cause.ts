@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { bufferView } from '../../common/bytes.ts';
-import { Cursor } from './cursor.ts';
+import { Cursor } from '../../common/cursor.ts';
 import { isCut } from './damage.ts';
 import { FIT_SAMPLE_BYTES, type Fit, rankTypes } from './fit.ts';
 import { type Layout, UNTYPED } from './layout.ts';

@@ -1,4 +1,4 @@
-import type { Cursor } from './cursor.ts';
+import type { Cursor } from '../../common/cursor.ts';
 import { Kind, type Layout } from './layout.ts';
 
 export interface Entry {

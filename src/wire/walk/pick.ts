@@ -1,5 +1,5 @@
+import type { Cursor } from '../../common/cursor.ts';
 import { arrange, joinRanges } from './arrange.ts';
-import type { Cursor } from './cursor.ts';
 import type { PathStep } from './field-path.ts';
 import { type Layout, layoutAround, type Slot } from './layout.ts';
 import { Survey } from './survey.ts';

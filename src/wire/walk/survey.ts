@@ -1,6 +1,6 @@
+import { Cursor, GroupIndex, MAX_VARINT_BYTES, Wire } from '../../common/cursor.ts';
 import { MAX_NESTING } from '../../common/limits.ts';
 import { hasUnlisted } from './arrange.ts';
-import { Cursor, GroupIndex, MAX_VARINT_BYTES, Wire } from './cursor.ts';
 import { type Damage, isCut, type Problem, type Step } from './damage.ts';
 import { Kind, type Layout, type Slot, UNTYPED } from './layout.ts';
 import { isUtf8Between } from './utf8.ts';

@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import type { Cursor } from './cursor.ts';
+import type { Cursor } from '../../common/cursor.ts';
 
 export function isUtf8Between(cursor: Cursor, start: number, end: number): boolean {
   return isAscii(cursor, start, end) || isUtf8(cursor.bytes.subarray(start, end));

@@ -1,5 +1,5 @@
+import { Cursor, Wire } from '../../common/cursor.ts';
 import { arrange, joinRanges, type Ranges } from './arrange.ts';
-import { Cursor, Wire } from './cursor.ts';
 import { Kind, type Layout, type Slot } from './layout.ts';
 import { type Entry, readEntry, settleEntries } from './map-entries.ts';
 import type { Survey } from './survey.ts';

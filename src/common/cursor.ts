@@ -1,4 +1,4 @@
-import { bufferView } from '../../common/bytes.ts';
+import { bufferView } from './bytes.ts';
 
 /** The low three bits of a tag. */
 export enum Wire {
@@ -40,7 +40,7 @@ export class GroupIndex {
 
 /**
  * Reads wire values into its own fields, so that reading allocates nothing.
- * Only `varint` is safe on any bytes; the rest trust that `survey` has passed them.
+ * Only `varint` is safe on any bytes; the rest trust that they have been checked.
  */
 export class Cursor {
   pos = 0;
