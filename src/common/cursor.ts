@@ -72,7 +72,23 @@ export class Cursor {
     let { pos } = this;
     let low = 0;
     let high = 0;
-    for (let shift = 0; ; shift += 7) {
+    let shift = 0;
+    // Four bytes at once, which covers most numbers with no branch on their length.
+    if (pos + 4 <= bytes.length) {
+      const word = this.view.getInt32(pos, true);
+      const lasts = ~word & 0x80808080;
+      const kept = word & (lasts ^ (lasts - 1));
+      low = (kept & 0x7f) | ((kept >> 1) & 0x3f80) | ((kept >> 2) & 0x1fc000) | ((kept >> 3) & 0xfe00000);
+      if (lasts !== 0) {
+        this.pos = pos + 4 - (Math.clz32(lasts & -lasts) >> 3);
+        this.low = low;
+        this.high = 0;
+        return low;
+      }
+      pos += 4;
+      shift = 28;
+    }
+    for (; ; shift += 7) {
       if (shift === 70 || pos >= bytes.length) {
         pos++;
         break;
