@@ -5,6 +5,8 @@ import { Script } from 'node:vm';
 declare const BUNDLED_COMMANDS: readonly string[];
 
 const CACHE = `${__dirname}/cache`;
+/** This share of the runs adds to the cache, which would otherwise suit only whatever was run first. */
+const TOP_UP_SHARE = 1 / 16;
 const loaded = new Map<string, { exports: unknown }>();
 
 /** Runs the bundle of the command named in `args`, and no other. */
@@ -26,9 +28,10 @@ function load(name: string, isTypicalRun: boolean): unknown {
   const cacheFile = `${CACHE}/${name}-${process.versions.v8}-${process.arch}`;
   const cachedData = attempt(() => readFileSync(cacheFile));
   const script = new Script(readFileSync(filename).toString(), { filename, cachedData });
-  if (isTypicalRun && (!cachedData || script.cachedDataRejected)) {
+  const cachedBytes = cachedData && !script.cachedDataRejected ? cachedData.length : 0;
+  if (isTypicalRun && (cachedBytes === 0 || Math.random() < TOP_UP_SHARE)) {
     // At exit, the bytecode includes every function that the run has used.
-    process.once('exit', (status) => status === 0 && save(cacheFile, script));
+    process.once('exit', (status) => status === 0 && save(cacheFile, script, cachedBytes));
   }
   script.runInThisContext()(module, module.exports, (id: string) =>
     id.startsWith('./') ? load(id.slice(2), isTypicalRun) : require(id),
@@ -36,13 +39,15 @@ function load(name: string, isTypicalRun: boolean): unknown {
   return module.exports;
 }
 
-function save(cacheFile: string, script: Script): void {
+function save(cacheFile: string, script: Script, cachedBytes: number): void {
   const draft = `${cacheFile}.${process.pid}`;
   attempt(() => {
     mkdirSync(CACHE, { recursive: true });
     // Opened first, so that a read-only install does not pay for bytecode it cannot keep.
     const fd = openSync(draft, 'w');
-    writeFileSync(fd, script.createCachedData());
+    const bytecode = script.createCachedData();
+    if (bytecode.length <= cachedBytes) return;
+    writeFileSync(fd, bytecode);
     closeSync(fd);
     renameSync(draft, cacheFile);
   });
