@@ -1,6 +1,7 @@
 import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import protobuf from 'protobufjs';
-import { type Declaration, declarationsIn, withNested } from './declarations.ts';
+import { type Declaration, declarationsIn, nameOf } from '../../src/schema/declaration.ts';
+import { factsOf } from '../../src/schema/facts.ts';
 import { declareMessages } from './declare-messages.ts';
 import { projectPath } from './paths.ts';
 
@@ -10,18 +11,20 @@ const WELL_KNOWN = ['duration', 'empty', 'field_mask', 'struct', 'timestamp'];
 /** Turns protos/ into the table that src/schema reads, and into TypeScript declarations of every message. */
 export function compileSchema(): void {
   const root = parseProtos();
-  const topLevel = declarationsIn(root);
+  const all = declarationsIn(root);
+  const topLevel = all.filter(({ parent }) => !(parent instanceof protobuf.Type));
   const table = {
-    names: topLevel.map(({ fullName }) => fullName.slice(1)).join(' '),
+    names: topLevel.map(nameOf).join(' '),
     lines: topLevel.map((each) => JSON.stringify({ uses: dependenciesOf(each), json: each.toJSON() })).join('\n'),
+    facts: `\n${all.map((each) => `${nameOf(each)}\t${JSON.stringify(factsOf(each))}\n`).join('')}`,
   };
-  const comments = Object.fromEntries(topLevel.flatMap(commentsOf));
+  const comments = Object.fromEntries(all.flatMap(commentsOf));
 
   mkdirSync(projectPath('src/schema/generated'), { recursive: true });
   const write = (name: string, text: string) => writeFileSync(projectPath('src/schema/generated', name), text);
   write('declarations.json', JSON.stringify(table));
   write('comments.json', JSON.stringify(comments));
-  write('messages.ts', declareMessages(topLevel));
+  write('messages.ts', declareMessages(all));
 }
 
 function parseProtos(): protobuf.Root {
@@ -37,7 +40,8 @@ function parseProtos(): protobuf.Root {
 
 /** The other top-level declarations that this one refers to directly. */
 function dependenciesOf(declaration: Declaration): string[] {
-  const referenced = withNested(declaration).flatMap((each): (protobuf.ReflectionObject | null)[] => {
+  const nested = declaration instanceof protobuf.Type ? declarationsIn(declaration) : [];
+  const referenced = [declaration, ...nested].flatMap((each): (protobuf.ReflectionObject | null)[] => {
     if (each instanceof protobuf.Type) return each.fieldsArray.map((field) => field.resolvedType);
     if (each instanceof protobuf.Enum) return [];
     return each.methodsArray.flatMap((method) => [method.resolvedRequestType, method.resolvedResponseType]);
@@ -45,18 +49,16 @@ function dependenciesOf(declaration: Declaration): string[] {
   const outermost = (object: protobuf.ReflectionObject): protobuf.ReflectionObject =>
     object.parent instanceof protobuf.Type ? outermost(object.parent) : object;
   const others = referenced.flatMap((object) => (object ? [outermost(object)] : [])).filter((o) => o !== declaration);
-  return [...new Set(others.map((object) => object.fullName.slice(1)))];
+  return [...new Set(others.map(nameOf))];
 }
 
 function commentsOf(declaration: Declaration): [string, string][] {
-  return withNested(declaration).flatMap((each) => {
-    const name = each.fullName.slice(1);
-    const entries: [string, string | null | undefined][] = [[name, each.comment]];
-    if (each instanceof protobuf.Type) {
-      for (const field of each.fieldsArray) entries.push([`${name}.${field.protoName}`, field.comment]);
-    } else if (each instanceof protobuf.Service) {
-      for (const method of each.methodsArray) entries.push([`${name}.${method.name}`, method.comment]);
-    }
-    return entries.filter((entry): entry is [string, string] => Boolean(entry[1]));
-  });
+  const name = nameOf(declaration);
+  const entries: [string, string | null | undefined][] = [[name, declaration.comment]];
+  if (declaration instanceof protobuf.Type) {
+    for (const field of declaration.fieldsArray) entries.push([`${name}.${field.protoName}`, field.comment]);
+  } else if (declaration instanceof protobuf.Service) {
+    for (const method of declaration.methodsArray) entries.push([`${name}.${method.name}`, method.comment]);
+  }
+  return entries.filter((entry): entry is [string, string] => Boolean(entry[1]));
 }

@@ -1,11 +1,10 @@
 import protobuf from 'protobufjs';
-import { type Declaration, withNested } from './declarations.ts';
+import type { Declaration } from '../../src/schema/declaration.ts';
 
 const SCALARS: Record<string, string> = { bool: 'boolean', string: 'string', bytes: 'Uint8Array' };
 
 /** TypeScript for the objects that protobufjs decodes: an interface a message, plus indexes by full name. */
-export function declareMessages(topLevel: readonly Declaration[]): string {
-  const all = topLevel.flatMap(withNested);
+export function declareMessages(all: readonly Declaration[]): string {
   const types = all.filter((object) => object instanceof protobuf.Type);
   const enums = all.filter((object) => object instanceof protobuf.Enum);
   const services = all.filter((object) => object instanceof protobuf.Service);

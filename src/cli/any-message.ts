@@ -4,6 +4,7 @@ import type { Schema } from '../schema/lookup.ts';
 import { sourceOf } from '../wire/frames/source.ts';
 import { parseStream } from '../wire/parse/parse-stream.ts';
 import { checkMessage, WireError } from '../wire/walk/check.ts';
+import { layoutOf } from '../wire/walk/layout.ts';
 import {
   type InputOptions,
   listRecords,
@@ -20,7 +21,7 @@ export interface AnyFormOptions extends InputOptions {
 /** Like `openMessages`, but text format and JSON are taken too, and come as the bytes that `encode` would write. */
 export function openAnyForm(type: protobuf.Type, file: string | undefined, options: AnyFormOptions): MessageInput {
   return openMessages(file, options, {
-    type,
+    type: layoutOf(type),
     readProse(text, format) {
       const messages = [...parseStream(type, sourceOf(text), { format, schema: options.schema })].flat();
       return { isStream: messages.length > 1, batches: [listRecords(messages)] };
@@ -50,7 +51,7 @@ export async function readOneMessage(
 /** Throws, with the place in the input, unless the record is a sound message of `type`. */
 export function checkRecord(type: protobuf.Type, input: MessageInput, record: MessageRecord, schema?: Schema): void {
   try {
-    checkMessage(type, record.bytes, schema);
+    checkMessage(layoutOf(type), record.bytes, schema);
   } catch (error) {
     throw error instanceof WireError ? error.from(record.payloadOffset ?? 0).at(placeOf(input, record)) : error;
   }

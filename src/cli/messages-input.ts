@@ -1,5 +1,4 @@
 import { type Command, Option } from 'commander';
-import type protobuf from 'protobufjs/light.js';
 import { bufferView } from '../common/bytes.ts';
 import { TfwireError, within } from '../common/error.ts';
 import { detectLayout, FRAMINGS, type FramingChoice, readRecords } from '../wire/frames/read.ts';
@@ -10,6 +9,7 @@ import { judgeFor } from '../wire/pasted/judge.ts';
 import { readWholeOrLines } from '../wire/pasted/lines.ts';
 import { BYTE_FORMS, type FormChoice } from '../wire/pasted/reading.ts';
 import { fitsType } from '../wire/walk/check.ts';
+import type { Layout } from '../wire/walk/layout.ts';
 import { type Input, openInput } from './io/input.ts';
 import { notice } from './io/notice.ts';
 
@@ -23,7 +23,7 @@ export interface InputOptions {
 
 export interface InputHooks {
   /** The wanted type, which judges ambiguous pastes. */
-  type?: protobuf.Type | undefined;
+  type?: Layout | undefined;
   /** Claims input by its first 8 bytes or more, as `.npy` is claimed. It then comes whole, as one record. */
   isWhole?: ((head: Buffer) => boolean) | undefined;
   /** Claims text that prints a value rather than its bytes, and gives a message for each value. */
@@ -70,7 +70,7 @@ export function messagesIn(input: Input, options: InputOptions, hooks: InputHook
   const { type, isWhole } = hooks;
   const judge: Judge = {
     ...judgeFor(framing, (bytes) => isWhole?.(bytes) || fitsType(type, bytes)),
-    isSingular: (number) => type?.fieldsById[number]?.repeated === false && !type.fieldsById[number].map,
+    isSingular: (number) => type?.slots.find((slot) => slot.number === number)?.repeated === false,
   };
   const values = from === 'auto' ? within(name, () => hooks.readValues?.(text)) : undefined;
   if (values) {

@@ -1,6 +1,7 @@
 import { TfwireError, within } from '../common/error.ts';
 import { plural } from '../common/text.ts';
 import { codec } from '../schema/codec.ts';
+import { BUILT_IN } from '../schema/registry.ts';
 import { tensorsInJson } from '../tensor/json-stream.ts';
 import { decodeNpyArrays, isNpy } from '../tensor/npy-read.ts';
 import { parseTensorValues } from '../tensor/parse-values.ts';
@@ -10,6 +11,7 @@ import { type ByteSource, sourceOf } from '../wire/frames/source.ts';
 import type { MessageParser } from '../wire/parse/parse-message.ts';
 import type { Prose } from '../wire/pasted/choose.ts';
 import { checkMessage, fitsType } from '../wire/walk/check.ts';
+import { layoutIn } from '../wire/walk/layout.ts';
 import type { Input } from './io/input.ts';
 import { notice } from './io/notice.ts';
 import {
@@ -22,7 +24,7 @@ import {
   placeOf,
 } from './messages-input.ts';
 
-const TENSOR_PROTO = codec('tensorflow.TensorProto');
+const TENSOR_PROTO = 'tensorflow.TensorProto';
 
 /** `<tf.Tensor:`, `tf.Tensor(`, `array(` or `np.float32(`; or a list of lists, or one that cannot be of bytes. */
 const PRINTED_VALUES =
@@ -46,7 +48,7 @@ export interface FoundTensor {
  * Each batch comes as soon as its bytes have, and the tensors before a damaged one come before its error.
  */
 export async function* tensorBatches(source: Input, options: InputOptions = {}): AsyncGenerator<Iterable<FoundTensor>> {
-  const { type } = TENSOR_PROTO;
+  const type = layoutIn(BUILT_IN, TENSOR_PROTO);
   const input =
     (options.from ?? 'auto') === 'auto' && opensAsJsonLines(source)
       ? { name: source.name, isStream: false, batches: named(source.name, proseRecords(source, 'json')) }
@@ -102,7 +104,7 @@ function readValues(text: Buffer): Uint8Array[] | undefined {
 /** Two bytes can only be a bare dtype, which no writer sends. */
 function holdsSerializedTensor({ dtype, shape, data }: Tensor): boolean {
   const isBytes = /^u?int8$/.test(dtype.name) && shape.length === 1 && data.length > 2;
-  return isBytes && fitsType(TENSOR_PROTO.type, data) && tensorIn(data) !== undefined;
+  return isBytes && fitsType(layoutIn(BUILT_IN, TENSOR_PROTO), data) && tensorIn(data) !== undefined;
 }
 
 function readProse(text: Buffer, format: Prose): Pick<MessageInput, 'isStream' | 'batches'> {
@@ -119,7 +121,7 @@ async function* proseRecords(source: ByteSource, format: Prose): AsyncGenerator<
       if (format === 'json' && /"values"\s*:/.test(text)) {
         yield listRecords(Array.from(tensorsInJson(Buffer.from(text), origin.line), encodeTensor));
       } else {
-        parse ??= createParser(TENSOR_PROTO.type, format);
+        parse ??= createParser(codec(TENSOR_PROTO).type, format);
         yield listRecords([parse(text, origin)]);
       }
     }

@@ -1,15 +1,10 @@
 import protobuf from 'protobufjs/light.js';
 import type { Palette } from '../common/palette.ts';
 import { printable } from '../common/text.ts';
+import { type Declaration, kindOf, nameOf } from './declaration.ts';
 import comments from './generated/comments.json';
-import { type Declaration, nameOf } from './lookup.ts';
 
 const WIDTH = 80;
-
-export function kindOf(declaration: Declaration): 'message' | 'enum' | 'service' {
-  if (declaration instanceof protobuf.Type) return 'message';
-  return declaration instanceof protobuf.Enum ? 'enum' : 'service';
-}
 
 /** A declaration in the syntax of a .proto file, with full names. A message is followed by the enums it uses. */
 export function describe(declaration: Declaration, palette: Palette): string {

@@ -1,9 +1,8 @@
 import protobuf from 'protobufjs/light.js';
 import { TfwireError } from '../common/error.ts';
 import { closest } from '../common/suggest.ts';
-import { builtIn, builtInRoot, TOP_LEVEL_NAMES } from './registry.ts';
-
-export type Declaration = protobuf.Type | protobuf.Enum | protobuf.Service;
+import { type Declaration, type DeclarationKind, declarationsIn, kindOf, nameOf } from './declaration.ts';
+import { builtIn, builtInFacts, builtInNames, builtInRoot, TOP_LEVEL_NAMES } from './registry.ts';
 
 /** How Java, Scala and Python spell the way to a TensorFlow type. What follows may hold further package names. */
 const BINDING_PREFIX = /^(?:org\.(?:platanios\.)?tensorflow|tf|(?:\w+\.)*\w+_pb2)\./;
@@ -18,10 +17,16 @@ export class Schema {
 
   /** The message that a person means by `name`. Anything else is a usage error that lists the candidates. */
   findType(name: string): protobuf.Type {
-    const found = this.find(name, (each) => each instanceof protobuf.Type);
-    if (found) return found as protobuf.Type;
+    return this.exactType(this.findTypeName(name))!;
+  }
+
+  /** The full name of `findType(name)`, which is found without building the type. */
+  findTypeName(name: string): string {
+    const isMessage = (fullName: string) => this.#kindOf(fullName) === 'message';
+    const found = this.#findName(name, isMessage);
+    if (found) return found;
     const other = this.find(name);
-    if (!other) throw unknownName('type', name, this.allTypes().map(nameOf));
+    if (!other) throw unknownName('type', name, this.#allNames().filter(isMessage));
     const kind = other instanceof protobuf.Enum ? 'an enum' : 'a service';
     throw new TfwireError('usage', `${nameOf(other)} is ${kind}, not a message type`, {
       hint: `\`tfwire schema ${other.name}\` describes it`,
@@ -30,9 +35,13 @@ export class Schema {
 
   /** The message with exactly this full name, as in an Any's type URL. */
   exactType(fullName: string): protobuf.Type | undefined {
-    const name = fullName.replace(/^\./, '');
-    const found = this.#own.get(name) ?? builtIn(name);
+    const found = this.#declaration(fullName.replace(/^\./, ''));
     return found instanceof protobuf.Type ? found : undefined;
+  }
+
+  /** Whether the user's own files declare exactly this full name. */
+  isOwn(fullName: string): boolean {
+    return this.#own.has(fullName);
   }
 
   /** Every message, nested ones too. This builds the whole built-in schema. */
@@ -44,42 +53,40 @@ export class Schema {
     return [...this.#own.values(), ...declarationsIn(builtInRoot()).filter((each) => !this.#own.has(nameOf(each)))];
   }
 
-  /** Any wanted declaration by its short, partial or full name. Throws if the name is ambiguous. */
-  find(name: string, wanted: (each: Declaration) => boolean = () => true): Declaration | undefined {
-    const dotted = name.trim().replace(/^.*\//, '').replace(/::|\$/g, '.').replace(/^\./, '');
-    const resolve = (fullName: string) => this.#own.get(fullName) ?? (builtIn(fullName) as Declaration | undefined);
-    const exact = resolve(dotted);
-    if (exact && isDeclaration(exact) && wanted(exact)) return exact;
+  /** Any declaration by its short, partial or full name. Throws if the name is ambiguous. */
+  find(name: string): Declaration | undefined {
+    const fullName = this.#findName(name, (each) => this.#kindOf(each) !== undefined);
+    return fullName === undefined ? undefined : this.#declaration(fullName);
+  }
 
-    const among = (names: Iterable<string>) => matching(dotted, [...names]).map(resolve) as Declaration[];
-    let found = among(this.#own.keys()).filter(wanted);
+  #findName(name: string, wanted: (fullName: string) => boolean): string | undefined {
+    const dotted = name.trim().replace(/^.*\//, '').replace(/::|\$/g, '.').replace(/^\./, '');
+    if (wanted(dotted)) return dotted;
+
+    let found = matching(dotted, [...this.#own.keys()]).filter(wanted);
     if (found.length === 0) {
-      found = among(TOP_LEVEL_NAMES).filter(wanted);
-      // Nested names need the whole schema built, which the usual short name of a TensorFlow type does without.
-      if (found.every((each) => each.fullName.startsWith('.google.'))) {
-        found = among(this.allDeclarations().map(nameOf)).filter(wanted);
-      }
+      found = matching(dotted, TOP_LEVEL_NAMES).filter(wanted);
+      // A top-level type of TensorFlow's wins over nested types of the same name.
+      if (found.every((each) => each.startsWith('google.'))) found = matching(dotted, this.#allNames()).filter(wanted);
     }
-    const sameCase = found.filter((each) => each.fullName.endsWith(`.${dotted}`));
+    const sameCase = found.filter((each) => `.${each}`.endsWith(`.${dotted}`));
     if (sameCase.length === 1) return sameCase[0];
     if (found.length <= 1) return found[0];
-    throw new TfwireError('usage', `"${name}" is ambiguous`, {
-      hint: `give one of these:\n${found.map(nameOf).join('\n')}`,
-    });
+    throw new TfwireError('usage', `"${name}" is ambiguous`, { hint: `give one of these:\n${found.join('\n')}` });
   }
-}
 
-/** The full name, without protobufjs's leading dot. */
-export function nameOf(object: protobuf.ReflectionObject): string {
-  return object.fullName.slice(1);
-}
+  #declaration(fullName: string): Declaration | undefined {
+    return this.#own.get(fullName) ?? builtIn(fullName);
+  }
 
-/** Every message, enum and service below `namespace`, each parent before its children. */
-export function declarationsIn(namespace: protobuf.NamespaceBase): Declaration[] {
-  return namespace.nestedArray.flatMap((child) => [
-    ...(isDeclaration(child) ? [child] : []),
-    ...(child instanceof protobuf.Namespace ? declarationsIn(child) : []),
-  ]);
+  #kindOf(fullName: string): DeclarationKind | undefined {
+    const own = this.#own.get(fullName);
+    return own ? kindOf(own) : builtInFacts(fullName)?.kind;
+  }
+
+  #allNames(): string[] {
+    return [...new Set([...this.#own.keys(), ...builtInNames()])];
+  }
 }
 
 export function unknownName(what: string, name: string, fullNames: readonly string[]): TfwireError {
@@ -90,10 +97,6 @@ export function unknownName(what: string, name: string, fullNames: readonly stri
   return new TfwireError('usage', `unknown ${what} "${name}"`, {
     hint: candidates.length > 0 ? `did you mean${list}` : '`tfwire schema` lists the names, and --schema adds your own',
   });
-}
-
-function isDeclaration(object: protobuf.ReflectionObject): object is Declaration {
-  return object instanceof protobuf.Type || object instanceof protobuf.Enum || object instanceof protobuf.Service;
 }
 
 /** The full names that end with `dotted`, in any letter case. */

@@ -1,9 +1,12 @@
 import protobuf from 'protobufjs/light.js';
+import { type Declaration, declaredIn } from './declaration.ts';
+import { type Catalogue, catalogueOf, type Facts } from './facts.ts';
 import declarations from './generated/declarations.json';
 
 // Building all of the schema takes longer than decoding a message does, so declarations join the root on demand.
 const root = new protobuf.Root();
 const defined = new Set<string>();
+const parsedFacts = new Map<string, Facts>();
 
 /** Full names of the built-in top-level messages, enums and services. Listing them builds none. */
 export const TOP_LEVEL_NAMES: readonly string[] = declarations.names.split(' ');
@@ -24,15 +27,34 @@ export function compiledDeclaration(name: string): CompiledDeclaration | undefin
 }
 
 /** The built-in message, enum or service with exactly this full name. */
-export function builtIn(fullName: string): protobuf.ReflectionObject | undefined {
+export function builtIn(fullName: string): Declaration | undefined {
   const parts = fullName.split('.');
   const before = defined.size;
   for (let length = 2; length <= Math.min(parts.length, 3); length++) define(parts.slice(0, length).join('.'));
   if (defined.size > before) root.resolveAll();
+  return declaredIn(root, parts);
+}
 
-  let found: protobuf.ReflectionObject | null = root;
-  for (const part of parts) found = found instanceof protobuf.Namespace ? found.get(part) : null;
-  return found ?? undefined;
+/** Those of the built-in declaration with exactly this full name. Asking builds nothing. */
+export function builtInFacts(fullName: string): Facts | undefined {
+  if (parsedFacts.has(fullName)) return parsedFacts.get(fullName);
+  const { facts } = declarations;
+  const opening = `\n${fullName}\t`;
+  const at = fullName.includes('\t') ? -1 : facts.indexOf(opening);
+  if (at >= 0) parsedFacts.set(fullName, JSON.parse(facts.slice(at + opening.length, facts.indexOf('\n', at + 1))));
+  return parsedFacts.get(fullName);
+}
+
+/** Full names of all built-in declarations, nested ones too. */
+export function builtInNames(): string[] {
+  return declarations.facts.match(/^[^\t\n]+/gm)!;
+}
+
+export const BUILT_IN: Catalogue = { facts: (fullName) => builtInFacts(fullName)!, declaration: builtIn };
+
+/** The catalogue that `declaration` is in. */
+export function catalogueAround(declaration: Declaration): Catalogue {
+  return declaration.root === root ? BUILT_IN : catalogueOf(declaration.root);
 }
 
 /** The whole built-in schema, for listings and reflection. */

@@ -1,7 +1,8 @@
 import protobuf from 'protobufjs/light.js';
 import { messageOf, TfwireError } from '../common/error.ts';
 import { didYouMean } from '../common/suggest.ts';
-import { type Declaration, declarationsIn, nameOf, Schema } from './lookup.ts';
+import { type Declaration, declarationsIn, declaredIn, nameOf } from './declaration.ts';
+import { Schema } from './lookup.ts';
 import { ProtoFiles } from './proto-files.ts';
 import { compiledDeclaration, TOP_LEVEL_NAMES } from './registry.ts';
 
@@ -94,9 +95,6 @@ function borrow(root: protobuf.Root, name: string): void {
 }
 
 function declared(root: protobuf.Root, parts: readonly string[]): Declaration | undefined {
-  let found: protobuf.ReflectionObject | null | undefined = root;
-  for (const part of parts) {
-    found = found instanceof protobuf.Namespace ? found.nestedArray.find(({ name }) => name === part) : null;
-  }
-  return found instanceof protobuf.Type || found instanceof protobuf.Enum ? found : undefined;
+  const found = declaredIn(root, parts);
+  return found instanceof protobuf.Service ? undefined : found;
 }

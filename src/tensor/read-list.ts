@@ -1,6 +1,8 @@
 // One list of a serialized TensorProto, read with no object for each entry.
 import protobuf from 'protobufjs/light.js';
 import { Cursor, MAX_VARINT_BYTES, Wire } from '../common/cursor.ts';
+import type { Facts } from '../schema/facts.ts';
+import { builtInFacts } from '../schema/registry.ts';
 import { forEachField } from './read-outline.ts';
 import { checkExpandable, elementCount, fromStrings, type Tensor, type TensorSpec } from './tensor.ts';
 import { fromEntries } from './value-list.ts';
@@ -8,12 +10,14 @@ import { fromEntries } from './value-list.ts';
 /** Visits each stretch of a list: one entry, or several that are packed. */
 type Stretches = (visit: (start: number, end: number) => void) => void;
 
-/** The tensor whose elements the field `list` of `bytes` holds. */
-export function readList(bytes: Uint8Array, list: protobuf.Field, spec: TensorSpec): Tensor {
+/** The tensor whose elements are in the list for its dtype. */
+export function readList(bytes: Uint8Array, spec: TensorSpec): Tensor {
+  const { fields } = builtInFacts('tensorflow.TensorProto') as Extract<Facts, { kind: 'message' }>;
+  const list = fields.find(({ jsonName }) => jsonName === spec.dtype.list)!;
   const wire = (protobuf.types.basic as Record<string, Wire>)[list.type]!;
   const stretches: Stretches = (visit) =>
     forEachField(bytes, 0, bytes.length, (tag, start, end) => {
-      if (tag >>> 3 === list.id && ((tag & 7) === wire || (tag & 7) === Wire.Length)) visit(start, end);
+      if (tag >>> 3 === list.number && ((tag & 7) === wire || (tag & 7) === Wire.Length)) visit(start, end);
     });
   if (wire === Wire.Varint) return readVarints(bytes, stretches, spec);
   if (wire !== Wire.Length) return readFloats(bytes, stretches, spec);

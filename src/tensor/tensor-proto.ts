@@ -21,7 +21,7 @@ export function decodeTensor(bytes: Uint8Array): Tensor {
     const shape = checkedShape(sizes);
     if (dtype.message) return fromTensorProto(TENSOR.decode(bytes));
     if (hasContent(content, shape)) return fromContent(dtype, shape, content);
-    return readList(bytes, TENSOR.type.fields[dtype.list]!, { dtype, shape });
+    return readList(bytes, { dtype, shape });
   } catch (cause) {
     if (cause instanceof TfwireError) throw cause;
     throw new TfwireError('input', `not a TensorProto: ${messageOf(cause)}`, {

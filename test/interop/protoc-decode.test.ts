@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { builtIn } from '../../src/schema/registry.ts';
 import { formatMessage } from '../../src/wire/print/printer.ts';
 import { checkMessage } from '../../src/wire/walk/check.ts';
+import { layoutOf } from '../../src/wire/walk/layout.ts';
 import { tfwire } from '../support/cli.ts';
 import { anyDamaged, anyMessage, join, len, nest, packedFloats, SAMPLE_DIR, sample } from '../wire/walk/wire.ts';
 import { PROTOC, protocSchemaArgs } from './support/peers.ts';
@@ -73,7 +74,7 @@ test.each(['Modern', 'Legacy'])('%s messages are refused exactly when protoc ref
   });
   const deep = [100, 101].map((depth) => nest(name === 'Modern' ? 17 : 9, depth));
   for (const bytes of [...damaged, ...deep]) {
-    const check = expect(() => checkMessage(type, bytes), bytes.toString('hex'));
+    const check = expect(() => checkMessage(layoutOf(type), bytes), bytes.toString('hex'));
     if (protoc('decode', type, bytes)) check.not.toThrow();
     else check.toThrow();
   }

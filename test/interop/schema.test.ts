@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import descriptor from 'protobufjs/ext/descriptor.js';
 import protobuf from 'protobufjs/light.js';
 import { describe, expect, it } from 'vitest';
-import { nameOf, Schema } from '../../src/schema/lookup.ts';
+import { nameOf } from '../../src/schema/declaration.ts';
+import { Schema } from '../../src/schema/lookup.ts';
 import { tempDir } from '../support/cli.ts';
 import { HAS_REFERENCE, PROTOC, protocSchemaArgs, REFERENCE } from './support/peers.ts';
 

@@ -2,6 +2,7 @@ import { Option } from 'commander';
 import { TfwireError } from '../../common/error.ts';
 import { createFieldPrinter } from '../../wire/print/field-printer.ts';
 import { createPrinter, FORMATS, type Format } from '../../wire/print/printer.ts';
+import { layoutNamed } from '../../wire/walk/types.ts';
 import { TfwireCommand } from '../command.ts';
 import { notice } from '../io/notice.ts';
 import { withOutput } from '../io/output.ts';
@@ -63,7 +64,7 @@ On damaged input, pretty and text print what did parse. The error gives the byte
 async function decode(typeName: string, file: string | undefined, options: DecodeOptions): Promise<void> {
   const { format, field, count } = options;
   const schema = await loadSchema(options);
-  const type = schema.findType(typeName);
+  const type = layoutNamed(schema.findTypeName(typeName), schema)!;
   await withOutput({ path: options.output }, async (output) => {
     const settings = { ...options, palette: output.palette, schema, onDoubt: notice };
     const picker = field === undefined ? undefined : createFieldPrinter(type, field, settings, output);

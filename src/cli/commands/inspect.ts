@@ -1,5 +1,6 @@
 import { Option } from 'commander';
 import { createInspector } from '../../wire/inspect/inspector.ts';
+import { layoutOf } from '../../wire/walk/layout.ts';
 import { TfwireCommand } from '../command.ts';
 import { withOutput } from '../io/output.ts';
 import { addInputOptions, type InputOptions, openMessages } from '../messages-input.ts';
@@ -45,7 +46,7 @@ async function inspect(file: string | undefined, options: InspectOptions): Promi
   const { format, count } = options;
   const schema = await loadSchema(options);
   const type = options.type === undefined ? undefined : schema.findType(options.type);
-  const input = openMessages(file, options, { type });
+  const input = openMessages(file, options, { type: type && layoutOf(type) });
   await withOutput({ path: options.output }, async (output) => {
     const { palette } = output;
     const inspector = createInspector({ type, format, palette, schema }, output);

@@ -1,8 +1,9 @@
 import { TfwireError } from '../../common/error.ts';
 import type { Palette } from '../../common/palette.ts';
 import { printable } from '../../common/text.ts';
-import { describe, kindOf } from '../../schema/describe.ts';
-import { nameOf, type Schema, unknownName } from '../../schema/lookup.ts';
+import { kindOf, nameOf } from '../../schema/declaration.ts';
+import { describe } from '../../schema/describe.ts';
+import { type Schema, unknownName } from '../../schema/lookup.ts';
 import { OPS } from '../../sim/runtime/ops/table.ts';
 import { TfwireCommand } from '../command.ts';
 import { standardOutput } from '../io/output.ts';

@@ -1,7 +1,8 @@
 import protobuf from 'protobufjs/light.js';
 import { messageOf } from '../../common/error.ts';
 import { MAX_NESTING } from '../../common/limits.ts';
-import { nameOf, unknownName } from '../../schema/lookup.ts';
+import { nameOf } from '../../schema/declaration.ts';
+import { unknownName } from '../../schema/lookup.ts';
 import { isMispadded, respellNumber } from './json-pitfalls.ts';
 import { parseWithLibrary } from './library.ts';
 import { excerpt, Mistake } from './mistake.ts';

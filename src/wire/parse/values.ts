@@ -1,6 +1,6 @@
 import protobuf from 'protobufjs/light.js';
 import { didYouMean } from '../../common/suggest.ts';
-import { nameOf } from '../../schema/lookup.ts';
+import { nameOf } from '../../schema/declaration.ts';
 import type { SourceFormat } from './outline.ts';
 import type { FieldView } from './views.ts';
 

@@ -1,4 +1,3 @@
-import type protobuf from 'protobufjs/light.js';
 import type { Cursor } from '../../common/cursor.ts';
 import { within } from '../../common/error.ts';
 import { Out } from '../../common/out.ts';
@@ -6,7 +5,7 @@ import type { Sink } from '../../common/sink.ts';
 import { printable } from '../../common/text.ts';
 import { damageError } from '../walk/check.ts';
 import { resolvePath } from '../walk/field-path.ts';
-import { Kind, layoutOf, type Slot } from '../walk/layout.ts';
+import { Kind, type Layout, type Slot } from '../walk/layout.ts';
 import { eachValue, type PickListener, pick } from '../walk/pick.ts';
 import { Survey } from '../walk/survey.ts';
 import { isUtf8Between } from '../walk/utf8.ts';
@@ -21,9 +20,8 @@ interface FieldPrinter extends Printer {
 }
 
 /** Prints only what `path` leads to in each message: a scalar bare on a line, for a script to read. */
-export function createFieldPrinter(type: protobuf.Type, path: string, options: PrintOptions, sink: Sink): FieldPrinter {
+export function createFieldPrinter(layout: Layout, path: string, options: PrintOptions, sink: Sink): FieldPrinter {
   const out = new Out(sink);
-  const layout = layoutOf(type);
   const steps = within(`--field ${path}`, () => resolvePath(layout, path));
   const printMessage = messagePrinter(out, options);
   const isJson = options.format === 'json';

@@ -47,10 +47,9 @@ export interface Printer {
   flush(): void;
 }
 
-export function createPrinter(type: protobuf.Type, options: PrintOptions, sink: Sink): Printer {
+export function createPrinter(layout: Layout, options: PrintOptions, sink: Sink): Printer {
   const out = new Out(sink);
   const print = messagePrinter(out, options);
-  const layout = layoutOf(type);
   return printerOn(out, options.palette, (bytes) => print(layout, bytes));
 }
 
@@ -75,7 +74,7 @@ export function printerOn(out: Out, palette: Palette | undefined, print: Printer
 /** One message as a string, with no final newline. */
 export function formatMessage(type: protobuf.Type, bytes: Uint8Array, options: PrintOptions): string {
   const text = capture((sink) => {
-    const printer = createPrinter(type, options, sink);
+    const printer = createPrinter(layoutOf(type), options, sink);
     printer.print(bytes);
     printer.flush();
   });

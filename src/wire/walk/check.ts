@@ -1,7 +1,6 @@
-import type protobuf from 'protobufjs/light.js';
 import { TfwireError } from '../../common/error.ts';
 import { describeDamage, type Finding } from './describe-damage.ts';
-import { layoutOf, UNTYPED } from './layout.ts';
+import { type Layout, UNTYPED } from './layout.ts';
 import { likelyCause } from './likely-cause.ts';
 import { Survey } from './survey.ts';
 import type { TypeSource } from './types.ts';
@@ -12,16 +11,16 @@ export interface MessageFacts {
   readonly unknownFields: number;
 }
 
-/** Throws an input error with the place and likely cause unless `bytes` are a sound message of `type`. */
-export function checkMessage(type: protobuf.Type, bytes: Uint8Array, schema?: TypeSource): MessageFacts {
-  const survey = new Survey(layoutOf(type), bytes);
+/** Throws an input error with the place and likely cause unless `bytes` are a sound message of this type. */
+export function checkMessage(layout: Layout, bytes: Uint8Array, schema?: TypeSource): MessageFacts {
+  const survey = new Survey(layout, bytes);
   if (survey.damage) throw damageError(survey, schema);
   return { fields: survey.fields, unknownFields: survey.unknownFields };
 }
 
-/** Whether `bytes` are a sound message with no field unknown to `type`, if there is one. For choosing among readings. */
-export function fitsType(type: protobuf.Type | undefined, bytes: Uint8Array): boolean {
-  return !new Survey(type ? layoutOf(type) : UNTYPED, bytes, { refuseUnknown: type !== undefined }).damage;
+/** Whether `bytes` are a sound message with no field unknown to the type, if there is one. For choosing among readings. */
+export function fitsType(layout: Layout | undefined, bytes: Uint8Array): boolean {
+  return !new Survey(layout ?? UNTYPED, bytes, { refuseUnknown: layout !== undefined }).damage;
 }
 
 /** Bad input at a known place in a message. */

@@ -1,5 +1,8 @@
-import protobuf from 'protobufjs/light.js';
+import type protobuf from 'protobufjs/light.js';
 import { Wire } from '../../common/cursor.ts';
+import { nameOf } from '../../schema/declaration.ts';
+import type { Catalogue, Facts, FieldFacts } from '../../schema/facts.ts';
+import { catalogueAround } from '../../schema/registry.ts';
 
 /** What a field holds, as far as reading and printing tell types apart. */
 export enum Kind {
@@ -18,22 +21,22 @@ export enum Kind {
   Message,
 }
 
-const SCALAR_KINDS: Readonly<Record<string, Kind>> = {
-  int32: Kind.Int32,
-  sfixed32: Kind.Int32,
-  uint32: Kind.Uint32,
-  fixed32: Kind.Uint32,
-  sint32: Kind.Sint32,
-  float: Kind.Float,
-  int64: Kind.Int64,
-  sfixed64: Kind.Int64,
-  uint64: Kind.Uint64,
-  fixed64: Kind.Uint64,
-  sint64: Kind.Sint64,
-  bool: Kind.Bool,
-  double: Kind.Double,
-  string: Kind.String,
-  bytes: Kind.Bytes,
+const SCALARS: Readonly<Record<string, readonly [Kind, Wire]>> = {
+  int32: [Kind.Int32, Wire.Varint],
+  sfixed32: [Kind.Int32, Wire.Fixed32],
+  uint32: [Kind.Uint32, Wire.Varint],
+  fixed32: [Kind.Uint32, Wire.Fixed32],
+  sint32: [Kind.Sint32, Wire.Varint],
+  float: [Kind.Float, Wire.Fixed32],
+  int64: [Kind.Int64, Wire.Varint],
+  sfixed64: [Kind.Int64, Wire.Fixed64],
+  uint64: [Kind.Uint64, Wire.Varint],
+  fixed64: [Kind.Uint64, Wire.Fixed64],
+  sint64: [Kind.Sint64, Wire.Varint],
+  bool: [Kind.Bool, Wire.Varint],
+  double: [Kind.Double, Wire.Fixed64],
+  string: [Kind.String, Wire.Length],
+  bytes: [Kind.Bytes, Wire.Length],
 };
 
 /** One field, with everything the inner loops ask about worked out in advance. */
@@ -84,7 +87,7 @@ export class Layout {
   /** Whether JSON writes it as the value of its one field. */
   isUnwrapped: boolean;
   /** Whether an absent field matters: it is required, or it is the key or value of a map entry. */
-  readonly expectsFields: boolean;
+  expectsFields: boolean;
   private short: string | undefined = undefined;
   private built: readonly Slot[] | undefined = undefined;
   private readonly dense: (Slot | undefined)[] = [];
@@ -94,12 +97,17 @@ export class Layout {
     readonly name: string,
     private readonly createSlots: () => readonly Slot[],
     readonly isMapEntry = false,
-    readonly type?: protobuf.Type,
+    private readonly catalogue?: Catalogue,
   ) {
     this.isWellKnown = name.startsWith('google.protobuf.');
     this.isUnwrapped = this.isWellKnown && UNWRAPPED.test(name);
-    this.expectsFields = isMapEntry || (type?.fieldsArray.some((field) => field.required) ?? false);
+    this.expectsFields = isMapEntry;
     this.root = createSlot({ typeName: name, child: this });
+  }
+
+  /** Undefined for the entry of a map, and for a message of no known type. */
+  get type(): protobuf.Type | undefined {
+    return this.catalogue?.declaration(this.name) as protobuf.Type | undefined;
   }
 
   /** The name without its package. */
@@ -145,37 +153,37 @@ export class Layout {
 }
 
 let slotCount = 0;
-const layouts = new WeakMap<protobuf.Type, Layout>();
+const layouts = new WeakMap<Catalogue, Map<string, Layout>>();
+const layoutsByType = new WeakMap<protobuf.Type, Layout>();
 
 /** A message of no known type, in which every field is unknown. */
 export const UNTYPED = new Layout('message', () => []);
 
 export function layoutOf(type: protobuf.Type): Layout {
-  let layout = layouts.get(type);
-  if (layout) return layout;
-  const name = type.fullName.slice(1);
-  const fields = () => type.fieldsArray.toSorted((a, b) => a.id - b.id);
-  layout = new Layout(name, () => fields().map((field, index) => slotOf(type, name, field, index)), false, type);
-  layouts.set(type, layout);
+  if (!layoutsByType.has(type)) layoutsByType.set(type, layoutIn(catalogueAround(type), nameOf(type)));
+  return layoutsByType.get(type)!;
+}
+
+/** `name` must be the full name of a message in `catalogue`. */
+export function layoutIn(catalogue: Catalogue, name: string): Layout {
+  if (!layouts.has(catalogue)) layouts.set(catalogue, new Map());
+  const known = layouts.get(catalogue)!;
+  if (known.has(name)) return known.get(name)!;
+  const { fields } = catalogue.facts(name) as Extract<Facts, { kind: 'message' }>;
+  const createSlots = () => fields.map((field, index) => slotOf(catalogue, name, field, index));
+  const layout = new Layout(name, createSlots, false, catalogue);
+  layout.expectsFields = fields.some((field) => field.required);
+  known.set(name, layout);
   return layout;
 }
 
-function slotOf(type: protobuf.Type, typeName: string, field: protobuf.Field, index: number): Slot {
-  field.resolve();
-  const names = namesOf(field);
-  const fullName = `${typeName}.${names.name}`;
-  const value = field instanceof protobuf.MapField ? entriesOf(field, fullName) : valuesOf(field, field.type);
-  const repeated = field.repeated || field.map;
+function slotOf(catalogue: Catalogue, typeName: string, field: FieldFacts, index: number): Slot {
+  const { number, name, textName = name, jsonName = name, repeated = false, required = false, oneof = -1 } = field;
+  const fullName = `${typeName}.${name}`;
+  const value = field.keyType ? entriesOf(catalogue, field, fullName) : valuesOf(catalogue, field);
+  const implicit = !repeated && !field.hasPresence && !value.child;
   return createSlot(
-    Object.assign(value, names, {
-      index,
-      number: field.id,
-      fullName,
-      repeated,
-      required: field.required,
-      implicit: !repeated && !field.hasPresence && !value.child,
-      oneof: field.partOf && field.partOf.oneof.length > 1 ? type.oneofsArray.indexOf(field.partOf) : -1,
-    }),
+    Object.assign(value, { index, number, name, textName, jsonName, fullName, repeated, required, implicit, oneof }),
   );
 }
 
@@ -186,66 +194,42 @@ export function layoutAround(slot: Slot): Layout {
   return layout;
 }
 
-function namesOf(field: protobuf.Field): Pick<Slot, 'name' | 'textName' | 'jsonName'> {
-  const declared = field.declaringField ?? field;
-  declared.resolve();
-  const { parent, resolvedType, protoName: name = declared.name, jsonName = name } = declared;
-  if (field.declaringField) {
-    const bracketed = `[${`${parent?.fullName}.${name}`.slice(1)}]`;
-    return { name: bracketed, textName: bracketed, jsonName: bracketed };
+/** How the values of `field` are read. */
+function valuesOf(catalogue: Catalogue, field: FieldFacts): Partial<Slot> {
+  const { type: typeName, holds } = field;
+  if (holds === undefined) return scalarsOf(typeName, field);
+  if (holds !== 'enum') {
+    const wire = holds === 'group' ? Wire.StartGroup : Wire.Length;
+    return { kind: Kind.Message, wire, typeName, child: layoutIn(catalogue, typeName) };
   }
-  const isGroup = field.delimited && resolvedType?.parent === parent && resolvedType.name.toLowerCase() === name;
-  return { name, textName: isGroup ? resolvedType.name : name, jsonName };
+  const { values, isClosed } = catalogue.facts(typeName) as Extract<Facts, { kind: 'enum' }>;
+  return { kind: Kind.Enum, wire: Wire.Varint, typeName, enumNames: namesByNumber(values), closed: isClosed };
 }
 
-/** How the values of `field` are read, or its keys when `typeName` is their type. */
-function valuesOf(field: protobuf.Field, typeName: string): Partial<Slot> {
-  const resolved = typeName === field.type ? field.resolvedType : null;
-  if (resolved instanceof protobuf.Type) {
-    const wire = field.delimited && !field.map ? Wire.StartGroup : Wire.Length;
-    return { kind: Kind.Message, wire, typeName: resolved.fullName.slice(1), child: layoutOf(resolved) };
-  }
-  if (resolved instanceof protobuf.Enum) {
-    return {
-      kind: Kind.Enum,
-      wire: Wire.Varint,
-      typeName: resolved.fullName.slice(1),
-      enumNames: namesByNumber(resolved),
-      closed: featuresOf(resolved).enum_type === 'CLOSED',
-    };
-  }
-  return {
-    kind: SCALAR_KINDS[typeName]!,
-    wire: (protobuf.types.basic as Record<string, Wire>)[typeName]!,
-    typeName,
-    mustBeUtf8: typeName === 'string' && featuresOf(field.declaringField ?? field).utf8_validation === 'VERIFY',
-  };
+function scalarsOf(typeName: string, { skipsUtf8Check }: FieldFacts): Partial<Slot> {
+  const [kind, wire] = SCALARS[typeName]!;
+  return { kind, wire, typeName, mustBeUtf8: kind === Kind.String && !skipsUtf8Check };
 }
 
-const enumNames = new WeakMap<protobuf.Enum, Map<number, string>>();
+const enumNames = new WeakMap<object, Map<number, string>>();
 
 /** Filled from the last name to the first, so that the first of several aliases wins. */
-function namesByNumber(type: protobuf.Enum): Map<number, string> {
-  if (enumNames.has(type)) return enumNames.get(type)!;
+function namesByNumber(values: Readonly<Record<string, number>>): Map<number, string> {
+  if (enumNames.has(values)) return enumNames.get(values)!;
   const names = new Map<number, string>();
-  for (const name of Object.keys(type.values).reverse()) names.set(type.values[name]!, name);
-  enumNames.set(type, names);
+  for (const name of Object.keys(values).reverse()) names.set(values[name]!, name);
+  enumNames.set(values, names);
   return names;
 }
 
-function entriesOf(field: protobuf.MapField, fullName: string): Partial<Slot> {
-  const map = field as unknown as protobuf.Field;
+function entriesOf(catalogue: Catalogue, field: FieldFacts, fullName: string): Partial<Slot> {
   const [key, value] = ['key', 'value'].map((name, index) => {
     const names = { name, textName: name, jsonName: name, fullName: `${fullName}.${name}` };
-    return createSlot({ ...names, ...valuesOf(map, index ? field.type : field.keyType), index, number: index + 1 });
+    const reading = index === 0 ? scalarsOf(field.keyType!, field) : valuesOf(catalogue, field);
+    return createSlot({ ...names, ...reading, index, number: index + 1 });
   }) as [Slot, Slot];
   const entry = new Layout(`${fullName} entry`, () => [key, value], true);
   return { typeName: `map<${key.typeName}, ${value.typeName}>`, child: entry, isMap: true, closed: value.closed };
-}
-
-/** protobufjs resolves the features of every edition, proto2 and proto3 included, but declares no type for them. */
-function featuresOf(object: protobuf.ReflectionObject): Record<string, string | undefined> {
-  return (object as unknown as { _features: Record<string, string> })._features;
 }
 
 /** Every slot is made here, so that all have one shape and the inner loops stay monomorphic. */

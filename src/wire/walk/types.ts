@@ -1,10 +1,11 @@
 import protobuf from 'protobufjs/light.js';
-import { builtIn } from '../../schema/registry.ts';
-import { type Layout, layoutOf } from './layout.ts';
+import { BUILT_IN, builtIn, builtInFacts } from '../../schema/registry.ts';
+import { type Layout, layoutIn, layoutOf } from './layout.ts';
 
 /** Where to look for the type that an Any names, and for types that fit bytes better than the one given. */
 export interface TypeSource {
   exactType(fullName: string): protobuf.Type | undefined;
+  isOwn(fullName: string): boolean;
   allTypes(): readonly protobuf.Type[];
 }
 
@@ -14,16 +15,12 @@ export function typeNamed(fullName: string, schema: TypeSource | undefined): pro
   return found instanceof protobuf.Type ? found : undefined;
 }
 
-const layoutsByName = new WeakMap<object, Map<string, Layout>>();
-
-/** Like `typeNamed`, and quick enough to ask for every operation of a request. */
+/** Like `typeNamed`, but it builds no built-in type, and is quick enough to ask for every operation of a request. */
 export function layoutNamed(fullName: string, schema: TypeSource | undefined): Layout | undefined {
-  const source = schema ?? builtIn;
-  if (!layoutsByName.has(source)) layoutsByName.set(source, new Map());
-  const known = layoutsByName.get(source)!;
-  const type = known.has(fullName) ? undefined : typeNamed(fullName, schema);
-  if (type) known.set(fullName, layoutOf(type));
-  return known.get(fullName);
+  const name = fullName.startsWith('.') ? fullName.slice(1) : fullName;
+  if (!schema?.isOwn(name)) return builtInFacts(name)?.kind === 'message' ? layoutIn(BUILT_IN, name) : undefined;
+  const type = schema.exactType(name);
+  return type && layoutOf(type);
 }
 
 /** The full name in the type URL of an Any. */

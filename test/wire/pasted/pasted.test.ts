@@ -7,8 +7,9 @@ import { chooseReading, readAs } from '../../../src/wire/pasted/choose.ts';
 import { judgeFor } from '../../../src/wire/pasted/judge.ts';
 import { spellerFor } from '../../../src/wire/pasted/spell.ts';
 import { fitsType } from '../../../src/wire/walk/check.ts';
+import { layoutOf } from '../../../src/wire/walk/layout.ts';
 
-const judgeOf = (name) => judgeFor('auto', (bytes) => fitsType(new Schema().findType(name), bytes));
+const judgeOf = (name) => judgeFor('auto', (bytes) => fitsType(layoutOf(new Schema().findType(name)), bytes));
 const TENSOR = judgeOf('TensorProto');
 const hexOf = (reading) => reading.parts?.map((part) => part.toString('hex')).join(' ') ?? reading;
 const read = (text, judge = TENSOR) => hexOf(chooseReading(Buffer.from(text), judge, false));

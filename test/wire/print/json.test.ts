@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { capture } from '../../../src/common/out.ts';
 import { builtIn } from '../../../src/schema/registry.ts';
 import { createPrinter, formatMessage } from '../../../src/wire/print/printer.ts';
+import { layoutOf } from '../../../src/wire/walk/layout.ts';
 import { float64, int, join, len, nest, packedFloats, sample, tag } from '../walk/wire.ts';
 
 const json = (type, bytes, options) => formatMessage(type, bytes, { format: 'json', ...options });
@@ -44,7 +45,7 @@ test.each([
 ])('%#: a value with no JSON form leaves no half line, and the printer usable', (last, words) => {
   const good = len(1, any('google.protobuf.Empty'));
   const text = capture((sink) => {
-    const printer = createPrinter(builtIn('tensorflow.CollectionDef'), { format: 'json' }, sink);
+    const printer = createPrinter(layoutOf(builtIn('tensorflow.CollectionDef')), { format: 'json' }, sink);
     expect(() => printer.print(len(5, ...Array(5000).fill(good), len(1, last)))).toThrow(words);
     printer.print(len(5, good));
     printer.flush();

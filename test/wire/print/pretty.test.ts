@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { capture } from '../../../src/common/out.ts';
 import { builtIn } from '../../../src/schema/registry.ts';
 import { createPrinter, formatMessage } from '../../../src/wire/print/printer.ts';
+import { layoutOf } from '../../../src/wire/walk/layout.ts';
 import { int, join, len, nest, packedFloats, sample } from '../walk/wire.ts';
 
 const typeOf = (name) => builtIn(name) ?? builtIn(`tensorflow.${name}`) ?? sample(name);
@@ -40,7 +41,7 @@ describe('comments', () => {
   test('invent no values for a tensor that was cut', () => {
     const cut = join(int(1, 1), shape(3), len(5, packedFloats([1, 2, 3]))).subarray(0, -2);
     const text = capture((sink) => {
-      const printer = createPrinter(typeOf('TensorProto'), { format: 'pretty' }, sink);
+      const printer = createPrinter(layoutOf(typeOf('TensorProto')), { format: 'pretty' }, sink);
       expect(() => printer.print(cut)).toThrow('float_val');
       printer.flush();
     });

@@ -4,11 +4,12 @@ import { Schema } from '../../../src/schema/lookup.ts';
 import { builtIn } from '../../../src/schema/registry.ts';
 import { formatMessage } from '../../../src/wire/print/printer.ts';
 import { checkMessage } from '../../../src/wire/walk/check.ts';
+import { layoutOf } from '../../../src/wire/walk/layout.ts';
 import { float64, group, hex, int, join, len, nest, sample, tag, varint } from './wire.ts';
 
 function errorOf(type, bytes) {
   try {
-    checkMessage(type, bytes, new Schema());
+    checkMessage(layoutOf(type), bytes, new Schema());
   } catch (error) {
     return error;
   }
@@ -86,7 +87,7 @@ describe('nesting', () => {
 
   test('stops at 100 levels, of messages or of groups', () => {
     for (const build of [(depth) => nest(17, depth), groups]) {
-      expect(() => checkMessage(sample('Modern'), build(100))).not.toThrow();
+      expect(() => checkMessage(layoutOf(sample('Modern')), build(100))).not.toThrow();
       expect(errorOf(sample('Modern'), build(101)).message).toContain('limit of 100');
     }
     expect(errorOf(sample('Modern'), Buffer.alloc(1e6, 0x0b)).message).toContain('limit of 100');

@@ -8,6 +8,7 @@ import { Schema } from '../../../src/schema/lookup.ts';
 import { builtIn } from '../../../src/schema/registry.ts';
 import { createInspector } from '../../../src/wire/inspect/inspector.ts';
 import { createPrinter, formatMessage } from '../../../src/wire/print/printer.ts';
+import { layoutOf } from '../../../src/wire/walk/layout.ts';
 import { anyDamaged, anyMessage, sample } from './wire.ts';
 
 /** TFWIRE_FUZZ=100 makes every run a hundred times longer. */
@@ -71,7 +72,7 @@ describe.each([
   test('print or are refused with a place, and never break a line', () => {
     const holds = fc.property(inputs, (bytes) => {
       const [text, pretty, json] = ['text', 'pretty', 'json'].map((format) =>
-        attempt((sink) => createPrinter(type, { format, discardUnknown: format === 'json' }, sink), bytes),
+        attempt((sink) => createPrinter(layoutOf(type), { format, discardUnknown: format === 'json' }, sink), bytes),
       );
       expect(pretty.error?.message).toBe(text.error?.message);
       expect(text.output.match(/\{$/gm)?.length).toBe(text.output.match(/^ *\}$/gm)?.length);

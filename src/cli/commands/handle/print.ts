@@ -7,6 +7,7 @@ import { formatSpec } from '../../../tensor/spec.ts';
 import type { Tensor } from '../../../tensor/tensor.ts';
 import { shapeFromProto } from '../../../tensor/tensor-proto.ts';
 import { createPrinter, type Format } from '../../../wire/print/printer.ts';
+import { layoutOf } from '../../../wire/walk/layout.ts';
 import { standardOutput, withOutput } from '../../io/output.ts';
 import { type DisplayOptions, tensorWriter } from '../tensor/formats.ts';
 import { formatHandleKey } from './key.ts';
@@ -21,7 +22,7 @@ export function specOf({ handle, shape }: HandleInfo): string {
 export function printHandles(results: Outcomes<HandleInfo[]>['results'], format: Format): void {
   const output = standardOutput();
   const { palette } = output;
-  const printer = createPrinter(HANDLE.type, { format, palette, defaults: format === 'json' }, output);
+  const printer = createPrinter(layoutOf(HANDLE.type), { format, palette, defaults: format === 'json' }, output);
   for (const { worker, value } of results) {
     for (const info of value) {
       const heading = `# ${formatHandleKey(info.handle!)} on worker ${worker.index}: ${specOf(info)} from ${printable(info.op)}`;
