@@ -2,7 +2,7 @@ import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { type BuildOptions, build } from 'esbuild';
 import { licenceNotices } from './licences.ts';
 import { projectPath } from './paths.ts';
-import { commandEntries, lazyChildProcess, SHARED_LIBRARIES, sharedLibraries } from './plugins.ts';
+import { commandEntries, lazyChildProcess, lazyProtobuf, SHARED_LIBRARIES, sharedLibraries } from './plugins.ts';
 
 const OPTIONS = {
   absWorkingDir: projectPath(),
@@ -40,7 +40,7 @@ export async function bundleCommands(): Promise<void> {
       ...OPTIONS,
       ...AS_FUNCTION,
       entryPoints: [...names, 'all'].map((name) => ({ in: `command:${name}`, out: name })),
-      plugins: [commandEntries, sharedLibraries, lazyChildProcess],
+      plugins: [commandEntries, sharedLibraries, lazyChildProcess, lazyProtobuf],
     }),
     build({
       ...OPTIONS,

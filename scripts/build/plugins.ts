@@ -46,3 +46,18 @@ export const lazyChildProcess: Plugin = {
     }));
   },
 };
+
+/** Most runs of `decode` never use protobufjs, so our imports of it load it on first use. */
+export const lazyProtobuf: Plugin = {
+  name: 'lazy-protobuf',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^protobufjs\/light\.js$/ }, ({ path, importer }) =>
+      importer.endsWith('.ts') ? { path, namespace: 'on-use' } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: 'on-use' }, ({ path }) => ({
+      resolveDir: projectPath(),
+      contents: `let library = new Proxy({}, { get: (_, key) => (library = require('${path}'))[key] });
+        export { library as default };`,
+    }));
+  },
+};

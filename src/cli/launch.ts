@@ -6,7 +6,7 @@ declare const BUNDLED_COMMANDS: readonly string[];
 
 const CACHE = `${__dirname}/cache`;
 /** This share of the runs adds to the cache, which would otherwise suit only whatever was run first. */
-const TOP_UP_SHARE = 1 / 16;
+const TOP_UP_SHARE = 1 / 8;
 const loaded = new Map<string, { exports: unknown }>();
 
 /** Runs the bundle of the command named in `args`, and no other. */

@@ -4,7 +4,7 @@ import { type Catalogue, catalogueOf, type Facts } from './facts.ts';
 import declarations from './generated/declarations.json';
 
 // Building all of the schema takes longer than decoding a message does, so declarations join the root on demand.
-const root = new protobuf.Root();
+let builtRoot: protobuf.Root | undefined;
 const defined = new Set<string>();
 const parsedFacts = new Map<string, Facts>();
 
@@ -31,8 +31,8 @@ export function builtIn(fullName: string): Declaration | undefined {
   const parts = fullName.split('.');
   const before = defined.size;
   for (let length = 2; length <= Math.min(parts.length, 3); length++) define(parts.slice(0, length).join('.'));
-  if (defined.size > before) root.resolveAll();
-  return declaredIn(root, parts);
+  if (defined.size > before) root().resolveAll();
+  return declaredIn(root(), parts);
 }
 
 /** Those of the built-in declaration with exactly this full name. Asking builds nothing. */
@@ -54,14 +54,19 @@ export const BUILT_IN: Catalogue = { facts: (fullName) => builtInFacts(fullName)
 
 /** The catalogue that `declaration` is in. */
 export function catalogueAround(declaration: Declaration): Catalogue {
-  return declaration.root === root ? BUILT_IN : catalogueOf(declaration.root);
+  return declaration.root === builtRoot ? BUILT_IN : catalogueOf(declaration.root);
 }
 
 /** The whole built-in schema, for listings and reflection. */
 export function builtInRoot(): protobuf.Root {
   for (const name of TOP_LEVEL_NAMES) define(name);
-  root.resolveAll();
-  return root;
+  root().resolveAll();
+  return root();
+}
+
+function root(): protobuf.Root {
+  builtRoot ??= new protobuf.Root();
+  return builtRoot;
 }
 
 function define(name: string): void {
@@ -69,6 +74,8 @@ function define(name: string): void {
   if (!declaration) return;
   defined.add(name);
   const dot = name.lastIndexOf('.');
-  root.define(name.slice(0, dot)).addJSON({ [name.slice(dot + 1)]: declaration.json });
+  root()
+    .define(name.slice(0, dot))
+    .addJSON({ [name.slice(dot + 1)]: declaration.json });
   for (const used of declaration.uses) define(used);
 }

@@ -1,25 +1,27 @@
 // One list of a serialized TensorProto, read with no object for each entry.
-import protobuf from 'protobufjs/light.js';
-import { Cursor, MAX_VARINT_BYTES, Wire } from '../common/cursor.ts';
+import { type Cursor, MAX_VARINT_BYTES, Wire } from '../common/cursor.ts';
+import { forEachField } from '../common/each-field.ts';
 import type { Facts } from '../schema/facts.ts';
 import { builtInFacts } from '../schema/registry.ts';
-import { forEachField } from './read-outline.ts';
 import { checkExpandable, elementCount, fromStrings, type Tensor, type TensorSpec } from './tensor.ts';
 import { fromEntries } from './value-list.ts';
+
+const WIRE_TYPES: Readonly<Record<string, Wire>> = { float: Wire.Fixed32, double: Wire.Fixed64, bytes: Wire.Length };
 
 /** Visits each stretch of a list: one entry, or several that are packed. */
 type Stretches = (visit: (start: number, end: number) => void) => void;
 
 /** The tensor whose elements are in the list for its dtype. */
-export function readList(bytes: Uint8Array, spec: TensorSpec): Tensor {
+export function readList(cursor: Cursor, spec: TensorSpec): Tensor {
+  const { bytes } = cursor;
   const { fields } = builtInFacts('tensorflow.TensorProto') as Extract<Facts, { kind: 'message' }>;
   const list = fields.find(({ jsonName }) => jsonName === spec.dtype.list)!;
-  const wire = (protobuf.types.basic as Record<string, Wire>)[list.type]!;
+  const wire = WIRE_TYPES[list.type] ?? Wire.Varint;
   const stretches: Stretches = (visit) =>
-    forEachField(bytes, 0, bytes.length, (tag, start, end) => {
+    forEachField(cursor, 0, bytes.length, (tag, start, end) => {
       if (tag >>> 3 === list.number && ((tag & 7) === wire || (tag & 7) === Wire.Length)) visit(start, end);
     });
-  if (wire === Wire.Varint) return readVarints(bytes, stretches, spec);
+  if (wire === Wire.Varint) return readVarints(cursor, stretches, spec);
   if (wire !== Wire.Length) return readFloats(bytes, stretches, spec);
   if (list.repeated) return readStrings(bytes, stretches, spec);
   let last = bytes.subarray(0, 0);
@@ -72,7 +74,8 @@ function join(bytes: Uint8Array, stretches: Stretches, length: number): Uint8Arr
   return data;
 }
 
-function readVarints(bytes: Uint8Array, stretches: Stretches, spec: TensorSpec): Tensor {
+function readVarints(cursor: Cursor, stretches: Stretches, spec: TensorSpec): Tensor {
+  const { bytes } = cursor;
   const { dtype, shape } = spec;
   let count = 0;
   stretches((start, end) => {
@@ -84,7 +87,6 @@ function readVarints(bytes: Uint8Array, stretches: Stretches, spec: TensorSpec):
 
   const lanes = dtype.byteSize === 8 ? 2 : 1;
   const words = new (lanes === 2 ? Int32Array : dtype.storage)(lanes * count) as Int32Array;
-  const cursor = new Cursor(bytes);
   let filled = 0;
   stretches((start, end) => {
     cursor.pos = start;

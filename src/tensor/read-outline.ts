@@ -1,6 +1,6 @@
 // The fields of a serialized TensorProto other than its lists.
-import protobuf from 'protobufjs/light.js';
-import { Cursor, Wire } from '../common/cursor.ts';
+import { type Cursor, Wire } from '../common/cursor.ts';
+import { forEachField } from '../common/each-field.ts';
 import { PastLimit } from './tensor.ts';
 
 const DTYPE = (1 << 3) | Wire.Varint;
@@ -20,8 +20,8 @@ interface Outline {
 }
 
 /** As in any parser, the last value of a field counts, and shapes given twice are joined. */
-export function readOutline(bytes: Uint8Array): Outline {
-  const cursor = new Cursor(bytes);
+export function readOutline(cursor: Cursor): Outline {
+  const { bytes } = cursor;
   const outline = { id: 0, sizes: [] as number[], content: NO_CONTENT as Uint8Array };
   let shapeBytes = 0;
 
@@ -32,40 +32,21 @@ export function readOutline(bytes: Uint8Array): Outline {
   const addDimension = (dimTag: number, from: number, to: number): void => {
     if (dimTag !== SHAPE_DIM) return;
     let size = 0;
-    forEachField(bytes, from, to, (tag, start) => {
+    forEachField(cursor, from, to, (tag, start) => {
       // A small integer where one will do, which gives every shape one representation in V8.
       if (tag === DIM_SIZE) size = numberAt(start) >= 0 && cursor.high === 0 ? cursor.low : cursor.int64();
     });
     outline.sizes.push(size);
   };
 
-  forEachField(bytes, 0, bytes.length, (tag, start, end) => {
+  forEachField(cursor, 0, bytes.length, (tag, start, end) => {
     if (tag === DTYPE) outline.id = numberAt(start);
     else if (tag === CONTENT) outline.content = bytes.subarray(start, end);
     else if (tag === SHAPE) {
       shapeBytes += end - start;
       if (shapeBytes > MAX_SHAPE_BYTES) throw new PastLimit('the serialized shape is past the limit of 1 MiB');
-      forEachField(bytes, start, end, addDimension);
+      forEachField(cursor, start, end, addDimension);
     }
   });
   return outline;
-}
-
-/** Visits where each value lies, without its tag or length. Throws protobufjs's own error on damaged input. */
-export function forEachField(
-  bytes: Uint8Array,
-  from: number,
-  to: number,
-  visit: (tag: number, start: number, end: number) => void,
-): void {
-  const reader = new protobuf.Reader(bytes);
-  reader.len = to;
-  for (reader.pos = from; reader.pos < to; ) {
-    const tag = reader.tag();
-    const length = (tag & 7) === Wire.Length && tag >= 8 ? reader.size() : undefined;
-    const start = reader.pos;
-    if (length === undefined) reader.skipType(tag & 7, 0, tag >>> 3);
-    else reader.skip(length);
-    visit(tag, start, reader.pos);
-  }
 }

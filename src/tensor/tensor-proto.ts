@@ -1,3 +1,4 @@
+import { Cursor } from '../common/cursor.ts';
 import { messageOf, TfwireError } from '../common/error.ts';
 import { codec, enumName, type Init } from '../schema/codec.ts';
 import { DataType, type TensorProto, type TensorShapeProto } from '../schema/generated/messages.ts';
@@ -16,12 +17,13 @@ const TENSOR = codec('tensorflow.TensorProto');
  */
 export function decodeTensor(bytes: Uint8Array): Tensor {
   try {
-    const { id, sizes, content } = readOutline(bytes);
+    const cursor = new Cursor(bytes);
+    const { id, sizes, content } = readOutline(cursor);
     const dtype = usableDType(id);
     const shape = checkedShape(sizes);
     if (dtype.message) return fromTensorProto(TENSOR.decode(bytes));
     if (hasContent(content, shape)) return fromContent(dtype, shape, content);
-    return readList(bytes, { dtype, shape });
+    return readList(cursor, { dtype, shape });
   } catch (cause) {
     if (cause instanceof TfwireError) throw cause;
     throw new TfwireError('input', `not a TensorProto: ${messageOf(cause)}`, {

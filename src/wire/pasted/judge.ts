@@ -1,8 +1,10 @@
-import protobuf from 'protobufjs/light.js';
+import { Cursor } from '../../common/cursor.ts';
+import { forEachField } from '../../common/each-field.ts';
 import { TfwireError } from '../../common/error.ts';
 import { detectLayout, FRAME_FORMATS, type FramingChoice } from '../frames/read.ts';
 import { sourceOf } from '../frames/source.ts';
 import { FrameSplitter } from '../frames/split.ts';
+import { fitsType } from '../walk/check.ts';
 import type { Judge } from './choose.ts';
 
 /** Judges bytes by the messages that they hold under `framing`. */
@@ -25,25 +27,13 @@ export function judgeFor(framing: FramingChoice, fits: ((bytes: Buffer) => boole
 }
 
 function isWellFormed(bytes: Buffer): boolean {
-  return eachField(bytes, () => {});
+  return fitsType(undefined, bytes);
 }
 
 /** The number of each top-level field in turn, or undefined if the bytes are not sound wire format. */
 export function fieldNumbersOf(bytes: Buffer): number[] | undefined {
+  if (!isWellFormed(bytes)) return undefined;
   const numbers: number[] = [];
-  return eachField(bytes, (number) => numbers.push(number)) ? numbers : undefined;
-}
-
-function eachField(bytes: Buffer, visit: (number: number) => void): boolean {
-  const reader = protobuf.Reader.create(bytes);
-  try {
-    while (reader.pos < reader.len) {
-      const tag = reader.tag();
-      reader.skipType(tag & 7, 0, tag >>> 3);
-      visit(tag >>> 3);
-    }
-    return true;
-  } catch {
-    return false;
-  }
+  forEachField(new Cursor(bytes), 0, bytes.length, (tag) => numbers.push(tag >>> 3));
+  return numbers;
 }
