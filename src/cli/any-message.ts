@@ -4,7 +4,7 @@ import type { Schema } from '../schema/lookup.ts';
 import { sourceOf } from '../wire/frames/source.ts';
 import { parseStream } from '../wire/parse/parse-stream.ts';
 import { checkMessage, WireError } from '../wire/walk/check.ts';
-import { layoutOf } from '../wire/walk/layout.ts';
+import { layoutOf } from '../wire/walk/layout-of.ts';
 import {
   type InputOptions,
   listRecords,

@@ -11,7 +11,7 @@ import { type ByteSource, sourceOf } from '../wire/frames/source.ts';
 import type { MessageParser } from '../wire/parse/parse-message.ts';
 import type { Prose } from '../wire/pasted/choose.ts';
 import { checkMessage, fitsType } from '../wire/walk/check.ts';
-import { layoutIn } from '../wire/walk/layout.ts';
+import { layoutIn } from '../wire/walk/layout-of.ts';
 import type { Input } from './io/input.ts';
 import { notice } from './io/notice.ts';
 import {

@@ -22,11 +22,10 @@ export class Schema {
 
   /** The full name of `findType(name)`, which is found without building the type. */
   findTypeName(name: string): string {
-    const isMessage = (fullName: string) => this.#kindOf(fullName) === 'message';
-    const found = this.#findName(name, isMessage);
+    const found = this.#findName(name, (fullName) => this.#kindOf(fullName) === 'message');
     if (found) return found;
     const other = this.find(name);
-    if (!other) throw unknownName('type', name, this.#allNames().filter(isMessage));
+    if (!other) throw unknownName('type', name, this.typeNames());
     const kind = other instanceof protobuf.Enum ? 'an enum' : 'a service';
     throw new TfwireError('usage', `${nameOf(other)} is ${kind}, not a message type`, {
       hint: `\`tfwire schema ${other.name}\` describes it`,
@@ -44,11 +43,12 @@ export class Schema {
     return this.#own.has(fullName);
   }
 
-  /** Every message, nested ones too. This builds the whole built-in schema. */
-  allTypes(): protobuf.Type[] {
-    return this.allDeclarations().filter((each) => each instanceof protobuf.Type);
+  /** The full name of every message, nested ones too. */
+  typeNames(): string[] {
+    return this.#allNames().filter((fullName) => this.#kindOf(fullName) === 'message');
   }
 
+  /** This builds the whole built-in schema. */
   allDeclarations(): Declaration[] {
     return [...this.#own.values(), ...declarationsIn(builtInRoot()).filter((each) => !this.#own.has(nameOf(each)))];
   }

@@ -5,7 +5,7 @@ import { NO_COLOR } from '../../src/common/palette.ts';
 import { loadUserSchema } from '../../src/schema/user-schema.ts';
 import { parseMessage } from '../../src/wire/parse/parse-message.ts';
 import { checkMessage } from '../../src/wire/walk/check.ts';
-import { layoutOf } from '../../src/wire/walk/layout.ts';
+import { layoutOf } from '../../src/wire/walk/layout-of.ts';
 import { ROOT, shell, tfwire } from '../support/cli.ts';
 
 const PROTOS = join(ROOT, 'test/schema/protos');
@@ -40,7 +40,7 @@ it('prints a template that encode accepts, for every type', async () => {
   expect((await shell(script)).stdout).toBe('12001a00\n');
 
   const schema = loadUserSchema(['legacy.proto', 'modern.proto'], [PROTOS]);
-  for (const type of schema.allTypes()) {
+  for (const type of schema.typeNames().map((name) => schema.findType(name))) {
     const text = template(type, NO_COLOR);
     expect(checkMessage(layoutOf(type), parseMessage(type, text, { schema })).unknownFields, text).toBe(0);
   }

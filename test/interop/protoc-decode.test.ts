@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { builtIn } from '../../src/schema/registry.ts';
 import { formatMessage } from '../../src/wire/print/printer.ts';
 import { checkMessage } from '../../src/wire/walk/check.ts';
-import { layoutOf } from '../../src/wire/walk/layout.ts';
+import { layoutOf } from '../../src/wire/walk/layout-of.ts';
 import { tfwire } from '../support/cli.ts';
 import { anyDamaged, anyMessage, join, len, nest, packedFloats, SAMPLE_DIR, sample } from '../wire/walk/wire.ts';
 import { PROTOC, protocSchemaArgs } from './support/peers.ts';

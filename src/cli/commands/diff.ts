@@ -7,7 +7,7 @@ import type { Difference, Tolerance } from '../../wire/diff/difference.ts';
 import { differenceAsJson, differenceAsText } from '../../wire/diff/format.ts';
 import { diffMessages } from '../../wire/diff/messages.ts';
 import { showMessage } from '../../wire/diff/show.ts';
-import { layoutOf } from '../../wire/walk/layout.ts';
+import { layoutOf } from '../../wire/walk/layout-of.ts';
 import { checkRecord, openAnyForm } from '../any-message.ts';
 import { TfwireCommand } from '../command.ts';
 import { EXIT_STATUS, QuietExit } from '../exit.ts';

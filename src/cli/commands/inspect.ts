@@ -1,6 +1,6 @@
 import { Option } from 'commander';
 import { createInspector } from '../../wire/inspect/inspector.ts';
-import { layoutOf } from '../../wire/walk/layout.ts';
+import { layoutNamed } from '../../wire/walk/types.ts';
 import { TfwireCommand } from '../command.ts';
 import { withOutput } from '../io/output.ts';
 import { addInputOptions, type InputOptions, openMessages } from '../messages-input.ts';
@@ -45,8 +45,8 @@ On damaged input it shows what comes before the damage, and the exit status is 3
 async function inspect(file: string | undefined, options: InspectOptions): Promise<void> {
   const { format, count } = options;
   const schema = await loadSchema(options);
-  const type = options.type === undefined ? undefined : schema.findType(options.type);
-  const input = openMessages(file, options, { type: type && layoutOf(type) });
+  const type = options.type === undefined ? undefined : layoutNamed(schema.findTypeName(options.type), schema);
+  const input = openMessages(file, options, { type });
   await withOutput({ path: options.output }, async (output) => {
     const { palette } = output;
     const inspector = createInspector({ type, format, palette, schema }, output);

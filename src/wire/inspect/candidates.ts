@@ -1,7 +1,6 @@
 import type { Palette } from '../../common/palette.ts';
 import { formatBytes, formatCount, plural, printable } from '../../common/text.ts';
 import { FIT_SAMPLE_BYTES, type Fit } from '../walk/fit.ts';
-import { layoutOf } from '../walk/layout.ts';
 
 /** How many types are named: of those tied for first place, and of the rest. */
 const MAX_BEST = 8;
@@ -28,7 +27,7 @@ export function describeFits(fits: readonly Fit[], size: number, palette: Palett
   else if (runnersUp.length > 0) lines.push('Less likely:', ...runnersUp.map(row));
   if (size > FIT_SAMPLE_BYTES) lines.push(palette.faint(`Judged on the first ${formatBytes(FIT_SAMPLE_BYTES)}.`));
   if (best.length === 1 && !isDoubtful) {
-    lines.push(palette.faint(`To read it: tfwire decode ${printable(layoutOf(best[0]!.type).shortName)}`));
+    lines.push(palette.faint(`To read it: tfwire decode ${printable(best[0]!.type.shortName)}`));
   }
   return `${lines.join('\n')}\n`;
 }
@@ -38,7 +37,7 @@ function isPlausible({ fields, unknownFields, oddities }: Fit, best: Fit): boole
 }
 
 function nameOf({ type }: Fit): string {
-  return printable(type.fullName.slice(1));
+  return printable(type.name);
 }
 
 function factsOf({ fields, unknownFields, oddities }: Fit): string {

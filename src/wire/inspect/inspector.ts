@@ -1,4 +1,3 @@
-import type protobuf from 'protobufjs/light.js';
 import { Out } from '../../common/out.ts';
 import type { Palette } from '../../common/palette.ts';
 import type { Sink } from '../../common/sink.ts';
@@ -7,9 +6,9 @@ import { type Printer, printerOn } from '../print/printer.ts';
 import { damageError } from '../walk/check.ts';
 import { describeDamage } from '../walk/describe-damage.ts';
 import { type Fit, rankTypes } from '../walk/fit.ts';
-import { layoutOf, UNTYPED } from '../walk/layout.ts';
+import { type Layout, UNTYPED } from '../walk/layout.ts';
 import { Survey } from '../walk/survey.ts';
-import type { TypeSource } from '../walk/types.ts';
+import { allLayouts, type TypeSource } from '../walk/types.ts';
 import { describeFits } from './candidates.ts';
 import { listRuns } from './runs.ts';
 import { RunTable } from './table.ts';
@@ -17,7 +16,7 @@ import { RunTree } from './tree.ts';
 
 export interface InspectOptions {
   /** Without one, the types in `schema` are ranked by how well they fit. */
-  readonly type: protobuf.Type | undefined;
+  readonly type: Layout | undefined;
   readonly format: 'pretty' | 'json';
   readonly palette: Palette;
   readonly schema: TypeSource;
@@ -26,11 +25,10 @@ export interface InspectOptions {
 /** A printer of what each byte means. It shows all it can of damaged input before it throws. */
 export function createInspector({ type, format, palette, schema }: InspectOptions, sink: Sink): Printer {
   const out = new Out(sink);
-  const layout = type ? layoutOf(type) : UNTYPED;
-  let types: readonly protobuf.Type[] | undefined;
+  const layout = type ?? UNTYPED;
+  const types = type ? undefined : allLayouts(schema);
   return printerOn(out, palette, (bytes) => {
     const survey = new Survey(layout, bytes);
-    if (!type) types ??= schema.allTypes();
     const fits = types && rankTypes(types, bytes);
     if (format === 'json') writeJson(out, survey, fits);
     else writeTable(out, survey, fits, palette);
@@ -56,7 +54,7 @@ function writeJson(out: Out, survey: Survey, fits: readonly Fit[] | undefined): 
   const member = (key: string, value: unknown) => out.text(`,"${key}":${printableJson(value)}`);
   out.text(`{"size":${survey.bytes.length}`);
   if (fits) {
-    const candidates = fits.map(({ type, ...facts }) => ({ type: type.fullName.slice(1), ...facts }));
+    const candidates = fits.map(({ type, ...facts }) => ({ type: type.name, ...facts }));
     member('candidates', candidates);
   } else member('type', survey.layout.name);
   out.text(',"fields":[');

@@ -166,7 +166,7 @@ class Reviewer {
     const name = url.slice(url.lastIndexOf('/') + 1);
     const type = this.views.named(name);
     if (type) return type;
-    const { message, hint } = unknownName('type', name, this.views.settings.schema.allTypes().map(nameOf));
+    const { message, hint } = unknownName('type', name, this.views.settings.schema.typeNames());
     throw new Mistake(at, message, hint);
   }
 

@@ -1,7 +1,6 @@
-import type protobuf from 'protobufjs/light.js';
 import type { Cursor } from '../../common/cursor.ts';
 import { isCut } from './damage.ts';
-import { Kind, layoutOf, type Slot } from './layout.ts';
+import { Kind, type Layout, type Slot } from './layout.ts';
 import { Survey } from './survey.ts';
 import { looksLikeText } from './utf8.ts';
 import { type Body, type Visitor, walk, ZERO } from './walker.ts';
@@ -10,7 +9,7 @@ import { type Body, type Visitor, walk, ZERO } from './walker.ts';
 export const FIT_SAMPLE_BYTES = 256 * 1024;
 
 export interface Fit {
-  readonly type: protobuf.Type;
+  readonly type: Layout;
   /** 1 for the best. Types that the bytes cannot tell apart share a rank. */
   readonly rank: number;
   /** Fields that the type has a name for, at any depth. */
@@ -44,12 +43,12 @@ const COMMON = [
 const DOUBT_WEIGHT = 3;
 
 /** The types that can read `bytes`, best first. Input that is only cut short is judged on what there is. */
-export function rankTypes(types: readonly protobuf.Type[], bytes: Uint8Array): Fit[] {
+export function rankTypes(types: readonly Layout[], bytes: Uint8Array): Fit[] {
   const sample = bytes.subarray(0, FIT_SAMPLE_BYTES);
   const scored = types.flatMap((type) => {
     // The simulator's own messages are never what a log or a capture of TensorFlow holds.
-    if (type.fullName.startsWith('.tfwire.')) return [];
-    const survey = new Survey(layoutOf(type), sample);
+    if (type.name.startsWith('tfwire.')) return [];
+    const survey = new Survey(type, sample);
     const { damage, fields, unknownFields } = survey;
     if ((damage && !isCut(damage, sample)) || fields <= unknownFields) return [];
     const judge = new Judge();
@@ -58,17 +57,16 @@ export function rankTypes(types: readonly protobuf.Type[], bytes: Uint8Array): F
     const score = judge.evidence - DOUBT_WEIGHT * (unknownFields + oddities);
     return [{ type, fields, unknownFields, oddities, score, familiarity: familiarityOf(type) }];
   });
-  scored.sort(
-    (a, b) => b.score - a.score || a.familiarity - b.familiarity || (a.type.fullName < b.type.fullName ? -1 : 1),
-  );
+  scored.sort((a, b) => b.score - a.score || a.familiarity - b.familiarity || (a.type.name < b.type.name ? -1 : 1));
   return scored.map(({ type, score, fields, unknownFields, oddities }) => {
     return { type, rank: 1 + scored.findIndex((other) => other.score === score), fields, unknownFields, oddities };
   });
 }
 
 /** Lower for a type that is more likely to be meant: the user's own, then the common ones, then TensorFlow's others. */
-function familiarityOf({ fullName, name }: protobuf.Type): number {
-  if (!fullName.startsWith('.tensorflow.')) return fullName.startsWith('.google.') ? COMMON.length + 1 : -1;
+function familiarityOf({ name: fullName }: Layout): number {
+  if (!fullName.startsWith('tensorflow.')) return fullName.startsWith('google.') ? COMMON.length + 1 : -1;
+  const name = fullName.slice(fullName.lastIndexOf('.') + 1);
   return COMMON.includes(name) ? COMMON.indexOf(name) : COMMON.length;
 }
 

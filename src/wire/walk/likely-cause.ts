@@ -5,7 +5,7 @@ import { isCut } from './damage.ts';
 import { FIT_SAMPLE_BYTES, type Fit, rankTypes } from './fit.ts';
 import { type Layout, UNTYPED } from './layout.ts';
 import { Survey } from './survey.ts';
-import type { TypeSource } from './types.ts';
+import { allLayouts, type TypeSource } from './types.ts';
 
 /** Looks at bytes that `layout` cannot read, and names what happened to them if that can be told. */
 type Suspect = (bytes: Buffer, layout: Layout) => string | undefined;
@@ -40,12 +40,12 @@ export function likelyCause(survey: Survey, schema: TypeSource | undefined): str
 function betterTypes({ bytes, layout, fields }: Survey, schema: TypeSource): string | undefined {
   // A type must know more of the fields to count: any that merely has bytes where this one has text would fit too.
   const isBetter = (fit: Fit) =>
-    fit.type !== layout.type &&
+    fit.type !== layout &&
     fit.unknownFields + fit.oddities === 0 &&
     (fit.fields > fields || bytes.length > FIT_SAMPLE_BYTES);
-  const best = rankTypes(schema.allTypes(), bytes).filter((fit) => fit.rank === 1);
+  const best = rankTypes(allLayouts(schema), bytes).filter((fit) => fit.rank === 1);
   if (best.length === 0 || !best.every(isBetter)) return undefined;
-  const names = best.slice(0, 3).map(({ type }) => type.fullName.slice(1));
+  const names = best.slice(0, 3).map(({ type }) => type.name);
   return `these bytes fit ${names.join(', ')}${best.length > 3 ? ` and ${best.length - 3} more that \`tfwire inspect\` lists` : ''}`;
 }
 

@@ -1,12 +1,13 @@
 import protobuf from 'protobufjs/light.js';
 import { BUILT_IN, builtIn, builtInFacts } from '../../schema/registry.ts';
-import { type Layout, layoutIn, layoutOf } from './layout.ts';
+import type { Layout } from './layout.ts';
+import { layoutIn, layoutOf } from './layout-of.ts';
 
 /** Where to look for the type that an Any names, and for types that fit bytes better than the one given. */
 export interface TypeSource {
   exactType(fullName: string): protobuf.Type | undefined;
   isOwn(fullName: string): boolean;
-  allTypes(): readonly protobuf.Type[];
+  typeNames(): readonly string[];
 }
 
 /** A type by its full name, from `schema` if there is one and else from the built-in types. */
@@ -21,6 +22,10 @@ export function layoutNamed(fullName: string, schema: TypeSource | undefined): L
   if (!schema?.isOwn(name)) return builtInFacts(name)?.kind === 'message' ? layoutIn(BUILT_IN, name) : undefined;
   const type = schema.exactType(name);
   return type && layoutOf(type);
+}
+
+export function allLayouts(schema: TypeSource): Layout[] {
+  return schema.typeNames().map((name) => layoutNamed(name, schema)!);
 }
 
 /** The full name in the type URL of an Any. */

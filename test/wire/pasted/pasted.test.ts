@@ -7,7 +7,7 @@ import { chooseReading, readAs } from '../../../src/wire/pasted/choose.ts';
 import { judgeFor } from '../../../src/wire/pasted/judge.ts';
 import { spellerFor } from '../../../src/wire/pasted/spell.ts';
 import { fitsType } from '../../../src/wire/walk/check.ts';
-import { layoutOf } from '../../../src/wire/walk/layout.ts';
+import { layoutOf } from '../../../src/wire/walk/layout-of.ts';
 
 const judgeOf = (name) => judgeFor('auto', (bytes) => fitsType(layoutOf(new Schema().findType(name)), bytes));
 const TENSOR = judgeOf('TensorProto');

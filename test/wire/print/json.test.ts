@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { capture } from '../../../src/common/out.ts';
 import { builtIn } from '../../../src/schema/registry.ts';
 import { createPrinter, formatMessage } from '../../../src/wire/print/printer.ts';
-import { layoutOf } from '../../../src/wire/walk/layout.ts';
+import { layoutOf } from '../../../src/wire/walk/layout-of.ts';
 import { float64, int, join, len, nest, packedFloats, sample, tag } from '../walk/wire.ts';
 
 const json = (type, bytes, options) => formatMessage(type, bytes, { format: 'json', ...options });

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { capture } from '../../../src/common/out.ts';
 import { builtIn } from '../../../src/schema/registry.ts';
 import { createPrinter, formatMessage } from '../../../src/wire/print/printer.ts';
-import { layoutOf } from '../../../src/wire/walk/layout.ts';
+import { layoutOf } from '../../../src/wire/walk/layout-of.ts';
 import { int, join, len, nest, packedFloats, sample } from '../walk/wire.ts';
 
 const typeOf = (name) => builtIn(name) ?? builtIn(`tensorflow.${name}`) ?? sample(name);

@@ -4,7 +4,7 @@ import { Schema } from '../../../src/schema/lookup.ts';
 import { builtIn } from '../../../src/schema/registry.ts';
 import { formatMessage } from '../../../src/wire/print/printer.ts';
 import { checkMessage } from '../../../src/wire/walk/check.ts';
-import { layoutOf } from '../../../src/wire/walk/layout.ts';
+import { layoutOf } from '../../../src/wire/walk/layout-of.ts';
 import { float64, group, hex, int, join, len, nest, sample, tag, varint } from './wire.ts';
 
 function errorOf(type, bytes) {

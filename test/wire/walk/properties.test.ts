@@ -8,7 +8,7 @@ import { Schema } from '../../../src/schema/lookup.ts';
 import { builtIn } from '../../../src/schema/registry.ts';
 import { createInspector } from '../../../src/wire/inspect/inspector.ts';
 import { createPrinter, formatMessage } from '../../../src/wire/print/printer.ts';
-import { layoutOf } from '../../../src/wire/walk/layout.ts';
+import { layoutOf } from '../../../src/wire/walk/layout-of.ts';
 import { anyDamaged, anyMessage, sample } from './wire.ts';
 
 /** TFWIRE_FUZZ=100 makes every run a hundred times longer. */
@@ -84,7 +84,7 @@ describe.each([
   });
 
   test('can be inspected', () => {
-    const holds = fc.property(inputs, fc.constantFrom(type, undefined), (bytes, given) => {
+    const holds = fc.property(inputs, fc.constantFrom(layoutOf(type), undefined), (bytes, given) => {
       const [, json] = ['pretty', 'json'].map((format) =>
         attempt((sink) => createInspector({ type: given, format, palette: NO_COLOR, schema }, sink), bytes),
       );

@@ -7,7 +7,7 @@ import { formatSpec } from '../../../tensor/spec.ts';
 import type { Tensor } from '../../../tensor/tensor.ts';
 import { shapeFromProto } from '../../../tensor/tensor-proto.ts';
 import { createPrinter, type Format } from '../../../wire/print/printer.ts';
-import { layoutOf } from '../../../wire/walk/layout.ts';
+import { layoutOf } from '../../../wire/walk/layout-of.ts';
 import { standardOutput, withOutput } from '../../io/output.ts';
 import { type DisplayOptions, tensorWriter } from '../tensor/formats.ts';
 import { formatHandleKey } from './key.ts';

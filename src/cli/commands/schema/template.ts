@@ -1,7 +1,8 @@
 import type protobuf from 'protobufjs/light.js';
 import type { Palette } from '../../../common/palette.ts';
 import { printable } from '../../../common/text.ts';
-import { Kind, type Layout, layoutOf, type Slot } from '../../../wire/walk/layout.ts';
+import { Kind, type Layout, type Slot } from '../../../wire/walk/layout.ts';
+import { layoutOf } from '../../../wire/walk/layout-of.ts';
 
 /** Levels of messages that are spelt out. Deeper ones are left as `{}`, or a template would run to pages. */
 const OPEN_LEVELS = 2;
