@@ -8,23 +8,27 @@ import { projectPath } from './paths.ts';
 // Any may name these, so they are known even though TensorFlow's own messages use none of them.
 const WELL_KNOWN = ['duration', 'empty', 'field_mask', 'struct', 'timestamp'];
 
-/** Turns protos/ into the table that src/schema reads, and into TypeScript declarations of every message. */
+/** Turns protos/ into the tables that src/schema reads, and into TypeScript declarations of every message. */
 export function compileSchema(): void {
   const root = parseProtos();
   const all = declarationsIn(root);
   const topLevel = all.filter(({ parent }) => !(parent instanceof protobuf.Type));
-  const table = {
-    names: topLevel.map(nameOf).join(' '),
-    lines: topLevel.map((each) => JSON.stringify({ uses: dependenciesOf(each), json: each.toJSON() })).join('\n'),
-    facts: `\n${all.map((each) => `${nameOf(each)}\t${JSON.stringify(factsOf(each))}\n`).join('')}`,
-  };
   const comments = Object.fromEntries(all.flatMap(commentsOf));
 
   mkdirSync(projectPath('src/schema/generated'), { recursive: true });
   const write = (name: string, text: string) => writeFileSync(projectPath('src/schema/generated', name), text);
-  write('declarations.json', JSON.stringify(table));
+  write(
+    'declarations.json',
+    tableOf(topLevel, (each) => ({ uses: dependenciesOf(each), json: each.toJSON() })),
+  );
+  write('facts.json', tableOf(all, factsOf));
   write('comments.json', JSON.stringify(comments));
   write('messages.ts', declareMessages(all));
+}
+
+function tableOf(declarations: readonly Declaration[], entryOf: (declaration: Declaration) => object): string {
+  const lines = declarations.map((each) => JSON.stringify(entryOf(each)));
+  return JSON.stringify({ names: declarations.map(nameOf).join(' '), lines: lines.join('\n') });
 }
 
 function parseProtos(): protobuf.Root {

@@ -1,8 +1,9 @@
 import protobuf from 'protobufjs/light.js';
 import { TfwireError } from '../common/error.ts';
 import { closest } from '../common/suggest.ts';
+import { BUILT_IN_NAMES, builtInFacts } from './built-in-facts.ts';
 import { type Declaration, type DeclarationKind, declarationsIn, kindOf, nameOf } from './declaration.ts';
-import { builtIn, builtInFacts, builtInNames, builtInRoot, TOP_LEVEL_NAMES } from './registry.ts';
+import { builtIn, builtInRoot, TOP_LEVEL_NAMES } from './registry.ts';
 
 /** How Java, Scala and Python spell the way to a TensorFlow type. What follows may hold further package names. */
 const BINDING_PREFIX = /^(?:org\.(?:platanios\.)?tensorflow|tf|(?:\w+\.)*\w+_pb2)\./;
@@ -85,7 +86,7 @@ export class Schema {
   }
 
   #allNames(): string[] {
-    return [...new Set([...this.#own.keys(), ...builtInNames()])];
+    return [...new Set([...this.#own.keys(), ...BUILT_IN_NAMES])];
   }
 }
 

@@ -1,12 +1,12 @@
 import protobuf from 'protobufjs/light.js';
+import { builtInFacts } from './built-in-facts.ts';
 import { type Declaration, declaredIn } from './declaration.ts';
-import { type Catalogue, catalogueOf, type Facts } from './facts.ts';
+import { type Catalogue, catalogueOf } from './facts.ts';
 import declarations from './generated/declarations.json';
 
 // Building all of the schema takes longer than decoding a message does, so declarations join the root on demand.
 let builtRoot: protobuf.Root | undefined;
 const defined = new Set<string>();
-const parsedFacts = new Map<string, Facts>();
 
 /** Full names of the built-in top-level messages, enums and services. Listing them builds none. */
 export const TOP_LEVEL_NAMES: readonly string[] = declarations.names.split(' ');
@@ -35,21 +35,6 @@ export function builtIn(fullName: string): Declaration | undefined {
   return declaredIn(root(), parts);
 }
 
-/** Those of the built-in declaration with exactly this full name. Asking builds nothing. */
-export function builtInFacts(fullName: string): Facts | undefined {
-  if (parsedFacts.has(fullName)) return parsedFacts.get(fullName);
-  const { facts } = declarations;
-  const opening = `\n${fullName}\t`;
-  const at = fullName.includes('\t') ? -1 : facts.indexOf(opening);
-  if (at >= 0) parsedFacts.set(fullName, JSON.parse(facts.slice(at + opening.length, facts.indexOf('\n', at + 1))));
-  return parsedFacts.get(fullName);
-}
-
-/** Full names of all built-in declarations, nested ones too. */
-export function builtInNames(): string[] {
-  return declarations.facts.match(/^[^\t\n]+/gm)!;
-}
-
 export const BUILT_IN: Catalogue = { facts: (fullName) => builtInFacts(fullName)!, declaration: builtIn };
 
 /** The catalogue that `declaration` is in. */
@@ -74,8 +59,6 @@ function define(name: string): void {
   if (!declaration) return;
   defined.add(name);
   const dot = name.lastIndexOf('.');
-  root()
-    .define(name.slice(0, dot))
-    .addJSON({ [name.slice(dot + 1)]: declaration.json });
+  root().define(name.slice(0, dot), { [name.slice(dot + 1)]: declaration.json });
   for (const used of declaration.uses) define(used);
 }

@@ -1,8 +1,8 @@
 // One list of a serialized TensorProto, read with no object for each entry.
 import { type Cursor, MAX_VARINT_BYTES, Wire } from '../common/cursor.ts';
 import { forEachField } from '../common/each-field.ts';
+import { builtInFacts } from '../schema/built-in-facts.ts';
 import type { Facts } from '../schema/facts.ts';
-import { builtInFacts } from '../schema/registry.ts';
 import { checkExpandable, elementCount, fromStrings, type Tensor, type TensorSpec } from './tensor.ts';
 import { fromEntries } from './value-list.ts';
 

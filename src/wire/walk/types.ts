@@ -1,5 +1,6 @@
 import protobuf from 'protobufjs/light.js';
-import { BUILT_IN, builtIn, builtInFacts } from '../../schema/registry.ts';
+import { builtInFacts } from '../../schema/built-in-facts.ts';
+import { BUILT_IN, builtIn } from '../../schema/registry.ts';
 import type { Layout } from './layout.ts';
 import { layoutIn, layoutOf } from './layout-of.ts';
 
