@@ -6,7 +6,7 @@ import { drainComparisons } from './drain.ts';
 import { growthChecks, measureGrowth } from './growth.ts';
 import { workerComparisons } from './workers.ts';
 
-const words = process.argv.slice(2);
+const words = process.argv.slice(2).map((word) => word.toLowerCase());
 const chosen = ({ title }) => words.length === 0 || words.some((word) => title.toLowerCase().includes(word));
 
 console.log(`${cpus().length} x ${cpus()[0].model}, Node ${process.version}, median of at least ${RUNS} runs\n`);
