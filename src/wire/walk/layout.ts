@@ -68,6 +68,7 @@ export class Layout {
   isUnwrapped: boolean;
   /** Whether an absent field matters: it is required, or it is the key or value of a map entry. */
   expectsFields: boolean;
+  private declared: protobuf.Type | undefined = undefined;
   private short: string | undefined = undefined;
   private built: readonly Slot[] | undefined = undefined;
   private readonly dense: (Slot | undefined)[] = [];
@@ -87,7 +88,8 @@ export class Layout {
 
   /** Undefined for the entry of a map, and for a message of no known type. */
   get type(): protobuf.Type | undefined {
-    return this.catalogue?.declaration(this.name) as protobuf.Type | undefined;
+    this.declared ??= this.catalogue?.declaration(this.name) as protobuf.Type | undefined;
+    return this.declared;
   }
 
   /** The name without its package. */
