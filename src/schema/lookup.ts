@@ -2,8 +2,8 @@ import protobuf from 'protobufjs/light.js';
 import { TfwireError } from '../common/error.ts';
 import { closest } from '../common/suggest.ts';
 import { BUILT_IN_NAMES, builtInFacts } from './built-in-facts.ts';
-import { type Declaration, type DeclarationKind, declarationsIn, kindOf, nameOf } from './declaration.ts';
-import { builtIn, builtInRoot, TOP_LEVEL_NAMES } from './registry.ts';
+import { type Declaration, type DeclarationKind, kindOf, nameOf } from './declaration.ts';
+import { builtIn, TOP_LEVEL_NAMES } from './registry.ts';
 
 /** How Java, Scala and Python spell the way to a TensorFlow type. What follows may hold further package names. */
 const BINDING_PREFIX = /^(?:org\.(?:platanios\.)?tensorflow|tf|(?:\w+\.)*\w+_pb2)\./;
@@ -23,7 +23,7 @@ export class Schema {
 
   /** The full name of `findType(name)`, which is found without building the type. */
   findTypeName(name: string): string {
-    const found = this.#findName(name, (fullName) => this.#kindOf(fullName) === 'message');
+    const found = this.#findName(name, (fullName) => this.kindOf(fullName) === 'message');
     if (found) return found;
     const other = this.find(name);
     if (!other) throw unknownName('type', name, this.typeNames());
@@ -46,17 +46,22 @@ export class Schema {
 
   /** The full name of every message, nested ones too. */
   typeNames(): string[] {
-    return this.#allNames().filter((fullName) => this.#kindOf(fullName) === 'message');
+    return this.allNames().filter((fullName) => this.kindOf(fullName) === 'message');
   }
 
-  /** This builds the whole built-in schema. */
-  allDeclarations(): Declaration[] {
-    return [...this.#own.values(), ...declarationsIn(builtInRoot()).filter((each) => !this.#own.has(nameOf(each)))];
+  /** The full name of every message, enum and service. */
+  allNames(): string[] {
+    return [...new Set([...this.#own.keys(), ...BUILT_IN_NAMES])];
+  }
+
+  kindOf(fullName: string): DeclarationKind | undefined {
+    const own = this.#own.get(fullName);
+    return own ? kindOf(own) : builtInFacts(fullName)?.kind;
   }
 
   /** Any declaration by its short, partial or full name. Throws if the name is ambiguous. */
   find(name: string): Declaration | undefined {
-    const fullName = this.#findName(name, (each) => this.#kindOf(each) !== undefined);
+    const fullName = this.#findName(name, (each) => this.kindOf(each) !== undefined);
     return fullName === undefined ? undefined : this.#declaration(fullName);
   }
 
@@ -68,7 +73,7 @@ export class Schema {
     if (found.length === 0) {
       found = matching(dotted, TOP_LEVEL_NAMES).filter(wanted);
       // A top-level type of TensorFlow's wins over nested types of the same name.
-      if (found.every((each) => each.startsWith('google.'))) found = matching(dotted, this.#allNames()).filter(wanted);
+      if (found.every((each) => each.startsWith('google.'))) found = matching(dotted, this.allNames()).filter(wanted);
     }
     const sameCase = found.filter((each) => `.${each}`.endsWith(`.${dotted}`));
     if (sameCase.length === 1) return sameCase[0];
@@ -78,15 +83,6 @@ export class Schema {
 
   #declaration(fullName: string): Declaration | undefined {
     return this.#own.get(fullName) ?? builtIn(fullName);
-  }
-
-  #kindOf(fullName: string): DeclarationKind | undefined {
-    const own = this.#own.get(fullName);
-    return own ? kindOf(own) : builtInFacts(fullName)?.kind;
-  }
-
-  #allNames(): string[] {
-    return [...new Set([...this.#own.keys(), ...BUILT_IN_NAMES])];
   }
 }
 

@@ -42,7 +42,7 @@ export function catalogueAround(declaration: Declaration): Catalogue {
   return declaration.root === builtRoot ? BUILT_IN : catalogueOf(declaration.root);
 }
 
-/** The whole built-in schema, for listings and reflection. */
+/** The whole built-in schema, for server reflection. */
 export function builtInRoot(): protobuf.Root {
   for (const name of TOP_LEVEL_NAMES) define(name);
   root().resolveAll();

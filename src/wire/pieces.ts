@@ -1,5 +1,6 @@
 import protobuf from 'protobufjs/light.js';
-import { Wire } from '../common/cursor.ts';
+import { Cursor, Wire } from '../common/cursor.ts';
+import { forEachField } from '../common/each-field.ts';
 import type { Slot } from './walk/layout.ts';
 
 /** One field as it lies in a message. */
@@ -13,15 +14,13 @@ export interface Piece {
 /** The fields of a message that is known to be sound, in the order they were written. */
 export function splitFields(bytes: Uint8Array): Piece[] {
   const pieces: Piece[] = [];
-  for (const reader = protobuf.Reader.create(bytes); reader.pos < reader.len; ) {
-    const tagStart = reader.pos;
-    const tag = reader.tag();
-    const [number, wire, start] = [tag >>> 3, tag & 7, reader.pos];
+  let tagStart = 0;
+  forEachField(new Cursor(bytes), 0, bytes.length, (tag, start, end) => {
+    const wire = tag & 7;
     const endTagBytes = wire === Wire.StartGroup ? start - tagStart : 0;
-    const value =
-      wire === Wire.Length ? reader.bytes() : bytes.subarray(start, reader.skipType(wire).pos - endTagBytes);
-    pieces.push({ number, wire, value });
-  }
+    pieces.push({ number: tag >>> 3, wire, value: bytes.subarray(start, end - endTagBytes) });
+    tagStart = end;
+  });
   return pieces;
 }
 

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import descriptor from 'protobufjs/ext/descriptor.js';
 import protobuf from 'protobufjs/light.js';
 import { describe, expect, it } from 'vitest';
-import { nameOf } from '../../src/schema/declaration.ts';
-import { Schema } from '../../src/schema/lookup.ts';
+import { declarationsIn, nameOf } from '../../src/schema/declaration.ts';
+import { builtInRoot } from '../../src/schema/registry.ts';
 import { tempDir } from '../support/cli.ts';
 import { HAS_REFERENCE, PROTOC, protocSchemaArgs, REFERENCE } from './support/peers.ts';
 
@@ -92,7 +92,7 @@ const ofTensorFlow = (facts) =>
   Object.fromEntries(Object.entries(facts).filter(([name]) => !/^(google|tfwire)\./.test(name)));
 
 const compiledTable = () =>
-  Object.fromEntries(new Schema().allDeclarations().map((each) => [nameOf(each), factsOfDeclaration(each)]));
+  Object.fromEntries(declarationsIn(builtInRoot()).map((each) => [nameOf(each), factsOfDeclaration(each)]));
 
 function protosAsProtocReadsThem() {
   const path = join(tempDir(), 'protos.binpb');

@@ -1,7 +1,6 @@
 import { TfwireError } from '../../common/error.ts';
 import type { Palette } from '../../common/palette.ts';
 import { printable } from '../../common/text.ts';
-import { kindOf, nameOf } from '../../schema/declaration.ts';
 import { describe } from '../../schema/describe.ts';
 import { type Schema, unknownName } from '../../schema/lookup.ts';
 import { OPS } from '../../sim/runtime/ops/table.ts';
@@ -49,7 +48,7 @@ With a name, describe that type, service or op. --template prints a message as t
 
 function list(schema: Schema, section: string | undefined, palette: Palette): string {
   const rows = [
-    ...schema.allDeclarations().map((each) => ({ kind: kindOf(each), name: printable(nameOf(each)), about: '' })),
+    ...schema.allNames().map((name) => ({ kind: schema.kindOf(name)!, name: printable(name), about: '' })),
     ...[...OPS].map(([name, op]) => ({ kind: 'op', name, about: op.summary })),
   ];
   const kinds = section ? [SECTIONS.get(section)!] : [...new Set(SECTIONS.values())];
@@ -71,5 +70,5 @@ function describeNamed(schema: Schema, name: string, palette: Palette): string {
     ...(declaration ? [describe(declaration, palette)] : []),
   ];
   if (parts.length > 0) return parts.join('\n');
-  throw unknownName('name', name, [...schema.allDeclarations().map(nameOf), ...OPS.keys()]);
+  throw unknownName('name', name, [...schema.allNames(), ...OPS.keys()]);
 }

@@ -10,7 +10,7 @@ import { spellScalar } from '../print/scalars.ts';
 import { Kind, type Layout, type Slot } from '../walk/layout.ts';
 import { layoutOf } from '../walk/layout-of.ts';
 import { Survey } from '../walk/survey.ts';
-import { type TypeSource, typeNamed } from '../walk/types.ts';
+import { layoutNamed, type TypeSource } from '../walk/types.ts';
 import { contentsOf, entriesOf, settled, zeroOf } from './contents.ts';
 import { type Difference, distanceBetween, isWithin, type Tolerance } from './difference.ts';
 import { showBytes, showMessage, showUnknown } from './show.ts';
@@ -58,7 +58,7 @@ class Differ {
   private tensor(path: string, a: Uint8Array, b: Uint8Array, depth: number): boolean {
     const [x, y] = [tensorIn(a), tensorIn(b)];
     if (!x || !y) return false;
-    const holder = x.dtype.message && sameSpec(x, y) && typeNamed(x.dtype.message, undefined);
+    const holder = x.dtype.message && sameSpec(x, y) && layoutNamed(x.dtype.message, undefined);
     if (holder && depth < MAX_NESTING) {
       // The elements of a resource or a variant are messages.
       for (let index = 0; index < Math.max(storedCount(x), storedCount(y)); index++) {
@@ -108,14 +108,13 @@ class Differ {
   private bytes(slot: Slot, path: string, a: Uint8Array | undefined, b: Uint8Array | undefined, depth: number): void {
     const typeName = a && this.embedded.watcherFor(slot)?.(around(a));
     if (a && b && Buffer.compare(a, b) === 0) return;
-    const type = typeName && depth < MAX_NESTING ? typeNamed(typeName, this.options.schema) : undefined;
+    const type = typeName && depth < MAX_NESTING ? layoutNamed(typeName, this.options.schema) : undefined;
     if (a && b && type) this.embeddedMessage(type, path, a, b, depth);
     else this.report({ path, sides: () => showBytes(a, b) });
   }
 
   /** Nothing has checked these bytes yet. Damaged ones are compared as bytes. */
-  private embeddedMessage(type: protobuf.Type, path: string, a: Uint8Array, b: Uint8Array, depth: number): void {
-    const layout = layoutOf(type);
+  private embeddedMessage(layout: Layout, path: string, a: Uint8Array, b: Uint8Array, depth: number): void {
     if ([a, b].every((bytes) => !new Survey(layout, bytes).damage)) this.message(layout, path, a, b, depth);
     else if (Buffer.compare(a, b) !== 0) this.report({ path, sides: () => showBytes(a, b) });
   }

@@ -7,9 +7,8 @@ import { printableJson } from '../../common/text.ts';
 import { WireError } from '../walk/check.ts';
 import { joinPath } from '../walk/describe-damage.ts';
 import { Kind, type Layout, type Slot } from '../walk/layout.ts';
-import { layoutOf } from '../walk/layout-of.ts';
 import type { Survey } from '../walk/survey.ts';
-import { nameInUrl, type TypeSource, typeNamed } from '../walk/types.ts';
+import { layoutNamed, nameInUrl, type TypeSource } from '../walk/types.ts';
 import { type Body, type Visitor, walk, ZERO } from '../walk/walker.ts';
 import { writeJsonScalar } from './json-scalars.ts';
 import { STRING_FORMS, valuesOf } from './well-known.ts';
@@ -181,9 +180,9 @@ export class JsonPrinter implements Visitor {
       out.text('{}');
       return;
     }
-    const type = typeNamed(nameInUrl(typeUrl), settings.schema);
+    const layout = layoutNamed(nameInUrl(typeUrl), settings.schema);
     out.text(`{${settings.palette.name('"@type"')}:${printableJson(typeUrl)}`);
-    if (!type) {
+    if (!layout) {
       if (!settings.discardUnknown) {
         const hint =
           'add the type with --schema, see the bytes with --format text, or drop them with --discard-unknown';
@@ -192,7 +191,6 @@ export class JsonPrinter implements Visitor {
       out.byte(CLOSE_OBJECT);
       return;
     }
-    const layout = layoutOf(type);
     const levels = MAX_NESTING - this.frame.depth;
     if (levels < 0) throw this.refusal(`messages are nested deeper than the limit of ${MAX_NESTING}`);
     // protobufjs gives an absent bytes field as a plain array.

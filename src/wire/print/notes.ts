@@ -1,5 +1,4 @@
 // What `pretty` says in a comment beside a value.
-
 import type { Cursor } from '../../common/cursor.ts';
 import { formatDuration } from '../../common/duration.ts';
 import { printable } from '../../common/text.ts';
