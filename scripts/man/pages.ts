@@ -1,9 +1,9 @@
 import { version } from '../../package.json';
+import type { ErrorKind } from '../../src/base/error.ts';
 import { allCommands } from '../../src/cli/all-commands.ts';
 import type { TfwireCommand } from '../../src/cli/command.ts';
 import { EXIT_STATUS } from '../../src/cli/exit.ts';
 import { createProgram } from '../../src/cli/main.ts';
-import type { ErrorKind } from '../../src/common/error.ts';
 import { bold, definitions, literal, prose, section, syntax, verbatim } from './roff.ts';
 
 const DATE = '2027-01-02';

@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import type { ErrorKind } from '../common/error.ts';
+import type { ErrorKind } from '../base/error.ts';
 import { reportUsage } from './io/notice.ts';
 import { standardOutput } from './io/output.ts';
 

@@ -1,9 +1,9 @@
+import { TfwireError } from '../base/error.ts';
 import { Worker } from '../client/worker.ts';
-import { TfwireError } from '../common/error.ts';
 import { parseAddress } from '../rpc/address.ts';
 import { methodOf } from '../rpc/services.ts';
 import type { WorkerState } from '../schema/generated/messages.ts';
-import { formatWorkers, groupWorkers } from './worker-list.ts';
+import { formatWorkers, groupWorkers } from './io/worker-list.ts';
 
 /** A better hint is not worth a long wait. */
 const ASK_TIMEOUT_MS = 1000;

@@ -1,4 +1,4 @@
-import type { ErrorKind } from '../common/error.ts';
+import type { ErrorKind } from '../base/error.ts';
 
 export const EXIT_STATUS: Readonly<Record<ErrorKind | 'bug', number>> = {
   check: 1,

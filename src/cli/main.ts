@@ -1,6 +1,6 @@
 import { CommanderError, Option } from 'commander';
 import { version } from '../../package.json';
-import { TfwireError } from '../common/error.ts';
+import { TfwireError } from '../base/error.ts';
 import type { TfwireCommand } from './command.ts';
 import { CommandGroup } from './command-group.ts';
 import { EXIT_STATUS, QuietExit } from './exit.ts';

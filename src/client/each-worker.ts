@@ -1,4 +1,4 @@
-import { type ErrorKind, TfwireError } from '../common/error.ts';
+import { type ErrorKind, TfwireError } from '../base/error.ts';
 import type { Worker } from './worker.ts';
 
 /** When workers fail in different ways, the first of these decides the exit status. */

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { TfwireError } from '../common/error.ts';
+import { TfwireError } from '../base/error.ts';
 import { codec, enumName } from '../schema/codec.ts';
 import { WorkerHealth, type WorkerHeartbeatResponse } from '../schema/generated/messages.ts';
-import { fromStrings, stringsOf } from '../tensor/tensor.ts';
-import { fromTensorProto, toTensorProto } from '../tensor/tensor-proto.ts';
+import { fromStrings, stringsOf } from '../tensor/core/tensor.ts';
+import { fromTensorProto, toTensorProto } from '../tensor/formats/tensor-proto/tensor-proto.ts';
 import { INLINE_OP_ID } from './operations.ts';
 import { Session } from './session.ts';
 import type { Worker } from './worker.ts';

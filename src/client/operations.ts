@@ -2,8 +2,8 @@ import Long from 'long';
 import { methodOf } from '../rpc/services.ts';
 import type { Init } from '../schema/codec.ts';
 import type { HandleInfo, Operation } from '../schema/generated/messages.ts';
-import type { Tensor } from '../tensor/tensor.ts';
-import { fromTensorProto } from '../tensor/tensor-proto.ts';
+import type { Tensor } from '../tensor/core/tensor.ts';
+import { fromTensorProto } from '../tensor/formats/tensor-proto/tensor-proto.ts';
 import type { Session } from './session.ts';
 
 const CONTROL = 'tfwire.WorkerControl';

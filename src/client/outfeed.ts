@@ -1,9 +1,9 @@
-import { TfwireError } from '../common/error.ts';
-import { plural } from '../common/text.ts';
+import { TfwireError } from '../base/error.ts';
+import { plural } from '../base/text.ts';
 import { methodOf } from '../rpc/services.ts';
 import type { CoreState } from '../schema/generated/messages.ts';
-import type { Tensor } from '../tensor/tensor.ts';
-import { toTensorProto } from '../tensor/tensor-proto.ts';
+import type { Tensor } from '../tensor/core/tensor.ts';
+import { toTensorProto } from '../tensor/formats/tensor-proto/tensor-proto.ts';
 import { runInline } from './operations.ts';
 import type { Session } from './session.ts';
 import type { Worker } from './worker.ts';

@@ -1,7 +1,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import Long from 'long';
-import { TfwireError } from '../common/error.ts';
-import { didYouMean } from '../common/suggest.ts';
+import { TfwireError } from '../base/error.ts';
+import { didYouMean } from '../base/suggest.ts';
 import { methodOf } from '../rpc/services.ts';
 import type { Init } from '../schema/codec.ts';
 import type {

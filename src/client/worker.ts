@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ClientDuplexStream, ServiceError } from '@grpc/grpc-js';
-import { formatDuration } from '../common/duration.ts';
-import { TfwireError } from '../common/error.ts';
-import { following } from '../common/signals.ts';
+import { formatDuration } from '../base/duration.ts';
+import { TfwireError } from '../base/error.ts';
+import { following } from '../base/signals.ts';
 import { type Address, formatAddress, isLoopback } from '../rpc/address.ts';
 import { Channel, toRpcError } from '../rpc/channel.ts';
 import { SIMULATOR_PRODUCT } from '../rpc/identity.ts';

@@ -1,5 +1,5 @@
 import { Client, type ClientDuplexStream, credentials, type ServiceError } from '@grpc/grpc-js';
-import { bufferView } from '../common/bytes.ts';
+import { bufferView } from '../base/bytes.ts';
 import type { Init } from '../schema/codec.ts';
 import { type Address, formatAddress, isLoopback, loopbackTarget } from './address.ts';
 import { CHANNEL_OPTIONS } from './channel-options.ts';

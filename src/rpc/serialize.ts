@@ -1,5 +1,5 @@
 import protobuf from 'protobufjs/light.js';
-import { expectLargeBuffers } from '../common/heap.ts';
+import { expectLargeBuffers } from '../base/heap.ts';
 import type { Codec, Init } from '../schema/codec.ts';
 
 /** A bytes field this long is not copied until the message is framed. */

@@ -1,9 +1,9 @@
 import type { Init } from '../schema/codec.ts';
 import type { Signature } from '../schema/generated/messages.ts';
-import { dtypeById } from '../tensor/dtype.ts';
-import { formatSpec, sameSpec } from '../tensor/spec.ts';
-import { elementCount, type TensorSpec } from '../tensor/tensor.ts';
-import { shapeFromProto, shapeToProto } from '../tensor/tensor-proto.ts';
+import { dtypeById } from '../tensor/core/dtype.ts';
+import { formatSpec, sameSpec } from '../tensor/core/spec.ts';
+import { elementCount, type TensorSpec } from '../tensor/core/tensor.ts';
+import { shapeFromProto, shapeToProto } from '../tensor/formats/tensor-proto/tensor-proto.ts';
 
 export function toSignature(specs: readonly TensorSpec[]): Init<Signature> {
   return { tensors: specs.map(({ dtype, shape }) => ({ dtype: dtype.id, shape: shapeToProto(shape) })) };

@@ -1,4 +1,4 @@
-import { messageOf, TfwireError } from '../common/error.ts';
+import { messageOf, TfwireError } from '../base/error.ts';
 import { enumName } from '../schema/codec.ts';
 import { Code } from '../schema/generated/messages.ts';
 

@@ -1,6 +1,6 @@
 import protobuf from 'protobufjs/light.js';
-import type { Palette } from '../common/palette.ts';
-import { printable } from '../common/text.ts';
+import type { Palette } from '../base/palette.ts';
+import { printable } from '../base/text.ts';
 import { type Declaration, kindOf, nameOf } from './declaration.ts';
 import comments from './generated/comments.json';
 

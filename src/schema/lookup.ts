@@ -1,6 +1,6 @@
 import protobuf from 'protobufjs/light.js';
-import { TfwireError } from '../common/error.ts';
-import { closest } from '../common/suggest.ts';
+import { TfwireError } from '../base/error.ts';
+import { closest } from '../base/suggest.ts';
 import { BUILT_IN_NAMES, builtInFacts } from './built-in-facts.ts';
 import { type Declaration, type DeclarationKind, kindOf, nameOf } from './declaration.ts';
 import { builtIn, TOP_LEVEL_NAMES } from './registry.ts';

@@ -6,7 +6,7 @@ import api from 'protobufjs/google/protobuf/api.json';
 import descriptorTypes from 'protobufjs/google/protobuf/descriptor.json';
 import sourceContext from 'protobufjs/google/protobuf/source_context.json';
 import typeTypes from 'protobufjs/google/protobuf/type.json';
-import { messageOf, onFile, TfwireError } from '../common/error.ts';
+import { messageOf, onFile, TfwireError } from '../base/error.ts';
 
 /** Imports that need not be on disk: their types are built in. */
 const BUILT_IN_IMPORT = /^(?:google\/protobuf|tensorflow|(?:xla\/)?tsl|tfwire)\//;

@@ -1,6 +1,6 @@
 import protobuf from 'protobufjs/light.js';
-import { messageOf, TfwireError } from '../common/error.ts';
-import { didYouMean } from '../common/suggest.ts';
+import { messageOf, TfwireError } from '../base/error.ts';
+import { didYouMean } from '../base/suggest.ts';
 import { type Declaration, declarationsIn, declaredIn, nameOf } from './declaration.ts';
 import { Schema } from './lookup.ts';
 import { ProtoFiles } from './proto-files.ts';

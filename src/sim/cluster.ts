@@ -1,12 +1,12 @@
 import type Long from 'long';
 import { SIMULATOR_PRODUCT } from '../rpc/identity.ts';
-import type { Clock } from './clock.ts';
 import type { Plan } from './scenario/plan.ts';
 import { CallLog } from './server/call-log.ts';
 import { Port } from './server/port.ts';
 import { RpcServer } from './server/rpc-server.ts';
 import { type Controlled, simulatorService } from './simulator-service.ts';
-import { type Surroundings, Worker } from './worker.ts';
+import type { Clock } from './worker/clock.ts';
+import { type Surroundings, Worker } from './worker/worker.ts';
 
 export interface ClusterOptions {
   clock: Clock;

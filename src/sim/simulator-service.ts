@@ -6,7 +6,7 @@ import type { Fault } from './faults/fault.ts';
 import { chosenIn, mistake, numberIn } from './scenario/mistake.ts';
 import { CallFilter, TENSORFLOW_CALLS } from './server/call-filter.ts';
 import type { CallLog } from './server/call-log.ts';
-import type { Worker } from './worker.ts';
+import type { Worker } from './worker/worker.ts';
 
 /** A cluster, as `tfwire sim` sees it. */
 export interface Controlled {

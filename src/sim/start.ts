@@ -1,9 +1,9 @@
 import { randomFillSync } from 'node:crypto';
 import Long from 'long';
-import { systemClock } from './clock.ts';
 import { Cluster, type ClusterOptions } from './cluster.ts';
 import { loadPlan } from './scenario/load.ts';
 import type { SimFlags } from './scenario/plan.ts';
+import { systemClock } from './worker/clock.ts';
 
 /** Starts the cluster that the flags describe, on the real clock. Nothing listens if anything is wrong with them. */
 export async function startCluster(flags: SimFlags, notice?: ClusterOptions['notice']): Promise<Cluster> {

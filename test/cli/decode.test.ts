@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join as joinPath } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
+import { float64, hex, int, join, len, SAMPLE_DIR, varint } from '../proto/binary/wire.ts';
 import { jsonLines, startTfwire, tempDir, tfwire } from '../support/cli.ts';
-import { float64, hex, int, join, len, SAMPLE_DIR, varint } from '../wire/walk/wire.ts';
 
 const TYPE = 'WorkerHeartbeatResponse';
 const event = (step) => len(2, float64(1, 1700000000.5), int(2, step));

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createGzip } from 'node:zlib';
 import { expect, it, vi } from 'vitest';
-import { frameTfRecord } from '../../src/wire/frames/tfrecord.ts';
+import { frameTfRecord } from '../../src/input/frames/tfrecord.ts';
 import { jsonLines, ROOT, shell, startTfwire, tempDir, tfwire } from '../support/cli.ts';
 
 const LEGACY = ['--schema', join(ROOT, 'test/schema/protos/legacy.proto')];

@@ -1,7 +1,7 @@
 import { join as joinPath } from 'node:path';
 import { expect, test } from 'vitest';
+import { float64, group, int, join, len, SAMPLE_DIR } from '../proto/binary/wire.ts';
 import { jsonLines, tfwire } from '../support/cli.ts';
-import { float64, group, int, join, len, SAMPLE_DIR } from '../wire/walk/wire.ts';
 
 const inspect = (input, ...args) => tfwire(['inspect', ...args], { input });
 const asJson = async (input, ...args) => jsonLines((await inspect(input, '--format', 'json', ...args)).stdout)[0];

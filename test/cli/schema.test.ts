@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { NO_COLOR } from '../../src/base/palette.ts';
 import { template } from '../../src/cli/commands/schema/template.ts';
-import { NO_COLOR } from '../../src/common/palette.ts';
+import { checkMessage } from '../../src/proto/binary/check.ts';
+import { parseMessage } from '../../src/proto/encode/parse-message.ts';
+import { layoutOf } from '../../src/schema/build-type.ts';
 import { loadUserSchema } from '../../src/schema/user-schema.ts';
-import { parseMessage } from '../../src/wire/parse/parse-message.ts';
-import { checkMessage } from '../../src/wire/walk/check.ts';
-import { layoutOf } from '../../src/wire/walk/layout-of.ts';
 import { ROOT, shell, tfwire } from '../support/cli.ts';
 
 const PROTOS = join(ROOT, 'test/schema/protos');

@@ -1,16 +1,16 @@
 // Compares printing, slicing, statistics and .npy files with real numpy. TFWIRE_SEED and TFWIRE_CASES widen the search.
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
-import { DTYPES } from '../../src/tensor/dtype.ts';
-import { elementsOf } from '../../src/tensor/elements.ts';
-import { encodeNpy } from '../../src/tensor/npy-write.ts';
-import { parseTensorValues } from '../../src/tensor/parse-values.ts';
-import { float16Digits, float32Digits } from '../../src/tensor/shortest.ts';
-import { parseSlice, sliceTensor } from '../../src/tensor/slice.ts';
-import { formatSpec } from '../../src/tensor/spec.ts';
-import { statisticsOf } from '../../src/tensor/statistics.ts';
-import { contentOf, fromContent } from '../../src/tensor/tensor.ts';
-import { formatValues } from '../../src/tensor/values.ts';
+import { DTYPES } from '../../src/tensor/core/dtype.ts';
+import { elementsOf } from '../../src/tensor/core/elements.ts';
+import { float16Digits, float32Digits } from '../../src/tensor/core/shortest.ts';
+import { parseSlice, sliceTensor } from '../../src/tensor/core/slice.ts';
+import { formatSpec } from '../../src/tensor/core/spec.ts';
+import { statisticsOf } from '../../src/tensor/core/statistics.ts';
+import { contentOf, fromContent } from '../../src/tensor/core/tensor.ts';
+import { formatValues } from '../../src/tensor/display/values.ts';
+import { encodeNpy } from '../../src/tensor/formats/npy/npy-write.ts';
+import { parseTensorValues } from '../../src/tensor/formats/printed/parse-values.ts';
 import { jsonLines, start } from '../support/cli.ts';
 import { decodeNpy } from '../tensor/support.ts';
 import { PYTHON } from './support/peers.ts';

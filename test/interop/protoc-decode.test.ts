@@ -1,12 +1,12 @@
 import { spawnSync } from 'node:child_process';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { checkMessage } from '../../src/proto/binary/check.ts';
+import { formatMessage } from '../../src/proto/print/printer.ts';
+import { layoutOf } from '../../src/schema/build-type.ts';
 import { builtIn } from '../../src/schema/registry.ts';
-import { formatMessage } from '../../src/wire/print/printer.ts';
-import { checkMessage } from '../../src/wire/walk/check.ts';
-import { layoutOf } from '../../src/wire/walk/layout-of.ts';
+import { anyDamaged, anyMessage, join, len, nest, packedFloats, SAMPLE_DIR, sample } from '../proto/binary/wire.ts';
 import { tfwire } from '../support/cli.ts';
-import { anyDamaged, anyMessage, join, len, nest, packedFloats, SAMPLE_DIR, sample } from '../wire/walk/wire.ts';
 import { PROTOC, protocSchemaArgs } from './support/peers.ts';
 
 const SCALE = Number(process.env.TFWIRE_FUZZ ?? 1);

@@ -2,9 +2,9 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { parseMessage } from '../../src/proto/encode/parse-message.ts';
 import { Schema } from '../../src/schema/lookup.ts';
 import { loadUserSchema } from '../../src/schema/user-schema.ts';
-import { parseMessage } from '../../src/wire/parse/parse-message.ts';
 import { ROOT, tempDir, tfwire } from '../support/cli.ts';
 import { BUF, HAS_REFERENCE, PEERS, PROTOC, protocSchemaArgs, REFERENCE } from './support/peers.ts';
 

@@ -1,11 +1,11 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { parseMessage } from '../../src/proto/encode/parse-message.ts';
 import { nameOf } from '../../src/schema/declaration.ts';
 import { Schema } from '../../src/schema/lookup.ts';
 import { builtIn } from '../../src/schema/registry.ts';
 import { loadUserSchema } from '../../src/schema/user-schema.ts';
-import { parseMessage } from '../../src/wire/parse/parse-message.ts';
 import { ROOT, tempDir } from '../support/cli.ts';
 
 const schema = new Schema();

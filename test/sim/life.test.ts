@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { codec } from '../../src/schema/codec.ts';
 import { WorkerHealth as Health, WorkerShutdownMode as Mode } from '../../src/schema/generated/messages.ts';
-import { Life, MAX_LOG_EVENTS } from '../../src/sim/life.ts';
+import { Life, MAX_LOG_EVENTS } from '../../src/sim/worker/life.ts';
 import { fakeClock } from '../support/clock.ts';
 
 const REQUEST = codec('tensorflow.WorkerHeartbeatRequest');

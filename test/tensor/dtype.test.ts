@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { DataType } from '../../src/schema/generated/messages.ts';
-import { DTYPES, dtypeById, dtypeByName } from '../../src/tensor/dtype.ts';
-import { fromElements } from '../../src/tensor/elements.ts';
-import { formatSpec, parseShape, parseSpecs } from '../../src/tensor/spec.ts';
+import { DTYPES, dtypeById, dtypeByName } from '../../src/tensor/core/dtype.ts';
+import { fromElements } from '../../src/tensor/core/elements.ts';
+import { formatSpec, parseShape, parseSpecs } from '../../src/tensor/core/spec.ts';
 import { valuesOf } from './support.ts';
 
 test('the table has every DataType but DT_INVALID and the references, under its enum name', () => {

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { formatFloat32 } from '../../src/tensor/float-text.ts';
-import { float32Digits } from '../../src/tensor/shortest.ts';
+import { formatFloat32 } from '../../src/tensor/core/float-text.ts';
+import { float32Digits } from '../../src/tensor/core/shortest.ts';
 
 const textOf = (value) => formatFloat32(Math.fround(value));
 

@@ -1,14 +1,14 @@
 // Damaged input must give a tensor that prints, or one of our own errors: never a crash, a hang or a huge allocation.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { TfwireError } from '../../src/common/error.ts';
-import { formatHeatmap } from '../../src/tensor/heatmap.ts';
-import { tensorsInJson } from '../../src/tensor/json-stream.ts';
-import { encodeNpy } from '../../src/tensor/npy-write.ts';
-import { parseTensorValues } from '../../src/tensor/parse-values.ts';
-import { formatSummary } from '../../src/tensor/summary.ts';
-import { decodeTensor, encodeTensor } from '../../src/tensor/tensor-proto.ts';
-import { formatValues } from '../../src/tensor/values.ts';
+import { TfwireError } from '../../src/base/error.ts';
+import { formatHeatmap } from '../../src/tensor/display/heatmap.ts';
+import { formatSummary } from '../../src/tensor/display/summary.ts';
+import { formatValues } from '../../src/tensor/display/values.ts';
+import { tensorsInJson } from '../../src/tensor/formats/json/json-stream.ts';
+import { encodeNpy } from '../../src/tensor/formats/npy/npy-write.ts';
+import { parseTensorValues } from '../../src/tensor/formats/printed/parse-values.ts';
+import { decodeTensor, encodeTensor } from '../../src/tensor/formats/tensor-proto/tensor-proto.ts';
 import { anyTensor, decodeNpy, jsonOf, npy } from './support.ts';
 
 const RUNS = { seed: Number(process.env.TFWIRE_SEED ?? 20), numRuns: Number(process.env.TFWIRE_CASES ?? 2000) };

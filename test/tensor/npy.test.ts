@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { decodeNpyArrays } from '../../src/tensor/npy-read.ts';
-import { encodeNpy } from '../../src/tensor/npy-write.ts';
+import { decodeNpyArrays } from '../../src/tensor/formats/npy/npy-read.ts';
+import { encodeNpy } from '../../src/tensor/formats/npy/npy-write.ts';
 import { anyTensor, decodeNpy, make, meaning, npy, SEEDED, valuesOf } from './support.ts';
 
 describe('reading', () => {

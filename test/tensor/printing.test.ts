@@ -1,13 +1,13 @@
 import { stripVTControlCharacters } from 'node:util';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { NO_COLOR } from '../../src/common/palette.ts';
-import { formatHeatmap } from '../../src/tensor/heatmap.ts';
-import { hasNaN } from '../../src/tensor/statistics.ts';
-import { formatSummary } from '../../src/tensor/summary.ts';
-import { contentOf, fromContent } from '../../src/tensor/tensor.ts';
-import { decodeTensor } from '../../src/tensor/tensor-proto.ts';
-import { formatValues } from '../../src/tensor/values.ts';
+import { NO_COLOR } from '../../src/base/palette.ts';
+import { hasNaN } from '../../src/tensor/core/statistics.ts';
+import { contentOf, fromContent } from '../../src/tensor/core/tensor.ts';
+import { formatHeatmap } from '../../src/tensor/display/heatmap.ts';
+import { formatSummary } from '../../src/tensor/display/summary.ts';
+import { formatValues } from '../../src/tensor/display/values.ts';
+import { decodeTensor } from '../../src/tensor/formats/tensor-proto/tensor-proto.ts';
 import { anyTensor, make, proto, SEEDED } from './support.ts';
 
 const range = (count) => JSON.stringify(Array.from({ length: count }, (_, index) => index));

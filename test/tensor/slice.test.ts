@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseSlice, sliceTensor } from '../../src/tensor/slice.ts';
-import { contentOf, fromContent, storedCount } from '../../src/tensor/tensor.ts';
-import { decodeTensor } from '../../src/tensor/tensor-proto.ts';
+import { parseSlice, sliceTensor } from '../../src/tensor/core/slice.ts';
+import { contentOf, fromContent, storedCount } from '../../src/tensor/core/tensor.ts';
+import { decodeTensor } from '../../src/tensor/formats/tensor-proto/tensor-proto.ts';
 import { anyTensor, make, meaning, proto, SEEDED } from './support.ts';
 
 const matrix = make('[[1, 2, 3], [4, 5, 6]]');

@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { codec } from '../../src/schema/codec.ts';
-import { DTYPES, dtypeByName } from '../../src/tensor/dtype.ts';
-import { elementsOf } from '../../src/tensor/elements.ts';
-import { decodeNpyArrays } from '../../src/tensor/npy-read.ts';
-import { parseTensorValues } from '../../src/tensor/parse-values.ts';
-import { formatSpec } from '../../src/tensor/spec.ts';
-import { elementCount, fromContent, fromStrings, stringsOf } from '../../src/tensor/tensor.ts';
-import { writeTensorJson } from '../../src/tensor/write-json.ts';
+import { DTYPES, dtypeByName } from '../../src/tensor/core/dtype.ts';
+import { elementsOf } from '../../src/tensor/core/elements.ts';
+import { formatSpec } from '../../src/tensor/core/spec.ts';
+import { elementCount, fromContent, fromStrings, stringsOf } from '../../src/tensor/core/tensor.ts';
+import { writeTensorJson } from '../../src/tensor/formats/json/write-json.ts';
+import { decodeNpyArrays } from '../../src/tensor/formats/npy/npy-read.ts';
+import { parseTensorValues } from '../../src/tensor/formats/printed/parse-values.ts';
 
 export const SEEDED = { seed: 20, numRuns: 400 };
 

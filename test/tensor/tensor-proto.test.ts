@@ -3,9 +3,9 @@ import fc from 'fast-check';
 import protobuf from 'protobufjs';
 import { describe, expect, test } from 'vitest';
 import { codec } from '../../src/schema/codec.ts';
-import { DTYPES } from '../../src/tensor/dtype.ts';
-import { byteLengthOf, contentOf } from '../../src/tensor/tensor.ts';
-import { decodeTensor, encodeTensor, fromTensorProto } from '../../src/tensor/tensor-proto.ts';
+import { DTYPES } from '../../src/tensor/core/dtype.ts';
+import { byteLengthOf, contentOf } from '../../src/tensor/core/tensor.ts';
+import { decodeTensor, encodeTensor, fromTensorProto } from '../../src/tensor/formats/tensor-proto/tensor-proto.ts';
 import { anyTensor, make, meaning, proto, SEEDED, valuesOf } from './support.ts';
 
 const bytes = (text) => Buffer.from(text, 'latin1');

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { dtypeByName } from '../../src/tensor/dtype.ts';
-import { convertTensor } from '../../src/tensor/fit.ts';
-import { tensorFromJson } from '../../src/tensor/read-json.ts';
-import { fromStrings } from '../../src/tensor/tensor.ts';
+import { dtypeByName } from '../../src/tensor/core/dtype.ts';
+import { convertTensor } from '../../src/tensor/core/fit.ts';
+import { fromStrings } from '../../src/tensor/core/tensor.ts';
+import { tensorFromJson } from '../../src/tensor/formats/json/read-json.ts';
 import { anyTensor, jsonOf, make, meaning, SEEDED, valuesOf } from './support.ts';
 
 const inputError = (words) => expect.objectContaining({ kind: 'input', message: expect.stringContaining(words) });

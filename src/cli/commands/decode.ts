@@ -1,14 +1,14 @@
 import { Option } from 'commander';
-import { TfwireError } from '../../common/error.ts';
-import { createFieldPrinter } from '../../wire/print/field-printer.ts';
-import { createPrinter, FORMATS, type Format } from '../../wire/print/printer.ts';
-import { layoutNamed } from '../../wire/walk/types.ts';
+import { TfwireError } from '../../base/error.ts';
+import { createFieldPrinter } from '../../proto/print/field-printer.ts';
+import { createPrinter, FORMATS, type Format } from '../../proto/print/printer.ts';
+import { layoutNamed } from '../../schema/type-source.ts';
 import { TfwireCommand } from '../command.ts';
 import { notice } from '../io/notice.ts';
 import { withOutput } from '../io/output.ts';
-import { addInputOptions, type InputOptions, openMessages } from '../messages-input.ts';
-import { integer } from '../option-values.ts';
-import { addSchemaOptions, loadSchema, type SchemaOptions } from '../schema-options.ts';
+import { addInputOptions, type InputOptions, openMessages } from '../options/input.ts';
+import { addSchemaOptions, loadSchema, type SchemaOptions } from '../options/schema.ts';
+import { integer } from '../options/values.ts';
 import { printRecords } from './decode/print-records.ts';
 
 interface DecodeOptions extends InputOptions, SchemaOptions {

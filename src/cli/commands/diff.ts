@@ -1,21 +1,21 @@
 import { InvalidArgumentError, Option } from 'commander';
 import type protobuf from 'protobufjs/light.js';
-import { TfwireError } from '../../common/error.ts';
-import { formatCount, plural } from '../../common/text.ts';
+import { TfwireError } from '../../base/error.ts';
+import { formatCount, plural } from '../../base/text.ts';
+import type { Difference, Tolerance } from '../../proto/diff/difference.ts';
+import { differenceAsJson, differenceAsText } from '../../proto/diff/format.ts';
+import { diffMessages } from '../../proto/diff/messages.ts';
+import { showMessage } from '../../proto/diff/show.ts';
+import { layoutOf } from '../../schema/build-type.ts';
 import type { Schema } from '../../schema/lookup.ts';
-import type { Difference, Tolerance } from '../../wire/diff/difference.ts';
-import { differenceAsJson, differenceAsText } from '../../wire/diff/format.ts';
-import { diffMessages } from '../../wire/diff/messages.ts';
-import { showMessage } from '../../wire/diff/show.ts';
-import { layoutOf } from '../../wire/walk/layout-of.ts';
-import { checkRecord, openAnyForm } from '../any-message.ts';
 import { TfwireCommand } from '../command.ts';
 import { EXIT_STATUS, QuietExit } from '../exit.ts';
 import { notice } from '../io/notice.ts';
 import { standardOutput } from '../io/output.ts';
-import { addFormOptions, type InputOptions, type MessageInput, type MessageRecord } from '../messages-input.ts';
-import { integer } from '../option-values.ts';
-import { addSchemaOptions, loadSchema, type SchemaOptions } from '../schema-options.ts';
+import { checkRecord, openAnyForm } from '../options/any-message.ts';
+import { addFormOptions, type InputOptions, type MessageInput, type MessageRecord } from '../options/input.ts';
+import { addSchemaOptions, loadSchema, type SchemaOptions } from '../options/schema.ts';
+import { integer } from '../options/values.ts';
 
 interface DiffOptions extends InputOptions, SchemaOptions, Tolerance {
   format: 'pretty' | 'json';

@@ -1,17 +1,17 @@
 import { Option } from 'commander';
 import type protobuf from 'protobufjs/light.js';
-import { TfwireError } from '../../common/error.ts';
-import { SOURCE_FORMATS, type SourceFormat } from '../../wire/parse/outline.ts';
-import type { ParseOptions } from '../../wire/parse/parse-message.ts';
-import { parseStream } from '../../wire/parse/parse-stream.ts';
-import type { Edit } from '../../wire/parse/set-field.ts';
+import { TfwireError } from '../../base/error.ts';
+import { SOURCE_FORMATS, type SourceFormat } from '../../proto/encode/outline.ts';
+import type { ParseOptions } from '../../proto/encode/parse-message.ts';
+import { parseStream } from '../../proto/encode/parse-stream.ts';
+import type { Edit } from '../../proto/encode/set-field.ts';
 import { TfwireCommand } from '../command.ts';
 import { awaitStandardInput, type Input, openInput } from '../io/input.ts';
 import { notice } from '../io/notice.ts';
 import { isTerminal, STDIN } from '../io/terminal.ts';
-import { addOutputOptions, type OutputOptions, writeMessages } from '../messages-output.ts';
-import { repeated } from '../option-values.ts';
-import { addSchemaOptions, loadSchema, type SchemaOptions } from '../schema-options.ts';
+import { addOutputOptions, type OutputOptions, writeMessages } from '../options/output.ts';
+import { addSchemaOptions, loadSchema, type SchemaOptions } from '../options/schema.ts';
+import { repeated } from '../options/values.ts';
 
 interface EncodeOptions extends OutputOptions, SchemaOptions {
   data?: string;
@@ -65,7 +65,7 @@ async function encode(typeName: string, file: string | undefined, options: Encod
     if (reserved.size < reserved.add(name).size) notice(`skipped ${name}, which is a reserved field name`);
   };
   const parsing = { schema, onReserved, format: options.from, discardUnknown: options.discardUnknown };
-  const edit = set && (await import('../../wire/parse/set-field.ts')).compileSets(type, set, parsing);
+  const edit = set && (await import('../../proto/encode/set-field.ts')).compileSets(type, set, parsing);
 
   const mayMeanNoInput = set !== undefined && file === undefined && data === undefined;
   const input = mayMeanNoInput ? await inputToSet() : openInput(file, data);

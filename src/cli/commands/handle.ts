@@ -1,14 +1,14 @@
 import { Option } from 'commander';
+import { printable } from '../../base/text.ts';
 import { eachWorker, type Outcomes, throwFailures } from '../../client/each-worker.ts';
 import { fetchHandle, type HandleKey, listHandles, releaseHandles } from '../../client/operations.ts';
 import { type Session, withSession } from '../../client/session.ts';
-import { printable } from '../../common/text.ts';
-import { addClientOptions, type ClientOptions, requiredSessionOption, withClient } from '../client-options.ts';
 import { TfwireCommand } from '../command.ts';
 import { CommandGroup } from '../command-group.ts';
+import { type ListingFormat, listingFormatOption, printListing } from '../io/listing.ts';
 import { notice } from '../io/notice.ts';
-import { type ListingFormat, listingFormatOption, printListing } from '../listing.ts';
-import { optionValue, repeated } from '../option-values.ts';
+import { addClientOptions, type ClientOptions, requiredSessionOption, withClient } from '../options/client.ts';
+import { optionValue, repeated } from '../options/values.ts';
 import { formatHandleKey, parseHandleKey } from './handle/key.ts';
 import { printHandles, specOf, withValuePrinter } from './handle/print.ts';
 import { type DisplayOptions, TENSOR_FORMATS } from './tensor/formats.ts';

@@ -1,13 +1,13 @@
 import { Option } from 'commander';
+import { TfwireError } from '../../base/error.ts';
+import { didYouMean } from '../../base/suggest.ts';
 import { PING } from '../../client/heartbeat.ts';
-import { TfwireError } from '../../common/error.ts';
-import { didYouMean } from '../../common/suggest.ts';
 import { codec } from '../../schema/codec.ts';
 import { WorkerShutdownMode } from '../../schema/generated/messages.ts';
-import { readOneMessage } from '../any-message.ts';
 import { TfwireCommand } from '../command.ts';
 import { CommandGroup } from '../command-group.ts';
-import { duration, integer, optionValue } from '../option-values.ts';
+import { readOneMessage } from '../options/any-message.ts';
+import { duration, integer, optionValue } from '../options/values.ts';
 import { addHeartbeatOptions, type HeartbeatOptions, sendHeartbeat } from './heartbeat/send.ts';
 import { heartbeatWatchCommand } from './heartbeat/watch.ts';
 

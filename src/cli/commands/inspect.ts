@@ -1,11 +1,11 @@
 import { Option } from 'commander';
-import { createInspector } from '../../wire/inspect/inspector.ts';
-import { layoutNamed } from '../../wire/walk/types.ts';
+import { createInspector } from '../../proto/inspect/inspector.ts';
+import { layoutNamed } from '../../schema/type-source.ts';
 import { TfwireCommand } from '../command.ts';
 import { withOutput } from '../io/output.ts';
-import { addInputOptions, type InputOptions, openMessages } from '../messages-input.ts';
-import { integer } from '../option-values.ts';
-import { addSchemaOptions, loadSchema, type SchemaOptions } from '../schema-options.ts';
+import { addInputOptions, type InputOptions, openMessages } from '../options/input.ts';
+import { addSchemaOptions, loadSchema, type SchemaOptions } from '../options/schema.ts';
+import { integer } from '../options/values.ts';
 import { printRecords } from './decode/print-records.ts';
 
 interface InspectOptions extends InputOptions, SchemaOptions {

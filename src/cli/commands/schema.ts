@@ -1,12 +1,12 @@
-import { TfwireError } from '../../common/error.ts';
-import type { Palette } from '../../common/palette.ts';
-import { printable } from '../../common/text.ts';
+import { TfwireError } from '../../base/error.ts';
+import type { Palette } from '../../base/palette.ts';
+import { printable } from '../../base/text.ts';
 import { describe } from '../../schema/describe.ts';
 import { type Schema, unknownName } from '../../schema/lookup.ts';
 import { OPS } from '../../sim/runtime/ops/table.ts';
 import { TfwireCommand } from '../command.ts';
 import { standardOutput } from '../io/output.ts';
-import { addSchemaOptions, loadSchema, type SchemaOptions } from '../schema-options.ts';
+import { addSchemaOptions, loadSchema, type SchemaOptions } from '../options/schema.ts';
 import { describeOp } from './schema/describe-op.ts';
 import { template } from './schema/template.ts';
 

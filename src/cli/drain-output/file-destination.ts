@@ -1,5 +1,5 @@
 import { fstatSync, ftruncateSync, writeSync } from 'node:fs';
-import { TfwireError } from '../../common/error.ts';
+import { TfwireError } from '../../base/error.ts';
 import { Guard } from '../guard.ts';
 import type { Destination, Progress } from './destination.ts';
 

@@ -1,12 +1,12 @@
+import { NO_COLOR } from '../../base/palette.ts';
 import type { DrainedItem } from '../../client/drain/delivery.ts';
-import { NO_COLOR } from '../../common/palette.ts';
-import type { FormatOptions } from '../../tensor/format-options.ts';
-import { formatSummary } from '../../tensor/summary.ts';
-import { contentOf, elementCount, type Tensor } from '../../tensor/tensor.ts';
-import { encodeTensor } from '../../tensor/tensor-proto.ts';
-import { formatValues } from '../../tensor/values.ts';
-import { writeTensorJson } from '../../tensor/write-json.ts';
-import { frameTfRecord } from '../../wire/frames/tfrecord.ts';
+import { frameTfRecord } from '../../input/frames/tfrecord.ts';
+import { contentOf, elementCount, type Tensor } from '../../tensor/core/tensor.ts';
+import type { FormatOptions } from '../../tensor/display/format-options.ts';
+import { formatSummary } from '../../tensor/display/summary.ts';
+import { formatValues } from '../../tensor/display/values.ts';
+import { writeTensorJson } from '../../tensor/formats/json/write-json.ts';
+import { encodeTensor } from '../../tensor/formats/tensor-proto/tensor-proto.ts';
 
 const RULE_WIDTH = 77;
 const INDENT = '  ';

@@ -1,9 +1,9 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { fileError, onFile, TfwireError } from '../../base/error.ts';
 import type { DrainedItem, ItemWriter } from '../../client/drain/delivery.ts';
-import { fileError, onFile, TfwireError } from '../../common/error.ts';
-import { encodeNpy } from '../../tensor/npy-write.ts';
+import { encodeNpy } from '../../tensor/formats/npy/npy-write.ts';
 import { Guard } from '../guard.ts';
 
 /** Writes a file a tensor. Each appears under its name only when every tensor of its item is whole on disk. */

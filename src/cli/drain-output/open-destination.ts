@@ -1,7 +1,7 @@
 import { constants, fstatSync, openSync, statSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileError, systemCode, TfwireError } from '../../common/error.ts';
+import { fileError, systemCode, TfwireError } from '../../base/error.ts';
 import { isTerminal, STDOUT } from '../io/terminal.ts';
 import type { Destination } from './destination.ts';
 import { FileDestination } from './file-destination.ts';

@@ -1,6 +1,6 @@
+import { TfwireError } from '../../base/error.ts';
+import { NO_COLOR } from '../../base/palette.ts';
 import type { ItemWriter } from '../../client/drain/delivery.ts';
-import { TfwireError } from '../../common/error.ts';
-import { NO_COLOR } from '../../common/palette.ts';
 import { descriptorNamed, refuseBinaryOnTerminal } from '../io/output.ts';
 import { paletteFor, STDOUT } from '../io/terminal.ts';
 import { ITEM_ENCODERS } from './item-encoders.ts';

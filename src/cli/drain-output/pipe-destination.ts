@@ -1,7 +1,7 @@
 import { writeSync } from 'node:fs';
 import type { Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { systemCode } from '../../common/error.ts';
+import { systemCode } from '../../base/error.ts';
 import type { Destination, Progress } from './destination.ts';
 
 /** A write of up to PIPE_BUF bytes goes into a pipe whole or not at all. */

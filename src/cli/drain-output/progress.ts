@@ -1,6 +1,6 @@
+import { formatDuration } from '../../base/duration.ts';
+import { formatBytes, formatCount, plural } from '../../base/text.ts';
 import type { Delivery } from '../../client/drain/delivery.ts';
-import { formatDuration } from '../../common/duration.ts';
-import { formatBytes, formatCount, plural } from '../../common/text.ts';
 import { notice } from '../io/notice.ts';
 import { canAnimate, STDERR, wantsColor } from '../io/terminal.ts';
 

@@ -1,5 +1,5 @@
-import { printable } from '../../common/text.ts';
-import { writeFully } from './descriptor.ts';
+import { writeFully } from '../../base/descriptor.ts';
+import { printable } from '../../base/text.ts';
 import { paletteFor, STDERR } from './terminal.ts';
 
 /** Tells the user something on stderr that is not a result. */

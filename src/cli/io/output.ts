@@ -1,9 +1,9 @@
 import { openSync, statSync } from 'node:fs';
-import { fileError, onFile, systemCode, TfwireError } from '../../common/error.ts';
-import type { Palette } from '../../common/palette.ts';
-import type { Sink } from '../../common/sink.ts';
+import { writeFully } from '../../base/descriptor.ts';
+import { fileError, onFile, systemCode, TfwireError } from '../../base/error.ts';
+import type { Palette } from '../../base/palette.ts';
+import type { Sink } from '../../base/sink.ts';
 import { QuietExit } from '../exit.ts';
-import { writeFully } from './descriptor.ts';
 import { replaceFile } from './replace-file.ts';
 import { isTerminal, paletteFor, STDERR, STDOUT } from './terminal.ts';
 

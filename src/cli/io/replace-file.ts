@@ -12,9 +12,9 @@ import {
   unlinkSync,
 } from 'node:fs';
 import { dirname, isAbsolute } from 'node:path';
-import { onFile } from '../../common/error.ts';
+import { writeFully } from '../../base/descriptor.ts';
+import { onFile } from '../../base/error.ts';
 import { interruptible } from '../interrupt.ts';
-import { writeFully } from './descriptor.ts';
 
 const BLOCK_BYTES = 2 ** 20;
 

@@ -1,5 +1,5 @@
 import { fstatSync, statSync } from 'node:fs';
-import { NO_COLOR, type Palette } from '../../common/palette.ts';
+import { NO_COLOR, type Palette } from '../../base/palette.ts';
 
 export const STDIN = 0;
 export const STDOUT = 1;

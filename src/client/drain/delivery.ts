@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { byteLengthOf, type Tensor } from '../../tensor/tensor.ts';
+import { byteLengthOf, type Tensor } from '../../tensor/core/tensor.ts';
 
 export interface DrainedItem {
   readonly worker: number;

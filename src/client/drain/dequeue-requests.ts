@@ -3,8 +3,8 @@ import { type Method, methodOf } from '../../rpc/services.ts';
 import { sameSignature } from '../../rpc/signature.ts';
 import { codec, type Init } from '../../schema/codec.ts';
 import type { EnqueueResponse, Operation } from '../../schema/generated/messages.ts';
-import type { TensorSpec } from '../../tensor/tensor.ts';
-import { shapeToProto } from '../../tensor/tensor-proto.ts';
+import type { TensorSpec } from '../../tensor/core/tensor.ts';
+import { shapeToProto } from '../../tensor/formats/tensor-proto/tensor-proto.ts';
 import { INLINE_OP_ID } from '../operations.ts';
 import type { Session } from '../session.ts';
 

@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { TfwireError } from '../../common/error.ts';
-import { expectWorkers } from '../../common/heap.ts';
+import { TfwireError } from '../../base/error.ts';
+import { expectWorkers } from '../../base/heap.ts';
 import type { Init } from '../../schema/codec.ts';
 import type { LeaseTerms } from '../../schema/generated/messages.ts';
-import type { DType } from '../../tensor/dtype.ts';
-import type { TensorSpec } from '../../tensor/tensor.ts';
+import type { DType } from '../../tensor/core/dtype.ts';
+import type { TensorSpec } from '../../tensor/core/tensor.ts';
 import { eachWorker } from '../each-worker.ts';
 import { chooseDevices, describeOutfeed } from '../outfeed.ts';
 import { type Session, withSession } from '../session.ts';

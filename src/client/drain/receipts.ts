@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileError, systemCode, TfwireError } from '../../common/error.ts';
+import { fileError, systemCode, TfwireError } from '../../base/error.ts';
 import { methodOf } from '../../rpc/services.ts';
 import type { Session } from '../session.ts';
 

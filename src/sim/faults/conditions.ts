@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
-import { formatDuration } from '../../common/duration.ts';
-import type { Cancel, Clock } from '../clock.ts';
+import { formatDuration } from '../../base/duration.ts';
 import type { Arrival } from '../server/dispatcher.ts';
+import type { Cancel, Clock } from '../worker/clock.ts';
 
 /** What a condition can do to a call that it has intercepted. */
 export interface Grip {

@@ -1,6 +1,6 @@
 import type { Scenario_Crash } from '../../schema/generated/messages.ts';
-import { EXIT_CODE } from '../life.ts';
 import { numberIn } from '../scenario/mistake.ts';
+import { EXIT_CODE } from '../worker/life.ts';
 import type { Fault } from './fault.ts';
 
 /** Ends the worker with no heartbeat having said that anything was wrong. */

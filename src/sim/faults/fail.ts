@@ -1,4 +1,4 @@
-import { plural } from '../../common/text.ts';
+import { plural } from '../../base/text.ts';
 import { Code, codeName, RpcError } from '../../rpc/status.ts';
 import type { Scenario_Fail } from '../../schema/generated/messages.ts';
 import { ifSet, mistake, numberIn } from '../scenario/mistake.ts';

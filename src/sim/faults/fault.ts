@@ -1,6 +1,6 @@
-import type { Life } from '../life.ts';
 import type { Feed, Feeder } from '../produce/feeder.ts';
 import type { Arrival } from '../server/dispatcher.ts';
+import type { Life } from '../worker/life.ts';
 import type { Conditions } from './conditions.ts';
 
 /** A worker, as far as faults can reach into it. */

@@ -1,4 +1,4 @@
-import { formatDuration } from '../../common/duration.ts';
+import { formatDuration } from '../../base/duration.ts';
 import type { Scenario_Latency } from '../../schema/generated/messages.ts';
 import { durationIn } from '../scenario/mistake.ts';
 import { CallFilter, CLIENT_CALLS } from '../server/call-filter.ts';

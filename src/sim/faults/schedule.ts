@@ -1,7 +1,7 @@
-import { formatDuration } from '../../common/duration.ts';
-import type { Cancel, Clock } from '../clock.ts';
+import { formatDuration } from '../../base/duration.ts';
 import type { CallFilter } from '../server/call-filter.ts';
 import type { Arrival } from '../server/dispatcher.ts';
+import type { Cancel, Clock } from '../worker/clock.ts';
 import type { Fault, Victim } from './fault.ts';
 import { StepTrigger } from './step-trigger.ts';
 

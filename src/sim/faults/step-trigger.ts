@@ -1,6 +1,6 @@
-import { Alarm } from '../alarm.ts';
-import type { Cancel, Clock } from '../clock.ts';
 import type { Feeder } from '../produce/feeder.ts';
+import { Alarm } from '../worker/alarm.ts';
+import type { Cancel, Clock } from '../worker/clock.ts';
 
 /** How long a reader may be away between dequeues before we take it to have left. */
 export const READER_AWAY_MS = 500;

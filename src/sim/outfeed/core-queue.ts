@@ -1,4 +1,4 @@
-import type { Tensor, TensorSpec } from '../../tensor/tensor.ts';
+import type { Tensor, TensorSpec } from '../../tensor/core/tensor.ts';
 
 /** Items with one signature, made only when read, so that a full queue costs no memory. */
 export interface ItemRun {

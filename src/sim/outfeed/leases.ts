@@ -1,9 +1,9 @@
-import { systemCode } from '../../common/error.ts';
+import { systemCode } from '../../base/error.ts';
 import type { Call } from '../../rpc/services.ts';
 import { Code, RpcError } from '../../rpc/status.ts';
 import type { Init } from '../../schema/codec.ts';
 import type { Grant, LeaseRequest, LeaseTerms } from '../../schema/generated/messages.ts';
-import type { Cancel, Clock } from '../clock.ts';
+import type { Cancel, Clock } from '../worker/clock.ts';
 import type { CoreQueue } from './core-queue.ts';
 import { Lease } from './lease.ts';
 import { whenPossible } from './wait.ts';

@@ -1,13 +1,13 @@
-import { following } from '../../common/signals.ts';
-import { formatBytes, formatCount } from '../../common/text.ts';
+import { following } from '../../base/signals.ts';
+import { formatBytes, formatCount } from '../../base/text.ts';
 import type { Call, Handlers } from '../../rpc/services.ts';
 import { formatSignature, sameSignature, signatureBytes, toSignature } from '../../rpc/signature.ts';
 import { Code, RpcError } from '../../rpc/status.ts';
 import type { Init } from '../../schema/codec.ts';
 import type { OutfeedState } from '../../schema/generated/messages.ts';
-import type { Tensor, TensorSpec } from '../../tensor/tensor.ts';
-import type { Clock } from '../clock.ts';
-import type { Caller } from '../hardware.ts';
+import type { Tensor, TensorSpec } from '../../tensor/core/tensor.ts';
+import type { Clock } from '../worker/clock.ts';
+import type { Caller } from '../worker/hardware.ts';
 import { CoreQueue } from './core-queue.ts';
 import { Leases } from './leases.ts';
 import { whenPossible } from './wait.ts';

@@ -1,6 +1,6 @@
-import { Alarm } from '../alarm.ts';
-import type { Cancel, Clock } from '../clock.ts';
 import type { CoreQueue } from '../outfeed/core-queue.ts';
+import { Alarm } from '../worker/alarm.ts';
+import type { Cancel, Clock } from '../worker/clock.ts';
 import { Poison } from './poison.ts';
 import type { Source } from './source.ts';
 

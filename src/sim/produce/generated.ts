@@ -1,6 +1,6 @@
-import type { DType } from '../../tensor/dtype.ts';
-import { fromElements, lanesOf } from '../../tensor/elements.ts';
-import { contentOf, elementCount, fromContent, type Tensor, type TensorSpec } from '../../tensor/tensor.ts';
+import type { DType } from '../../tensor/core/dtype.ts';
+import { fromElements, lanesOf } from '../../tensor/core/elements.ts';
+import { contentOf, elementCount, fromContent, type Tensor, type TensorSpec } from '../../tensor/core/tensor.ts';
 import { GOLDEN, Random } from './random.ts';
 import { endless, type Place, type Source } from './source.ts';
 

@@ -1,5 +1,5 @@
-import { fromElements } from '../../tensor/elements.ts';
-import { contentOf, elementCount, fromContent, type Tensor, type TensorSpec } from '../../tensor/tensor.ts';
+import { fromElements } from '../../tensor/core/elements.ts';
+import { contentOf, elementCount, fromContent, type Tensor, type TensorSpec } from '../../tensor/core/tensor.ts';
 
 interface Stretch {
   readonly from: number;

@@ -1,12 +1,12 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { messageOf, onFile, TfwireError } from '../../common/error.ts';
-import { decodeNpyArrays, isNpy } from '../../tensor/npy-read.ts';
-import { tensorFromJson } from '../../tensor/read-json.ts';
-import type { Tensor } from '../../tensor/tensor.ts';
-import { decodeTensor } from '../../tensor/tensor-proto.ts';
-import { detectLayout, readRecords } from '../../wire/frames/read.ts';
-import { sourceOf } from '../../wire/frames/source.ts';
+import { messageOf, onFile, TfwireError } from '../../base/error.ts';
+import { detectLayout, readRecords } from '../../input/frames/read.ts';
+import { sourceOf } from '../../input/frames/source.ts';
+import type { Tensor } from '../../tensor/core/tensor.ts';
+import { tensorFromJson } from '../../tensor/formats/json/read-json.ts';
+import { decodeNpyArrays, isNpy } from '../../tensor/formats/npy/npy-read.ts';
+import { decodeTensor } from '../../tensor/formats/tensor-proto/tensor-proto.ts';
 import { type Recording, Tape } from './tape.ts';
 
 /** How `outfeed drain --format npy` names its files. */

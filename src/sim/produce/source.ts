@@ -1,7 +1,7 @@
-import { TfwireError } from '../../common/error.ts';
-import { formatCount } from '../../common/text.ts';
+import { TfwireError } from '../../base/error.ts';
+import { formatCount } from '../../base/text.ts';
 import { signatureBytes } from '../../rpc/signature.ts';
-import type { Tensor, TensorSpec } from '../../tensor/tensor.ts';
+import type { Tensor, TensorSpec } from '../../tensor/core/tensor.ts';
 
 /** Well inside protobuf's 2 GiB, since an item travels in one message. */
 const MAX_ITEM_BYTES = 2 ** 30;

@@ -1,7 +1,7 @@
-import { TfwireError } from '../../common/error.ts';
-import { plural } from '../../common/text.ts';
-import { formatSpec, sameSpec } from '../../tensor/spec.ts';
-import { contentOf, fromContent, type Tensor } from '../../tensor/tensor.ts';
+import { TfwireError } from '../../base/error.ts';
+import { plural } from '../../base/text.ts';
+import { formatSpec, sameSpec } from '../../tensor/core/spec.ts';
+import { contentOf, fromContent, type Tensor } from '../../tensor/core/tensor.ts';
 import { MAX_CORES, MAX_WORKERS } from '../limits.ts';
 import { checkItem, type Place } from './source.ts';
 

@@ -1,6 +1,6 @@
-import { fromElements } from '../../tensor/elements.ts';
-import { parseSpecs } from '../../tensor/spec.ts';
-import { elementCount } from '../../tensor/tensor.ts';
+import { fromElements } from '../../tensor/core/elements.ts';
+import { parseSpecs } from '../../tensor/core/spec.ts';
+import { elementCount } from '../../tensor/core/tensor.ts';
 import { Random } from './random.ts';
 import { endless, type Place, type Source } from './source.ts';
 

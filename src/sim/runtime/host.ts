@@ -1,9 +1,9 @@
 import type Long from 'long';
-import type { Clock } from '../clock.ts';
-import type { Hardware } from '../hardware.ts';
-import type { Memory } from './memory.ts';
-import type { Rendezvous } from './rendezvous.ts';
-import type { VariableStore } from './variables.ts';
+import type { Clock } from '../worker/clock.ts';
+import type { Hardware } from '../worker/hardware.ts';
+import type { Memory } from './state/memory.ts';
+import type { Rendezvous } from './state/rendezvous.ts';
+import type { VariableStore } from './state/variables.ts';
 
 /** What all of a worker's sessions share. */
 export interface Host {

@@ -1,18 +1,18 @@
 import type Long from 'long';
 import type { Handlers } from '../../rpc/services.ts';
-import type { Clock } from '../clock.ts';
-import type { Hardware } from '../hardware.ts';
-import { type ControlHandlers, controlHandlers } from './control-handlers.ts';
-import { JOB, taskName } from './devices.ts';
-import { Contexts } from './eager/contexts.ts';
-import { eagerService } from './eager/eager-service.ts';
+import type { Clock } from '../worker/clock.ts';
+import type { Hardware } from '../worker/hardware.ts';
 import type { Host } from './host.ts';
-import { masterService } from './master/master-service.ts';
-import { Memory } from './memory.ts';
-import { Rendezvous } from './rendezvous.ts';
-import { Sessions } from './sessions.ts';
-import { VariableStore } from './variables.ts';
-import { workerService } from './worker-service.ts';
+import { type ControlHandlers, controlHandlers } from './services/control-handlers.ts';
+import { Contexts } from './services/eager/contexts.ts';
+import { eagerService } from './services/eager/eager-service.ts';
+import { masterService } from './services/master/master-service.ts';
+import { workerService } from './services/worker-service.ts';
+import { JOB, taskName } from './state/devices.ts';
+import { Memory } from './state/memory.ts';
+import { Rendezvous } from './state/rendezvous.ts';
+import { Sessions } from './state/sessions.ts';
+import { VariableStore } from './state/variables.ts';
 
 export interface RuntimeOptions {
   taskIndex: number;

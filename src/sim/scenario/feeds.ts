@@ -1,9 +1,9 @@
 import { isAbsolute, join } from 'node:path';
-import { TfwireError } from '../../common/error.ts';
-import { plural } from '../../common/text.ts';
+import { TfwireError } from '../../base/error.ts';
+import { plural } from '../../base/text.ts';
 import { type Scenario_Outfeed, Scenario_Outfeed_Fill } from '../../schema/generated/messages.ts';
-import { parseSpecs } from '../../tensor/spec.ts';
-import type { TensorSpec } from '../../tensor/tensor.ts';
+import { parseSpecs } from '../../tensor/core/spec.ts';
+import type { TensorSpec } from '../../tensor/core/tensor.ts';
 import { MAX_DEPTH } from '../limits.ts';
 import type { Feed } from '../produce/feeder.ts';
 import { RandomSources, stepSource } from '../produce/generated.ts';

@@ -1,6 +1,6 @@
-import { parseDuration } from '../../common/duration.ts';
-import { TfwireError } from '../../common/error.ts';
-import { formatCount, plural } from '../../common/text.ts';
+import { parseDuration } from '../../base/duration.ts';
+import { TfwireError } from '../../base/error.ts';
+import { formatCount, plural } from '../../base/text.ts';
 
 /** Field names as the .proto file has them, and indexes into repeated fields. */
 export type FieldPath = readonly (string | number)[];

@@ -1,5 +1,5 @@
-import { TfwireError } from '../../common/error.ts';
-import { plural } from '../../common/text.ts';
+import { TfwireError } from '../../base/error.ts';
+import { plural } from '../../base/text.ts';
 import type { Scenario, Scenario_Fault } from '../../schema/generated/messages.ts';
 import { faultOf } from '../faults/catalogue.ts';
 import type { PlannedFault, Trigger } from '../faults/schedule.ts';

@@ -1,11 +1,11 @@
 import { createReadStream, existsSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { fileError, TfwireError, within } from '../../common/error.ts';
-import { didYouMean } from '../../common/suggest.ts';
+import { fileError, TfwireError, within } from '../../base/error.ts';
+import { didYouMean } from '../../base/suggest.ts';
+import { locateField } from '../../proto/encode/locate-field.ts';
+import { formatOf, parseMessage } from '../../proto/encode/parse-message.ts';
 import { codec } from '../../schema/codec.ts';
-import { textOf } from '../../tensor/parse-values.ts';
-import { locateField } from '../../wire/parse/locate-field.ts';
-import { formatOf, parseMessage } from '../../wire/parse/parse-message.ts';
+import { textOf } from '../../tensor/formats/printed/parse-values.ts';
 import { Mistake } from './mistake.ts';
 import { NAMED_SCENARIOS } from './named.ts';
 import { type Plan, planOf, type SimFlags } from './plan.ts';

@@ -1,5 +1,5 @@
-import { TfwireError } from '../../common/error.ts';
-import { didYouMean } from '../../common/suggest.ts';
+import { TfwireError } from '../../base/error.ts';
+import { didYouMean } from '../../base/suggest.ts';
 import { type Method, methodsOf, type ServiceName } from '../../rpc/services.ts';
 import type { EnqueueRequest, RunComponentFunctionRequest } from '../../schema/generated/messages.ts';
 import { OPS } from '../runtime/ops/table.ts';

@@ -2,7 +2,7 @@ import type { Method } from '../../rpc/services.ts';
 import { Code } from '../../rpc/status.ts';
 import type { Init } from '../../schema/codec.ts';
 import type { EnqueueRequest, LoggedCall, LoggedCalls } from '../../schema/generated/messages.ts';
-import type { Clock } from '../clock.ts';
+import type { Clock } from '../worker/clock.ts';
 import { type CallFilter, TENSORFLOW_CALLS } from './call-filter.ts';
 import { SentHeartbeats } from './sent-heartbeats.ts';
 import type { Outcome } from './served-call.ts';

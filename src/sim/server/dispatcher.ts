@@ -1,7 +1,7 @@
 import type { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { handleBidiStreamingCall, handleUnaryCall } from '@grpc/grpc-js';
-import { messageOf } from '../../common/error.ts';
+import { messageOf } from '../../base/error.ts';
 import { serialize } from '../../rpc/serialize.ts';
 import type { Call, Method, StreamHandler, UnaryHandler } from '../../rpc/services.ts';
 import { Code, RpcError } from '../../rpc/status.ts';

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Socket } from 'node:net';
-import { messageOf, systemCode, TfwireError } from '../../common/error.ts';
+import { messageOf, systemCode, TfwireError } from '../../base/error.ts';
 
 const LOOPBACK = '127.0.0.1';
 

@@ -1,12 +1,12 @@
-import { TfwireError } from '../../common/error.ts';
+import { TfwireError } from '../../base/error.ts';
 import {
   DataType,
   type EnqueueRequest,
   type Operation_Input,
   type TensorProto,
 } from '../../schema/generated/messages.ts';
-import { elementCount, stringsOf } from '../../tensor/tensor.ts';
-import { fromTensorProto } from '../../tensor/tensor-proto.ts';
+import { elementCount, stringsOf } from '../../tensor/core/tensor.ts';
+import { fromTensorProto } from '../../tensor/formats/tensor-proto/tensor-proto.ts';
 
 /** Ops whose output is their input. TensorFlow wraps a Python literal in the second. */
 const COPIES = ['Identity', '_EagerConst'];

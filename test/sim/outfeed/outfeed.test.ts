@@ -5,8 +5,8 @@ import { expect, test } from 'vitest';
 import { CoreQueue } from '../../../src/sim/outfeed/core-queue.ts';
 import { Lease } from '../../../src/sim/outfeed/lease.ts';
 import { Outfeed } from '../../../src/sim/outfeed/outfeed.ts';
-import { dtypeByName } from '../../../src/tensor/dtype.ts';
-import { fromElements } from '../../../src/tensor/elements.ts';
+import { dtypeByName } from '../../../src/tensor/core/dtype.ts';
+import { fromElements } from '../../../src/tensor/core/elements.ts';
 
 const scalar = (value) => [fromElements(dtypeByName('int32'), [], [value])];
 const SPECS = scalar(0);

@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { CoreQueue } from '../../../src/sim/outfeed/core-queue.ts';
 import { Feeder } from '../../../src/sim/produce/feeder.ts';
 import { stepSource } from '../../../src/sim/produce/generated.ts';
-import { parseSpecs } from '../../../src/tensor/spec.ts';
+import { parseSpecs } from '../../../src/tensor/core/spec.ts';
 
 /** A feeder of float32 scalars that has not been started. */
 export function feederOn(clock, settings = {}) {

@@ -2,9 +2,9 @@ import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { RandomSources, stepSource } from '../../../src/sim/produce/generated.ts';
 import { trainingSource } from '../../../src/sim/produce/training.ts';
-import { DTYPES } from '../../../src/tensor/dtype.ts';
-import { elementsOf } from '../../../src/tensor/elements.ts';
-import { parseSpecs } from '../../../src/tensor/spec.ts';
+import { DTYPES } from '../../../src/tensor/core/dtype.ts';
+import { elementsOf } from '../../../src/tensor/core/elements.ts';
+import { parseSpecs } from '../../../src/tensor/core/spec.ts';
 
 const HERE = { seed: 1, worker: 0, core: 0 };
 const random = (specs, place = HERE, sources = new RandomSources()) => sources.of(parseSpecs(specs), place);

@@ -9,8 +9,8 @@ import {
   MAX_VARIABLES,
   MAX_WAITING_NODES,
 } from '../../../src/sim/runtime/limits.ts';
-import { Memory } from '../../../src/sim/runtime/memory.ts';
 import { OPS } from '../../../src/sim/runtime/ops/table.ts';
+import { Memory } from '../../../src/sim/runtime/state/memory.ts';
 import * as m from './messages.ts';
 import { openContext, startContext, startWorkers } from './workers.ts';
 

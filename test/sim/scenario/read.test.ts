@@ -5,10 +5,10 @@ import { codec } from '../../../src/schema/codec.ts';
 import { loadPlan } from '../../../src/sim/scenario/load.ts';
 import { NAMED_SCENARIOS } from '../../../src/sim/scenario/named.ts';
 import { planFromText } from '../../../src/sim/scenario/read.ts';
-import { dtypeByName } from '../../../src/tensor/dtype.ts';
-import { elementsOf, fromElements } from '../../../src/tensor/elements.ts';
-import { encodeNpy } from '../../../src/tensor/npy-write.ts';
-import { formatSpec } from '../../../src/tensor/spec.ts';
+import { dtypeByName } from '../../../src/tensor/core/dtype.ts';
+import { elementsOf, fromElements } from '../../../src/tensor/core/elements.ts';
+import { formatSpec } from '../../../src/tensor/core/spec.ts';
+import { encodeNpy } from '../../../src/tensor/formats/npy/npy-write.ts';
 import { ROOT, tempDir } from '../../support/cli.ts';
 
 const plan = (text, flags = {}, directory = '.') => planFromText({ name: 's', text, directory }, flags);

@@ -1,6 +1,6 @@
 import type { Command, Option } from 'commander';
 import { TOP_LEVEL_NAMES } from '../../../schema/registry.ts';
-import { DTYPES } from '../../../tensor/dtype.ts';
+import { DTYPES } from '../../../tensor/core/dtype.ts';
 
 /** What may be typed in some place: one of these words, a type name, or else a file name. */
 export type Candidates = readonly string[] | 'types' | 'files';

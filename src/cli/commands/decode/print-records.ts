@@ -1,7 +1,7 @@
-import { TfwireError } from '../../../common/error.ts';
-import type { Printer } from '../../../wire/print/printer.ts';
-import { WireError } from '../../../wire/walk/check.ts';
-import { type MessageInput, placeOf } from '../../messages-input.ts';
+import { TfwireError } from '../../../base/error.ts';
+import { WireError } from '../../../proto/binary/check.ts';
+import type { Printer } from '../../../proto/print/printer.ts';
+import { type MessageInput, placeOf } from '../../options/input.ts';
 
 export interface RecordSettings {
   /** Stop after this many. */

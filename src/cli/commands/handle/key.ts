@@ -1,6 +1,6 @@
 import Long from 'long';
+import { TfwireError } from '../../../base/error.ts';
 import type { HandleKey } from '../../../client/operations.ts';
-import { TfwireError } from '../../../common/error.ts';
 
 export function parseInt64(text: string): Long {
   if (/^-?\d{1,19}$/.test(text) && BigInt.asIntN(64, BigInt(text)) === BigInt(text)) return Long.fromString(text);

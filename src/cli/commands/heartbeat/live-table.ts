@@ -1,6 +1,6 @@
 import { clearScreenDown, cursorTo, moveCursor } from 'node:readline';
+import { plural } from '../../../base/text.ts';
 import type { Beat } from '../../../client/heartbeat.ts';
-import { plural } from '../../../common/text.ts';
 import type { Output } from '../../io/output.ts';
 import { beatTable } from './report.ts';
 

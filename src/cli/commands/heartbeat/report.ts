@@ -1,11 +1,11 @@
+import { formatDuration } from '../../../base/duration.ts';
+import type { Palette } from '../../../base/palette.ts';
+import { formatTimeOfDay, printable, printableJson } from '../../../base/text.ts';
 import type { Beat } from '../../../client/heartbeat.ts';
-import { formatDuration } from '../../../common/duration.ts';
-import type { Palette } from '../../../common/palette.ts';
-import { formatTimeOfDay, printable, printableJson } from '../../../common/text.ts';
+import { formatMessage } from '../../../proto/print/printer.ts';
 import { codec, enumName } from '../../../schema/codec.ts';
 import { WorkerHealth } from '../../../schema/generated/messages.ts';
-import { formatMessage } from '../../../wire/print/printer.ts';
-import { formatTable } from '../../table.ts';
+import { formatTable } from '../../io/table.ts';
 
 const RESPONSE = codec('tensorflow.WorkerHeartbeatResponse');
 

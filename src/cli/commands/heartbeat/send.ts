@@ -2,10 +2,10 @@ import { eachWorker, throwFailures } from '../../../client/each-worker.ts';
 import { Heart } from '../../../client/heartbeat.ts';
 import { codec } from '../../../schema/codec.ts';
 import { WorkerShutdownMode } from '../../../schema/generated/messages.ts';
-import { addClientOptions, type ClientOptions, sessionOption, withClient } from '../../client-options.ts';
 import type { TfwireCommand } from '../../command.ts';
+import { type ListingFormat, listingFormatOption } from '../../io/listing.ts';
 import { standardOutput } from '../../io/output.ts';
-import { type ListingFormat, listingFormatOption } from '../../listing.ts';
+import { addClientOptions, type ClientOptions, sessionOption, withClient } from '../../options/client.ts';
 import { beatJson, beatLog, beatTable } from './report.ts';
 
 const REQUEST = codec('tensorflow.WorkerHeartbeatRequest');

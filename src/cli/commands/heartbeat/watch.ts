@@ -1,14 +1,14 @@
 import { Option } from 'commander';
+import type { TfwireError } from '../../../base/error.ts';
+import { following } from '../../../base/signals.ts';
 import { eachWorker, throwFailures } from '../../../client/each-worker.ts';
 import { type Beat, Heart } from '../../../client/heartbeat.ts';
 import type { Worker } from '../../../client/worker.ts';
-import type { TfwireError } from '../../../common/error.ts';
-import { following } from '../../../common/signals.ts';
-import { withClient } from '../../client-options.ts';
 import { TfwireCommand } from '../../command.ts';
 import { standardOutput } from '../../io/output.ts';
 import { canAnimate, STDOUT } from '../../io/terminal.ts';
-import { duration, integer } from '../../option-values.ts';
+import { withClient } from '../../options/client.ts';
+import { duration, integer } from '../../options/values.ts';
 import { LiveTable } from './live-table.ts';
 import { beatJson, beatLine } from './report.ts';
 import { addHeartbeatOptions, type HeartbeatOptions } from './send.ts';

@@ -1,13 +1,13 @@
-import { TfwireError, within } from '../../../common/error.ts';
-import { didYouMean } from '../../../common/suggest.ts';
+import { TfwireError, within } from '../../../base/error.ts';
+import { didYouMean } from '../../../base/suggest.ts';
+import { parseMessage } from '../../../proto/encode/parse-message.ts';
 import { codec, type Init } from '../../../schema/codec.ts';
 import type { AttrValue } from '../../../schema/generated/messages.ts';
 import type { Op } from '../../../sim/runtime/ops/op.ts';
-import { dtypeByName } from '../../../tensor/dtype.ts';
-import { parseShape } from '../../../tensor/spec.ts';
-import { shapeToProto, toTensorProto } from '../../../tensor/tensor-proto.ts';
-import { parseMessage } from '../../../wire/parse/parse-message.ts';
-import { parseShapes } from '../../shape-list.ts';
+import { dtypeByName } from '../../../tensor/core/dtype.ts';
+import { parseShape } from '../../../tensor/core/spec.ts';
+import { shapeToProto, toTensorProto } from '../../../tensor/formats/tensor-proto/tensor-proto.ts';
+import { parseShapes } from '../../options/shape-list.ts';
 import { parseInt64 } from '../handle/key.ts';
 import { readTensorArgument } from './inputs.ts';
 

@@ -1,15 +1,15 @@
 import { existsSync } from 'node:fs';
-import { TfwireError, within } from '../../../common/error.ts';
+import { TfwireError, within } from '../../../base/error.ts';
+import { parseMessage } from '../../../proto/encode/parse-message.ts';
 import { codec, type Init } from '../../../schema/codec.ts';
 import type { Operation_Input } from '../../../schema/generated/messages.ts';
-import { dtypeById, dtypeByName } from '../../../tensor/dtype.ts';
-import { parseTensorValues } from '../../../tensor/parse-values.ts';
-import { parseShape } from '../../../tensor/spec.ts';
-import { fromStrings, type Tensor } from '../../../tensor/tensor.ts';
-import { toTensorProto } from '../../../tensor/tensor-proto.ts';
-import { parseMessage } from '../../../wire/parse/parse-message.ts';
+import { dtypeById, dtypeByName } from '../../../tensor/core/dtype.ts';
+import { parseShape } from '../../../tensor/core/spec.ts';
+import { fromStrings, type Tensor } from '../../../tensor/core/tensor.ts';
+import { parseTensorValues } from '../../../tensor/formats/printed/parse-values.ts';
+import { toTensorProto } from '../../../tensor/formats/tensor-proto/tensor-proto.ts';
 import { openInput } from '../../io/input.ts';
-import { readTensors } from '../../tensor-input.ts';
+import { readTensors } from '../../options/tensor-input.ts';
 import { parseHandleKey } from '../handle/key.ts';
 
 const HANDLE = codec('tensorflow.eager.RemoteTensorHandle');

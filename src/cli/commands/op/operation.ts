@@ -1,9 +1,9 @@
 import type Long from 'long';
-import { TfwireError } from '../../../common/error.ts';
+import { TfwireError } from '../../../base/error.ts';
 import { codec } from '../../../schema/codec.ts';
 import type { Operation } from '../../../schema/generated/messages.ts';
 import { OPS } from '../../../sim/runtime/ops/table.ts';
-import { readOneMessage } from '../../any-message.ts';
+import { readOneMessage } from '../../options/any-message.ts';
 import { parseAttrs } from './attrs.ts';
 import { parseInput } from './inputs.ts';
 

@@ -1,22 +1,22 @@
 import { Option } from 'commander';
+import { TfwireError } from '../../../base/error.ts';
+import { plural } from '../../../base/text.ts';
 import { Delivery, type DrainedItem, type ItemWriter } from '../../../client/drain/delivery.ts';
 import { drain } from '../../../client/drain/drain.ts';
 import { throwFailures } from '../../../client/each-worker.ts';
 import type { Worker } from '../../../client/worker.ts';
-import { TfwireError } from '../../../common/error.ts';
-import { plural } from '../../../common/text.ts';
-import { type DType, dtypeByName } from '../../../tensor/dtype.ts';
-import { formatSpec } from '../../../tensor/spec.ts';
-import { hasNaN } from '../../../tensor/statistics.ts';
-import { addClientOptions, type ClientOptions, sessionOption, withClient } from '../../client-options.ts';
+import { type DType, dtypeByName } from '../../../tensor/core/dtype.ts';
+import { formatSpec } from '../../../tensor/core/spec.ts';
+import { hasNaN } from '../../../tensor/core/statistics.ts';
 import { TfwireCommand } from '../../command.ts';
 import { DRAIN_FORMATS, type DrainOutputOptions, openWriter } from '../../drain-output/open-writer.ts';
 import { showProgress } from '../../drain-output/progress.ts';
 import { QuietExit } from '../../exit.ts';
 import { notice } from '../../io/notice.ts';
-import { integer, integerList, optionValue } from '../../option-values.ts';
-import { parseShapes } from '../../shape-list.ts';
-import { formatWorkers, groupWorkers } from '../../worker-list.ts';
+import { formatWorkers, groupWorkers } from '../../io/worker-list.ts';
+import { addClientOptions, type ClientOptions, sessionOption, withClient } from '../../options/client.ts';
+import { parseShapes } from '../../options/shape-list.ts';
+import { integer, integerList, optionValue } from '../../options/values.ts';
 
 const FEW_WORKERS = 8;
 

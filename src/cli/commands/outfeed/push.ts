@@ -1,20 +1,20 @@
+import { TfwireError, within } from '../../../base/error.ts';
+import { plural } from '../../../base/text.ts';
 import { eachWorker, throwFailures } from '../../../client/each-worker.ts';
 import { chooseDevices, endOutfeed, pushItem } from '../../../client/outfeed.ts';
 import { withSession } from '../../../client/session.ts';
-import { TfwireError, within } from '../../../common/error.ts';
-import { plural } from '../../../common/text.ts';
-import { type DType, dtypeByName } from '../../../tensor/dtype.ts';
-import { parseTensorValues } from '../../../tensor/parse-values.ts';
-import { parseShape } from '../../../tensor/spec.ts';
-import type { Tensor } from '../../../tensor/tensor.ts';
-import { addClientOptions, type ClientOptions, sessionOption, withClient } from '../../client-options.ts';
+import { type DType, dtypeByName } from '../../../tensor/core/dtype.ts';
+import { parseShape } from '../../../tensor/core/spec.ts';
+import type { Tensor } from '../../../tensor/core/tensor.ts';
+import { parseTensorValues } from '../../../tensor/formats/printed/parse-values.ts';
 import { TfwireCommand } from '../../command.ts';
 import { type Input, openInput } from '../../io/input.ts';
+import { type ListingFormat, listingFormatOption, printListing } from '../../io/listing.ts';
 import { notice } from '../../io/notice.ts';
 import { optionalStandardInput } from '../../io/optional-input.ts';
-import { type ListingFormat, listingFormatOption, printListing } from '../../listing.ts';
-import { integerList, optionValue, repeated } from '../../option-values.ts';
-import { readTensors } from '../../tensor-input.ts';
+import { addClientOptions, type ClientOptions, sessionOption, withClient } from '../../options/client.ts';
+import { readTensors } from '../../options/tensor-input.ts';
+import { integerList, optionValue, repeated } from '../../options/values.ts';
 
 interface PushOptions extends ClientOptions {
   data?: string[];

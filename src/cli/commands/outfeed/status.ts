@@ -1,10 +1,10 @@
 import { eachWorker, throwFailures } from '../../../client/each-worker.ts';
 import { chooseDevices, describeOutfeed } from '../../../client/outfeed.ts';
 import { formatSignature, fromSignature } from '../../../rpc/signature.ts';
-import { addClientOptions, type ClientOptions, withClient } from '../../client-options.ts';
 import { TfwireCommand } from '../../command.ts';
-import { type ListingFormat, listingFormatOption, printListing } from '../../listing.ts';
-import { integerList } from '../../option-values.ts';
+import { type ListingFormat, listingFormatOption, printListing } from '../../io/listing.ts';
+import { addClientOptions, type ClientOptions, withClient } from '../../options/client.ts';
+import { integerList } from '../../options/values.ts';
 
 interface StatusOptions extends ClientOptions {
   device?: number[];

@@ -1,4 +1,4 @@
-import type { Palette } from '../../../common/palette.ts';
+import type { Palette } from '../../../base/palette.ts';
 import { commentLines } from '../../../schema/describe.ts';
 import type { NamedAttr, Op } from '../../../sim/runtime/ops/op.ts';
 

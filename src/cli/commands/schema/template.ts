@@ -1,8 +1,8 @@
 import type protobuf from 'protobufjs/light.js';
-import type { Palette } from '../../../common/palette.ts';
-import { printable } from '../../../common/text.ts';
-import { Kind, type Layout, type Slot } from '../../../wire/walk/layout.ts';
-import { layoutOf } from '../../../wire/walk/layout-of.ts';
+import type { Palette } from '../../../base/palette.ts';
+import { printable } from '../../../base/text.ts';
+import { layoutOf } from '../../../schema/build-type.ts';
+import { Kind, type Layout, type Slot } from '../../../schema/message-type.ts';
 
 /** Levels of messages that are spelt out. Deeper ones are left as `{}`, or a template would run to pages. */
 const OPEN_LEVELS = 2;

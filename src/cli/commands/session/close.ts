@@ -1,10 +1,10 @@
+import { didYouMean } from '../../../base/suggest.ts';
 import { eachWorker, throwFailures } from '../../../client/each-worker.ts';
 import { listSessions, Session } from '../../../client/session.ts';
-import { didYouMean } from '../../../common/suggest.ts';
-import { addClientOptions, type ClientOptions, withClient } from '../../client-options.ts';
 import { TfwireCommand } from '../../command.ts';
+import { type ListingFormat, listingFormatOption, printListing } from '../../io/listing.ts';
 import { notice } from '../../io/notice.ts';
-import { type ListingFormat, listingFormatOption, printListing } from '../../listing.ts';
+import { addClientOptions, type ClientOptions, withClient } from '../../options/client.ts';
 
 export function sessionCloseCommand(): TfwireCommand {
   const command = new TfwireCommand('close')

@@ -1,11 +1,11 @@
+import { formatDuration } from '../../../base/duration.ts';
+import { printable } from '../../../base/text.ts';
 import { eachWorker, throwFailures } from '../../../client/each-worker.ts';
 import { listSessions } from '../../../client/session.ts';
-import { formatDuration } from '../../../common/duration.ts';
-import { printable } from '../../../common/text.ts';
-import { addClientOptions, type ClientOptions, withClient } from '../../client-options.ts';
 import { TfwireCommand } from '../../command.ts';
+import { type ListingFormat, listingFormatOption, printListing } from '../../io/listing.ts';
 import { notice } from '../../io/notice.ts';
-import { type ListingFormat, listingFormatOption, printListing } from '../../listing.ts';
+import { addClientOptions, type ClientOptions, withClient } from '../../options/client.ts';
 
 export function sessionListCommand(): TfwireCommand {
   const command = new TfwireCommand('list')

@@ -1,15 +1,15 @@
+import { TfwireError } from '../../../base/error.ts';
+import { printable } from '../../../base/text.ts';
 import { eachWorker, throwFailures } from '../../../client/each-worker.ts';
 import { newSessionHandle, Session, type SessionRequest } from '../../../client/session.ts';
 import type { Worker } from '../../../client/worker.ts';
-import { TfwireError } from '../../../common/error.ts';
-import { printable } from '../../../common/text.ts';
 import { codec } from '../../../schema/codec.ts';
-import { readOneMessage } from '../../any-message.ts';
-import { addClientOptions, type ClientOptions, withClient } from '../../client-options.ts';
 import { TfwireCommand } from '../../command.ts';
+import { jsonLine, type ListingFormat, listingFormatOption } from '../../io/listing.ts';
 import { notice } from '../../io/notice.ts';
 import { standardOutput } from '../../io/output.ts';
-import { jsonLine, type ListingFormat, listingFormatOption } from '../../listing.ts';
+import { readOneMessage } from '../../options/any-message.ts';
+import { addClientOptions, type ClientOptions, withClient } from '../../options/client.ts';
 
 const REQUEST = codec('tensorflow.CreateWorkerSessionRequest');
 

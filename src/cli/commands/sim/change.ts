@@ -1,10 +1,10 @@
-import { plural } from '../../../common/text.ts';
+import { plural } from '../../../base/text.ts';
 import type { WorkerState } from '../../../schema/generated/messages.ts';
-import type { ClientOptions } from '../../client-options.ts';
 import type { TfwireCommand } from '../../command.ts';
+import { type ListingFormat, listingFormatOption } from '../../io/listing.ts';
 import { notice } from '../../io/notice.ts';
 import { isTerminal, STDERR } from '../../io/terminal.ts';
-import { type ListingFormat, listingFormatOption } from '../../listing.ts';
+import type { ClientOptions } from '../../options/client.ts';
 import { addControlOptions, type Control, statesAfter } from './control.ts';
 import { printStates } from './states.ts';
 

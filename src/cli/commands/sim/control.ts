@@ -1,13 +1,13 @@
+import { TfwireError } from '../../../base/error.ts';
 import { RETRY_DELAYS_MS, type Worker } from '../../../client/worker.ts';
-import { TfwireError } from '../../../common/error.ts';
 import { type MethodName, methodOf, type RequestOf, type ResponseOf } from '../../../rpc/services.ts';
 import { Code, RpcError } from '../../../rpc/status.ts';
 import type { Init } from '../../../schema/codec.ts';
 import type { WorkerState } from '../../../schema/generated/messages.ts';
-import { addClientOptions, type ClientOptions, withClient } from '../../client-options.ts';
 import type { TfwireCommand } from '../../command.ts';
 import { controlPort, describes } from '../../endings.ts';
-import { withWorkers } from '../../target-options.ts';
+import { addClientOptions, type ClientOptions, withClient } from '../../options/client.ts';
+import { withWorkers } from '../../options/target.ts';
 
 type Simulator = 'tfwire.Simulator';
 

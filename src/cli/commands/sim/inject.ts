@@ -1,10 +1,10 @@
 import { Argument, InvalidArgumentError, Option } from 'commander';
-import { TfwireError } from '../../../common/error.ts';
-import { didYouMean } from '../../../common/suggest.ts';
+import { TfwireError } from '../../../base/error.ts';
+import { didYouMean } from '../../../base/suggest.ts';
 import { codec } from '../../../schema/codec.ts';
 import { Code } from '../../../schema/generated/messages.ts';
 import { TfwireCommand } from '../../command.ts';
-import { duration, integer, integerList } from '../../option-values.ts';
+import { duration, integer, integerList } from '../../options/values.ts';
 import { addChangeOptions, type ChangeOptions, change } from './change.ts';
 
 const FAULTS = {

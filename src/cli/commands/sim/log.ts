@@ -1,10 +1,10 @@
 import { Option } from 'commander';
-import { plural } from '../../../common/text.ts';
-import type { ClientOptions } from '../../client-options.ts';
+import { plural } from '../../../base/text.ts';
 import { TfwireCommand } from '../../command.ts';
 import { notice } from '../../io/notice.ts';
 import { standardOutput } from '../../io/output.ts';
-import { integer } from '../../option-values.ts';
+import type { ClientOptions } from '../../options/client.ts';
+import { integer } from '../../options/values.ts';
 import { addControlOptions, askSimulators } from './control.ts';
 import type { LogFormat } from './print-calls.ts';
 

@@ -1,15 +1,15 @@
 import type { Type } from 'protobufjs';
-import { formatDuration } from '../../../common/duration.ts';
-import { TfwireError } from '../../../common/error.ts';
-import type { Palette } from '../../../common/palette.ts';
-import { formatBytes, formatTimeOfDay, printable } from '../../../common/text.ts';
+import { formatDuration } from '../../../base/duration.ts';
+import { TfwireError } from '../../../base/error.ts';
+import type { Palette } from '../../../base/palette.ts';
+import { formatBytes, formatTimeOfDay, printable } from '../../../base/text.ts';
+import { type Format, formatMessage } from '../../../proto/print/printer.ts';
 import { type Method, methodsOf, type ServiceName } from '../../../rpc/services.ts';
 import { Code, codeName } from '../../../rpc/status.ts';
 import { codec } from '../../../schema/codec.ts';
 import type { EnqueueRequest, LoggedCall, QueueItem } from '../../../schema/generated/messages.ts';
-import { type Format, formatMessage } from '../../../wire/print/printer.ts';
+import { jsonLine } from '../../io/listing.ts';
 import type { Output } from '../../io/output.ts';
-import { jsonLine } from '../../listing.ts';
 
 export type LogFormat = 'pretty' | 'summary' | 'json';
 

@@ -1,8 +1,8 @@
-import { systemCode } from '../../../common/error.ts';
+import { systemCode } from '../../../base/error.ts';
 import { TfwireCommand } from '../../command.ts';
 import { QuietExit } from '../../exit.ts';
 import { reportError } from '../../io/notice.ts';
-import { type SimOptions, simOptions, startCluster } from '../../sim-options.ts';
+import { type SimOptions, simOptions, startCluster } from '../../options/sim.ts';
 
 export function runCommand(): TfwireCommand {
   const command = new TfwireCommand('run')

@@ -1,10 +1,10 @@
-import { TfwireError } from '../../../common/error.ts';
-import { didYouMean } from '../../../common/suggest.ts';
+import { TfwireError } from '../../../base/error.ts';
+import { didYouMean } from '../../../base/suggest.ts';
 import { codec } from '../../../schema/codec.ts';
 import { NAMED_SCENARIOS } from '../../../sim/scenario/named.ts';
 import { TfwireCommand } from '../../command.ts';
+import { type ListingFormat, listingFormatOption, printListing } from '../../io/listing.ts';
 import { standardOutput } from '../../io/output.ts';
-import { type ListingFormat, listingFormatOption, printListing } from '../../listing.ts';
 
 export function scenariosCommand(): TfwireCommand {
   return new TfwireCommand('scenarios')
@@ -46,11 +46,11 @@ async function print(name: string, format: ListingFormat): Promise<void> {
     });
   }
   if (format !== 'json') return standardOutput().write(text);
-  const { formatMessage } = await import('../../../wire/print/printer.ts');
+  const { formatMessage } = await import('../../../proto/print/printer.ts');
   standardOutput().write(`${formatMessage(codec('tfwire.Scenario').type, await serialized(text), { format })}\n`);
 }
 
 async function serialized(text: string): Promise<Uint8Array> {
-  const { parseMessage } = await import('../../../wire/parse/parse-message.ts');
+  const { parseMessage } = await import('../../../proto/encode/parse-message.ts');
   return parseMessage(codec('tfwire.Scenario').type, text);
 }

@@ -4,11 +4,11 @@ import { devNull } from 'node:os';
 import { TfwireCommand } from '../../command.ts';
 import { QuietExit } from '../../exit.ts';
 import { interruptible } from '../../interrupt.ts';
+import { type ListingFormat, listingFormatOption } from '../../io/listing.ts';
 import { notice } from '../../io/notice.ts';
 import { standardOutput } from '../../io/output.ts';
 import { isTerminal, STDERR, STDOUT } from '../../io/terminal.ts';
-import { type ListingFormat, listingFormatOption } from '../../listing.ts';
-import { type SimOptions, simOptions, startCluster } from '../../sim-options.ts';
+import { type SimOptions, simOptions, startCluster } from '../../options/sim.ts';
 
 export function startCommand(): TfwireCommand {
   const command = new TfwireCommand('start')

@@ -1,9 +1,9 @@
-import { formatDuration } from '../../../common/duration.ts';
-import type { Palette } from '../../../common/palette.ts';
-import { formatCount, printable } from '../../../common/text.ts';
+import { formatDuration } from '../../../base/duration.ts';
+import type { Palette } from '../../../base/palette.ts';
+import { formatCount, printable } from '../../../base/text.ts';
 import { enumName } from '../../../schema/codec.ts';
 import { LogMessage_Level, WorkerShutdownMode, type WorkerState } from '../../../schema/generated/messages.ts';
-import { type ListingFormat, printListing } from '../../listing.ts';
+import { type ListingFormat, printListing } from '../../io/listing.ts';
 
 type Row = ReturnType<typeof rowOf>;
 

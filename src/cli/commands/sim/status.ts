@@ -1,6 +1,6 @@
-import type { ClientOptions } from '../../client-options.ts';
 import { TfwireCommand } from '../../command.ts';
-import { type ListingFormat, listingFormatOption } from '../../listing.ts';
+import { type ListingFormat, listingFormatOption } from '../../io/listing.ts';
+import type { ClientOptions } from '../../options/client.ts';
 import { addControlOptions, statesAfter } from './control.ts';
 import { printStates } from './states.ts';
 

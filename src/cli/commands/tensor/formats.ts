@@ -1,17 +1,17 @@
-import { TfwireError } from '../../../common/error.ts';
-import { buffered, type Out } from '../../../common/out.ts';
-import type { Palette } from '../../../common/palette.ts';
-import type { Sink } from '../../../common/sink.ts';
-import type { FormatOptions } from '../../../tensor/format-options.ts';
-import { formatHeatmap, type HeatmapOptions } from '../../../tensor/heatmap.ts';
-import { encodeNpy } from '../../../tensor/npy-write.ts';
-import { formatSpec } from '../../../tensor/spec.ts';
-import { writeSummary } from '../../../tensor/summary.ts';
-import { contentOf, elementCount, type Tensor } from '../../../tensor/tensor.ts';
-import { writeValues } from '../../../tensor/values.ts';
-import { writeTensorJson } from '../../../tensor/write-json.ts';
-import { formatMessage } from '../../../wire/print/printer.ts';
-import { typeNamed } from '../../../wire/walk/types.ts';
+import { TfwireError } from '../../../base/error.ts';
+import { buffered, type Out } from '../../../base/out.ts';
+import type { Palette } from '../../../base/palette.ts';
+import type { Sink } from '../../../base/sink.ts';
+import { formatMessage } from '../../../proto/print/printer.ts';
+import { typeNamed } from '../../../schema/type-source.ts';
+import { formatSpec } from '../../../tensor/core/spec.ts';
+import { contentOf, elementCount, type Tensor } from '../../../tensor/core/tensor.ts';
+import type { FormatOptions } from '../../../tensor/display/format-options.ts';
+import { formatHeatmap, type HeatmapOptions } from '../../../tensor/display/heatmap.ts';
+import { writeSummary } from '../../../tensor/display/summary.ts';
+import { writeValues } from '../../../tensor/display/values.ts';
+import { writeTensorJson } from '../../../tensor/formats/json/write-json.ts';
+import { encodeNpy } from '../../../tensor/formats/npy/npy-write.ts';
 
 export const TENSOR_FORMATS = ['pretty', 'values', 'summary', 'json', 'raw', 'npy'] as const;
 

@@ -1,16 +1,16 @@
-import { TfwireError, within } from '../../../common/error.ts';
-import { type DType, dtypeByName } from '../../../tensor/dtype.ts';
-import { convertTensor } from '../../../tensor/fit.ts';
-import { tensorsInJson } from '../../../tensor/json-stream.ts';
-import { decodeNpyArrays, isNpy } from '../../../tensor/npy-read.ts';
-import { parseTensorValues, reshape, textOf } from '../../../tensor/parse-values.ts';
-import { parseShape } from '../../../tensor/spec.ts';
-import type { Tensor } from '../../../tensor/tensor.ts';
-import { encodeTensor } from '../../../tensor/tensor-proto.ts';
+import { TfwireError, within } from '../../../base/error.ts';
+import { type DType, dtypeByName } from '../../../tensor/core/dtype.ts';
+import { convertTensor } from '../../../tensor/core/fit.ts';
+import { parseShape } from '../../../tensor/core/spec.ts';
+import type { Tensor } from '../../../tensor/core/tensor.ts';
+import { tensorsInJson } from '../../../tensor/formats/json/json-stream.ts';
+import { decodeNpyArrays, isNpy } from '../../../tensor/formats/npy/npy-read.ts';
+import { parseTensorValues, reshape, textOf } from '../../../tensor/formats/printed/parse-values.ts';
+import { encodeTensor } from '../../../tensor/formats/tensor-proto/tensor-proto.ts';
 import { TfwireCommand } from '../../command.ts';
 import { openInput } from '../../io/input.ts';
-import { addOutputOptions, type OutputOptions, writeMessages } from '../../messages-output.ts';
-import { optionValue } from '../../option-values.ts';
+import { addOutputOptions, type OutputOptions, writeMessages } from '../../options/output.ts';
+import { optionValue } from '../../options/values.ts';
 
 interface MakeOptions extends OutputOptions {
   data?: string;

@@ -1,15 +1,15 @@
 import { Option } from 'commander';
-import { TfwireError, within } from '../../../common/error.ts';
-import { Out } from '../../../common/out.ts';
-import { plural } from '../../../common/text.ts';
-import { parseSlice, type Slice, sliceTensor } from '../../../tensor/slice.ts';
+import { TfwireError, within } from '../../../base/error.ts';
+import { Out } from '../../../base/out.ts';
+import { plural } from '../../../base/text.ts';
+import { parseSlice, type Slice, sliceTensor } from '../../../tensor/core/slice.ts';
 import { TfwireCommand } from '../../command.ts';
 import { openInput } from '../../io/input.ts';
 import { notice } from '../../io/notice.ts';
 import { withOutput } from '../../io/output.ts';
-import { addInputOptions, type InputOptions } from '../../messages-input.ts';
-import { integer, optionValue } from '../../option-values.ts';
-import { tensorBatches } from '../../tensor-input.ts';
+import { addInputOptions, type InputOptions } from '../../options/input.ts';
+import { tensorBatches } from '../../options/tensor-input.ts';
+import { integer, optionValue } from '../../options/values.ts';
 import { type DisplayOptions, TENSOR_FORMATS, tensorWriter } from './formats.ts';
 
 interface ShowOptions extends InputOptions, DisplayOptions {

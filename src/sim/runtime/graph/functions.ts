@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { formatCount } from '../../../common/text.ts';
+import { formatCount } from '../../../base/text.ts';
 import type { FunctionDef, FunctionDefLibrary, OpDef_ArgDef } from '../../../schema/generated/messages.ts';
 import { exhausted, invalid } from '../errors.ts';
 import { MAX_FUNCTIONS } from '../limits.ts';

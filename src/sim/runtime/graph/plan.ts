@@ -1,4 +1,4 @@
-import { formatCount } from '../../../common/text.ts';
+import { formatCount } from '../../../base/text.ts';
 import { Code, RpcError, toStatus } from '../../../rpc/status.ts';
 import type { NodeDef } from '../../../schema/generated/messages.ts';
 import { exhausted, invalid } from '../errors.ts';

@@ -1,7 +1,7 @@
-import type { Tensor } from '../../../tensor/tensor.ts';
+import type { Tensor } from '../../../tensor/core/tensor.ts';
 import { invalid } from '../errors.ts';
-import type { Allowance } from '../memory.ts';
 import type { Outputs } from '../ops/op.ts';
+import type { Allowance } from '../state/memory.ts';
 import { atNode, type Plan, type PlanNode, type Source } from './plan.ts';
 
 export interface PlanRunner {

@@ -1,9 +1,9 @@
-import { type DType, dtypeByName, type ElementsConstructor } from '../../../tensor/dtype.ts';
-import { elementsOf, fromElements, isBig } from '../../../tensor/elements.ts';
-import { formatShape } from '../../../tensor/spec.ts';
-import { elementCount, type Tensor } from '../../../tensor/tensor.ts';
+import { type DType, dtypeByName, type ElementsConstructor } from '../../../tensor/core/dtype.ts';
+import { elementsOf, fromElements, isBig } from '../../../tensor/core/elements.ts';
+import { formatShape } from '../../../tensor/core/spec.ts';
+import { elementCount, type Tensor } from '../../../tensor/core/tensor.ts';
 import { invalid } from '../errors.ts';
-import type { Allowance } from '../memory.ts';
+import type { Allowance } from '../state/memory.ts';
 
 /** The dtypes that TensorFlow's arithmetic takes, in the order it lists them. */
 export const NUMBER_DTYPES: readonly DType[] =

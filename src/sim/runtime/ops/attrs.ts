@@ -7,7 +7,7 @@ import {
   type TensorProto,
   type TensorShapeProto,
 } from '../../../schema/generated/messages.ts';
-import { type DType, dtypeById } from '../../../tensor/dtype.ts';
+import { type DType, dtypeById } from '../../../tensor/core/dtype.ts';
 import { invalid } from '../errors.ts';
 
 /** The kind of value that an op takes for one of its attrs. */

@@ -1,6 +1,6 @@
-import { formatShape } from '../../../tensor/spec.ts';
+import { formatShape } from '../../../tensor/core/spec.ts';
 import { invalid } from '../errors.ts';
-import { readTensor } from '../memory.ts';
+import { readTensor } from '../state/memory.ts';
 import { attr, cppName } from './attrs.ts';
 import { defineOp, type Op } from './op.ts';
 

@@ -1,9 +1,9 @@
-import { didYouMean } from '../../../common/suggest.ts';
+import { didYouMean } from '../../../base/suggest.ts';
 import { Code, RpcError, toStatus } from '../../../rpc/status.ts';
 import { enumName } from '../../../schema/codec.ts';
 import { type AttrValue, DataType } from '../../../schema/generated/messages.ts';
-import type { DType } from '../../../tensor/dtype.ts';
-import type { Tensor } from '../../../tensor/tensor.ts';
+import type { DType } from '../../../tensor/core/dtype.ts';
+import type { Tensor } from '../../../tensor/core/tensor.ts';
 import { invalid } from '../errors.ts';
 import { MAX_NODES } from '../limits.ts';
 import { cppName } from './attrs.ts';

@@ -1,8 +1,8 @@
 import { Code, RpcError } from '../../../rpc/status.ts';
-import { type DType, dtypeByName } from '../../../tensor/dtype.ts';
-import { fromElements, lanesOf, storedElements } from '../../../tensor/elements.ts';
-import { storedCount, type Tensor } from '../../../tensor/tensor.ts';
-import type { Allowance } from '../memory.ts';
+import { type DType, dtypeByName } from '../../../tensor/core/dtype.ts';
+import { fromElements, lanesOf, storedElements } from '../../../tensor/core/elements.ts';
+import { storedCount, type Tensor } from '../../../tensor/core/tensor.ts';
+import type { Allowance } from '../state/memory.ts';
 import { ADD, type Arithmetic, combine, MULTIPLY, NUMBER_DTYPES, SUBTRACT } from './arithmetic.ts';
 import { attr, cppName } from './attrs.ts';
 import { defineOp, type Op } from './op.ts';

@@ -1,11 +1,11 @@
 import type { Call } from '../../../rpc/services.ts';
-import { type DType, dtypeByName } from '../../../tensor/dtype.ts';
-import type { Tensor } from '../../../tensor/tensor.ts';
-import type { Hardware } from '../../hardware.ts';
-import type { Device } from '../devices.ts';
-import type { Allowance } from '../memory.ts';
-import type { RendezvousKey } from '../rendezvous-key.ts';
-import type { Variables } from '../variables.ts';
+import { type DType, dtypeByName } from '../../../tensor/core/dtype.ts';
+import type { Tensor } from '../../../tensor/core/tensor.ts';
+import type { Hardware } from '../../worker/hardware.ts';
+import type { Device } from '../state/devices.ts';
+import type { Allowance } from '../state/memory.ts';
+import type { RendezvousKey } from '../state/rendezvous-key.ts';
+import type { Variables } from '../state/variables.ts';
 import type { Attr } from './attrs.ts';
 
 /** A promise only when the op really has to wait. */

@@ -1,8 +1,8 @@
-import { dtypeByName } from '../../../tensor/dtype.ts';
-import { elementsOf, fromElements } from '../../../tensor/elements.ts';
-import { reshape } from '../../../tensor/parse-values.ts';
-import { formatShape, formatSpec, MAX_RANK, sameShape, shapeProblem } from '../../../tensor/spec.ts';
-import { elementCount, type Tensor } from '../../../tensor/tensor.ts';
+import { dtypeByName } from '../../../tensor/core/dtype.ts';
+import { elementsOf, fromElements } from '../../../tensor/core/elements.ts';
+import { formatShape, formatSpec, MAX_RANK, sameShape, shapeProblem } from '../../../tensor/core/spec.ts';
+import { elementCount, type Tensor } from '../../../tensor/core/tensor.ts';
+import { reshape } from '../../../tensor/formats/printed/parse-values.ts';
 import { invalid } from '../errors.ts';
 import { ADD, combine, LEFT, MULTIPLY, NEGATE_LEFT, NUMBER_DTYPES, SUBTRACT } from './arithmetic.ts';
 import { attr } from './attrs.ts';

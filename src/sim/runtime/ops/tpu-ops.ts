@@ -1,12 +1,12 @@
 import type Long from 'long';
-import { messageOf } from '../../../common/error.ts';
+import { messageOf } from '../../../base/error.ts';
 import { LEASE_ATTR } from '../../../rpc/identity.ts';
 import { codec } from '../../../schema/codec.ts';
 import type { WorkerHeartbeatRequest } from '../../../schema/generated/messages.ts';
-import type { DType } from '../../../tensor/dtype.ts';
-import { elementsOf } from '../../../tensor/elements.ts';
-import { formatSpec, shapeProblem } from '../../../tensor/spec.ts';
-import { bytesAt, elementCount, fromStrings, type Tensor, type TensorSpec } from '../../../tensor/tensor.ts';
+import type { DType } from '../../../tensor/core/dtype.ts';
+import { elementsOf } from '../../../tensor/core/elements.ts';
+import { formatSpec, shapeProblem } from '../../../tensor/core/spec.ts';
+import { bytesAt, elementCount, fromStrings, type Tensor, type TensorSpec } from '../../../tensor/core/tensor.ts';
 import { invalid } from '../errors.ts';
 import { attr, type PartialShape } from './attrs.ts';
 import { defineOp, type Invocation, type Op, type Outputs } from './op.ts';

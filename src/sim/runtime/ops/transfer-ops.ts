@@ -1,5 +1,5 @@
 import type Long from 'long';
-import { makeKey, type RendezvousKey } from '../rendezvous-key.ts';
+import { makeKey, type RendezvousKey } from '../state/rendezvous-key.ts';
 import { attr } from './attrs.ts';
 import { defineOp, type Op } from './op.ts';
 

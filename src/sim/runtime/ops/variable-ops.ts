@@ -1,12 +1,12 @@
 import { Code, RpcError } from '../../../rpc/status.ts';
 import type { ResourceHandleProto } from '../../../schema/generated/messages.ts';
-import { type DType, dtypeByName } from '../../../tensor/dtype.ts';
-import { fromElements } from '../../../tensor/elements.ts';
-import { formatShape, sameShape } from '../../../tensor/spec.ts';
-import type { Tensor } from '../../../tensor/tensor.ts';
-import { shapeToProto } from '../../../tensor/tensor-proto.ts';
+import { type DType, dtypeByName } from '../../../tensor/core/dtype.ts';
+import { fromElements } from '../../../tensor/core/elements.ts';
+import { formatShape, sameShape } from '../../../tensor/core/spec.ts';
+import type { Tensor } from '../../../tensor/core/tensor.ts';
+import { shapeToProto } from '../../../tensor/formats/tensor-proto/tensor-proto.ts';
 import { invalid } from '../errors.ts';
-import { ANONYMOUS, DEFAULT_CONTAINER, resourceOf, variableHandle } from '../resource.ts';
+import { ANONYMOUS, DEFAULT_CONTAINER, resourceOf, variableHandle } from '../state/resource.ts';
 import { ADD, type Arithmetic, combine, NUMBER_DTYPES, SUBTRACT } from './arithmetic.ts';
 import { attr, cppName } from './attrs.ts';
 import { defineOp, type Op } from './op.ts';

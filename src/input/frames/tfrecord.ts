@@ -1,0 +1,69 @@
+import { TfwireError } from '../../base/error.ts';
+import { crc32c } from './crc32c.ts';
+import { checkDeclaredLength, type FrameFormat } from './format.ts';
+
+export const TFRECORD_HEADER_BYTES = 12;
+
+/** A 64-bit length, its checksum, the payload and its checksum, all little-endian. */
+export const TFRECORD: FrameFormat = {
+  title: 'TFRecord',
+  footerBytes: 4,
+  headerBytes: (bytes, at) => (bytes.length - at >= TFRECORD_HEADER_BYTES ? TFRECORD_HEADER_BYTES : 0),
+  payloadBytes(bytes, at) {
+    verify('length', bytes, at, at + 8, 'the file is damaged here, or is not a TFRecord file');
+    return checkDeclaredLength(bytes.readUInt32LE(at) + bytes.readUInt32LE(at + 4) * 2 ** 32);
+  },
+  open(bytes, _at, start, end) {
+    verify('data', bytes, start, end, 'the record was changed after it was written');
+    return bytes.subarray(start, end);
+  },
+  frame: frameTfRecord,
+};
+
+/** Header, `payload` itself and footer: write them in order. */
+export function frameTfRecord(payload: Uint8Array): [Buffer, Uint8Array, Buffer] {
+  const header = Buffer.allocUnsafe(TFRECORD_HEADER_BYTES);
+  header.writeUInt32LE(payload.length, 0);
+  header.writeUInt32LE(0, 4);
+  header.writeUInt32LE(maskedCrc(header, 0, 8), 8);
+  const footer = Buffer.allocUnsafe(4);
+  footer.writeUInt32LE(maskedCrc(payload, 0, payload.length));
+  return [header, payload, footer];
+}
+
+export function opensTfRecord(head: Buffer): boolean {
+  return head.length >= TFRECORD_HEADER_BYTES && head.readUInt32LE(8) === maskedCrc(head, 0, 8);
+}
+
+/** Whether changing one byte would make `head` a header, which chance does for under one in a million of any bytes. */
+export function opensDamagedTfRecord(head: Buffer): boolean {
+  if (head.length < TFRECORD_HEADER_BYTES || head.readUInt32LE(4) !== 0) return false;
+  const difference = head.readUInt32LE(8) ^ maskedCrc(head, 0, 8);
+  if ([0, 8, 16, 24].some((shift) => (difference & ~(0xff << shift)) === 0)) return true;
+  const trial = Buffer.from(head.subarray(0, TFRECORD_HEADER_BYTES));
+  for (let at = 0; at < 4; at++) {
+    for (let byte = 0; byte < 256; byte++) {
+      trial[at] = byte;
+      if (opensTfRecord(trial)) return true;
+    }
+    trial[at] = head[at]!;
+  }
+  return false;
+}
+
+/** TensorFlow rotates and offsets each checksum, so that data which holds checksums still checks well. */
+function maskedCrc(bytes: Uint8Array, start: number, end: number): number {
+  const crc = crc32c(bytes, start, end);
+  return (((crc >>> 15) | (crc << 17)) + 0xa282ead8) >>> 0;
+}
+
+/** Checks `bytes[start:end]` against the checksum that follows it. */
+function verify(part: string, bytes: Buffer, start: number, end: number, hint: string): void {
+  const stored = bytes.readUInt32LE(end);
+  const computed = maskedCrc(bytes, start, end);
+  if (stored === computed) return;
+  const hex = (crc: number) => `0x${crc.toString(16).padStart(8, '0')}`;
+  throw new TfwireError('input', `the ${part} checksum is ${hex(stored)}, but the bytes give ${hex(computed)}`, {
+    hint,
+  });
+}

@@ -1,0 +1,78 @@
+import { type Cursor, Wire } from '../../base/cursor.ts';
+import type { Layout, Slot } from '../../schema/message-type.ts';
+
+/** Pairs of offsets: a start, its end, the next start, and so on. */
+export type Ranges = number[];
+
+interface Arrangement {
+  /**
+   * What counts of each field, by slot index. For a list, every run of its fields; for a scalar, its last field;
+   * for a message, the contents of each part that merges into it.
+   */
+  readonly known: (Ranges | undefined)[];
+  readonly unknown: Ranges;
+}
+
+/** Works out, in one pass, what a parser would keep of the message whose contents are `parts`. */
+export function arrange(cursor: Cursor, layout: Layout, parts: Ranges): Arrangement {
+  const known = new Array<Ranges | undefined>(layout.slots.length);
+  const unknown: Ranges = [];
+  const chosen: (Slot | undefined)[] = [];
+  for (let part = 0; part < parts.length; part += 2) {
+    for (cursor.pos = parts[part]!; cursor.pos < parts[part + 1]!; ) {
+      const at = cursor.pos;
+      const tag = cursor.varint();
+      cursor.read(tag & 7);
+      const slot = layout.find(tag);
+      if (slot === undefined || (!layout.isMapEntry && slot.closed && hasUnlisted(cursor, slot, at))) {
+        extend(unknown, at, cursor.pos);
+        // A packed list may hold listed numbers beside the unlisted ones.
+        if (slot === undefined || slot.isMap || (tag & 7) !== Wire.Length) continue;
+      }
+      if (slot.oneof >= 0) {
+        const rival = chosen[slot.oneof];
+        if (rival !== undefined && rival !== slot) known[rival.index] = undefined;
+        chosen[slot.oneof] = slot;
+      }
+      const ranges = known[slot.index];
+      if (slot.child !== undefined && !slot.repeated) {
+        if (ranges === undefined) known[slot.index] = [cursor.start, cursor.end];
+        else ranges.push(cursor.start, cursor.end);
+      } else if (slot.repeated && ranges !== undefined) extend(ranges, at, cursor.pos);
+      else known[slot.index] = [at, cursor.pos];
+    }
+  }
+  return { known, unknown };
+}
+
+/** Whether the field at `at` holds a number that its closed enum lacks. Leaves the cursor after the field. */
+export function hasUnlisted(cursor: Cursor, slot: Slot, at: number): boolean {
+  cursor.pos = at;
+  const wire = cursor.varint() & 7;
+  cursor.read(wire);
+  if (wire === Wire.Varint) return !slot.enumNames!.has(cursor.low);
+  const { start, end } = cursor;
+  const value = slot.child?.slots[1];
+  let unlisted = false;
+  for (cursor.pos = start; cursor.pos < end; ) {
+    const tag = cursor.varint();
+    if (value === undefined) unlisted ||= !slot.enumNames!.has(tag);
+    else {
+      cursor.read(tag & 7);
+      if (slot.child!.find(tag) === value) unlisted = !value.enumNames!.has(cursor.low);
+    }
+  }
+  return unlisted;
+}
+
+/** The bytes of `ranges` in one piece. */
+export function joinRanges(bytes: Uint8Array, ranges: Ranges): Uint8Array {
+  const pieces: Uint8Array[] = [];
+  for (let at = 0; at < ranges.length; at += 2) pieces.push(bytes.subarray(ranges[at], ranges[at + 1]));
+  return pieces.length === 1 ? pieces[0]! : Buffer.concat(pieces);
+}
+
+function extend(ranges: Ranges, start: number, end: number): void {
+  if (ranges.at(-1) === start) ranges[ranges.length - 1] = end;
+  else ranges.push(start, end);
+}

@@ -1,0 +1,138 @@
+import { bufferView } from '../../base/bytes.ts';
+import { Cursor, Wire } from '../../base/cursor.ts';
+import { MAX_NESTING } from '../../base/limits.ts';
+import { formatCount, plural } from '../../base/text.ts';
+import { Kind, type Layout, type Slot } from '../../schema/message-type.ts';
+import { type Damage, isCut, type Step } from './damage.ts';
+import type { Survey } from './validation.ts';
+
+const WIRE_NAMES: readonly string[] = [
+  'a varint',
+  'an 8-byte number',
+  'length-delimited bytes',
+  'a group',
+  'the end of a group',
+  'a 4-byte number',
+];
+
+export interface Finding {
+  readonly offset: number;
+  /** Such as `worker_log[2].step`. Empty when the damage lies between the fields of the outermost message. */
+  readonly path: string;
+  /** What was wanted, and what came. */
+  readonly reason: string;
+}
+
+/** Puts the damage that a survey found into words. Nothing here needs to be quick. */
+export function describeDamage(survey: Survey): Finding {
+  const damage = survey.damage!;
+  const cursor = new Cursor(survey.bytes, survey.cursor.groups);
+  const steps = damage.trail.filter(({ at }) => at < damage.end);
+  const hasField = !['tag-cut', 'tag-long', 'number-zero', 'wire-type', 'group-end'].includes(damage.problem);
+  const names = steps.slice(hasField ? 0 : 1).map((step) => nameOf(cursor, step));
+  const offset = damage.problem === 'packed-cut' ? damage.intact : steps[0]!.at;
+  return { offset, path: joinPath(names.reverse()), reason: reasonFor(cursor, damage, steps[0]!) };
+}
+
+/** Joins field names with dots, keeping only the ends of a path too long to read. */
+export function joinPath(names: readonly string[]): string {
+  const parts = names.filter(Boolean);
+  return parts.length > 12 ? `${parts.slice(0, 5).join('.')}...${parts.slice(-5).join('.')}` : parts.join('.');
+}
+
+/** Why a tag is no field of `layout`. */
+export function whyUnknown(layout: Layout, tag: number): string {
+  const number = tag >>> 3;
+  const slot = layout.slots.find((each) => each.number === number);
+  if (!slot) return `${layout.shortName} has no field ${number}`;
+  if (layout.find(tag)) return `field ${number} (${slot.name}) holds a number that its enum does not list`;
+  return `field ${number} (${slot.typeName} ${slot.name}) came as ${WIRE_NAMES[tag & 7]}`;
+}
+
+function nameOf(cursor: Cursor, { layout, start, at }: Step): string {
+  cursor.pos = at;
+  const tag = cursor.varint();
+  const slot = layout.find(tag);
+  if (!slot) return layout.isMapEntry ? '' : String(tag >>> 3);
+  if (layout.isMapEntry) return slot.number === 1 ? 'key' : '';
+  if (slot.isMap) return `${slot.name}${keyOf(cursor, slot.child!)}`;
+  if (!slot.repeated || slot.kind < Kind.String) return slot.name;
+  return `${slot.name}[${countBefore(cursor, layout, slot, start, at)}]`;
+}
+
+function countBefore(cursor: Cursor, layout: Layout, slot: Slot, start: number, at: number): number {
+  let count = 0;
+  for (cursor.pos = start; cursor.pos < at; ) {
+    const tag = cursor.varint();
+    cursor.read(tag & 7);
+    if (layout.find(tag) === slot) count++;
+  }
+  return count;
+}
+
+/** The key of the entry whose length is next, if the entry opens with a sound one. */
+function keyOf(cursor: Cursor, entry: Layout): string {
+  const key = entry.slots[0]!;
+  cursor.varint();
+  if (entry.find(cursor.varint()) !== key || (key.kind !== Kind.String && key.wire !== Wire.Varint)) return '';
+  cursor.read(key.wire);
+  if (cursor.pos >= cursor.bytes.length) return '';
+  if (key.kind === Kind.String) return cursor.low < 100 ? `[${JSON.stringify(cursor.payload().toString())}]` : '';
+  if (key.kind !== Kind.Int32 && key.kind !== Kind.Int64 && key.kind !== Kind.Uint32) return '';
+  return `[${cursor.int64()}]`;
+}
+
+function reasonFor(cursor: Cursor, damage: Damage, { layout, at }: Step): string {
+  const { bytes } = cursor;
+  cursor.pos = at;
+  const tag = cursor.varint();
+  const afterTag = cursor.pos;
+  const seen = `0x${bufferView(bytes, at, Math.min(afterTag, damage.end)).toString('hex')}`;
+  const ends = `${isCut(damage, bytes) ? 'the data' : 'the message around it'} ends`;
+  const length = cursor.varint() >>> 0;
+  const after = (start: number) => (damage.end > start ? `after ${formatCount(damage.end - start)}` : 'there');
+  switch (damage.problem) {
+    case 'tag-cut':
+      return `wanted a field tag, but ${ends} in the middle of it`;
+    case 'tag-long':
+      return `wanted a field tag of at most 32 bits, but got ${seen}`;
+    case 'number-zero':
+      return `wanted a field tag, but got ${seen}, and no field has the number 0`;
+    case 'wire-type':
+      return `wanted a field tag, but got ${seen}, and there is no wire type ${tag & 7}`;
+    case 'group-end':
+      return `wanted a field tag, but got ${seen}, which closes a group ${tag >>> 3} that is not open`;
+    case 'group-open':
+      return `wanted the end of this group, but ${ends} first`;
+    case 'value-cut': {
+      const wanted = (tag & 7) === Wire.Length ? 'a length' : WIRE_NAMES[tag & 7];
+      return `wanted ${wanted}, but ${ends} ${damage.end > afterTag ? `after ${plural(damage.end - afterTag, 'byte')}` : 'there'}`;
+    }
+    case 'varint-long':
+      return 'wanted a varint, but it runs on for more than 10 bytes';
+    case 'length-long':
+      return 'wanted a length, but got one past the limit of 2 GiB';
+    case 'payload-cut':
+      return `wanted ${plural(length, 'byte')}, but ${ends} ${after(cursor.pos)}`;
+    case 'packed-cut':
+      return `wanted whole ${layout.find(tag)!.typeName} values, but ${plural(damage.end - damage.intact, 'byte is', 'bytes are')} left over`;
+    case 'utf8': {
+      const valid = validUtf8Length(bufferView(bytes, cursor.pos, cursor.pos + length));
+      const where = valid === 0 ? 'at its start' : `after ${plural(valid, 'good byte')}`;
+      return `wanted UTF-8 text, but got 0x${bytes[cursor.pos + valid]!.toString(16)} ${where}`;
+    }
+    case 'nesting':
+      return `messages are nested deeper than the limit of ${MAX_NESTING}`;
+    case 'unknown':
+      return `unknown field: ${whyUnknown(layout, tag)}`;
+  }
+}
+
+/** Decoding replaces what is not UTF-8, so the first difference after a round trip is in the first bad character. */
+function validUtf8Length(text: Buffer): number {
+  const again = Buffer.from(text.toString());
+  const differs = text.findIndex((byte, index) => byte !== again[index]);
+  let start = differs < 0 ? text.length : differs;
+  while ((again[start]! & 0xc0) === 0x80) start--;
+  return start;
+}

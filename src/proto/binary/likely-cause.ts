@@ -1,0 +1,132 @@
+import { isUtf8 } from 'node:buffer';
+import { bufferView } from '../../base/bytes.ts';
+import { Cursor } from '../../base/cursor.ts';
+import { type Layout, UNTYPED } from '../../schema/message-type.ts';
+import { allLayouts, type TypeSource } from '../../schema/type-source.ts';
+import { isCut } from './damage.ts';
+import { FIT_SAMPLE_BYTES, type Fit, rankTypes } from './fit.ts';
+import { Survey } from './validation.ts';
+
+/** Looks at bytes that `layout` cannot read, and names what happened to them if that can be told. */
+type Suspect = (bytes: Buffer, layout: Layout) => string | undefined;
+
+/** Guesses that copy the input are made only up to this size. */
+const MAX_REPAIR_BYTES = 16 * 1024 * 1024;
+const TEXT_SAMPLE_BYTES = 4096;
+
+/** What probably happened to the bytes, and what to do about it. Undefined when nothing but the damage can be told. */
+export function likelyCause(survey: Survey, schema: TypeSource | undefined): string | undefined {
+  const bytes = bufferView(survey.bytes);
+  const { layout, damage } = survey;
+  if (damage?.problem === 'nesting') return undefined;
+  for (const suspect of SUSPECTS) {
+    const cause = suspect(bytes, layout);
+    if (cause) return cause;
+  }
+  const isWellFormed = !new Survey(UNTYPED, bytes).damage;
+  const others = isWellFormed && schema ? betterTypes(survey, schema) : undefined;
+  if (others) return `probably the wrong type; ${others}`;
+  if (damage?.problem === 'utf8') {
+    return 'a string field holds text in another encoding, or binary data; `tfwire inspect` shows the bytes';
+  }
+  if (!damage || damage.problem === 'unknown') return undefined;
+  const cut = 'the input seems to be cut short; check that all of it was copied or written';
+  if (layout === UNTYPED) return isCut(damage, bytes) ? cut : 'the bytes are damaged here, or are no protobuf message';
+  if (isCut(damage, bytes) && survey.unknownFields <= survey.fields) return cut;
+  const what = isCut(damage, bytes) ? 'cut short' : 'damaged';
+  return `the bytes are ${what}, or are of another type than ${layout.shortName}; \`tfwire inspect\` shows what is there`;
+}
+
+function betterTypes({ bytes, layout, fields }: Survey, schema: TypeSource): string | undefined {
+  // A type must know more of the fields to count: any that merely has bytes where this one has text would fit too.
+  const isBetter = (fit: Fit) =>
+    fit.type !== layout &&
+    fit.unknownFields + fit.oddities === 0 &&
+    (fit.fields > fields || bytes.length > FIT_SAMPLE_BYTES);
+  const best = rankTypes(allLayouts(schema), bytes).filter((fit) => fit.rank === 1);
+  if (best.length === 0 || !best.every(isBetter)) return undefined;
+  const names = best.slice(0, 3).map(({ type }) => type.name);
+  return `these bytes fit ${names.join(', ')}${best.length > 3 ? ` and ${best.length - 3} more that \`tfwire inspect\` lists` : ''}`;
+}
+
+/** Whether `layout` reads all of `bytes` and knows most of what it finds. */
+function reads(layout: Layout, bytes: Uint8Array): boolean {
+  const { damage, fields, unknownFields } = new Survey(layout, bytes);
+  return !damage && (layout === UNTYPED || unknownFields === 0 || unknownFields < fields);
+}
+
+const strayNewline: Suspect = (bytes, layout) => {
+  let end = bytes.length;
+  for (let tries = 0; tries < 8 && (bytes[end - 1] === 0x0a || bytes[end - 1] === 0x0d); tries++) {
+    if (!reads(layout, bytes.subarray(0, --end))) continue;
+    return `a stray newline follows, as echo or an editor adds; drop the last ${end === bytes.length - 1 ? 'byte' : `${bytes.length - end} bytes`}`;
+  }
+  return undefined;
+};
+
+const padding: Suspect = (bytes, layout) => {
+  const { damage } = new Survey(layout, bytes);
+  if (damage?.problem !== 'number-zero' || damage.trail.length > 1 || damage.intact === 0) return undefined;
+  if (bytes.subarray(damage.intact).some((byte) => byte !== 0)) return undefined;
+  return `only zero bytes follow the message, as in a padded buffer; keep the first ${damage.intact}`;
+};
+
+const SIGNATURES: readonly (readonly [hex: string, cause: string])[] = [
+  ['1f8b08', 'this is gzip data; unpack it first, or for records use --framing tfrecord'],
+  ['934e554d5059', 'this is a .npy file; read it with `tfwire tensor show`'],
+  ['504b0304', 'this is a zip archive; unpack it first'],
+  ['89484446', 'this is an HDF5 file, which holds no protobuf message'],
+  ['fffe', 'this is UTF-16 text, as PowerShell makes of whatever `>` redirects; write the bytes with -o instead'],
+  ['efbbbf', 'this opens with a byte order mark, so it was saved as text, which damages binary data'],
+];
+
+const otherFormat: Suspect = (bytes) => SIGNATURES.find(([hex]) => bytes.toString('hex', 0, 8).startsWith(hex))?.[1];
+
+const frameHeader: Suspect = (bytes, layout) => {
+  const framed = (start: number, length: number) =>
+    length > 0 && start + length <= bytes.length && reads(layout, bytes.subarray(start, start + length));
+  if (bytes.length >= 12 && bytes.readUInt32LE(4) === 0 && framed(12, bytes.readUInt32LE(0))) {
+    return 'the first 12 bytes look like a TFRecord frame header; use --framing tfrecord';
+  }
+  // No message opens with a 0 or a 1, so a plausible length is evidence enough, even of a frame that was cut.
+  if (bytes.length >= 5 && bytes[0]! <= 1 && bytes.readUInt32BE(1) <= Math.max(bytes.length, 0xffff)) {
+    return 'the first 5 bytes look like a gRPC frame header; use --framing grpc';
+  }
+  const cursor = new Cursor(bytes);
+  const length = cursor.varint();
+  if (!framed(cursor.pos, length)) return undefined;
+  return `the input opens with the length of the message after it (${length}), a frame header; use --framing delimited`;
+};
+
+const textInstead: Suspect = (bytes, layout) => {
+  const text = bytes.toString('utf8', 0, TEXT_SAMPLE_BYTES);
+  // The sample may end in the middle of a character.
+  if (/[^\P{Cc}\t\r\n]|\ufffd(?!$)/u.test(text)) return undefined;
+  const encode = `\`tfwire encode ${layout === UNTYPED ? 'TYPE' : layout.shortName}\``;
+  if (/^\s*\{\s*["}]/.test(text)) return `this is JSON, where binary was wanted; ${encode} turns it into bytes`;
+  if (/^\s*(#.*\n\s*)*[a-zA-Z_]\w*\s*[:{]/.test(text)) {
+    return `this is text format, where binary was wanted; ${encode} turns it into bytes`;
+  }
+  // A message of nothing but strings is text too, but it opens with a tag such as a newline.
+  if (text.length < 4 || /^\s/.test(text)) return undefined;
+  return 'this is text, where binary was wanted; give only the part that spells out bytes, or say how with --from hex, base64, escaped or decimal';
+};
+
+const handledAsText: Suspect = (bytes, layout) => {
+  if (bytes.length > MAX_REPAIR_BYTES) return undefined;
+  const advice = 'copy it again in binary mode, or as base64';
+  if (
+    bytes.includes('\r\n') &&
+    reads(layout, Buffer.from(bytes.toString('latin1').replaceAll('\r\n', '\n'), 'latin1'))
+  ) {
+    return `every newline byte was turned into CRLF, as a text-mode copy does; ${advice}`;
+  }
+  if (!isUtf8(bytes)) return undefined;
+  const text = bytes.toString();
+  if (text.includes('\ufffd'))
+    return `it was decoded as UTF-8 text, which replaced some bytes with ef bf bd; ${advice}`;
+  if (text.length === bytes.length || !reads(layout, Buffer.from(text, 'latin1'))) return undefined;
+  return 'each byte was written as a UTF-8 character; undo that with `iconv -f utf-8 -t latin1`';
+};
+
+const SUSPECTS: readonly Suspect[] = [strayNewline, otherFormat, frameHeader, textInstead, padding, handledAsText];

@@ -1,0 +1,259 @@
+import { Cursor, GroupIndex, MAX_VARINT_BYTES, Wire } from '../../base/cursor.ts';
+import { MAX_NESTING } from '../../base/limits.ts';
+import { Kind, type Layout, type Slot, UNTYPED } from '../../schema/message-type.ts';
+import { hasUnlisted } from './arrange.ts';
+import { type Damage, isCut, type Problem, type Step } from './damage.ts';
+import { isUtf8Between } from './utf8.ts';
+
+interface SurveyRules {
+  /** How many levels may lie below this message. */
+  readonly levels?: number | undefined;
+  /** Counts the first unknown field as damage, which is how its place is found. */
+  readonly refuseUnknown?: boolean;
+  /** Wants UTF-8 in proto2 strings too. */
+  readonly refuseNonUtf8?: boolean;
+  /** Allows ten bytes for a tag or a length, as protoc does when it guesses whether unknown bytes are a message. */
+  readonly longHeaders?: boolean;
+  /** Surveys only the value that this cursor has just read from the same bytes, which is cheaper than a view of it. */
+  readonly only?: Cursor;
+}
+
+const MAX_HEADER_BYTES = 5;
+const UNKNOWN_INDEX = 2 ** 30;
+const FAILED = -1;
+
+/**
+ * The first pass over a message. It finds any damage before a byte is printed, so that the walker need check nothing,
+ * and it notes which messages cannot be printed in the order they came. It never throws: guessing is a common use.
+ */
+export class Survey {
+  readonly cursor: Cursor;
+  damage: Damage | undefined = undefined;
+  fields = 0;
+  unknownFields = 0;
+  /** Messages with fields out of order, or with a value that is overwritten, merged into or dropped. */
+  irregularMessages = 0;
+  hasWellKnown = false;
+  /** A bit for each offset, set where an irregular message starts. */
+  private irregular: Uint8Array | undefined = undefined;
+
+  constructor(
+    readonly layout: Layout,
+    readonly bytes: Uint8Array,
+    private readonly rules: SurveyRules = {},
+  ) {
+    const { only } = rules;
+    this.cursor = new Cursor(bytes, undefined, only?.view);
+    this.message(layout, only?.start ?? 0, only?.end ?? bytes.length, rules.levels ?? MAX_NESTING, 0);
+  }
+
+  isIrregular(start: number): boolean {
+    return this.irregular !== undefined && (this.irregular[start >>> 3]! & (1 << (start & 7))) !== 0;
+  }
+
+  /** Whether the message whose contents begin at `start` is one that the damage lies in. */
+  isCutAt(start: number): boolean {
+    const { damage } = this;
+    return damage !== undefined && startsAt(damage.trail, start);
+  }
+
+  /** Returns where the contents end, which for a group is at `endTag`, or FAILED. */
+  private message(layout: Layout, start: number, end: number, levels: number, endTag: number): number {
+    const { cursor, bytes } = this;
+    let lastIndex = -1;
+    let oneofs = 0;
+    if (layout.isWellKnown) this.hasWellKnown = true;
+    for (let pos = start; pos < end; ) {
+      const at = pos;
+      let tag = bytes[pos++]!;
+      if (tag >= 0x80) {
+        tag = this.longTag(at, end);
+        pos = cursor.pos;
+        if (this.damage) return this.unwind(layout, start, at);
+      }
+      const slot = layout.find(tag);
+      if (slot === undefined) {
+        cursor.pos = pos;
+        if (tag === endTag && endTag !== 0) return at;
+        lastIndex = UNKNOWN_INDEX;
+        if (layout.isMapEntry) this.markIrregular(start);
+        const isSound = this.unknown(tag, at, end, levels) && (layout.isMapEntry || this.countUnknown(at, end));
+        if (!isSound) return this.unwind(layout, start, at);
+        pos = cursor.pos;
+        continue;
+      }
+      const { index, oneof } = slot;
+      if (index <= lastIndex && (index < lastIndex || !slot.repeated)) this.markIrregular(start);
+      lastIndex = index;
+      if (oneof >= 0) {
+        // Oneofs 32 apart share a bit, which at worst sends a regular message the slower way.
+        if (oneofs & (1 << oneof)) this.markIrregular(start);
+        oneofs |= 1 << oneof;
+      }
+      this.fields++;
+
+      // Most values are a one-byte varint, or have a one-byte length.
+      const first = pos < end ? bytes[pos]! : 0x80;
+      if (first < 0x80 && (tag & 7) === Wire.Varint) pos++;
+      else if (first < 0x80 && (tag & 7) === Wire.Length && first < end - pos) {
+        if (!this.payload(slot, at, pos + 1, pos + 1 + first, levels)) return this.unwind(layout, start, at);
+        pos += 1 + first;
+      } else {
+        cursor.pos = pos;
+        if (!this.value(slot, tag, at, end, levels)) return this.unwind(layout, start, at);
+        pos = cursor.pos;
+      }
+      if (slot.closed && !this.closedEnum(layout, slot, start, at, end)) return this.unwind(layout, start, at);
+    }
+    if (endTag === 0) return end;
+    this.fail('group-open', end, end);
+    return this.unwind(layout, start, end);
+  }
+
+  private longTag(at: number, end: number): number {
+    const { cursor } = this;
+    cursor.pos = at;
+    const tag = cursor.varint();
+    if (cursor.pos > end) this.fail('tag-cut', at, end);
+    else if (this.isOverlong(at)) this.fail('tag-long', at, end);
+    return tag;
+  }
+
+  private value(slot: Slot, tag: number, at: number, end: number, levels: number): boolean {
+    const { cursor } = this;
+    const wire = tag & 7;
+    if (wire === Wire.StartGroup) return this.group(slot.child!, tag, at, end, levels);
+    if (wire !== Wire.Length) return this.number(wire, at, end);
+    const length = this.length(at, end);
+    if (length === FAILED) return false;
+    const start = cursor.pos;
+    if (length > end - start) return this.cutPayload(slot, at, end, levels);
+    if (!this.payload(slot, at, start, start + length, levels)) return false;
+    cursor.pos = start + length;
+    return true;
+  }
+
+  private payload(slot: Slot, at: number, start: number, end: number, levels: number): boolean {
+    if (slot.child !== undefined) {
+      return levels === 0 ? this.fail('nesting', at, end) : this.message(slot.child, start, end, levels - 1, 0) >= 0;
+    }
+    if (slot.kind < Kind.String) return this.packed(slot.wire, start, end);
+    const wantsUtf8 = slot.mustBeUtf8 || (slot.kind === Kind.String && this.rules.refuseNonUtf8 === true);
+    return !wantsUtf8 || isUtf8Between(this.cursor, start, end) || this.fail('utf8', at, end);
+  }
+
+  /** Where the input itself ends early, looks inside for the field that was cut, and keeps what comes before it. */
+  private cutPayload(slot: Slot, at: number, end: number, levels: number): false {
+    if (end < this.bytes.length || slot.kind === Kind.String || slot.kind === Kind.Bytes) {
+      return this.fail('payload-cut', at, end);
+    }
+    const start = this.cursor.pos;
+    if (this.payload(slot, at, start, end, levels)) {
+      this.fail('payload-cut', end, end);
+      if (slot.child) this.unwind(slot.child, start, end);
+      return false;
+    }
+    const inner = this.damage!;
+    if (inner.problem === 'packed-cut' && inner.trail.length === 0) return this.fail('payload-cut', inner.intact, end);
+    return isCut(inner, this.bytes) ? false : this.fail('payload-cut', at, end);
+  }
+
+  private packed(wire: Wire, start: number, end: number): boolean {
+    if (wire !== Wire.Varint) {
+      const left = (end - start) % (wire === Wire.Fixed64 ? 8 : 4);
+      return left === 0 || this.fail('packed-cut', end - left, end);
+    }
+    const { bytes } = this;
+    for (let element = start; element < end; ) {
+      // Looking back from as far as one number may reach skips most bytes.
+      let next = Math.min(end, element + MAX_VARINT_BYTES);
+      while (next > element && bytes[next - 1]! >= 0x80) next--;
+      if (next === element)
+        return this.fail(end - element < MAX_VARINT_BYTES ? 'packed-cut' : 'varint-long', element, end);
+      element = next;
+    }
+    return true;
+  }
+
+  private unknown(tag: number, at: number, end: number, levels: number): boolean {
+    const wire = tag & 7;
+    if (tag >>> 3 === 0) return this.fail('number-zero', at, end);
+    if (wire > Wire.Fixed32) return this.fail('wire-type', at, end);
+    if (wire === Wire.EndGroup) return this.fail('group-end', at, end);
+    if (wire === Wire.StartGroup) return this.group(UNTYPED, tag, at, end, levels);
+    if (wire !== Wire.Length) return this.number(wire, at, end);
+    const length = this.length(at, end);
+    if (length === FAILED) return false;
+    if (length > end - this.cursor.pos) return this.fail('payload-cut', at, end);
+    this.cursor.pos += length;
+    return true;
+  }
+
+  private countUnknown(at: number, end: number): boolean {
+    this.unknownFields++;
+    return !this.rules.refuseUnknown || this.fail('unknown', at, end);
+  }
+
+  /** A number that a closed enum does not list is an unknown field, and in a map it takes its entry along. */
+  private closedEnum(layout: Layout, slot: Slot, start: number, at: number, end: number): boolean {
+    if (layout.isMapEntry || !hasUnlisted(this.cursor, slot, at)) return true;
+    this.markIrregular(start);
+    return this.countUnknown(at, end);
+  }
+
+  private group(layout: Layout, tag: number, at: number, end: number, levels: number): boolean {
+    if (levels === 0) return this.fail('nesting', at, end);
+    const { cursor } = this;
+    cursor.groups ??= new GroupIndex();
+    const group = cursor.groups.open(cursor.pos);
+    const contentsEnd = this.message(layout, cursor.pos, end, levels - 1, tag + 1);
+    cursor.groups.close(group, contentsEnd);
+    return contentsEnd !== FAILED;
+  }
+
+  private number(wire: Wire, at: number, end: number): boolean {
+    const { cursor } = this;
+    const start = cursor.pos;
+    if (wire === Wire.Varint) cursor.varint();
+    else cursor.pos += wire === Wire.Fixed64 ? 8 : 4;
+    if (cursor.pos - start > MAX_VARINT_BYTES) return this.fail('varint-long', at, end);
+    return cursor.pos <= end || this.fail('value-cut', at, end);
+  }
+
+  private length(at: number, end: number): number {
+    const { cursor } = this;
+    const start = cursor.pos;
+    const length = cursor.varint();
+    if (cursor.pos > end) this.fail('value-cut', at, end);
+    else if (length < 0 || this.isOverlong(start)) this.fail('length-long', at, end);
+    else return length;
+    return FAILED;
+  }
+
+  /** Whether the tag or length just read from `start` has more than 32 bits. */
+  private isOverlong(start: number): boolean {
+    const { pos, high } = this.cursor;
+    return this.rules.longHeaders ? pos - start > MAX_VARINT_BYTES : pos - start > MAX_HEADER_BYTES || high !== 0;
+  }
+
+  private markIrregular(start: number): void {
+    if (this.isIrregular(start)) return;
+    this.irregularMessages++;
+    this.irregular ??= new Uint8Array((this.bytes.length >>> 3) + 1);
+    this.irregular[start >>> 3]! |= 1 << (start & 7);
+  }
+
+  private unwind(layout: Layout, start: number, at: number): typeof FAILED {
+    this.damage!.trail.push({ layout, start, at });
+    return FAILED;
+  }
+
+  private fail(problem: Problem, intact: number, end: number): false {
+    this.damage = { problem, intact, end, trail: [] };
+    return false;
+  }
+}
+
+function startsAt(trail: readonly Step[], start: number): boolean {
+  return trail.some((step) => step.start === start);
+}

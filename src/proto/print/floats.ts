@@ -1,0 +1,102 @@
+// protoc prints a float as C's %.6g, or %.9g when that does not read back the same; a double as %.15g, or else %.17g.
+// Digits come from double arithmetic wherever that is provably right, and from `toExponential` elsewhere.
+import { decimalExponent, placePoint, powerOfTen, writeDigits, writeExponent } from '../../base/digits.ts';
+import type { Out } from '../../base/out.ts';
+import { type Digits, float64Digits, roundToDigits, writeGeneral } from '../../tensor/core/float-text.ts';
+import { EXACT_POWER, lostFromPower, productError } from './rounding-error.ts';
+
+const MINUS = 0x2d;
+
+const LEAST_NORMAL_FLOAT = 2 ** -126;
+const LEAST_NORMAL_DOUBLE = 2 ** -1022;
+/** Beyond this, or its inverse, the halves of a product could overflow or vanish. */
+const LARGEST_SCALED = 1e270;
+/** Far above the error of the arithmetic here, as a share of the last digit. */
+const TOO_CLOSE = 1e-6;
+
+export function writeFloat(out: Out, value: number): void {
+  if (!writeSign(out, value)) return;
+  const size = Math.abs(value);
+  const exponent = decimalExponent(size);
+  const start = out.pos;
+  const short = Math.round(size * powerOfTen(5 - exponent));
+  // protoc's check fails on any subnormal, because strtof reports those as out of range.
+  const isShort = size >= LEAST_NORMAL_FLOAT && Math.fround(scale(short, exponent - 5)) === size;
+  const precision = isShort ? 6 : 9;
+  const scaled = size * powerOfTen(precision - 1 - exponent);
+  const digits = Math.floor(scaled + 0.5);
+  if (Math.abs(scaled - digits) > 0.5 - TOO_CLOSE || digits >= powerOfTen(precision)) {
+    writeLikeC(out, roundToDigits(size, precision), precision);
+    return;
+  }
+  out.pos++;
+  writeDigits(out, digits, precision);
+  layOut(out, start, exponent, precision);
+}
+
+export function writeDouble(out: Out, value: number): void {
+  if (!writeSign(out, value)) return;
+  const size = Math.abs(value);
+  if (size > 1 / LARGEST_SCALED && size < LARGEST_SCALED && writeScaled(out, size)) return;
+  const shortest = float64Digits(size);
+  const precision = shortest.count > 15 ? 17 : 15;
+  const isAsRounded = shortest.count <= 15 && size >= LEAST_NORMAL_DOUBLE;
+  writeLikeC(out, isAsRounded ? shortest : roundToDigits(size, precision), precision);
+}
+
+/** Scales a double to 17 whole digits, in twice a double's precision. Writes nothing if the call is too close. */
+function writeScaled(out: Out, size: number): boolean {
+  const exponent = decimalExponent(size);
+  const factor = powerOfTen(16 - exponent);
+  const lost = lostFromPower(16 - exponent);
+  const product = size * factor;
+  const error = productError(size, factor, product) + size * lost;
+  const upper = Math.floor(product * 1e-8);
+  const lower = product - upper * 1e8;
+
+  let rounded = Math.floor((lower + error) * 0.01 + 0.5) * 100;
+  // Adding the step to 15 digits rounds just as reading them back would.
+  const step = (rounded - lower - error) * powerOfTen(exponent - 16);
+  const isShort = size + step * (1 + TOO_CLOSE) === size;
+  if (!isShort) {
+    const nearest = Math.floor(error + 0.5);
+    if (size + step * (1 - TOO_CLOSE) === size) return false;
+    if (lost !== 0 && Math.abs(nearest - error) > 0.5 - TOO_CLOSE) return false;
+    // The product is above 2^53 and so even, which makes rounding its error to even the rounding of the whole.
+    rounded = lower + (nearest - error === 0.5 ? nearest - (nearest & 1) : nearest);
+  }
+  const carry = rounded < 0 ? -1 : rounded >= 1e8 ? 1 : 0;
+  const start = out.pos++;
+  writeDigits(out, upper + carry, 9);
+  writeDigits(out, rounded - carry * 1e8, 8);
+  layOut(out, start, exponent, isShort ? 15 : 17);
+  return true;
+}
+
+/** Writes the sign, or all of a value that has no digits to work out. Returns whether digits are still to come. */
+function writeSign(out: Out, value: number): boolean {
+  if (value !== 0 && Number.isFinite(value)) {
+    if (value < 0) out.byte(MINUS);
+    return true;
+  }
+  if (value === 0) out.text(Object.is(value, 0) ? '0' : '-0');
+  else out.text(Number.isNaN(value) ? 'nan' : value > 0 ? 'inf' : '-inf');
+  return false;
+}
+
+/** The double nearest to `digits` times a power of ten. */
+function scale(digits: number, exponent: number): number {
+  if (Math.abs(exponent) > EXACT_POWER) return Number(`${digits}e${exponent}`);
+  return exponent < 0 ? digits / powerOfTen(-exponent) : digits * powerOfTen(exponent);
+}
+
+function writeLikeC(out: Out, digits: Digits, precision: number): void {
+  writeGeneral(out, digits, -4, precision, 2);
+}
+
+/** Turns the digits just written, which follow one spare byte at `start`, into the form that %g gives them. */
+function layOut(out: Out, start: number, exponent: number, precision: number): void {
+  const isScientific = exponent < -4 || exponent >= precision;
+  placePoint(out, start, isScientific ? 1 : exponent + 1);
+  if (isScientific) writeExponent(out, exponent, 2);
+}

@@ -1,0 +1,27 @@
+import type { Cursor } from '../../base/cursor.ts';
+import type { Out } from '../../base/out.ts';
+import { Kind, type Slot } from '../../schema/message-type.ts';
+import { writeFloat32 } from '../../tensor/core/float-text.ts';
+import { writeScalar } from './scalars.ts';
+import { writeBase64, writeJsonString } from './strings.ts';
+
+const QUOTE = 0x22;
+
+/** Writes one value as ProtoJSON spells it. */
+export function writeJsonScalar(out: Out, slot: Slot, value: Cursor): void {
+  const { kind } = slot;
+  if (kind === Kind.String) writeJsonString(out, value);
+  else if (kind === Kind.Float || kind === Kind.Double) {
+    const number = kind === Kind.Float ? value.float() : value.double();
+    if (!Number.isFinite(number)) out.text(`"${number}"`);
+    else if (kind === Kind.Float) writeFloat32(out, number);
+    else out.text(Object.is(number, -0) ? '-0' : String(number));
+  } else if (kind === Kind.Enum && slot.typeName === 'google.protobuf.NullValue') out.text('null');
+  else if (kind === Kind.Bool || (kind < Kind.Int64 && !slot.enumNames?.has(value.low))) writeScalar(out, slot, value);
+  else {
+    out.byte(QUOTE);
+    if (kind === Kind.Bytes) writeBase64(out, value);
+    else writeScalar(out, slot, value);
+    out.byte(QUOTE);
+  }
+}

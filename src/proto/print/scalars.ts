@@ -1,0 +1,36 @@
+import type { Cursor } from '../../base/cursor.ts';
+import { type Out, spell } from '../../base/out.ts';
+import type { Paint, Palette } from '../../base/palette.ts';
+import { Kind, type Slot } from '../../schema/message-type.ts';
+import { writeDouble, writeFloat } from './floats.ts';
+import { writeInteger } from './integers.ts';
+import { writeEscaped } from './strings.ts';
+
+/** Writes one value as text format spells it. */
+export function writeScalar(out: Out, slot: Slot, value: Cursor): void {
+  const { kind } = slot;
+  if (kind >= Kind.String) writeEscaped(out, value, value.start, value.end);
+  else if (kind === Kind.Float) writeFloat(out, value.float());
+  else if (kind === Kind.Double) writeDouble(out, value.double());
+  else if (kind === Kind.Bool) out.text((value.low | value.high) === 0 ? 'false' : 'true');
+  else {
+    const name = slot.enumNames?.get(value.low);
+    if (name === undefined) writeInteger(out, kind, value);
+    else out.text(name);
+  }
+}
+
+/** A number, a bool or an enum value as a string. */
+export function spellScalar(slot: Slot, value: Cursor): string {
+  return spell((out) => writeScalar(out, slot, value));
+}
+
+export function paintFor(palette: Palette, kind: Kind): Paint {
+  if (kind === Kind.String || kind === Kind.Bytes) return palette.string;
+  return kind === Kind.Enum || kind === Kind.Bool ? palette.constant : palette.number;
+}
+
+/** What `paint` puts before and after a text, for values that go into the buffer without ever being a string. */
+export function codesOf(paint: Paint): [before: string, after: string] {
+  return paint('\0').split('\0') as [string, string];
+}

@@ -1,0 +1,172 @@
+import type protobuf from 'protobufjs/light.js';
+import { Wire } from '../base/cursor.ts';
+import type { Catalogue } from './facts.ts';
+
+/** What a field holds, as far as reading and printing tell types apart. */
+export enum Kind {
+  Int32,
+  Uint32,
+  Sint32,
+  Enum,
+  Float,
+  Int64,
+  Uint64,
+  Sint64,
+  Bool,
+  Double,
+  String,
+  Bytes,
+  Message,
+}
+
+/** One field, with everything the inner loops ask about worked out in advance. */
+export interface Slot {
+  /** Unique in the process, so that a printer can keep a table of its own by slot. */
+  readonly id: number;
+  /** Position among its message's fields, which are in order of number. */
+  readonly index: number;
+  readonly number: number;
+  /** As in the .proto file. An extension goes by its full name in brackets. */
+  readonly name: string;
+  /** Differs from `name` for a group, which text format calls by its type. */
+  readonly textName: string;
+  readonly jsonName: string;
+  /** Such as `tensorflow.Event.wall_time`. */
+  readonly fullName: string;
+  /** Such as `int64` or `tensorflow.Event`. */
+  readonly typeName: string;
+  readonly kind: Kind;
+  /** The wire type of one value. A list of numbers may also come packed. */
+  readonly wire: Wire;
+  readonly repeated: boolean;
+  readonly required: boolean;
+  /** Whether a zero value is the same as none. */
+  readonly implicit: boolean;
+  /** Which of its message's oneofs it belongs to, or -1. */
+  readonly oneof: number;
+  /** Set for a message, a group, or the entries of a map. */
+  readonly child: Layout | undefined;
+  readonly isMap: boolean;
+  readonly enumNames: ReadonlyMap<number, string> | undefined;
+  /** Holds a closed enum, itself or as a map's values. Such an enum makes an unknown field of a number it lacks. */
+  readonly closed: boolean;
+  readonly mustBeUtf8: boolean;
+}
+
+/** Tags below this are looked up in an array. */
+const DENSE_TAGS = 4096;
+
+const UNWRAPPED = /^google\.protobuf\.(Struct|(List|Double|Float|U?Int(32|64)|Bool|String|Bytes)?Value)$/;
+
+/** A message type, or the entry of a map, arranged for reading by tag. Its fields are worked out on first use. */
+export class Layout {
+  /** Stands for a message of this type that is no field of another. Its number is 0. */
+  readonly root: Slot;
+  /** Whether it is one of the `google.protobuf` types, some of which have a JSON form of their own. */
+  readonly isWellKnown: boolean;
+  /** Whether JSON writes it as the value of its one field. */
+  isUnwrapped: boolean;
+  /** Whether an absent field matters: it is required, or it is the key or value of a map entry. */
+  expectsFields: boolean;
+  private declared: protobuf.Type | undefined = undefined;
+  private short: string | undefined = undefined;
+  private built: readonly Slot[] | undefined = undefined;
+  private readonly dense: (Slot | undefined)[] = [];
+  private sparse: Map<number, Slot> | undefined = undefined;
+
+  constructor(
+    readonly name: string,
+    private readonly createSlots: () => readonly Slot[],
+    readonly isMapEntry = false,
+    private readonly catalogue?: Catalogue,
+  ) {
+    this.isWellKnown = name.startsWith('google.protobuf.');
+    this.isUnwrapped = this.isWellKnown && UNWRAPPED.test(name);
+    this.expectsFields = isMapEntry;
+    this.root = createSlot({ typeName: name, child: this });
+  }
+
+  /** Undefined for the entry of a map, and for a message of no known type. */
+  get type(): protobuf.Type | undefined {
+    this.declared ??= this.catalogue?.declaration(this.name) as protobuf.Type | undefined;
+    return this.declared;
+  }
+
+  /** The name without its package. */
+  get shortName(): string {
+    this.short ??= this.name.replace(/^([a-z][^.]*\.)+/, '');
+    return this.short;
+  }
+
+  /** In order of number. */
+  get slots(): readonly Slot[] {
+    return this.built ?? this.build();
+  }
+
+  /** The field that a tag belongs to. A known number with the wrong wire type is an unknown field. */
+  find(tag: number): Slot | undefined {
+    return tag >= 0 && tag < this.dense.length ? this.dense[tag] : this.findRarer(tag);
+  }
+
+  private findRarer(tag: number): Slot | undefined {
+    if (this.built) return this.sparse?.get(tag);
+    this.build();
+    return this.find(tag);
+  }
+
+  private build(): readonly Slot[] {
+    this.built = this.createSlots();
+    for (const slot of this.built) {
+      this.index((slot.number << 3) | slot.wire, slot);
+      if (slot.repeated && slot.kind < Kind.String) this.index((slot.number << 3) | Wire.Length, slot);
+    }
+    return this.built;
+  }
+
+  private index(tag: number, slot: Slot): void {
+    if (tag < 0 || tag >= DENSE_TAGS) {
+      this.sparse ??= new Map();
+      this.sparse.set(tag, slot);
+      return;
+    }
+    while (this.dense.length <= tag) this.dense.push(undefined);
+    this.dense[tag] = slot;
+  }
+}
+
+let slotCount = 0;
+
+/** A message of no known type, in which every field is unknown. */
+export const UNTYPED = new Layout('message', () => []);
+
+/** A message that has no field but `slot`, for printing that field by itself. */
+export function layoutAround(slot: Slot): Layout {
+  const layout = new Layout(slot.fullName, () => [createSlot({ ...slot, index: 0 })]);
+  layout.isUnwrapped = true;
+  return layout;
+}
+
+/** Every slot is made here, so that all have one shape and the inner loops stay monomorphic. */
+export function createSlot(given: Partial<Slot>): Slot {
+  return {
+    id: slotCount++,
+    index: given.index ?? 0,
+    number: given.number ?? 0,
+    name: given.name ?? '',
+    textName: given.textName ?? '',
+    jsonName: given.jsonName ?? '',
+    fullName: given.fullName ?? '',
+    typeName: given.typeName ?? '',
+    kind: given.kind ?? Kind.Message,
+    wire: given.wire ?? Wire.Length,
+    repeated: given.repeated ?? false,
+    required: given.required ?? false,
+    implicit: given.implicit ?? false,
+    oneof: given.oneof ?? -1,
+    child: given.child,
+    isMap: given.isMap ?? false,
+    enumNames: given.enumNames,
+    closed: given.closed ?? false,
+    mustBeUtf8: given.mustBeUtf8 ?? false,
+  };
+}

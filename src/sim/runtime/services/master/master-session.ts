@@ -1,0 +1,135 @@
+import type Long from 'long';
+import { formatCount } from '../../../../base/text.ts';
+import type { Call } from '../../../../rpc/services.ts';
+import { Code, RpcError, toStatus } from '../../../../rpc/status.ts';
+import type { Init } from '../../../../schema/codec.ts';
+import type {
+  CallableOptions,
+  GraphDef,
+  NodeDef,
+  RunOptions,
+  TensorProto,
+} from '../../../../schema/generated/messages.ts';
+import { exhausted, invalid } from '../../errors.ts';
+import { execute } from '../../graph/execution.ts';
+import { FunctionLibrary } from '../../graph/functions.ts';
+import { indexNodes, makePlan, type Plan, parseTensorName } from '../../graph/plan.ts';
+import { MAX_GRAPHS } from '../../limits.ts';
+import { readTensor } from '../../state/memory.ts';
+import { Recent } from '../../state/recent.ts';
+import { stepKey } from '../../state/rendezvous.ts';
+import type { Session } from '../../state/session.ts';
+import type { ClusterLink } from './cluster-link.ts';
+
+/** What a step is given, gives back and runs for its effects. */
+export interface Signature {
+  readonly feed: readonly string[];
+  readonly fetch: readonly string[];
+  readonly target: readonly string[];
+}
+
+interface Callable {
+  readonly plan: Plan;
+  readonly feedCount: number;
+  readonly options: RunOptions | null;
+}
+
+/** A v1.Session: a graph that grows, and steps that each run part of it. */
+export class MasterSession {
+  private readonly nodes = new Map<string, NodeDef>();
+  private readonly library = new FunctionLibrary();
+  private readonly plans = new Recent<string, Plan>(64);
+  private readonly callables = new Map<string, Callable>();
+  private callablesMade = 0;
+  private stepsRun = 0;
+  private version = 0;
+
+  /** `timeoutMs` is for steps that set none, and 0 waits for ever. */
+  constructor(
+    readonly session: Session,
+    readonly link: ClusterLink,
+    private readonly timeoutMs: number,
+  ) {}
+
+  /** Ops are checked only when a step needs them, so that a graph may also hold some that the simulator lacks. */
+  addGraph(graph: GraphDef | null): void {
+    const added = indexNodes(graph?.node ?? [], this.nodes);
+    this.library.addAll(graph?.library);
+    for (const [name, node] of added) this.nodes.set(name, node);
+  }
+
+  /** Gives the new version. */
+  extend(graph: GraphDef | null, expected: Long): number {
+    if (expected.notEquals(this.version)) {
+      throw new RpcError(Code.ABORTED, `Current version is ${this.version} but caller expected ${expected}.`);
+    }
+    this.addGraph(graph);
+    return ++this.version;
+  }
+
+  /** Nodes never change once added, so a plan stays good as the graph grows. */
+  prepare({ feed, fetch, target }: Signature, options: RunOptions | null): Callable {
+    if (fetch.length + target.length === 0) throw invalid('Must specify at least one target to fetch or execute.');
+    const key = JSON.stringify([feed, fetch, target]);
+    let plan = this.plans.get(key);
+    if (!plan) {
+      const unknown = feed.find((name) => !this.nodes.has(parseTensorName(name).node));
+      if (unknown !== undefined)
+        throw new RpcError(Code.NOT_FOUND, `FeedInputs: unable to find feed output ${unknown}`);
+      const findOp = (name: string) => this.library.findOp(name);
+      plan = makePlan({ nodes: this.nodes, feeds: feed, fetches: fetch, targets: target, findOp });
+      this.plans.set(key, plan);
+    }
+    return { plan, feedCount: feed.length, options };
+  }
+
+  /** Gives the callable's handle. */
+  makeCallable(options: CallableOptions | null): number {
+    if (!options) throw invalid('MakeCallable needs options that name what to feed, fetch or run.');
+    if (options.tensorConnection.length > 0) {
+      throw new RpcError(Code.UNIMPLEMENTED, 'The simulator does not do tensor_connection.');
+    }
+    if (this.callables.size >= MAX_GRAPHS) throw exhausted(`${formatCount(MAX_GRAPHS)} callables in a session`);
+    this.callables.set(String(this.callablesMade), this.prepare(options, options.runOptions));
+    return this.callablesMade++;
+  }
+
+  callable(handle: Long): Callable {
+    const callable = this.callables.get(handle.toString());
+    if (callable) return callable;
+    throw invalid(`Attempted to run callable after handle was released, or before it was made: ${handle}`);
+  }
+
+  releaseCallable(handle: Long): void {
+    this.callables.delete(handle.toString());
+  }
+
+  /** Gives the fetches. Nodes placed on other tasks run there, one call a node. */
+  async run(callable: Callable, feeds: readonly (TensorProto | null)[], call: Call): Promise<Init<TensorProto>[]> {
+    const { plan, feedCount, options } = callable;
+    if (feeds.length !== feedCount) throw invalid(`Expected ${feedCount} feed tensors, but got ${feeds.length}`);
+    const { session, library } = this;
+    const { clock, rendezvous } = session.host;
+    // An id of the step's own, for any send and receive ops in the graph.
+    const step = stepKey(session.contextId!.add(2 ** 32 * ++this.stepsRun));
+    const timeoutMs = options?.timeoutInMs.toNumber() || this.timeoutMs;
+    let cancelTimeout = () => {};
+    try {
+      return await execute({ session, step, library }, call, async (execution) => {
+        if (timeoutMs > 0) {
+          const expire = () =>
+            execution.abort(new RpcError(Code.DEADLINE_EXCEEDED, `The step took over ${timeoutMs} ms.`));
+          cancelTimeout = clock.after(timeoutMs, expire);
+        }
+        const fetched = await execution.run(plan, feeds.map(readTensor), session.cpu);
+        return fetched.map((tensor) => execution.allowance.write(tensor));
+      });
+    } catch (error) {
+      const { code, message } = toStatus(error);
+      throw new RpcError(code, `From ${session.task}:\n${message}`);
+    } finally {
+      cancelTimeout();
+      rendezvous.cleanup(step);
+    }
+  }
+}

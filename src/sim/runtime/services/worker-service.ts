@@ -1,0 +1,152 @@
+import { formatCount } from '../../../base/text.ts';
+import type { Call, Handlers } from '../../../rpc/services.ts';
+import { Code, RpcError, toStatus } from '../../../rpc/status.ts';
+import type { GraphDef, RunGraphRequest } from '../../../schema/generated/messages.ts';
+import { exhausted, invalid, withErrorInBody } from '../errors.ts';
+import { execute } from '../graph/execution.ts';
+import { FunctionLibrary } from '../graph/functions.ts';
+import { indexNodes, makePlan, type Plan } from '../graph/plan.ts';
+import type { Host } from '../host.ts';
+import { MAX_GRAPHS } from '../limits.ts';
+import { describeDevices } from '../state/devices.ts';
+import { Allowance, readTensor } from '../state/memory.ts';
+import { RequestIds } from '../state/recent.ts';
+import { stepKey } from '../state/rendezvous.ts';
+import { parseKey, type RendezvousKey } from '../state/rendezvous-key.ts';
+import { membershipOf, type Session } from '../state/session.ts';
+import type { Sessions } from '../state/sessions.ts';
+
+/** The graphs registered in one session. A master has already pruned and placed each, so all of its nodes run. */
+class Graphs {
+  readonly byHandle = new Map<string, { readonly plan: Plan; readonly library: FunctionLibrary }>();
+  private registered = 0;
+
+  constructor(readonly session: Session) {}
+
+  register(graph: GraphDef | null): string {
+    if (this.byHandle.size >= MAX_GRAPHS) throw exhausted(`${formatCount(MAX_GRAPHS)} graphs in a session`);
+    const library = new FunctionLibrary().addAll(graph?.library);
+    const nodes = indexNodes(graph?.node ?? []);
+    const findOp = (name: string) => library.findOp(name);
+    const plan = makePlan({ nodes, feeds: [], fetches: [], targets: [...nodes.keys()], findOp });
+    for (const { name, device } of nodes.values()) {
+      if (device === '') throw invalid(`Missing device for node '${name}'.`);
+      this.session.ownDevices.get(device);
+    }
+    const handle = (++this.registered).toString(16).padStart(16, '0');
+    this.byHandle.set(handle, { plan, library });
+    return handle;
+  }
+}
+
+export function workerService(host: Host, sessions: Sessions): Handlers<'tensorflow.WorkerService'> {
+  const { rendezvous, variables } = host;
+  const graphsBySession = new WeakMap<Session, Graphs>();
+  const runIds = new RequestIds();
+  const receiveIds = new RequestIds();
+
+  function graphsOf(request: { sessionHandle: string; createWorkerSessionCalled: boolean }): Graphs {
+    const session = sessions.get(request.createWorkerSessionCalled ? request.sessionHandle : '');
+    const graphs = graphsBySession.get(session) ?? new Graphs(session);
+    graphsBySession.set(session, graphs);
+    return graphs;
+  }
+
+  async function runGraph(request: RunGraphRequest, call: Call) {
+    runIds.track('RunGraph (Worker)', request.requestId);
+    if (request.isPartial) throw new RpcError(Code.UNIMPLEMENTED, 'The simulator does not do partial runs.');
+    const { session, byHandle } = graphsOf(request);
+    const graph = byHandle.get(request.graphHandle);
+    if (!graph) throw new RpcError(Code.ABORTED, `Graph handle is not found: ${request.graphHandle}`);
+    const step = stepKey(request.stepId);
+    try {
+      return await execute({ session, step, library: graph.library }, call, async (execution) => {
+        const wanted = request.recvKey.map((name) => ({ name, key: parseKey(name) }));
+        for (const { name, tensor } of request.send) execution.send(parseKey(name), readTensor(tensor));
+        await execution.run(graph.plan, [], session.cpu);
+        const recv = [];
+        for (const { name, key } of wanted) {
+          recv.push({ name, tensor: execution.allowance.write(await execution.receive(key)) });
+        }
+        return { recv };
+      });
+    } catch (error) {
+      rendezvous.fail(step, toStatus(error));
+      throw error;
+    }
+  }
+
+  /** Sessions rename the worker, so only the device's type and index count. */
+  function checkIncarnation({ source, incarnation }: RendezvousKey): void {
+    const position = { CPU: source.index === 0 ? 0 : -1, TPU: source.index + 1 }[source.type];
+    const current = host.incarnations[position ?? -1];
+    if (!current) throw invalid(`${source.name} unknown device.`);
+    if (current.equals(incarnation)) return;
+    throw new RpcError(
+      Code.ABORTED,
+      `RecvTensor expects a different device incarnation: ${incarnation} vs. ${current}. ` +
+        `Your worker job ("${host.task}") was probably restarted.`,
+    );
+  }
+
+  return {
+    GetStatus: () => ({
+      deviceAttributes: describeDevices(host.task, host.incarnations),
+    }),
+
+    CreateWorkerSession(request) {
+      sessions.create({
+        handle: request.sessionHandle,
+        isolated: request.isolateSessionState,
+        membership: membershipOf(request.serverDef),
+        softPlacement: request.serverDef?.defaultSessionConfig?.allowSoftPlacement,
+        clusterDevices: request.clusterDeviceAttributes,
+        master: request.masterTask ? { task: request.masterTask, incarnation: request.masterIncarnation } : undefined,
+      });
+      return {};
+    },
+
+    DeleteWorkerSession({ sessionHandle }) {
+      sessions.delete(sessionHandle, 'closed');
+      return {};
+    },
+
+    RegisterGraph: (request) => ({ graphHandle: graphsOf(request).register(request.graphDef) }),
+
+    DeregisterGraph(request) {
+      const { graphHandle } = request;
+      if (graphsOf(request).byHandle.delete(graphHandle)) return {};
+      throw new RpcError(
+        Code.ABORTED,
+        `Graph handle is not found: ${graphHandle}. Possibly, this worker just restarted.`,
+      );
+    },
+
+    RunGraph: async (request, call) => ({
+      ...(await withErrorInBody(request.storeErrorsInResponseBody, () => runGraph(request, call))),
+      costGraph: {},
+    }),
+
+    CleanupGraph({ stepId }) {
+      rendezvous.cleanup(stepKey(stepId));
+      return {};
+    },
+
+    CleanupAll({ container }) {
+      variables.clearShared(container);
+      return {};
+    },
+
+    async RecvTensor({ stepId, rendezvousKey, requestId }, { signal }) {
+      receiveIds.track('RecvTensor (GrpcWorker)', requestId);
+      const key = parseKey(rendezvousKey);
+      checkIncarnation(key);
+      const tensor = await rendezvous.receive(stepKey(stepId), key.text, signal);
+      return { tensor: new Allowance().write(tensor), sendStartMicros: Math.floor(1000 * host.clock.now()) };
+    },
+
+    // The first acknowledges a cached response and the second collects RPC timings. The simulator keeps neither.
+    MarkRecvFinished: () => ({}),
+    Logging: () => ({}),
+  };
+}

@@ -1,0 +1,238 @@
+import type Long from 'long';
+import { messageOf } from '../../base/error.ts';
+import { plural } from '../../base/text.ts';
+import { SIMULATOR_PRODUCT } from '../../rpc/identity.ts';
+import type { Call, Handlers } from '../../rpc/services.ts';
+import type { Init } from '../../schema/codec.ts';
+import type { LeaseRequest, WorkerState } from '../../schema/generated/messages.ts';
+import { Conditions } from '../faults/conditions.ts';
+import type { Victim } from '../faults/fault.ts';
+import { Schedule } from '../faults/schedule.ts';
+import type { CoreQueue } from '../outfeed/core-queue.ts';
+import { Outfeed } from '../outfeed/outfeed.ts';
+import { Feeder } from '../produce/feeder.ts';
+import { Runtime } from '../runtime/runtime.ts';
+import type { WorkerPlan } from '../scenario/plan.ts';
+import type { CallLog } from '../server/call-log.ts';
+import type { Arrival } from '../server/dispatcher.ts';
+import type { Port } from '../server/port.ts';
+import { RpcServer } from '../server/rpc-server.ts';
+import { Alarm } from './alarm.ts';
+import type { Clock } from './clock.ts';
+import { EXIT_CODE, Life } from './life.ts';
+
+/** What the workers of a cluster share. */
+export interface Surroundings {
+  readonly clock: Clock;
+  readonly callLog: CallLog;
+  readonly simulatorService: Handlers<'tfwire.Simulator'>;
+  newIncarnation(): Long;
+  addresses(): string[];
+  /** Tells whoever runs the cluster of something that no client can. */
+  readonly notice: ((message: string) => void) | undefined;
+  /** Told of each ending, with a promise that the worker's last answers have gone out. */
+  onEnded(flushed: Promise<unknown>): void;
+}
+
+/**
+ * One worker, from the start of the scenario until it is reset. A restart replaces its runtime and its server. Its
+ * outfeed carries on, as a job resumed from a checkpoint would, so that no item is lost or repeated.
+ */
+export class Worker implements Victim {
+  readonly life: Life;
+  readonly conditions: Conditions;
+  readonly feeders: readonly Feeder[];
+  private readonly outfeed: Outfeed;
+  private readonly outfeedId: Long;
+  private readonly schedule: Schedule;
+  private readonly comeback: Alarm;
+  private runtime: Runtime;
+  private server: RpcServer | undefined;
+  private restarts = 0;
+  private hasStarved = false;
+  /** The request that each call is serving. */
+  private readonly arrivals = new WeakMap<Call, Arrival>();
+
+  constructor(
+    readonly index: number,
+    readonly plan: WorkerPlan,
+    private readonly port: Port,
+    private readonly around: Surroundings,
+  ) {
+    const { clock } = around;
+    const { feeds } = plan;
+    this.outfeed = new Outfeed({
+      cores: feeds.length,
+      depth: (core) => feeds[core]!.depth,
+      clock,
+      onStarved: (queue) => this.starve(queue),
+    });
+    this.outfeedId = around.newIncarnation();
+    this.feeders = feeds.map((feed, core) => new Feeder(this.outfeed.queues[core]!, feed, clock));
+    this.life = new Life({
+      clock,
+      hostname: `tfwire-worker-${index}`,
+      step: () => Math.max(...this.outfeed.queues.map(({ delivered }) => delivered)),
+      onChange: () => this.followLife(),
+    });
+    this.conditions = new Conditions(clock, () => this.stallQueues());
+    this.schedule = new Schedule(plan.faults, this, clock);
+    this.comeback = new Alarm(clock, () => this.comeBack());
+    this.runtime = this.newRuntime(undefined);
+  }
+
+  /** Whether it has ended, with nothing planned that would bring it back. */
+  get isOver(): boolean {
+    return this.life.ending !== undefined && this.comeback.remainingMs === undefined && !this.schedule.willRevive;
+  }
+
+  /** Resolves once it listens. */
+  start(): Promise<void> {
+    const listening = this.serve();
+    this.schedule.start();
+    for (const feeder of this.feeders) feeder.start();
+    return listening;
+  }
+
+  async restart(downtimeMs: number): Promise<void> {
+    this.life.end(EXIT_CODE.killed, 'restarting');
+    if (downtimeMs > 0) this.comeback.set(downtimeMs);
+    else await this.comeBack();
+  }
+
+  waitingDequeues(): Arrival[] {
+    return [...this.outfeed.waitingCalls].map((call) => this.arrivals.get(call)!);
+  }
+
+  /** Ends it, and calls off the rest of the scenario. */
+  stop(): void {
+    this.life.end(0, 'stopped');
+    this.comeback.clear();
+    this.schedule.cancel();
+  }
+
+  /** Stops it for good, leaving no timer behind. */
+  dispose(): void {
+    for (const feeder of this.feeders) feeder.stop();
+    this.stop();
+    this.outfeed.close();
+  }
+
+  describe(): Init<WorkerState> {
+    const { life, runtime, feeders } = this;
+    const total = (count: 'queued' | 'delivered') => feeders.reduce((sum, { queue }) => sum + queue[count], 0);
+    const givesNan = feeders.some(({ poison, queue }) => poison.covers(queue.nextSeq));
+    const { sessions = 0, contexts = 0, handles = 0 } = life.ending ? {} : runtime.counts();
+    return {
+      worker: this.index,
+      address: this.port.address,
+      state: life.state,
+      ...life.ending,
+      shutdownMode: life.mode,
+      watchdogMs: life.watchdogMs,
+      endsInMs: life.endsInMs,
+      incarnation: runtime.incarnation,
+      restarts: this.restarts,
+      sessions: sessions - contexts,
+      contexts,
+      handles,
+      queued: total('queued'),
+      delivered: total('delivered'),
+      faults: [...this.conditions.describe(), ...(givesNan ? ['NaN'] : [])],
+      pendingFaults: this.schedule.describe(),
+      workerLog: life.log,
+    };
+  }
+
+  private newRuntime(previous: Runtime | undefined): Runtime {
+    const { clock, newIncarnation, addresses } = this.around;
+    const { life, outfeed } = this;
+    return new Runtime({
+      taskIndex: this.index,
+      cores: this.feeders.length,
+      clock,
+      hardware: {
+        heartbeat: (request) => life.heartbeat(request),
+        dequeue: (core, specs, caller) => outfeed.dequeue(core, specs, caller),
+        enqueue: (core, tensors, caller) => outfeed.enqueue(core, tensors, caller),
+      },
+      newIncarnation,
+      clusterAddresses: addresses,
+      previous,
+    });
+  }
+
+  private serve(): Promise<void> {
+    const { index, runtime, conditions, schedule, outfeedId } = this;
+    const { task, incarnation } = runtime;
+    const identity = {
+      product: SIMULATOR_PRODUCT,
+      worker: index,
+      task,
+      cores: this.feeders.length,
+      incarnation,
+      outfeedId,
+    };
+    this.server = new RpcServer({
+      services: {
+        'tensorflow.WorkerService': runtime.workerService,
+        'tensorflow.eager.EagerService': runtime.eagerService,
+        'tensorflow.MasterService': runtime.masterService,
+        'tfwire.WorkerControl': { ...runtime.controlHandlers, Identify: () => identity },
+        'tfwire.OutfeedControl': this.outfeed.controlHandlers,
+        'tfwire.Simulator': this.around.simulatorService,
+      },
+      traffic: {
+        record: (method, bytes, request) => this.around.callLog.record(index, method, bytes, request),
+        admit: (arrival) => {
+          if (isReturningDrain(arrival)) return;
+          this.arrivals.set(arrival.call, arrival);
+          schedule.count(arrival);
+          return conditions.admit(arrival);
+        },
+        unfrozen: () => conditions.unfrozen(),
+      },
+      onDeserted: () => this.life.lastCallerLeft(),
+    });
+    // Something else may have taken the port while it was closed.
+    return this.port.open(this.server.accept).catch((error: unknown) => this.life.end(1, messageOf(error)));
+  }
+
+  private async comeBack(): Promise<void> {
+    this.comeback.clear();
+    this.restarts++;
+    this.runtime = this.newRuntime(this.runtime);
+    this.life.restart();
+    await this.serve();
+  }
+
+  private followLife(): void {
+    this.server?.setServing(this.life.state === 'running');
+    this.stallQueues();
+    this.outfeed.setDown(this.life.ending !== undefined);
+    if (!this.life.ending) return;
+    // The calls end first, so that lifting a hang lets none of them through.
+    const flushed = Promise.all([this.server?.close(), this.port.close()]);
+    this.server = undefined;
+    this.runtime.close();
+    this.conditions.liftAll();
+    this.around.onEnded(flushed);
+  }
+
+  private starve({ device, produced }: CoreQueue): void {
+    if (this.hasStarved) return;
+    this.hasStarved = true;
+    const why = `the outfeed of TPU:${device} has ended after ${plural(produced, 'item')}`;
+    this.around.notice?.(`worker ${this.index}: a dequeue will wait for ever, since ${why}; --steps gives more`);
+  }
+
+  private stallQueues(): void {
+    for (const queue of this.outfeed.queues) queue.stalled = this.conditions.stalls(queue.device);
+  }
+}
+
+/** No fault touches the request with which a drain only picks its lease up again, or its items could go to another. */
+function isReturningDrain({ method, request }: Arrival): boolean {
+  const { terms, wantItems } = request as Partial<LeaseRequest>;
+  return method.name === 'Lease' && Boolean(terms) && wantItems === 0;
+}

@@ -1,0 +1,113 @@
+// Gives values a dtype, and refuses any that it cannot hold. Floats may round; nothing may wrap, be cut or overflow.
+import { TfwireError } from '../../base/error.ts';
+import { pythonBytes } from '../display/python-bytes.ts';
+import { Complex, type Value } from '../formats/printed/nested-list.ts';
+import { checkMessages } from '../formats/tensor-proto/value-list.ts';
+import type { DType } from './dtype.ts';
+import { elementReader, fromElements, lanesOf, roundTo } from './elements.ts';
+import { formatShape } from './spec.ts';
+import { bytesAt, checkExpandable, fromStrings, storedCount, type Tensor, type TensorSpec, unravel } from './tensor.ts';
+
+/** Why one value does not fit. The caller adds the value and its place. */
+class Misfit extends Error {}
+
+/** A tensor of the first `count` elements that `valueAt` gives, of which the last repeats to fill the shape. */
+export function fitValues({ dtype, shape }: TensorSpec, count: number, valueAt: (index: number) => Value): Tensor {
+  let index = 0;
+  try {
+    if (dtype.byteSize === 0) {
+      const strings: Uint8Array[] = [];
+      for (; index < count; index++) strings.push(fitString(valueAt(index)));
+      return checkMessages(fromStrings(shape, strings, dtype));
+    }
+    checkExpandable({ dtype, shape }, count * dtype.byteSize);
+    const lanes = lanesOf(dtype);
+    const isFloat = dtype.kind === 'float' || dtype.kind === 'complex';
+    const fit = isFloat ? floatFitter(dtype) : integerFitter(dtype);
+    const fitted: Record<number, number | bigint> & ArrayLike<number | bigint> = new (
+      dtype.narrow ? Float32Array : dtype.storage
+    )(count * lanes);
+    for (; index < count; index++) {
+      const value = valueAt(index);
+      const isComplex = value instanceof Complex;
+      fitted[index * lanes] = fit(isComplex ? value.real : value);
+      if (isComplex && lanes === 2) fitted[index * lanes + 1] = fit(value.imaginary);
+      else if (isComplex && value.imaginary !== 0) throw new Misfit('it has an imaginary part');
+    }
+    return fromElements(dtype, shape, fitted);
+  } catch (error) {
+    if (!(error instanceof Misfit)) throw error;
+    const place = shape.length > 0 && count > 1 ? ` at ${formatShape(unravel(index, shape))}` : '';
+    throw new TfwireError('input', `${describe(valueAt(index))}${place} does not fit ${dtype.name}: ${error.message}`);
+  }
+}
+
+/** The same values in another dtype. */
+export function convertTensor(tensor: Tensor, dtype: DType): Tensor {
+  if (dtype === tensor.dtype) return tensor;
+  const spec = { dtype, shape: tensor.shape };
+  if (tensor.ends) return fitValues(spec, storedCount(tensor), (index) => bytesAt(tensor, index));
+  const read = elementReader(tensor);
+  const isComplex = tensor.dtype.kind === 'complex';
+  // A float that large is a whole number, and unlike a written one it has lost no digit on the way here.
+  const wantsWhole = dtype.kind === 'int' || dtype.kind === 'uint';
+  return fitValues(spec, storedCount(tensor), (index) => {
+    const value = read(index);
+    if (isComplex) return new Complex(Number(value), Number(read(index, 1)));
+    return wantsWhole && Number.isInteger(value) && !Number.isSafeInteger(value) ? BigInt(value) : value;
+  });
+}
+
+function fitString(value: Value): Uint8Array {
+  if (value instanceof Uint8Array) return value;
+  if (typeof value !== 'string') throw new Misfit('it is not in quotes');
+  if (/\p{Surrogate}/u.test(value)) throw new Misfit('it holds half of a surrogate pair, which UTF-8 cannot');
+  return Buffer.from(value);
+}
+
+/** JSON has to put 64-bit integers, NaN and the infinities in quotes. */
+function numberOf(value: Value): number | bigint {
+  if (typeof value === 'number' || typeof value === 'bigint') return value;
+  if (typeof value === 'string' && /^-?\d{1,400}$/.test(value)) return BigInt(value);
+  if (value === 'NaN' || value === 'Infinity' || value === '-Infinity') return Number(value);
+  throw new Misfit('it is not a number');
+}
+
+function floatFitter(dtype: DType): (value: Value) => number {
+  return (value) => {
+    const given = numberOf(value);
+    const rounded = roundTo(dtype, Number(given));
+    if (Number.isFinite(rounded) || Object.is(rounded, given)) return rounded;
+    const isInfinite = typeof given === 'number' && !Number.isFinite(given);
+    throw new Misfit(isInfinite ? 'that dtype has no infinity' : `the largest is ${largestFloat(dtype)}`);
+  };
+}
+
+function largestFloat({ narrow, storage }: DType): number {
+  if (narrow)
+    return narrow.values().reduce((most, value) => (Number.isFinite(value) ? Math.max(most, value) : most), 0);
+  return storage === Float32Array ? 3.4028235e38 : Number.MAX_VALUE;
+}
+
+function integerFitter({ kind, bits }: DType): (value: Value) => number | bigint {
+  const span = kind === 'bool' ? 2n : 1n << BigInt(bits);
+  const min = kind === 'int' ? -span / 2n : 0n;
+  const max = min + span - 1n;
+  return (value) => {
+    const given = kind === 'bool' && typeof value === 'boolean' ? Number(value) : numberOf(value);
+    if (given < min || given > max) throw new Misfit(`the range is ${min} to ${max}`);
+    if (typeof given === 'number' && !Number.isSafeInteger(given)) {
+      const isWhole = Number.isInteger(given);
+      throw new Misfit(
+        isWhole ? 'past 2^53 it is exact only with all its digits, quoted in JSON' : 'it is not a whole number',
+      );
+    }
+    return bits === 64 ? BigInt(given) : Number(given);
+  };
+}
+
+function describe(value: Value): string {
+  if (value instanceof Complex) return `${value.real}${value.imaginary < 0 ? '' : '+'}${value.imaginary}j`;
+  if (value instanceof Uint8Array) return pythonBytes(value.subarray(0, 40));
+  return typeof value === 'string' ? JSON.stringify(value.slice(0, 40)) : String(value).slice(0, 40);
+}

@@ -1,0 +1,133 @@
+import type { Out } from '../../base/out.ts';
+import { NO_COLOR, type Paint, type Palette } from '../../base/palette.ts';
+import { type DType, numpyDType } from '../core/dtype.ts';
+import { type ElementReader, elementReader } from '../core/elements.ts';
+import { bytesAt, type Tensor } from '../core/tensor.ts';
+import { FloatColumn } from './float-column.ts';
+import type { FormatOptions } from './format-options.ts';
+import { pythonBytes } from './python-bytes.ts';
+
+const SPACE = 0x20;
+const IMAGINARY = 0x6a;
+
+/** Writes the shown elements of one tensor, which must be asked for in order, each by `widthOf` and then `write`. */
+export interface ElementText {
+  /** The columns that the element at a row-major index takes, padding included. Infinite if it takes whole lines. */
+  widthOf(index: number): number;
+  /** Returns how many spaces are due after it. */
+  write(out: Out, index: number): number;
+}
+
+/** Visits the row-major index of every element that is shown. */
+type ShownIndices = (visit: (index: number) => void) => void;
+
+export function elementText(tensor: Tensor, shown: ShownIndices, options: FormatOptions): ElementText {
+  const { palette = NO_COLOR, precision = 8, formatMessage } = options;
+  const { kind, message } = tensor.dtype;
+  if (message && formatMessage) {
+    const newLine = `\n${' '.repeat(tensor.shape.length)}`;
+    const block = (index: number) => messageBlock(message, formatMessage(message, bytesAt(tensor, index)));
+    return words((index) => block(index).replaceAll('\n', newLine), NO_COLOR.string);
+  }
+  if (tensor.ends) return words((index) => pythonBytes(bytesAt(tensor, index)), palette.string);
+  const read = elementReader(tensor);
+  if (kind === 'bool') {
+    const truth = tensor.shape.length === 0 ? 'True' : ' True';
+    const paint: Paint = (text) => (text === truth ? text : palette.faint(text));
+    return words((index) => (read(index) ? truth : 'False'), paint);
+  }
+  const isInteger = kind === 'int' || kind === 'uint';
+  const numbers = isInteger ? new Integers(read, shown) : new Floats(read, tensor.dtype, shown, precision);
+  return palette.enabled ? coloured(numbers, palette) : numbers;
+}
+
+function words(textAt: (index: number) => string, paint: Paint): ElementText {
+  let word = '';
+  return {
+    widthOf(index) {
+      word = textAt(index);
+      return word.includes('\n') ? Number.POSITIVE_INFINITY : word.length;
+    },
+    write(out) {
+      out.write(paint(word));
+      return 0;
+    },
+  };
+}
+
+class Integers implements ElementText {
+  private width = 0;
+
+  constructor(
+    private readonly read: ElementReader,
+    shown: ShownIndices,
+  ) {
+    shown((index) => {
+      this.width = Math.max(this.width, String(read(index)).length);
+    });
+  }
+
+  widthOf(): number {
+    return this.width;
+  }
+
+  write(out: Out, index: number): number {
+    const text = String(this.read(index));
+    out.repeat(SPACE, this.width - text.length);
+    out.text(text);
+    return 0;
+  }
+}
+
+class Floats implements ElementText {
+  private readonly real: FloatColumn;
+  private readonly imaginary: FloatColumn | undefined;
+
+  constructor(
+    private readonly read: ElementReader,
+    dtype: DType,
+    shown: ShownIndices,
+    precision: number,
+  ) {
+    const column = (lane: number) =>
+      new FloatColumn(numpyDType(dtype), precision, lane === 1, (visit) =>
+        shown((index) => visit(read(index, lane) as number)),
+      );
+    this.real = column(0);
+    this.imaginary = dtype.kind === 'complex' ? column(1) : undefined;
+  }
+
+  widthOf(): number {
+    return this.real.width + (this.imaginary ? this.imaginary.width + 1 : 0);
+  }
+
+  write(out: Out, index: number): number {
+    const padding = this.real.write(out, this.read(index) as number);
+    if (!this.imaginary) return padding;
+    out.repeat(SPACE, padding);
+    const lastPadding = this.imaginary.write(out, this.read(index, 1) as number);
+    out.byte(IMAGINARY);
+    return lastPadding;
+  }
+}
+
+/** Makes NaN and the infinities stand out, and zeros recede. */
+function coloured(numbers: ElementText, palette: Palette): ElementText {
+  const paint: Paint = (text) =>
+    text.includes('n') ? palette.bad(text) : /[1-9]/.test(text) ? text : palette.faint(text);
+  return {
+    widthOf: (index) => numbers.widthOf(index),
+    write(out, index) {
+      out.reserve(3 * numbers.widthOf(index));
+      const start = out.pos;
+      const padding = numbers.write(out, index);
+      out.paint(start, paint);
+      return padding;
+    },
+  };
+}
+
+function messageBlock(typeName: string, fields: string): string {
+  const name = typeName.slice(typeName.lastIndexOf('.') + 1);
+  return fields.trim() === '' ? `${name} {}` : `${name} {\n  ${fields.trimEnd().replaceAll('\n', '\n  ')}\n}`;
+}

@@ -1,0 +1,215 @@
+import { writeWhole } from '../../base/digits.ts';
+import { type Out, spell } from '../../base/out.ts';
+import { NO_COLOR, type Paint, type Palette } from '../../base/palette.ts';
+import { formatBytes, formatCount } from '../../base/text.ts';
+import { elementReader } from '../core/elements.ts';
+import { isNegative } from '../core/float-text.ts';
+import { type Spread, statisticsOf } from '../core/statistics.ts';
+import { elementCount, type Tensor, type TensorSpec } from '../core/tensor.ts';
+import { lengthAt } from '../formats/tensor-proto/string-content.ts';
+import { digitsToTellApart, roundedText, SIGNIFICANT_DIGITS, writeClose, writeExact, writeRounded } from './figures.ts';
+import type { FormatOptions } from './format-options.ts';
+import { pythonBytes } from './python-bytes.ts';
+
+const PREVIEW_CHARACTERS = 48;
+
+/** The bars ▁ to █ differ only in the last of their three bytes. The lowest is kept for a bin with nothing in it. */
+const LOWEST_BAR = 0x8196e2;
+const BAR_STEPS = 7;
+
+/** More than any one figure takes, or a shape for each of its sizes. */
+const FIGURE_BYTES = 64;
+
+/** One line: `float32[64,3]  -2.31 to 2.87  mean 0.0132  std 0.981  ▂▂▄▆██▆▄▂▂  2 NaN`. */
+export function formatSummary(tensor: Tensor, options: FormatOptions = {}): string {
+  return spell((out) => writeSummary(tensor, out, options));
+}
+
+export function writeSummary(tensor: Tensor, out: Out, { palette = NO_COLOR, precision }: FormatOptions = {}): void {
+  writeSpec(tensor, out, palette);
+  const count = elementCount(tensor.shape);
+  const facts = new Facts(tensor, out, palette, precision);
+  if (count === 0) facts.add(palette.faint('empty'));
+  else if (tensor.ends) facts.strings(tensor.ends, count);
+  else if (count === 1) facts.loneValue();
+  else facts.numbers();
+}
+
+/** How a summary opens: `float32[64,3]`. */
+export function writeSpec({ dtype, shape }: TensorSpec, out: Out, palette: Palette): void {
+  out.text(palette.constant(dtype.name));
+  out.reserve(FIGURE_BYTES * (shape.length + 1));
+  const start = out.pos;
+  out.text('[');
+  for (let axis = 0; axis < shape.length; axis++) {
+    if (axis > 0) out.text(',');
+    writeWhole(out, shape[axis]!);
+  }
+  out.text(']');
+  out.paint(start, palette.strong);
+}
+
+class Facts {
+  constructor(
+    private readonly tensor: Tensor,
+    private readonly out: Out,
+    private readonly palette: Palette,
+    private readonly precision: number | undefined,
+  ) {}
+
+  /** Begins another fact. */
+  add(text: string): void {
+    this.out.text('  ');
+    this.out.text(text);
+  }
+
+  loneValue(): void {
+    const { tensor, out, palette } = this;
+    const { dtype } = tensor;
+    const read = elementReader(tensor);
+    const value = read(0);
+    const imaginary = dtype.kind === 'complex' ? (read(0, 1) as number) : 0;
+    this.add('');
+    const start = this.figure();
+    if (dtype.kind === 'bool') out.text(String(Boolean(value)));
+    else writeExact(out, dtype, value);
+    if (dtype.kind === 'complex') {
+      if (!isNegative(imaginary)) out.text('+');
+      writeExact(out, dtype, imaginary);
+      out.text('j');
+    }
+    out.paint(start, Number.isFinite(Number(value)) && Number.isFinite(imaginary) ? palette.number : palette.bad);
+  }
+
+  numbers(): void {
+    const { dtype } = this.tensor;
+    const { nan, positiveInfinite, negativeInfinite, spread } = statisticsOf(this.tensor);
+    const odd = nan + positiveInfinite + negativeInfinite;
+    if (spread && dtype.kind === 'bool') this.truths(spread);
+    else if (spread && spread.min !== spread.max) this.spread(spread);
+    this.oddity(nan, 'NaN', !spread && nan === odd);
+    this.oddity(positiveInfinite, dtype.kind === 'complex' ? 'inf' : '+inf', !spread && positiveInfinite === odd);
+    this.oddity(negativeInfinite, '-inf', !spread && negativeInfinite === odd);
+    if (spread && spread.min === spread.max && dtype.kind !== 'bool')
+      this.constant(odd > 0 ? 'the rest' : 'all', spread.min);
+  }
+
+  strings(ends: Uint32Array, count: number): void {
+    const { data } = this.tensor;
+    const { faint, number, warning } = this.palette;
+    if (count === 1) {
+      this.loneString();
+      return;
+    }
+    let shortest = Number.POSITIVE_INFINITY;
+    let longest = 0;
+    for (let index = 0; index < ends.length; index++) {
+      shortest = Math.min(shortest, lengthAt(ends, index));
+      longest = Math.max(longest, lengthAt(ends, index));
+    }
+    if (longest === 0) {
+      this.add(warning('all empty'));
+      return;
+    }
+    const total = data.length + (count - ends.length) * lengthAt(ends, ends.length - 1);
+    const from = shortest === longest ? '' : `${number(formatCount(shortest))} ${faint('to')} `;
+    this.add(`${from}${number(formatCount(longest))} ${faint(longest === 1 ? 'byte each' : 'bytes each')}`);
+    this.add(`${number(formatBytes(total))} ${faint('in all')}`);
+  }
+
+  private loneString(): void {
+    const { data, dtype } = this.tensor;
+    const { faint, number, string } = this.palette;
+    if (!dtype.message) {
+      const preview = pythonBytes(data.length > PREVIEW_CHARACTERS ? data.subarray(0, PREVIEW_CHARACTERS) : data);
+      const isWhole = preview.length <= PREVIEW_CHARACTERS;
+      this.add(
+        isWhole ? string(preview) : string(wholeEscapes(preview.slice(0, PREVIEW_CHARACTERS - 3))) + faint('...'),
+      );
+      if (isWhole) return;
+    }
+    this.add(number(formatBytes(data.length)));
+  }
+
+  private truths({ min, max, histogram }: Spread): void {
+    const { faint, number, warning } = this.palette;
+    if (min === max) this.add(min ? number('all true') : warning('all false'));
+    else for (const truth of [1, 0]) this.add(`${number(countText(histogram[truth]!))} ${faint(String(truth > 0))}`);
+  }
+
+  private oddity(count: number, name: string, isAll: boolean): void {
+    if (count > 0) this.add(this.palette.bad(`${isAll ? 'all' : countText(count)} ${name}`));
+  }
+
+  private constant(which: string, value: number | bigint): void {
+    const { out, palette } = this;
+    const { dtype } = this.tensor;
+    if (Number(value) === 0) {
+      this.add(palette.warning(`${which} zero`));
+      return;
+    }
+    this.add(palette.faint(dtype.kind === 'complex' ? `${which} abs ` : `${which} `));
+    const start = this.figure();
+    if (dtype.kind === 'complex') writeRounded(out, Number(value), this.precision ?? SIGNIFICANT_DIGITS);
+    else writeExact(out, dtype, value);
+    out.paint(start, palette.number);
+  }
+
+  private spread({ min, max, mean, deviation, histogram }: Spread): void {
+    const { faint, name } = this.palette;
+    const digits = this.precision ?? digitsToTellApart(min, max);
+    this.add(this.tensor.dtype.kind === 'complex' ? faint('abs ') : '');
+    this.end(min, digits);
+    this.out.text(faint(' to '));
+    this.end(max, digits);
+    this.add(faint('mean '));
+    this.rounded(mean, digits);
+    this.add(faint('std '));
+    this.rounded(deviation, this.precision ?? SIGNIFICANT_DIGITS);
+    this.bars(histogram, name);
+  }
+
+  private end(value: number | bigint, digits: number): void {
+    const { dtype } = this.tensor;
+    const start = this.figure();
+    if (dtype.kind === 'int' || dtype.kind === 'uint') writeExact(this.out, dtype, value);
+    else writeClose(this.out, dtype, value as number, digits);
+    this.out.paint(start, this.palette.number);
+  }
+
+  private rounded(value: number | bigint, digits: number): void {
+    const start = this.figure();
+    if (typeof value === 'bigint') this.out.text(String(value));
+    else writeRounded(this.out, value, digits);
+    this.out.paint(start, this.palette.number);
+  }
+
+  private bars(histogram: readonly number[], paint: Paint): void {
+    const { out } = this;
+    let tallest = 0;
+    for (const height of histogram) tallest = Math.max(tallest, height);
+    this.add('');
+    const start = this.figure();
+    for (const height of histogram) {
+      out.view.setInt32(out.pos, LOWEST_BAR + (Math.ceil((height / tallest) * BAR_STEPS) << 16), true);
+      out.pos += 3;
+    }
+    out.paint(start, paint);
+  }
+
+  /** Makes room for a figure that is to be coloured once written, and returns where it starts. */
+  private figure(): number {
+    this.out.reserve(3 * FIGURE_BYTES);
+    return this.out.pos;
+  }
+}
+
+/** Drops an escape that was cut in two. */
+function wholeEscapes(text: string): string {
+  return /^(?:[^\\]|\\x..|\\[^x])*/.exec(text)![0];
+}
+
+/** A count past 2^53 is known only roughly. */
+function countText(count: number): string {
+  return Number.isSafeInteger(count) ? formatCount(count) : roundedText(count, SIGNIFICANT_DIGITS);
+}

@@ -1,0 +1,158 @@
+// The format is described at https://numpy.org/doc/stable/reference/generated/numpy.lib.format.html
+import { bufferView } from '../../../base/bytes.ts';
+import { TfwireError } from '../../../base/error.ts';
+import { formatCount, plural } from '../../../base/text.ts';
+import { DTYPES, type DType, dtypeByName } from '../../core/dtype.ts';
+import { gather } from '../../core/gather.ts';
+import { formatSpec, shapeProblem } from '../../core/spec.ts';
+import { elementCount, fromContent, fromStrings, stridesOf, type Tensor } from '../../core/tensor.ts';
+import { NPY_MAGIC, npyCode } from './npy-write.ts';
+
+/** numpy's own default ceiling. */
+const MAX_HEADER_BYTES = 10_000;
+
+const ZIP_MAGIC = 'PK\x03\x04';
+
+/** Whether numpy saved these bytes. That includes an .npz archive, which `decodeNpyArrays` refuses by name. */
+export function isNpy(bytes: Uint8Array): boolean {
+  return opensWith(bytes, NPY_MAGIC) || opensWith(bytes, ZIP_MAGIC);
+}
+
+/** Reads each array in a file that `np.save` wrote to once or several times. The tensors may be views of `bytes`. */
+export function* decodeNpyArrays(bytes: Uint8Array): Generator<Tensor> {
+  if (opensWith(bytes, ZIP_MAGIC)) {
+    throw new TfwireError('input', 'this is a zip archive such as .npz, not a .npy file', {
+      hint: 'take one array out of it: unzip -p FILE.npz NAME.npy',
+    });
+  }
+  if (!opensWith(bytes, NPY_MAGIC)) throw new TfwireError('input', 'not a .npy file: it does not open with \\x93NUMPY');
+  for (let rest = bufferView(bytes); rest.length > 0; ) {
+    const header = readHeader(rest);
+    const length = elementCount(header.shape) * header.itemSize;
+    const body = rest.subarray(header.dataOffset);
+    rest = body.subarray(length);
+    if (body.length < length || (rest.length > 0 && !opensWith(rest, NPY_MAGIC))) {
+      const wanted = `${formatSpec(header)} takes ${plural(length, 'byte')}`;
+      throw new TfwireError('input', `${wanted}, but ${formatCount(body.length)} follow the .npy header`, {
+        hint:
+          body.length < length ? 'the file was cut short' : 'something was added to the file, or it was copied as text',
+      });
+    }
+    yield readArray(header, body.subarray(0, length));
+  }
+}
+
+interface Header {
+  readonly dtype: DType;
+  readonly shape: readonly number[];
+  /** numpy's letter for the kind of element. */
+  readonly letter: string;
+  readonly itemSize: number;
+  readonly isBigEndian: boolean;
+  readonly isFortran: boolean;
+  readonly dataOffset: number;
+}
+
+function readHeader(file: Buffer): Header {
+  const cut = () =>
+    new TfwireError('input', 'the .npy file ends inside its header', { hint: 'the file was cut short' });
+  if (file.length < 12) throw cut();
+  const [major, minor] = [file[6]!, file[7]!];
+  if (major < 1 || major > 3 || minor !== 0) {
+    throw new TfwireError('input', `.npy version ${major}.${minor} is not one of 1.0, 2.0 and 3.0`);
+  }
+  const [start, length] = major === 1 ? [10, file.readUInt16LE(8)] : [12, file.readUInt32LE(8)];
+  if (length > MAX_HEADER_BYTES) {
+    const limit = formatCount(MAX_HEADER_BYTES);
+    throw new TfwireError('input', `the .npy header claims ${plural(length, 'byte')}, past the limit of ${limit}`);
+  }
+  if (start + length > file.length) throw cut();
+  const text = file.toString('latin1', start, start + length);
+  const field = (name: string, value: string): string => {
+    const found = new RegExp(`['"]${name}['"]\\s*:\\s*(${value})`).exec(text)?.[1];
+    if (found === undefined) throw new TfwireError('input', `the .npy header has no usable '${name}'`);
+    return found;
+  };
+
+  const descr = field('descr', `\\[|'[^']*'|"[^"]*"`);
+  if (descr === '[') {
+    throw new TfwireError('input', 'the .npy file holds a structured array, which is not a tensor', {
+      hint: "save one field of it: np.save(path, array['name'])",
+    });
+  }
+  // Python 2 wrote an L after each size.
+  const sizes = field('shape', '\\(\\s*(?:\\d+L?\\s*(?:,\\s*|(?=\\))))*\\)');
+  const shape = (sizes.match(/\d+/g) ?? []).map(Number);
+  const problem = shapeProblem(shape);
+  if (problem) throw new TfwireError('input', problem);
+  const isFortran = field('fortran_order', 'True|False') === 'True';
+  return { ...readDescr(descr.slice(1, -1)), shape, isFortran, dataOffset: start + length };
+}
+
+function readDescr(descr: string): Pick<Header, 'dtype' | 'letter' | 'itemSize' | 'isBigEndian'> {
+  const [, order, letter = '', size = ''] = /^([<>|=]?)([A-Za-z])(\d{0,10})$/.exec(descr) ?? [];
+  const isString = (letter === 'S' || letter === 'U') && size !== '';
+  const dtype = isString
+    ? dtypeByName('string')
+    : DTYPES.find((each) => each.byteSize > 0 && each.numpy === each.name && npyCode(each) === letter + size);
+  if (dtype) return { dtype, letter, itemSize: Number(size) * (letter === 'U' ? 4 : 1), isBigEndian: order === '>' };
+  if (letter === 'O') {
+    throw new TfwireError('input', 'the .npy file holds an object array, which is a Python pickle and is not read', {
+      hint: "convert it before saving: array.astype('S') for strings, or array.astype('float32')",
+    });
+  }
+  throw new TfwireError('input', `numpy's dtype '${descr}' has no TensorFlow counterpart`, {
+    hint:
+      letter === 'V'
+        ? "numpy saves bfloat16 and float8 without their type; save array.astype('float32') instead"
+        : "convert it before saving, as with array.astype('float64')",
+  });
+}
+
+function readArray(header: Header, body: Buffer): Tensor {
+  const { dtype, shape, isBigEndian, isFortran } = header;
+  const tensor =
+    dtype.kind === 'string'
+      ? readStrings(header, body)
+      : fromContent(dtype, shape, isBigEndian ? swapped(body, dtype.storage.BYTES_PER_ELEMENT) : body);
+  if (!isFortran || body.length === 0) return tensor;
+  const strides = stridesOf(shape.toReversed()).reverse();
+  const walks = shape.map((count, axis) => ({ start: 0, step: 1, count, stride: strides[axis]! }));
+  return gather(tensor, walks, shape);
+}
+
+function swapped(bytes: Buffer, width: number): Buffer {
+  if (width === 1) return bytes;
+  const copy = Buffer.from(bytes);
+  return width === 2 ? copy.swap16() : width === 4 ? copy.swap32() : copy.swap64();
+}
+
+/** Each string is padded with NULs to one width. `S` holds bytes, and `U` code points, which become UTF-8. */
+function readStrings({ dtype, shape, letter, itemSize, isBigEndian }: Header, body: Buffer): Tensor {
+  if (body.length === 0) return fromStrings(shape, []);
+  const unit = letter === 'U' ? 4 : 1;
+  const ends = new Uint32Array(elementCount(shape));
+  const data = Buffer.allocUnsafe(body.length);
+  let length = 0;
+  for (let index = 0; index < ends.length; index++) {
+    const start = index * itemSize;
+    let end = start + itemSize;
+    while (end > start && body[end - 1] === 0) end--;
+    for (let at = start; at < end; at += unit) {
+      const code = isBigEndian ? body.readUIntBE(at, unit) : body.readUIntLE(at, unit);
+      if (unit === 1 || code < 0x80) data[length++] = code;
+      else if (code <= 0x10ffff && code >> 11 !== 0x1b) length += data.write(String.fromCodePoint(code), length);
+      else
+        throw new TfwireError(
+          'input',
+          `string ${index} holds U+${code.toString(16).toUpperCase()}, which UTF-8 cannot`,
+        );
+    }
+    ends[index] = length;
+  }
+  return { dtype, shape, data: data.subarray(0, length), ends };
+}
+
+function opensWith(bytes: Uint8Array, magic: string): boolean {
+  return [...magic].every((character, at) => bytes[at] === character.charCodeAt(0));
+}

@@ -1,0 +1,124 @@
+import { expect, it } from 'vitest';
+import { NO_COLOR } from '../../../src/base/palette.ts';
+import { differenceAsText } from '../../../src/proto/diff/format.ts';
+import { diffMessages } from '../../../src/proto/diff/messages.ts';
+import { parseMessage } from '../../../src/proto/encode/parse-message.ts';
+import { Schema } from '../../../src/schema/lookup.ts';
+
+/** A side is text format, or a list of texts whose bytes are joined. */
+function diff(name, a, b, tolerance) {
+  const type = new Schema().findType(name);
+  const bytes = (side) => Buffer.concat([side].flat().map((text) => parseMessage(type, text)));
+  let text = '';
+  diffMessages(type, [bytes(a), bytes(b)], { rtol: 0, atol: 0, ...tolerance }, (difference) => {
+    text += differenceAsText(difference, undefined, NO_COLOR);
+  });
+  return text.trimEnd();
+}
+
+const tensor = (dtype, sizes, values) =>
+  `dtype: DT_${dtype} tensor_shape { ${sizes.map((size) => `dim { size: ${size} }`).join(' ')} } ${values}`;
+
+it.each([
+  ['field order', 'Event', ['step: 1', 'wall_time: nan'], 'wall_time: nan step: 1'],
+  ['an overridden value', 'Event', ['step: 1', 'step: 2'], 'step: 2'],
+  ['an overridden oneof', 'Event', ['summary { value {} }', 'file_version: ""', 'summary {}'], 'summary {}'],
+  [
+    'merged messages',
+    'Event',
+    ['log_message { level: INFO }', 'log_message { message: "a" }'],
+    'log_message { level: INFO message: "a" }',
+  ],
+  ['a zero written out', 'Event', '2: 0', ''],
+  ['packing', 'Operation', '4: 1 4: 2', 'control_op_ids: [1, 2]'],
+  [
+    'map order',
+    'JobDef',
+    'tasks { key: 1 value: "a" } tasks { value: "b" }',
+    'tasks { key: 0 value: "b" } tasks { key: 1 value: "a" }',
+  ],
+  [
+    'storage',
+    'TensorProto',
+    tensor('FLOAT', [2], 'float_val: 1'),
+    tensor('FLOAT', [2], 'tensor_content: "\\0\\0\\200?\\0\\0\\200?"'),
+  ],
+  [
+    'string storage',
+    'TensorProto',
+    tensor('STRING', [2], 'string_val: ["a", "bc"]'),
+    tensor('STRING', [2], 'tensor_content: "\\1\\2abc"'),
+  ],
+  ['order inside a serialized graph', 'Event', 'graph_def: "\\030\\001\\n\\000"', 'graph_def: "\\n\\000\\030\\001"'],
+])('ignores %s', (_what, type, a, b) => expect(diff(type, a, b)).toBe(''));
+
+it.each([
+  ['Event', 'step: 9007199254740993', 'step: 9007199254740992', 'step: 9007199254740993 -> 9007199254740992'],
+  ['Event', 'step: 4294967296', '', 'step: 4294967296 -> 0'],
+  ['Event', 'file_version: ""', 'summary {}', 'file_version: "" -> (absent)\nsummary: (absent) -> {}'],
+  ['Event', '99: 1 98: "a"', '99: 2', '99: 1 -> 2\n98: "a" -> (absent)'],
+  [
+    'NodeDef',
+    'attr { key: "T" value { type: DT_HALF } }',
+    'attr { key: "T" value { type: 77 } }',
+    'attr["T"].type: DT_HALF -> 77',
+  ],
+  ['NodeDef', 'input: "a"', 'input: ["a", "\\033"]', 'input[1]: (absent) -> "\\033"'],
+  ['GraphDef', 'node { name: "a" op: "b" }', '', 'node[0]: { name: "a" op: "b" } -> (absent)'],
+  [
+    'Operation',
+    'control_op_ids: [1, 2, 3]',
+    'control_op_ids: [1, 5]',
+    'control_op_ids[1]: 2 -> 5\ncontrol_op_ids[2]: 3 -> (absent)',
+  ],
+  ['Any', '[a/tensorflow.Event] { step: 1 }', '[a/tensorflow.Event] { step: 2 }', 'value.step: 1 -> 2'],
+  ['TensorProto', tensor('FLOAT', [2], ''), tensor('HALF', [2, 1], ''), 'float32[2] -> float16[2,1]'],
+  ['TensorProto', 'float_val: 1', 'float_val: 2', 'float_val[0]: 1 -> 2'],
+  [
+    'TensorProto',
+    tensor('RESOURCE', [], 'resource_handle_val { name: "a" }'),
+    tensor('RESOURCE', [], 'resource_handle_val { name: "b" }'),
+    '[0].name: "a" -> "b"',
+  ],
+])('%s: %s against %s', (type, a, b, expected) => expect(diff(type, a, b)).toBe(expected));
+
+it('gives the first and the worst element of a tensor', () => {
+  const [a, b] = ['[1, 2, 3, 4]', '[1, 2.1, 13, 4]'].map(
+    (list) => `tensor { ${tensor('FLOAT', [2, 2], `float_val: ${list}`)} }`,
+  );
+  expect(diff('AttrValue', a, b)).toBe(
+    'tensor: float32[2,2] differs in 2 of 4 elements\n  first at [0,1]: 2 -> 2.1\n  worst at [1,0]: 3 -> 13, off by 10',
+  );
+  expect(diff('AttrValue', a, b, { rtol: 0.05 })).toMatch(/1 of 4/);
+  expect(diff('AttrValue', a, b, { atol: 10 })).toBe('');
+});
+
+it.each([
+  ['FLOAT', 'float_val: nan', 'float_val: 1', /nan -> 1(\.0)?, off by inf/],
+  ['DOUBLE', 'double_val: 1', 'double_val: inf', /1 -> inf/],
+  ['BOOL', 'bool_val: true', '', /true -> false/],
+  ['STRING', 'string_val: "a"', 'string_val: "b"', /"a" -> "b"/],
+])('lets no tolerance hide a difference in %s', (dtype, a, b, expected) => {
+  expect(diff('TensorProto', tensor(dtype, [], a), tensor(dtype, [], b), { rtol: 9, atol: 9 })).toMatch(expected);
+});
+
+it('keeps 64-bit and complex elements exact', () => {
+  const of = (dtype, a, b) => diff('TensorProto', tensor(dtype, [1], a), tensor(dtype, [1], b));
+  expect(of('INT64', 'int64_val: 9007199254740993', 'int64_val: 9007199254740992')).toMatch(/off by 1$/);
+  expect(of('COMPLEX128', 'dcomplex_val: [1, 2]', 'dcomplex_val: [4, -2]')).toMatch(/1\+2j -> 4-2j, off by 5$/);
+});
+
+it('compares huge constants without expanding them', () => {
+  const [a, b] = ['[1, 2]', '1'].map((list) => tensor('INT32', [1e6, 1e6], `int_val: ${list}`));
+  expect(diff('TensorProto', a, b)).toMatch(/999,999,999,999 of 1,000,000,000,000 elements\n {2}first at \[0,1\]/);
+});
+
+it('shows long strings from where they part', () => {
+  const [a, b] = ['x', 'y'].map((end) => `name: "${'a'.repeat(500)}${end}"`);
+  expect(diff('NodeDef', a, b)).toMatch(/^name: \.\.\."a{8}x" \(501 bytes, shown from 492\) -> \.\.\."a{8}y"/);
+});
+
+it('gives an infinite complex number no tolerance, as numpy.isclose does not', () => {
+  const [a, b] = [100, 1].map((imaginary) => tensor('COMPLEX64', [], `scomplex_val: [inf, ${imaginary}]`));
+  expect(diff('TensorProto', a, b, { rtol: 1e-9 })).toContain('inf+100j -> inf+1j');
+});

@@ -1,0 +1,59 @@
+import { expect, test } from 'vitest';
+import { capture } from '../../../src/base/out.ts';
+import { createPrinter, formatMessage } from '../../../src/proto/print/printer.ts';
+import { layoutOf } from '../../../src/schema/build-type.ts';
+import { builtIn } from '../../../src/schema/registry.ts';
+import { float64, int, join, len, nest, packedFloats, sample, tag } from '../binary/wire.ts';
+
+const json = (type, bytes, options) => formatMessage(type, bytes, { format: 'json', ...options });
+const wellKnown = (name) => builtIn(`google.protobuf.${name}`);
+const any = (name, ...contents) => join(len(1, `t/${name}`), len(2, ...contents));
+
+test.each([
+  [join(tag(11, 5), packedFloats([0.1]), float64(12, -0)), '{"aFloat":0.1,"aDouble":-0}'],
+  [len(26, packedFloats([Number.NaN, -1 / 0])), '{"floats":["NaN","-Infinity"]}'],
+  [join(int(4, -1), int(16, 1), len(28, [5])), '{"aUint64":"18446744073709551615","mood":"GLAD","moods":[5]}'],
+  [len(14, '\x1b\x7f\u009b\u2028"é'), '{"renamed":"\\u001b\\u007f\\u009b\\u2028\\"é"}'],
+  [join(len(31), len(37, int(1, 1))), '{"byInt32":{"0":""},"byBool":{"true":"0"}}'],
+])('%#: values are spelt as ProtoJSON spells them', (bytes, expected) => {
+  expect(json(sample('Modern'), bytes)).toBe(expected);
+});
+
+test('values longer than the output buffer come out whole', () => {
+  const text = 'a€😀\n'.repeat(30_000);
+  const parsed = JSON.parse(json(sample('Modern'), join(len(14, text), len(15, text))));
+  expect(parsed).toEqual({ renamed: text, someBytes: Buffer.from(text).toString('base64') });
+});
+
+test.each([
+  ['Timestamp', join(int(1, 63_108_020), int(2, 21e6)), '"1972-01-01T10:00:20.021Z"'],
+  ['Duration', int(2, -340_012), '"-0.000340012s"'],
+  ['FieldMask', join(len(1, 'f.foo_bar'), len(1, 'h')), '"f.fooBar,h"'],
+  ['Struct', len(1, len(1, 'k'), len(2, len(6, len(1, int(1, 0)), len(1, len(5))))), '{"k":[null,{}]}'],
+  ['Any', any('tensorflow.WatchdogConfig', int(1, 5)), '{"@type":"t/tensorflow.WatchdogConfig","timeoutMs":"5"}'],
+  ['Any', any('google.protobuf.Duration', int(1, 5)), '{"@type":"t/google.protobuf.Duration","value":"5s"}'],
+])('%#: a %s has its own form', (name, bytes, expected) => {
+  expect(json(wellKnown(name), bytes)).toBe(expected);
+});
+
+test.each([
+  [any('no.Such', int(1, 1)), 'field any_list.value[5000]: an Any holds the unknown type "t/no.Such"'],
+  [any('tensorflow.WatchdogConfig', int(9, 1)), 'WatchdogConfig has no field 9'],
+  [any('google.protobuf.Timestamp', int(2, -1)), 'wanted a Timestamp'],
+  [any('google.protobuf.Value', float64(2, Number.NaN)), 'wanted a finite number'],
+  [nest(0, 120, Buffer.alloc(0), (_, inner) => any('google.protobuf.Any', inner)), 'limit of 100'],
+])('%#: a value with no JSON form leaves no half line, and the printer usable', (last, words) => {
+  const good = len(1, any('google.protobuf.Empty'));
+  const text = capture((sink) => {
+    const printer = createPrinter(layoutOf(builtIn('tensorflow.CollectionDef')), { format: 'json' }, sink);
+    expect(() => printer.print(len(5, ...Array(5000).fill(good), len(1, last)))).toThrow(words);
+    printer.print(len(5, good));
+    printer.flush();
+  });
+  expect(text).toBe('{"anyList":{"value":[{"@type":"t/google.protobuf.Empty"}]}}\n');
+});
+
+test('a proto2 string that is not UTF-8 has a text form but no JSON form', () => {
+  expect(formatMessage(sample('Legacy'), len(2, [0xff]), { format: 'text' })).toBe('label: "\\377"');
+  expect(() => json(sample('Legacy'), len(2, [0xff]))).toThrow('field label: wanted UTF-8');
+});
