@@ -19,6 +19,8 @@ install() {
 
 install tools libprotobuf buf grpcurl
 install tf python=3.12 tensorflow-cpu=2.19.1 pytest
+# TPUEstimator and session_support.py ended with 2.15.
+install tf215 python=3.11 tensorflow-cpu=2.15 tensorflow-estimator
 # The conformance runner is built against a newer glibc than many distributions have.
 install glibc 'sysroot_linux-64>=2.39' libstdcxx
 install node-early nodejs=20.1
