@@ -59,7 +59,7 @@ export interface Serialized extends Buffer {
  */
 export function serialize<T>({ type }: Codec<T>, message: Init<T>): Serialized {
   const writer = new BorrowingWriter();
-  type.encode(message as object, writer);
+  type.reflection!.encode(message as object, writer);
   const own = writer.buf.subarray(0, writer.pos) as Buffer;
   if (writer.inserts.length === 0) return own;
   expectLargeBuffers();

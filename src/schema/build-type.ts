@@ -1,9 +1,9 @@
-// Makes the layout of a message from the facts of its fields.
+// Makes the type of a message from the facts of its fields.
 import type protobuf from 'protobufjs/light.js';
 import { Wire } from '../base/cursor.ts';
 import { nameOf } from './declaration.ts';
 import type { Catalogue, Facts, FieldFacts } from './facts.ts';
-import { createSlot, Kind, Layout, type Slot } from './message-type.ts';
+import { createField, type Field, Kind, MessageType } from './message-type.ts';
 import { catalogueAround } from './registry.ts';
 
 const SCALARS: Readonly<Record<string, readonly [Kind, Wire]>> = {
@@ -24,50 +24,50 @@ const SCALARS: Readonly<Record<string, readonly [Kind, Wire]>> = {
   bytes: [Kind.Bytes, Wire.Length],
 };
 
-const layouts = new WeakMap<Catalogue, Map<string, Layout>>();
-const layoutsByType = new WeakMap<protobuf.Type, Layout>();
+const types = new WeakMap<Catalogue, Map<string, MessageType>>();
+const byReflection = new WeakMap<protobuf.Type, MessageType>();
 
-export function layoutOf(type: protobuf.Type): Layout {
-  if (!layoutsByType.has(type)) layoutsByType.set(type, layoutIn(catalogueAround(type), nameOf(type)));
-  return layoutsByType.get(type)!;
+export function messageTypeOf(type: protobuf.Type): MessageType {
+  if (!byReflection.has(type)) byReflection.set(type, messageTypeIn(catalogueAround(type), nameOf(type)));
+  return byReflection.get(type)!;
 }
 
 /** `name` must be the full name of a message in `catalogue`. */
-export function layoutIn(catalogue: Catalogue, name: string): Layout {
-  if (!layouts.has(catalogue)) layouts.set(catalogue, new Map());
-  const known = layouts.get(catalogue)!;
+export function messageTypeIn(catalogue: Catalogue, name: string): MessageType {
+  if (!types.has(catalogue)) types.set(catalogue, new Map());
+  const known = types.get(catalogue)!;
   if (known.has(name)) return known.get(name)!;
   const { fields } = catalogue.facts(name) as Extract<Facts, { kind: 'message' }>;
-  const createSlots = () => fields.map((field, index) => slotOf(catalogue, name, field, index));
-  const layout = new Layout(name, createSlots, false, catalogue);
-  layout.expectsFields = fields.some((field) => field.required);
-  known.set(name, layout);
-  return layout;
+  const createFields = () => fields.map((declared, index) => fieldOf(catalogue, name, declared, index));
+  const type = new MessageType(name, createFields, false, catalogue);
+  type.expectsFields = fields.some((declared) => declared.required);
+  known.set(name, type);
+  return type;
 }
 
-function slotOf(catalogue: Catalogue, typeName: string, field: FieldFacts, index: number): Slot {
-  const { number, name, textName = name, jsonName = name, repeated = false, required = false, oneof = -1 } = field;
+function fieldOf(catalogue: Catalogue, typeName: string, declared: FieldFacts, index: number): Field {
+  const { number, name, textName = name, jsonName = name, repeated = false, required = false, oneof = -1 } = declared;
   const fullName = `${typeName}.${name}`;
-  const value = field.keyType ? entriesOf(catalogue, field, fullName) : valuesOf(catalogue, field);
-  const implicit = !repeated && !field.hasPresence && !value.child;
-  return createSlot(
+  const value = declared.keyType ? entriesOf(catalogue, declared, fullName) : valuesOf(catalogue, declared);
+  const implicit = !repeated && !declared.hasPresence && !value.child;
+  return createField(
     Object.assign(value, { index, number, name, textName, jsonName, fullName, repeated, required, implicit, oneof }),
   );
 }
 
-/** How the values of `field` are read. */
-function valuesOf(catalogue: Catalogue, field: FieldFacts): Partial<Slot> {
-  const { type: typeName, holds } = field;
-  if (holds === undefined) return scalarsOf(typeName, field);
+/** How the values of `declared` are read. */
+function valuesOf(catalogue: Catalogue, declared: FieldFacts): Partial<Field> {
+  const { type: typeName, holds } = declared;
+  if (holds === undefined) return scalarsOf(typeName, declared);
   if (holds !== 'enum') {
     const wire = holds === 'group' ? Wire.StartGroup : Wire.Length;
-    return { kind: Kind.Message, wire, typeName, child: layoutIn(catalogue, typeName) };
+    return { kind: Kind.Message, wire, typeName, child: messageTypeIn(catalogue, typeName) };
   }
   const { values, isClosed } = catalogue.facts(typeName) as Extract<Facts, { kind: 'enum' }>;
   return { kind: Kind.Enum, wire: Wire.Varint, typeName, enumNames: namesByNumber(values), closed: isClosed };
 }
 
-function scalarsOf(typeName: string, { skipsUtf8Check }: FieldFacts): Partial<Slot> {
+function scalarsOf(typeName: string, { skipsUtf8Check }: FieldFacts): Partial<Field> {
   const [kind, wire] = SCALARS[typeName]!;
   return { kind, wire, typeName, mustBeUtf8: kind === Kind.String && !skipsUtf8Check };
 }
@@ -83,12 +83,12 @@ function namesByNumber(values: Readonly<Record<string, number>>): Map<number, st
   return names;
 }
 
-function entriesOf(catalogue: Catalogue, field: FieldFacts, fullName: string): Partial<Slot> {
+function entriesOf(catalogue: Catalogue, declared: FieldFacts, fullName: string): Partial<Field> {
   const [key, value] = ['key', 'value'].map((name, index) => {
     const names = { name, textName: name, jsonName: name, fullName: `${fullName}.${name}` };
-    const reading = index === 0 ? scalarsOf(field.keyType!, field) : valuesOf(catalogue, field);
-    return createSlot({ ...names, ...reading, index, number: index + 1 });
-  }) as [Slot, Slot];
-  const entry = new Layout(`${fullName} entry`, () => [key, value], true);
+    const reading = index === 0 ? scalarsOf(declared.keyType!, declared) : valuesOf(catalogue, declared);
+    return createField({ ...names, ...reading, index, number: index + 1 });
+  }) as [Field, Field];
+  const entry = new MessageType(`${fullName} entry`, () => [key, value], true);
   return { typeName: `map<${key.typeName}, ${value.typeName}>`, child: entry, isMap: true, closed: value.closed };
 }

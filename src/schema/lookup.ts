@@ -1,9 +1,12 @@
 import protobuf from 'protobufjs/light.js';
 import { TfwireError } from '../base/error.ts';
 import { closest } from '../base/suggest.ts';
+import { messageTypeOf } from './build-type.ts';
 import { BUILT_IN_NAMES, builtInFacts } from './built-in-facts.ts';
 import { type Declaration, type DeclarationKind, kindOf, nameOf } from './declaration.ts';
+import type { MessageType } from './message-type.ts';
 import { builtIn, TOP_LEVEL_NAMES } from './registry.ts';
+import { typeNamed } from './type-source.ts';
 
 /** How Java, Scala and Python spell the way to a TensorFlow type. What follows may hold further package names. */
 const BINDING_PREFIX = /^(?:org\.(?:platanios\.)?tensorflow|tf|(?:\w+\.)*\w+_pb2)\./;
@@ -17,14 +20,9 @@ export class Schema {
   }
 
   /** The message that a person means by `name`. Anything else is a usage error that lists the candidates. */
-  findType(name: string): protobuf.Type {
-    return this.exactType(this.findTypeName(name))!;
-  }
-
-  /** The full name of `findType(name)`, which is found without building the type. */
-  findTypeName(name: string): string {
+  findType(name: string): MessageType {
     const found = this.#findName(name, (fullName) => this.kindOf(fullName) === 'message');
-    if (found) return found;
+    if (found) return this.exactType(found)!;
     const other = this.find(name);
     if (!other) throw unknownName('type', name, this.typeNames());
     const kind = other instanceof protobuf.Enum ? 'an enum' : 'a service';
@@ -34,9 +32,10 @@ export class Schema {
   }
 
   /** The message with exactly this full name, as in an Any's type URL. */
-  exactType(fullName: string): protobuf.Type | undefined {
-    const found = this.#declaration(fullName.replace(/^\./, ''));
-    return found instanceof protobuf.Type ? found : undefined;
+  exactType(fullName: string): MessageType | undefined {
+    const own = this.#own.get(fullName.replace(/^\./, ''));
+    if (!own) return typeNamed(fullName, undefined);
+    return own instanceof protobuf.Type ? messageTypeOf(own) : undefined;
   }
 
   /** Whether the user's own files declare exactly this full name. */

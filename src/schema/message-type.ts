@@ -20,8 +20,8 @@ export enum Kind {
 }
 
 /** One field, with everything the inner loops ask about worked out in advance. */
-export interface Slot {
-  /** Unique in the process, so that a printer can keep a table of its own by slot. */
+export interface Field {
+  /** Unique in the process, so that a printer can keep a table of its own by field. */
   readonly id: number;
   /** Position among its message's fields, which are in order of number. */
   readonly index: number;
@@ -45,7 +45,7 @@ export interface Slot {
   /** Which of its message's oneofs it belongs to, or -1. */
   readonly oneof: number;
   /** Set for a message, a group, or the entries of a map. */
-  readonly child: Layout | undefined;
+  readonly child: MessageType | undefined;
   readonly isMap: boolean;
   readonly enumNames: ReadonlyMap<number, string> | undefined;
   /** Holds a closed enum, itself or as a map's values. Such an enum makes an unknown field of a number it lacks. */
@@ -59,9 +59,9 @@ const DENSE_TAGS = 4096;
 const UNWRAPPED = /^google\.protobuf\.(Struct|(List|Double|Float|U?Int(32|64)|Bool|String|Bytes)?Value)$/;
 
 /** A message type, or the entry of a map, arranged for reading by tag. Its fields are worked out on first use. */
-export class Layout {
+export class MessageType {
   /** Stands for a message of this type that is no field of another. Its number is 0. */
-  readonly root: Slot;
+  readonly root: Field;
   /** Whether it is one of the `google.protobuf` types, some of which have a JSON form of their own. */
   readonly isWellKnown: boolean;
   /** Whether JSON writes it as the value of its one field. */
@@ -70,24 +70,24 @@ export class Layout {
   expectsFields: boolean;
   private declared: protobuf.Type | undefined = undefined;
   private short: string | undefined = undefined;
-  private built: readonly Slot[] | undefined = undefined;
-  private readonly dense: (Slot | undefined)[] = [];
-  private sparse: Map<number, Slot> | undefined = undefined;
+  private built: readonly Field[] | undefined = undefined;
+  private readonly dense: (Field | undefined)[] = [];
+  private sparse: Map<number, Field> | undefined = undefined;
 
   constructor(
     readonly name: string,
-    private readonly createSlots: () => readonly Slot[],
+    private readonly createFields: () => readonly Field[],
     readonly isMapEntry = false,
     private readonly catalogue?: Catalogue,
   ) {
     this.isWellKnown = name.startsWith('google.protobuf.');
     this.isUnwrapped = this.isWellKnown && UNWRAPPED.test(name);
     this.expectsFields = isMapEntry;
-    this.root = createSlot({ typeName: name, child: this });
+    this.root = createField({ typeName: name, child: this });
   }
 
   /** Undefined for the entry of a map, and for a message of no known type. */
-  get type(): protobuf.Type | undefined {
+  get reflection(): protobuf.Type | undefined {
     this.declared ??= this.catalogue?.declaration(this.name) as protobuf.Type | undefined;
     return this.declared;
   }
@@ -99,57 +99,57 @@ export class Layout {
   }
 
   /** In order of number. */
-  get slots(): readonly Slot[] {
+  get fields(): readonly Field[] {
     return this.built ?? this.build();
   }
 
   /** The field that a tag belongs to. A known number with the wrong wire type is an unknown field. */
-  find(tag: number): Slot | undefined {
+  find(tag: number): Field | undefined {
     return tag >= 0 && tag < this.dense.length ? this.dense[tag] : this.findRarer(tag);
   }
 
-  private findRarer(tag: number): Slot | undefined {
+  private findRarer(tag: number): Field | undefined {
     if (this.built) return this.sparse?.get(tag);
     this.build();
     return this.find(tag);
   }
 
-  private build(): readonly Slot[] {
-    this.built = this.createSlots();
-    for (const slot of this.built) {
-      this.index((slot.number << 3) | slot.wire, slot);
-      if (slot.repeated && slot.kind < Kind.String) this.index((slot.number << 3) | Wire.Length, slot);
+  private build(): readonly Field[] {
+    this.built = this.createFields();
+    for (const field of this.built) {
+      this.index((field.number << 3) | field.wire, field);
+      if (field.repeated && field.kind < Kind.String) this.index((field.number << 3) | Wire.Length, field);
     }
     return this.built;
   }
 
-  private index(tag: number, slot: Slot): void {
+  private index(tag: number, field: Field): void {
     if (tag < 0 || tag >= DENSE_TAGS) {
       this.sparse ??= new Map();
-      this.sparse.set(tag, slot);
+      this.sparse.set(tag, field);
       return;
     }
     while (this.dense.length <= tag) this.dense.push(undefined);
-    this.dense[tag] = slot;
+    this.dense[tag] = field;
   }
 }
 
-let slotCount = 0;
+let fieldCount = 0;
 
 /** A message of no known type, in which every field is unknown. */
-export const UNTYPED = new Layout('message', () => []);
+export const UNTYPED = new MessageType('message', () => []);
 
-/** A message that has no field but `slot`, for printing that field by itself. */
-export function layoutAround(slot: Slot): Layout {
-  const layout = new Layout(slot.fullName, () => [createSlot({ ...slot, index: 0 })]);
-  layout.isUnwrapped = true;
-  return layout;
+/** A message that has no field but `field`, for printing that field by itself. */
+export function typeAround(field: Field): MessageType {
+  const type = new MessageType(field.fullName, () => [createField({ ...field, index: 0 })]);
+  type.isUnwrapped = true;
+  return type;
 }
 
-/** Every slot is made here, so that all have one shape and the inner loops stay monomorphic. */
-export function createSlot(given: Partial<Slot>): Slot {
+/** Every field is made here, so that all have one shape and the inner loops stay monomorphic. */
+export function createField(given: Partial<Field>): Field {
   return {
-    id: slotCount++,
+    id: fieldCount++,
     index: given.index ?? 0,
     number: given.number ?? 0,
     name: given.name ?? '',

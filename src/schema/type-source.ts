@@ -1,32 +1,28 @@
-import protobuf from 'protobufjs/light.js';
-import { layoutIn, layoutOf } from './build-type.ts';
+import { messageTypeIn } from './build-type.ts';
 import { builtInFacts } from './built-in-facts.ts';
-import type { Layout } from './message-type.ts';
-import { BUILT_IN, builtIn } from './registry.ts';
+import type { MessageType } from './message-type.ts';
+import { BUILT_IN } from './registry.ts';
 
 /** Where to look for the type that an Any names, and for types that fit bytes better than the one given. */
 export interface TypeSource {
-  exactType(fullName: string): protobuf.Type | undefined;
-  isOwn(fullName: string): boolean;
+  exactType(fullName: string): MessageType | undefined;
   typeNames(): readonly string[];
 }
 
+/** `fullName` must be that of a built-in message. */
+export function builtInType(fullName: string): MessageType {
+  return messageTypeIn(BUILT_IN, fullName);
+}
+
 /** A type by its full name, from `schema` if there is one and else from the built-in types. */
-export function typeNamed(fullName: string, schema: TypeSource | undefined): protobuf.Type | undefined {
-  const found = schema ? schema.exactType(fullName) : builtIn(fullName);
-  return found instanceof protobuf.Type ? found : undefined;
-}
-
-/** Like `typeNamed`, but it builds no built-in type, and is quick enough to ask for every operation of a request. */
-export function layoutNamed(fullName: string, schema: TypeSource | undefined): Layout | undefined {
+export function typeNamed(fullName: string, schema: TypeSource | undefined): MessageType | undefined {
+  if (schema) return schema.exactType(fullName);
   const name = fullName.startsWith('.') ? fullName.slice(1) : fullName;
-  if (!schema?.isOwn(name)) return builtInFacts(name)?.kind === 'message' ? layoutIn(BUILT_IN, name) : undefined;
-  const type = schema.exactType(name);
-  return type && layoutOf(type);
+  return builtInFacts(name)?.kind === 'message' ? builtInType(name) : undefined;
 }
 
-export function allLayouts(schema: TypeSource): Layout[] {
-  return schema.typeNames().map((name) => layoutNamed(name, schema)!);
+export function allTypes(schema: TypeSource): MessageType[] {
+  return schema.typeNames().map((name) => schema.exactType(name)!);
 }
 
 /** The full name in the type URL of an Any. */

@@ -4,7 +4,6 @@ import { NO_COLOR } from '../../src/base/palette.ts';
 import { template } from '../../src/cli/commands/schema/template.ts';
 import { checkMessage } from '../../src/proto/binary/check.ts';
 import { parseMessage } from '../../src/proto/encode/parse-message.ts';
-import { layoutOf } from '../../src/schema/build-type.ts';
 import { loadUserSchema } from '../../src/schema/user-schema.ts';
 import { ROOT, shell, tfwire } from '../support/cli.ts';
 
@@ -42,6 +41,6 @@ it('prints a template that encode accepts, for every type', async () => {
   const schema = loadUserSchema(['legacy.proto', 'modern.proto'], [PROTOS]);
   for (const type of schema.typeNames().map((name) => schema.findType(name))) {
     const text = template(type, NO_COLOR);
-    expect(checkMessage(layoutOf(type), parseMessage(type, text, { schema })).unknownFields, text).toBe(0);
+    expect(checkMessage(type, parseMessage(type, text, { schema })).unknownFields, text).toBe(0);
   }
 });

@@ -92,7 +92,7 @@ describe.skipIf(!HAS_REFERENCE)('the recorded behaviour of a real server', () =>
 
   async function replay(step, label) {
     const method = methodNamed(step.method);
-    const read = (codec, json) => protojson.fromJson(codec.type, json);
+    const read = (codec, json) => protojson.fromJson(codec.type.reflection, json);
     const same = (got, wanted) =>
       expect(comparable(method.response, got), label).toEqual(
         comparable(method.response, read(method.response, wanted)),

@@ -3,8 +3,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { checkMessage } from '../../src/proto/binary/check.ts';
 import { formatMessage } from '../../src/proto/print/printer.ts';
-import { layoutOf } from '../../src/schema/build-type.ts';
-import { builtIn } from '../../src/schema/registry.ts';
+import { builtInType } from '../../src/schema/type-source.ts';
 import { anyDamaged, anyMessage, join, len, nest, packedFloats, SAMPLE_DIR, sample } from '../proto/binary/wire.ts';
 import { tfwire } from '../support/cli.ts';
 import { PROTOC, protocSchemaArgs } from './support/peers.ts';
@@ -13,8 +12,8 @@ const SCALE = Number(process.env.TFWIRE_FUZZ ?? 1);
 const SAMPLES = [`-I${SAMPLE_DIR}`, 'modern.proto', 'legacy.proto'];
 
 function protoc(action, type, input) {
-  const schema = type.fullName.startsWith('.sample.') ? SAMPLES : protocSchemaArgs();
-  const { status, stdout } = spawnSync(PROTOC, [`--${action}=${type.fullName.slice(1)}`, ...schema], {
+  const schema = type.name.startsWith('sample.') ? SAMPLES : protocSchemaArgs();
+  const { status, stdout } = spawnSync(PROTOC, [`--${action}=${type.name}`, ...schema], {
     input,
     maxBuffer: 2 ** 30,
   });
@@ -74,7 +73,7 @@ test.each(['Modern', 'Legacy'])('%s messages are refused exactly when protoc ref
   });
   const deep = [100, 101].map((depth) => nest(name === 'Modern' ? 17 : 9, depth));
   for (const bytes of [...damaged, ...deep]) {
-    const check = expect(() => checkMessage(layoutOf(type), bytes), bytes.toString('hex'));
+    const check = expect(() => checkMessage(type, bytes), bytes.toString('hex'));
     if (protoc('decode', type, bytes)) check.not.toThrow();
     else check.toThrow();
   }
@@ -109,7 +108,7 @@ const MAIN_MESSAGES = {
 };
 
 describe.each(Object.entries(MAIN_MESSAGES))('%s with awkward values', (name, text) => {
-  const type = builtIn(name);
+  const type = builtInType(name);
   const theirs = () => protoc('encode', type, text);
   const meaning = (bytes) => protoc('decode', type, bytes).toString();
 

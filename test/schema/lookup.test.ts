@@ -11,7 +11,7 @@ import { ROOT, tempDir } from '../support/cli.ts';
 const schema = new Schema();
 
 it('builds only what a short name needs', () => {
-  const { root } = schema.findType('watchdogconfig');
+  const { root } = schema.findType('watchdogconfig').reflection;
   expect(root.lookup('tensorflow.Event')).toBeNull();
   expect(builtIn('tensorflow.Event').root).toBe(root);
 });
@@ -30,7 +30,7 @@ it.each([
   ['BytesList', 'tensorflow.BytesList'],
   ['dim', 'tensorflow.TensorShapeProto.Dim'],
   ['Any', 'google.protobuf.Any'],
-])('finds %s', (name, expected) => expect(nameOf(schema.findType(name))).toBe(expected));
+])('finds %s', (name, expected) => expect(nameOf(schema.findType(name).reflection)).toBe(expected));
 
 it.each([
   ['Operaton', /unknown type/, /tensorflow.eager.Operation\?/],
@@ -68,12 +68,12 @@ describe("the user's schema", () => {
         message Event { tensorflow.TensorProto loss = 1; Tag tag = 2; tensorflow.DataType dtype = 3; }`,
       'b.proto': 'syntax = "proto3"; message Tag {}',
     });
-    expect(own.findType('Event').fieldsArray.map((field) => nameOf(field.resolvedType))).toEqual([
+    expect(own.findType('Event').reflection.fieldsArray.map((field) => nameOf(field.resolvedType))).toEqual([
       'tensorflow.TensorProto',
       'Tag',
       'tensorflow.DataType',
     ]);
-    expect(nameOf(own.findType('tensorflow.Event'))).toBe('tensorflow.Event');
+    expect(nameOf(own.findType('tensorflow.Event').reflection)).toBe('tensorflow.Event');
   });
 
   it('finds imports from the root of a source tree, and does without files of options', () => {
@@ -82,7 +82,9 @@ describe("the user's schema", () => {
     writeFileSync(join(directory, 'b.proto'), 'message B {}');
     const imports = 'import "acme/v1/b.proto"; import "google/api/annotations.proto";';
     writeFileSync(join(directory, 'a.proto'), `${imports} message A { optional B b = 1; }`);
-    expect(nameOf(loadUserSchema([join(directory, 'a.proto')], []).findType('A').fields.b.resolvedType)).toBe('B');
+    expect(
+      nameOf(loadUserSchema([join(directory, 'a.proto')], []).findType('A').reflection.fields.b.resolvedType),
+    ).toBe('B');
   });
 
   it.each([

@@ -95,7 +95,7 @@ test('fields in any order, given twice, packed or not, give what protobufjs read
   const anyInteger = fc.oneof(fc.bigInt(-300n, 300n), fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n)).map(String);
   const entries = { float: fc.float({ noNaN: true }), double: fc.double({ noNaN: true }), int64: anyInteger };
   const fieldsOf = (dtype) => {
-    const { id, type } = codec('tensorflow.TensorProto').type.fields[dtype.list];
+    const { id, type } = codec('tensorflow.TensorProto').type.reflection.fields[dtype.list];
     const kind = type in entries ? type : 'int64';
     const one = entries[kind].map((value) => field(id, protobuf.types.basic[kind], (writer) => writer[kind](value)));
     const packed = fc

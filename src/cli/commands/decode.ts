@@ -2,7 +2,6 @@ import { Option } from 'commander';
 import { TfwireError } from '../../base/error.ts';
 import { createFieldPrinter } from '../../proto/print/field-printer.ts';
 import { createPrinter, FORMATS, type Format } from '../../proto/print/printer.ts';
-import { layoutNamed } from '../../schema/type-source.ts';
 import { TfwireCommand } from '../command.ts';
 import { notice } from '../io/notice.ts';
 import { withOutput } from '../io/output.ts';
@@ -64,7 +63,7 @@ On damaged input, pretty and text print what did parse. The error gives the byte
 async function decode(typeName: string, file: string | undefined, options: DecodeOptions): Promise<void> {
   const { format, field, count } = options;
   const schema = await loadSchema(options);
-  const type = layoutNamed(schema.findTypeName(typeName), schema)!;
+  const type = schema.findType(typeName);
   await withOutput({ path: options.output }, async (output) => {
     const settings = { ...options, palette: output.palette, schema, onDoubt: notice };
     const picker = field === undefined ? undefined : createFieldPrinter(type, field, settings, output);

@@ -1,13 +1,12 @@
 import { InvalidArgumentError, Option } from 'commander';
-import type protobuf from 'protobufjs/light.js';
 import { TfwireError } from '../../base/error.ts';
 import { formatCount, plural } from '../../base/text.ts';
 import type { Difference, Tolerance } from '../../proto/diff/difference.ts';
 import { differenceAsJson, differenceAsText } from '../../proto/diff/format.ts';
 import { diffMessages } from '../../proto/diff/messages.ts';
 import { showMessage } from '../../proto/diff/show.ts';
-import { layoutOf } from '../../schema/build-type.ts';
 import type { Schema } from '../../schema/lookup.ts';
+import type { MessageType } from '../../schema/message-type.ts';
 import { TfwireCommand } from '../command.ts';
 import { EXIT_STATUS, QuietExit } from '../exit.ts';
 import { notice } from '../io/notice.ts';
@@ -88,7 +87,7 @@ async function diff(typeName: string, fileA: string, fileB: string, options: Dif
       const b = right.next() ?? (await right.refill());
       if (!a && !b) break;
       record++;
-      const show = (bytes: Buffer | undefined) => bytes && showMessage(layoutOf(type), bytes);
+      const show = (bytes: Buffer | undefined) => bytes && showMessage(type, bytes);
       if (a && b) diffMessages(type, [a, b], settings, report);
       else report({ path: '', sides: () => ({ a: show(a), b: show(b) }) });
     }
@@ -115,7 +114,7 @@ class Records {
 
   constructor(
     readonly input: MessageInput,
-    private readonly type: protobuf.Type,
+    private readonly type: MessageType,
     private readonly schema: Schema,
   ) {
     this.#batches = (async function* () {

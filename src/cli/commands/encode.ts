@@ -1,10 +1,10 @@
 import { Option } from 'commander';
-import type protobuf from 'protobufjs/light.js';
 import { TfwireError } from '../../base/error.ts';
 import { SOURCE_FORMATS, type SourceFormat } from '../../proto/encode/outline.ts';
 import type { ParseOptions } from '../../proto/encode/parse-message.ts';
 import { parseStream } from '../../proto/encode/parse-stream.ts';
 import type { Edit } from '../../proto/encode/set-field.ts';
+import type { MessageType } from '../../schema/message-type.ts';
 import { TfwireCommand } from '../command.ts';
 import { awaitStandardInput, type Input, openInput } from '../io/input.ts';
 import { notice } from '../io/notice.ts';
@@ -91,7 +91,7 @@ async function inputToSet(): Promise<Input> {
   return awaitStandardInput(`waiting for a message on standard input; ${START_EMPTY}`);
 }
 
-function* messagesOf(type: protobuf.Type, input: Input, options: ParseOptions, edit?: Edit): Generator<Uint8Array[]> {
+function* messagesOf(type: MessageType, input: Input, options: ParseOptions, edit?: Edit): Generator<Uint8Array[]> {
   let count = 0;
   try {
     for (const batch of parseStream(type, input, options)) {

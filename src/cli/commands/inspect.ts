@@ -1,6 +1,5 @@
 import { Option } from 'commander';
 import { createInspector } from '../../proto/inspect/inspector.ts';
-import { layoutNamed } from '../../schema/type-source.ts';
 import { TfwireCommand } from '../command.ts';
 import { withOutput } from '../io/output.ts';
 import { addInputOptions, type InputOptions, openMessages } from '../options/input.ts';
@@ -45,7 +44,7 @@ On damaged input it shows what comes before the damage, and the exit status is 3
 async function inspect(file: string | undefined, options: InspectOptions): Promise<void> {
   const { format, count } = options;
   const schema = await loadSchema(options);
-  const type = options.type === undefined ? undefined : layoutNamed(schema.findTypeName(options.type), schema);
+  const type = options.type === undefined ? undefined : schema.findType(options.type);
   const input = openMessages(file, options, { type });
   await withOutput({ path: options.output }, async (output) => {
     const { palette } = output;

@@ -1,8 +1,8 @@
 import { fstatSync, openSync } from 'node:fs';
+import { type ByteSource, sourceOf } from '../../base/byte-source.ts';
 import { readSome, readSomeLater } from '../../base/descriptor.ts';
 import { fileError, onFile, TfwireError } from '../../base/error.ts';
 import { MAX_MESSAGE_BYTES } from '../../base/limits.ts';
-import { type ByteSource, sourceOf } from '../../input/frames/source.ts';
 import { notice } from './notice.ts';
 import { isTerminal, STDIN } from './terminal.ts';
 

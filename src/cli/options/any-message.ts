@@ -1,10 +1,9 @@
-import type protobuf from 'protobufjs/light.js';
+import { sourceOf } from '../../base/byte-source.ts';
 import { TfwireError } from '../../base/error.ts';
-import { sourceOf } from '../../input/frames/source.ts';
 import { checkMessage, WireError } from '../../proto/binary/check.ts';
 import { parseStream } from '../../proto/encode/parse-stream.ts';
-import { layoutOf } from '../../schema/build-type.ts';
 import type { Schema } from '../../schema/lookup.ts';
+import type { MessageType } from '../../schema/message-type.ts';
 import {
   type InputOptions,
   listRecords,
@@ -19,9 +18,9 @@ export interface AnyFormOptions extends InputOptions {
 }
 
 /** Like `openMessages`, but text format and JSON are taken too, and come as the bytes that `encode` would write. */
-export function openAnyForm(type: protobuf.Type, file: string | undefined, options: AnyFormOptions): MessageInput {
+export function openAnyForm(type: MessageType, file: string | undefined, options: AnyFormOptions): MessageInput {
   return openMessages(file, options, {
-    type: layoutOf(type),
+    type: type,
     readProse(text, format) {
       const messages = [...parseStream(type, sourceOf(text), { format, schema: options.schema })].flat();
       return { isStream: messages.length > 1, batches: [listRecords(messages)] };
@@ -31,7 +30,7 @@ export function openAnyForm(type: protobuf.Type, file: string | undefined, optio
 
 /** The one message in `file`, which may be binary, pasted, framed, text format or JSON. It is checked to be sound. */
 export async function readOneMessage(
-  type: protobuf.Type,
+  type: MessageType,
   file: string | undefined,
   options: AnyFormOptions = {},
 ): Promise<Buffer> {
@@ -49,9 +48,9 @@ export async function readOneMessage(
 }
 
 /** Throws, with the place in the input, unless the record is a sound message of `type`. */
-export function checkRecord(type: protobuf.Type, input: MessageInput, record: MessageRecord, schema?: Schema): void {
+export function checkRecord(type: MessageType, input: MessageInput, record: MessageRecord, schema?: Schema): void {
   try {
-    checkMessage(layoutOf(type), record.bytes, schema);
+    checkMessage(type, record.bytes, schema);
   } catch (error) {
     throw error instanceof WireError ? error.from(record.payloadOffset ?? 0).at(placeOf(input, record)) : error;
   }

@@ -1,15 +1,15 @@
 import { type Command, Option } from 'commander';
+import { type ByteSource, sourceOf } from '../../base/byte-source.ts';
 import { bufferView } from '../../base/bytes.ts';
 import { TfwireError, within } from '../../base/error.ts';
 import { detectLayout, FRAMINGS, type FramingChoice, readRecords } from '../../input/frames/read.ts';
-import { type ByteSource, sourceOf } from '../../input/frames/source.ts';
 import type { MessageRecord } from '../../input/frames/split.ts';
 import { chooseReading, type Judge, mayBePasted, type Prose, readAs } from '../../input/pasted/choose.ts';
 import { judgeFor } from '../../input/pasted/judge.ts';
 import { readWholeOrLines } from '../../input/pasted/lines.ts';
 import { BYTE_FORMS, type FormChoice } from '../../input/pasted/reading.ts';
 import { fitsType } from '../../proto/binary/check.ts';
-import type { Layout } from '../../schema/message-type.ts';
+import type { MessageType } from '../../schema/message-type.ts';
 import { type Input, openInput } from '../io/input.ts';
 import { notice } from '../io/notice.ts';
 
@@ -23,7 +23,7 @@ export interface InputOptions {
 
 export interface InputHooks {
   /** The wanted type, which judges ambiguous pastes. */
-  type?: Layout | undefined;
+  type?: MessageType | undefined;
   /** Claims input by its first 8 bytes or more, as `.npy` is claimed. It then comes whole, as one record. */
   isWhole?: ((head: Buffer) => boolean) | undefined;
   /** Claims text that prints a value rather than its bytes, and gives a message for each value. */
@@ -70,7 +70,7 @@ export function messagesIn(input: Input, options: InputOptions, hooks: InputHook
   const { type, isWhole } = hooks;
   const judge: Judge = {
     ...judgeFor(framing, (bytes) => isWhole?.(bytes) || fitsType(type, bytes)),
-    isSingular: (number) => type?.slots.find((slot) => slot.number === number)?.repeated === false,
+    isSingular: (number) => type?.fields.find((field) => field.number === number)?.repeated === false,
   };
   const values = from === 'auto' ? within(name, () => hooks.readValues?.(text)) : undefined;
   if (values) {

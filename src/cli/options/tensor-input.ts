@@ -1,12 +1,10 @@
+import { type ByteSource, sourceOf } from '../../base/byte-source.ts';
 import { TfwireError, within } from '../../base/error.ts';
 import { plural } from '../../base/text.ts';
-import { type ByteSource, sourceOf } from '../../input/frames/source.ts';
 import type { Prose } from '../../input/pasted/choose.ts';
 import { checkMessage, fitsType } from '../../proto/binary/check.ts';
 import type { MessageParser } from '../../proto/encode/parse-message.ts';
-import { layoutIn } from '../../schema/build-type.ts';
-import { codec } from '../../schema/codec.ts';
-import { BUILT_IN } from '../../schema/registry.ts';
+import { builtInType } from '../../schema/type-source.ts';
 import type { Tensor } from '../../tensor/core/tensor.ts';
 import { tensorsInJson } from '../../tensor/formats/json/json-stream.ts';
 import { decodeNpyArrays, isNpy } from '../../tensor/formats/npy/npy-read.ts';
@@ -48,7 +46,7 @@ export interface FoundTensor {
  * Each batch comes as soon as its bytes have, and the tensors before a damaged one come before its error.
  */
 export async function* tensorBatches(source: Input, options: InputOptions = {}): AsyncGenerator<Iterable<FoundTensor>> {
-  const type = layoutIn(BUILT_IN, TENSOR_PROTO);
+  const type = builtInType(TENSOR_PROTO);
   const input =
     (options.from ?? 'auto') === 'auto' && opensAsJsonLines(source)
       ? { name: source.name, isStream: false, batches: named(source.name, proseRecords(source, 'json')) }
@@ -104,7 +102,7 @@ function readValues(text: Buffer): Uint8Array[] | undefined {
 /** Two bytes can only be a bare dtype, which no writer sends. */
 function holdsSerializedTensor({ dtype, shape, data }: Tensor): boolean {
   const isBytes = /^u?int8$/.test(dtype.name) && shape.length === 1 && data.length > 2;
-  return isBytes && fitsType(layoutIn(BUILT_IN, TENSOR_PROTO), data) && tensorIn(data) !== undefined;
+  return isBytes && fitsType(builtInType(TENSOR_PROTO), data) && tensorIn(data) !== undefined;
 }
 
 function readProse(text: Buffer, format: Prose): Pick<MessageInput, 'isStream' | 'batches'> {
@@ -121,7 +119,7 @@ async function* proseRecords(source: ByteSource, format: Prose): AsyncGenerator<
       if (format === 'json' && /"values"\s*:/.test(text)) {
         yield listRecords(Array.from(tensorsInJson(Buffer.from(text), origin.line), encodeTensor));
       } else {
-        parse ??= createParser(codec(TENSOR_PROTO).type, format);
+        parse ??= createParser(builtInType(TENSOR_PROTO), format);
         yield listRecords([parse(text, origin)]);
       }
     }

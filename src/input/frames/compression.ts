@@ -1,7 +1,7 @@
+import type { ByteSource } from '../../base/byte-source.ts';
 import { messageOf, systemCode, TfwireError } from '../../base/error.ts';
 import { MAX_INFLATED_BYTES } from '../../base/limits.ts';
 import { formatBytes } from '../../base/text.ts';
-import type { ByteSource } from './source.ts';
 
 export type Compression = 'gzip' | 'zlib';
 

@@ -1,7 +1,7 @@
+import type { ByteSource } from '../../base/byte-source.ts';
 import { TfwireError } from '../../base/error.ts';
 import { inflateFrame } from './compression.ts';
 import { checkDeclaredLength, type FrameFormat } from './format.ts';
-import type { ByteSource } from './source.ts';
 
 const HEADER_BYTES = 5;
 const COMPRESSED = 0x01;

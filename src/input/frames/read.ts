@@ -1,3 +1,4 @@
+import type { ByteSource } from '../../base/byte-source.ts';
 import { MAX_INFLATED_BYTES } from '../../base/limits.ts';
 import {
   type Compression,
@@ -10,7 +11,6 @@ import {
 import { DELIMITED } from './delimited.ts';
 import type { FrameFormat } from './format.ts';
 import { GRPC, opensGrpc } from './grpc.ts';
-import type { ByteSource } from './source.ts';
 import { FrameSplitter, type MessageRecord } from './split.ts';
 import { opensDamagedTfRecord, opensTfRecord, TFRECORD, TFRECORD_HEADER_BYTES } from './tfrecord.ts';
 

@@ -1,5 +1,5 @@
+import { crc32c } from '../../base/crc32c.ts';
 import { TfwireError } from '../../base/error.ts';
-import { crc32c } from './crc32c.ts';
 import { checkDeclaredLength, type FrameFormat } from './format.ts';
 
 export const TFRECORD_HEADER_BYTES = 12;

@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
+import type { ByteSource } from '../../base/byte-source.ts';
 import { TfwireError } from '../../base/error.ts';
 import { withLineFeeds } from '../../base/position.ts';
 import { plural } from '../../base/text.ts';
-import type { ByteSource } from '../frames/source.ts';
 import { KNOWN_DUMPS } from './dump-cells.ts';
 import { type ByteForm, MAX_PASTED_BYTES, type Reading } from './reading.ts';
 import { type Attempt, attemptReadings } from './readings.ts';

@@ -1,9 +1,9 @@
+import { sourceOf } from '../../base/byte-source.ts';
 import { Cursor } from '../../base/cursor.ts';
 import { forEachField } from '../../base/each-field.ts';
 import { TfwireError } from '../../base/error.ts';
 import { fitsType } from '../../proto/binary/check.ts';
 import { detectLayout, FRAME_FORMATS, type FramingChoice } from '../frames/read.ts';
-import { sourceOf } from '../frames/source.ts';
 import { FrameSplitter } from '../frames/split.ts';
 import type { Judge } from './choose.ts';
 

@@ -1,12 +1,12 @@
 import { type Cursor, Wire } from '../../base/cursor.ts';
-import type { Layout, Slot } from '../../schema/message-type.ts';
+import type { Field, MessageType } from '../../schema/message-type.ts';
 
 /** Pairs of offsets: a start, its end, the next start, and so on. */
 export type Ranges = number[];
 
 interface Arrangement {
   /**
-   * What counts of each field, by slot index. For a list, every run of its fields; for a scalar, its last field;
+   * What counts of each field, by field index. For a list, every run of its fields; for a scalar, its last field;
    * for a message, the contents of each part that merges into it.
    */
   readonly known: (Ranges | undefined)[];
@@ -14,52 +14,52 @@ interface Arrangement {
 }
 
 /** Works out, in one pass, what a parser would keep of the message whose contents are `parts`. */
-export function arrange(cursor: Cursor, layout: Layout, parts: Ranges): Arrangement {
-  const known = new Array<Ranges | undefined>(layout.slots.length);
+export function arrange(cursor: Cursor, type: MessageType, parts: Ranges): Arrangement {
+  const known = new Array<Ranges | undefined>(type.fields.length);
   const unknown: Ranges = [];
-  const chosen: (Slot | undefined)[] = [];
+  const chosen: (Field | undefined)[] = [];
   for (let part = 0; part < parts.length; part += 2) {
     for (cursor.pos = parts[part]!; cursor.pos < parts[part + 1]!; ) {
       const at = cursor.pos;
       const tag = cursor.varint();
       cursor.read(tag & 7);
-      const slot = layout.find(tag);
-      if (slot === undefined || (!layout.isMapEntry && slot.closed && hasUnlisted(cursor, slot, at))) {
+      const field = type.find(tag);
+      if (field === undefined || (!type.isMapEntry && field.closed && hasUnlisted(cursor, field, at))) {
         extend(unknown, at, cursor.pos);
         // A packed list may hold listed numbers beside the unlisted ones.
-        if (slot === undefined || slot.isMap || (tag & 7) !== Wire.Length) continue;
+        if (field === undefined || field.isMap || (tag & 7) !== Wire.Length) continue;
       }
-      if (slot.oneof >= 0) {
-        const rival = chosen[slot.oneof];
-        if (rival !== undefined && rival !== slot) known[rival.index] = undefined;
-        chosen[slot.oneof] = slot;
+      if (field.oneof >= 0) {
+        const rival = chosen[field.oneof];
+        if (rival !== undefined && rival !== field) known[rival.index] = undefined;
+        chosen[field.oneof] = field;
       }
-      const ranges = known[slot.index];
-      if (slot.child !== undefined && !slot.repeated) {
-        if (ranges === undefined) known[slot.index] = [cursor.start, cursor.end];
+      const ranges = known[field.index];
+      if (field.child !== undefined && !field.repeated) {
+        if (ranges === undefined) known[field.index] = [cursor.start, cursor.end];
         else ranges.push(cursor.start, cursor.end);
-      } else if (slot.repeated && ranges !== undefined) extend(ranges, at, cursor.pos);
-      else known[slot.index] = [at, cursor.pos];
+      } else if (field.repeated && ranges !== undefined) extend(ranges, at, cursor.pos);
+      else known[field.index] = [at, cursor.pos];
     }
   }
   return { known, unknown };
 }
 
 /** Whether the field at `at` holds a number that its closed enum lacks. Leaves the cursor after the field. */
-export function hasUnlisted(cursor: Cursor, slot: Slot, at: number): boolean {
+export function hasUnlisted(cursor: Cursor, field: Field, at: number): boolean {
   cursor.pos = at;
   const wire = cursor.varint() & 7;
   cursor.read(wire);
-  if (wire === Wire.Varint) return !slot.enumNames!.has(cursor.low);
+  if (wire === Wire.Varint) return !field.enumNames!.has(cursor.low);
   const { start, end } = cursor;
-  const value = slot.child?.slots[1];
+  const value = field.child?.fields[1];
   let unlisted = false;
   for (cursor.pos = start; cursor.pos < end; ) {
     const tag = cursor.varint();
-    if (value === undefined) unlisted ||= !slot.enumNames!.has(tag);
+    if (value === undefined) unlisted ||= !field.enumNames!.has(tag);
     else {
       cursor.read(tag & 7);
-      if (slot.child!.find(tag) === value) unlisted = !value.enumNames!.has(cursor.low);
+      if (field.child!.find(tag) === value) unlisted = !value.enumNames!.has(cursor.low);
     }
   }
   return unlisted;

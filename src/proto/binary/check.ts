@@ -1,9 +1,9 @@
 import { TfwireError } from '../../base/error.ts';
-import { type Layout, UNTYPED } from '../../schema/message-type.ts';
+import { type MessageType, UNTYPED } from '../../schema/message-type.ts';
 import type { TypeSource } from '../../schema/type-source.ts';
 import { describeDamage, type Finding } from './describe-damage.ts';
 import { likelyCause } from './likely-cause.ts';
-import { Survey } from './validation.ts';
+import { Validation } from './validation.ts';
 
 export interface MessageFacts {
   /** Fields that the type has a name for, at any depth. */
@@ -12,15 +12,15 @@ export interface MessageFacts {
 }
 
 /** Throws an input error with the place and likely cause unless `bytes` are a sound message of this type. */
-export function checkMessage(layout: Layout, bytes: Uint8Array, schema?: TypeSource): MessageFacts {
-  const survey = new Survey(layout, bytes);
-  if (survey.damage) throw damageError(survey, schema);
-  return { fields: survey.fields, unknownFields: survey.unknownFields };
+export function checkMessage(type: MessageType, bytes: Uint8Array, schema?: TypeSource): MessageFacts {
+  const validation = new Validation(type, bytes);
+  if (validation.damage) throw damageError(validation, schema);
+  return { fields: validation.fields, unknownFields: validation.unknownFields };
 }
 
 /** Whether `bytes` are a sound message with no field unknown to the type, if there is one. For choosing among readings. */
-export function fitsType(layout: Layout | undefined, bytes: Uint8Array): boolean {
-  return !new Survey(layout ?? UNTYPED, bytes, { refuseUnknown: layout !== undefined }).damage;
+export function fitsType(type: MessageType | undefined, bytes: Uint8Array): boolean {
+  return !new Validation(type ?? UNTYPED, bytes, { refuseUnknown: type !== undefined }).damage;
 }
 
 /** Bad input at a known place in a message. */
@@ -41,8 +41,8 @@ export class WireError extends TfwireError {
   }
 }
 
-/** The error for a survey that found damage. `advice` follows the likely cause in the hint. */
-export function damageError(survey: Survey, schema: TypeSource | undefined, advice?: string): WireError {
-  const hint = [likelyCause(survey, schema), advice].filter(Boolean).join('\n');
-  return new WireError(describeDamage(survey), hint || undefined);
+/** The error for a validation that found damage. `advice` follows the likely cause in the hint. */
+export function damageError(validation: Validation, schema: TypeSource | undefined, advice?: string): WireError {
+  const hint = [likelyCause(validation, schema), advice].filter(Boolean).join('\n');
+  return new WireError(describeDamage(validation), hint || undefined);
 }

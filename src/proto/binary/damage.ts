@@ -1,5 +1,5 @@
 import { Cursor, Wire } from '../../base/cursor.ts';
-import type { Layout } from '../../schema/message-type.ts';
+import type { MessageType } from '../../schema/message-type.ts';
 
 export type Problem =
   | 'tag-cut'
@@ -19,7 +19,7 @@ export type Problem =
 
 /** A message on the way to some damage: where it starts, and the tag of the field that leads on, or its early end. */
 export interface Step {
-  readonly layout: Layout;
+  readonly type: MessageType;
   readonly start: number;
   readonly at: number;
 }

@@ -2,9 +2,9 @@ import { bufferView } from '../../base/bytes.ts';
 import { Cursor, Wire } from '../../base/cursor.ts';
 import { MAX_NESTING } from '../../base/limits.ts';
 import { formatCount, plural } from '../../base/text.ts';
-import { Kind, type Layout, type Slot } from '../../schema/message-type.ts';
+import { type Field, Kind, type MessageType } from '../../schema/message-type.ts';
 import { type Damage, isCut, type Step } from './damage.ts';
-import type { Survey } from './validation.ts';
+import type { Validation } from './validation.ts';
 
 const WIRE_NAMES: readonly string[] = [
   'a varint',
@@ -23,10 +23,10 @@ export interface Finding {
   readonly reason: string;
 }
 
-/** Puts the damage that a survey found into words. Nothing here needs to be quick. */
-export function describeDamage(survey: Survey): Finding {
-  const damage = survey.damage!;
-  const cursor = new Cursor(survey.bytes, survey.cursor.groups);
+/** Puts the damage that a validation found into words. Nothing here needs to be quick. */
+export function describeDamage(validation: Validation): Finding {
+  const damage = validation.damage!;
+  const cursor = new Cursor(validation.bytes, validation.cursor.groups);
   const steps = damage.trail.filter(({ at }) => at < damage.end);
   const hasField = !['tag-cut', 'tag-long', 'number-zero', 'wire-type', 'group-end'].includes(damage.problem);
   const names = steps.slice(hasField ? 0 : 1).map((step) => nameOf(cursor, step));
@@ -40,39 +40,39 @@ export function joinPath(names: readonly string[]): string {
   return parts.length > 12 ? `${parts.slice(0, 5).join('.')}...${parts.slice(-5).join('.')}` : parts.join('.');
 }
 
-/** Why a tag is no field of `layout`. */
-export function whyUnknown(layout: Layout, tag: number): string {
+/** Why a tag is no field of `type`. */
+export function whyUnknown(type: MessageType, tag: number): string {
   const number = tag >>> 3;
-  const slot = layout.slots.find((each) => each.number === number);
-  if (!slot) return `${layout.shortName} has no field ${number}`;
-  if (layout.find(tag)) return `field ${number} (${slot.name}) holds a number that its enum does not list`;
-  return `field ${number} (${slot.typeName} ${slot.name}) came as ${WIRE_NAMES[tag & 7]}`;
+  const field = type.fields.find((each) => each.number === number);
+  if (!field) return `${type.shortName} has no field ${number}`;
+  if (type.find(tag)) return `field ${number} (${field.name}) holds a number that its enum does not list`;
+  return `field ${number} (${field.typeName} ${field.name}) came as ${WIRE_NAMES[tag & 7]}`;
 }
 
-function nameOf(cursor: Cursor, { layout, start, at }: Step): string {
+function nameOf(cursor: Cursor, { type, start, at }: Step): string {
   cursor.pos = at;
   const tag = cursor.varint();
-  const slot = layout.find(tag);
-  if (!slot) return layout.isMapEntry ? '' : String(tag >>> 3);
-  if (layout.isMapEntry) return slot.number === 1 ? 'key' : '';
-  if (slot.isMap) return `${slot.name}${keyOf(cursor, slot.child!)}`;
-  if (!slot.repeated || slot.kind < Kind.String) return slot.name;
-  return `${slot.name}[${countBefore(cursor, layout, slot, start, at)}]`;
+  const field = type.find(tag);
+  if (!field) return type.isMapEntry ? '' : String(tag >>> 3);
+  if (type.isMapEntry) return field.number === 1 ? 'key' : '';
+  if (field.isMap) return `${field.name}${keyOf(cursor, field.child!)}`;
+  if (!field.repeated || field.kind < Kind.String) return field.name;
+  return `${field.name}[${countBefore(cursor, type, field, start, at)}]`;
 }
 
-function countBefore(cursor: Cursor, layout: Layout, slot: Slot, start: number, at: number): number {
+function countBefore(cursor: Cursor, type: MessageType, field: Field, start: number, at: number): number {
   let count = 0;
   for (cursor.pos = start; cursor.pos < at; ) {
     const tag = cursor.varint();
     cursor.read(tag & 7);
-    if (layout.find(tag) === slot) count++;
+    if (type.find(tag) === field) count++;
   }
   return count;
 }
 
 /** The key of the entry whose length is next, if the entry opens with a sound one. */
-function keyOf(cursor: Cursor, entry: Layout): string {
-  const key = entry.slots[0]!;
+function keyOf(cursor: Cursor, entry: MessageType): string {
+  const key = entry.fields[0]!;
   cursor.varint();
   if (entry.find(cursor.varint()) !== key || (key.kind !== Kind.String && key.wire !== Wire.Varint)) return '';
   cursor.read(key.wire);
@@ -82,7 +82,7 @@ function keyOf(cursor: Cursor, entry: Layout): string {
   return `[${cursor.int64()}]`;
 }
 
-function reasonFor(cursor: Cursor, damage: Damage, { layout, at }: Step): string {
+function reasonFor(cursor: Cursor, damage: Damage, { type, at }: Step): string {
   const { bytes } = cursor;
   cursor.pos = at;
   const tag = cursor.varint();
@@ -115,7 +115,7 @@ function reasonFor(cursor: Cursor, damage: Damage, { layout, at }: Step): string
     case 'payload-cut':
       return `wanted ${plural(length, 'byte')}, but ${ends} ${after(cursor.pos)}`;
     case 'packed-cut':
-      return `wanted whole ${layout.find(tag)!.typeName} values, but ${plural(damage.end - damage.intact, 'byte is', 'bytes are')} left over`;
+      return `wanted whole ${type.find(tag)!.typeName} values, but ${plural(damage.end - damage.intact, 'byte is', 'bytes are')} left over`;
     case 'utf8': {
       const valid = validUtf8Length(bufferView(bytes, cursor.pos, cursor.pos + length));
       const where = valid === 0 ? 'at its start' : `after ${plural(valid, 'good byte')}`;
@@ -124,7 +124,7 @@ function reasonFor(cursor: Cursor, damage: Damage, { layout, at }: Step): string
     case 'nesting':
       return `messages are nested deeper than the limit of ${MAX_NESTING}`;
     case 'unknown':
-      return `unknown field: ${whyUnknown(layout, tag)}`;
+      return `unknown field: ${whyUnknown(type, tag)}`;
   }
 }
 

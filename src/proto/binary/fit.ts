@@ -1,15 +1,15 @@
 import type { Cursor } from '../../base/cursor.ts';
-import { Kind, type Layout, type Slot } from '../../schema/message-type.ts';
+import { type Field, Kind, type MessageType } from '../../schema/message-type.ts';
 import { isCut } from './damage.ts';
 import { looksLikeText } from './utf8.ts';
-import { Survey } from './validation.ts';
+import { Validation } from './validation.ts';
 import { type Body, type Visitor, walk, ZERO } from './walker.ts';
 
 /** Types are judged on this much of the input, which keeps trying hundreds of them quick. */
 export const FIT_SAMPLE_BYTES = 256 * 1024;
 
 export interface Fit {
-  readonly type: Layout;
+  readonly type: MessageType;
   /** 1 for the best. Types that the bytes cannot tell apart share a rank. */
   readonly rank: number;
   /** Fields that the type has a name for, at any depth. */
@@ -43,17 +43,17 @@ const COMMON = [
 const DOUBT_WEIGHT = 3;
 
 /** The types that can read `bytes`, best first. Input that is only cut short is judged on what there is. */
-export function rankTypes(types: readonly Layout[], bytes: Uint8Array): Fit[] {
+export function rankTypes(types: readonly MessageType[], bytes: Uint8Array): Fit[] {
   const sample = bytes.subarray(0, FIT_SAMPLE_BYTES);
   const scored = types.flatMap((type) => {
     // The simulator's own messages are never what a log or a capture of TensorFlow holds.
     if (type.name.startsWith('tfwire.')) return [];
-    const survey = new Survey(type, sample);
-    const { damage, fields, unknownFields } = survey;
+    const validation = new Validation(type, sample);
+    const { damage, fields, unknownFields } = validation;
     if ((damage && !isCut(damage, sample)) || fields <= unknownFields) return [];
     const judge = new Judge();
-    walk(survey, judge);
-    const oddities = judge.oddities + survey.irregularMessages;
+    walk(validation, judge);
+    const oddities = judge.oddities + validation.irregularMessages;
     const score = judge.evidence - DOUBT_WEIGHT * (unknownFields + oddities);
     return [{ type, fields, unknownFields, oddities, score, familiarity: familiarityOf(type) }];
   });
@@ -64,7 +64,7 @@ export function rankTypes(types: readonly Layout[], bytes: Uint8Array): Fit[] {
 }
 
 /** Lower for a type that is more likely to be meant: the user's own, then the common ones, then TensorFlow's others. */
-function familiarityOf({ name: fullName }: Layout): number {
+function familiarityOf({ name: fullName }: MessageType): number {
   if (!fullName.startsWith('tensorflow.')) return fullName.startsWith('google.') ? COMMON.length + 1 : -1;
   const name = fullName.slice(fullName.lastIndexOf('.') + 1);
   return COMMON.includes(name) ? COMMON.indexOf(name) : COMMON.length;
@@ -74,9 +74,9 @@ function familiarityOf({ name: fullName }: Layout): number {
 class Judge implements Visitor {
   evidence = 0;
   oddities = 0;
-  private last: Slot | undefined;
+  private last: Field | undefined;
 
-  enter(_slot: Slot, { offset }: Body): boolean {
+  enter(_field: Field, { offset }: Body): boolean {
     // The absent key or value of a map entry is visited too, but shows nothing.
     if (offset >= 0) this.evidence++;
     this.last = undefined;
@@ -87,13 +87,13 @@ class Judge implements Visitor {
     this.last = undefined;
   }
 
-  scalar(slot: Slot, value: Cursor): void {
+  scalar(field: Field, value: Cursor): void {
     if (value === ZERO) return;
     // A list of numbers counts once: nearly any bytes can be read as a long one.
-    if (slot !== this.last || slot.kind >= Kind.String) this.evidence++;
-    this.last = slot;
-    if (slot.kind === Kind.String ? !looksLikeText(value) : isOdd(slot, value)) this.oddities++;
-    else if (slot.kind === Kind.String && value.end > value.start) this.evidence++;
+    if (field !== this.last || field.kind >= Kind.String) this.evidence++;
+    this.last = field;
+    if (field.kind === Kind.String ? !looksLikeText(value) : isOdd(field, value)) this.oddities++;
+    else if (field.kind === Kind.String && value.end > value.start) this.evidence++;
   }
 
   absent(): void {}
@@ -101,7 +101,7 @@ class Judge implements Visitor {
   unknown(): void {}
 }
 
-function isOdd({ kind, enumNames }: Slot, value: Cursor): boolean {
+function isOdd({ kind, enumNames }: Field, value: Cursor): boolean {
   if (enumNames && !enumNames.has(value.low)) return true;
   if (kind === Kind.Bool) return value.high !== 0 || value.low >>> 0 > 1;
   if (kind === Kind.Float || kind === Kind.Double) {

@@ -1,71 +1,71 @@
 import { isUtf8 } from 'node:buffer';
 import { bufferView } from '../../base/bytes.ts';
 import { Cursor } from '../../base/cursor.ts';
-import { type Layout, UNTYPED } from '../../schema/message-type.ts';
-import { allLayouts, type TypeSource } from '../../schema/type-source.ts';
+import { type MessageType, UNTYPED } from '../../schema/message-type.ts';
+import { allTypes, type TypeSource } from '../../schema/type-source.ts';
 import { isCut } from './damage.ts';
 import { FIT_SAMPLE_BYTES, type Fit, rankTypes } from './fit.ts';
-import { Survey } from './validation.ts';
+import { Validation } from './validation.ts';
 
-/** Looks at bytes that `layout` cannot read, and names what happened to them if that can be told. */
-type Suspect = (bytes: Buffer, layout: Layout) => string | undefined;
+/** Looks at bytes that `type` cannot read, and names what happened to them if that can be told. */
+type Suspect = (bytes: Buffer, type: MessageType) => string | undefined;
 
 /** Guesses that copy the input are made only up to this size. */
 const MAX_REPAIR_BYTES = 16 * 1024 * 1024;
 const TEXT_SAMPLE_BYTES = 4096;
 
 /** What probably happened to the bytes, and what to do about it. Undefined when nothing but the damage can be told. */
-export function likelyCause(survey: Survey, schema: TypeSource | undefined): string | undefined {
-  const bytes = bufferView(survey.bytes);
-  const { layout, damage } = survey;
+export function likelyCause(validation: Validation, schema: TypeSource | undefined): string | undefined {
+  const bytes = bufferView(validation.bytes);
+  const { type, damage } = validation;
   if (damage?.problem === 'nesting') return undefined;
   for (const suspect of SUSPECTS) {
-    const cause = suspect(bytes, layout);
+    const cause = suspect(bytes, type);
     if (cause) return cause;
   }
-  const isWellFormed = !new Survey(UNTYPED, bytes).damage;
-  const others = isWellFormed && schema ? betterTypes(survey, schema) : undefined;
+  const isWellFormed = !new Validation(UNTYPED, bytes).damage;
+  const others = isWellFormed && schema ? betterTypes(validation, schema) : undefined;
   if (others) return `probably the wrong type; ${others}`;
   if (damage?.problem === 'utf8') {
     return 'a string field holds text in another encoding, or binary data; `tfwire inspect` shows the bytes';
   }
   if (!damage || damage.problem === 'unknown') return undefined;
   const cut = 'the input seems to be cut short; check that all of it was copied or written';
-  if (layout === UNTYPED) return isCut(damage, bytes) ? cut : 'the bytes are damaged here, or are no protobuf message';
-  if (isCut(damage, bytes) && survey.unknownFields <= survey.fields) return cut;
+  if (type === UNTYPED) return isCut(damage, bytes) ? cut : 'the bytes are damaged here, or are no protobuf message';
+  if (isCut(damage, bytes) && validation.unknownFields <= validation.fields) return cut;
   const what = isCut(damage, bytes) ? 'cut short' : 'damaged';
-  return `the bytes are ${what}, or are of another type than ${layout.shortName}; \`tfwire inspect\` shows what is there`;
+  return `the bytes are ${what}, or are of another type than ${type.shortName}; \`tfwire inspect\` shows what is there`;
 }
 
-function betterTypes({ bytes, layout, fields }: Survey, schema: TypeSource): string | undefined {
+function betterTypes({ bytes, type, fields }: Validation, schema: TypeSource): string | undefined {
   // A type must know more of the fields to count: any that merely has bytes where this one has text would fit too.
   const isBetter = (fit: Fit) =>
-    fit.type !== layout &&
+    fit.type !== type &&
     fit.unknownFields + fit.oddities === 0 &&
     (fit.fields > fields || bytes.length > FIT_SAMPLE_BYTES);
-  const best = rankTypes(allLayouts(schema), bytes).filter((fit) => fit.rank === 1);
+  const best = rankTypes(allTypes(schema), bytes).filter((fit) => fit.rank === 1);
   if (best.length === 0 || !best.every(isBetter)) return undefined;
-  const names = best.slice(0, 3).map(({ type }) => type.name);
+  const names = best.slice(0, 3).map((fit) => fit.type.name);
   return `these bytes fit ${names.join(', ')}${best.length > 3 ? ` and ${best.length - 3} more that \`tfwire inspect\` lists` : ''}`;
 }
 
-/** Whether `layout` reads all of `bytes` and knows most of what it finds. */
-function reads(layout: Layout, bytes: Uint8Array): boolean {
-  const { damage, fields, unknownFields } = new Survey(layout, bytes);
-  return !damage && (layout === UNTYPED || unknownFields === 0 || unknownFields < fields);
+/** Whether `type` reads all of `bytes` and knows most of what it finds. */
+function reads(type: MessageType, bytes: Uint8Array): boolean {
+  const { damage, fields, unknownFields } = new Validation(type, bytes);
+  return !damage && (type === UNTYPED || unknownFields === 0 || unknownFields < fields);
 }
 
-const strayNewline: Suspect = (bytes, layout) => {
+const strayNewline: Suspect = (bytes, type) => {
   let end = bytes.length;
   for (let tries = 0; tries < 8 && (bytes[end - 1] === 0x0a || bytes[end - 1] === 0x0d); tries++) {
-    if (!reads(layout, bytes.subarray(0, --end))) continue;
+    if (!reads(type, bytes.subarray(0, --end))) continue;
     return `a stray newline follows, as echo or an editor adds; drop the last ${end === bytes.length - 1 ? 'byte' : `${bytes.length - end} bytes`}`;
   }
   return undefined;
 };
 
-const padding: Suspect = (bytes, layout) => {
-  const { damage } = new Survey(layout, bytes);
+const padding: Suspect = (bytes, type) => {
+  const { damage } = new Validation(type, bytes);
   if (damage?.problem !== 'number-zero' || damage.trail.length > 1 || damage.intact === 0) return undefined;
   if (bytes.subarray(damage.intact).some((byte) => byte !== 0)) return undefined;
   return `only zero bytes follow the message, as in a padded buffer; keep the first ${damage.intact}`;
@@ -82,9 +82,9 @@ const SIGNATURES: readonly (readonly [hex: string, cause: string])[] = [
 
 const otherFormat: Suspect = (bytes) => SIGNATURES.find(([hex]) => bytes.toString('hex', 0, 8).startsWith(hex))?.[1];
 
-const frameHeader: Suspect = (bytes, layout) => {
+const frameHeader: Suspect = (bytes, type) => {
   const framed = (start: number, length: number) =>
-    length > 0 && start + length <= bytes.length && reads(layout, bytes.subarray(start, start + length));
+    length > 0 && start + length <= bytes.length && reads(type, bytes.subarray(start, start + length));
   if (bytes.length >= 12 && bytes.readUInt32LE(4) === 0 && framed(12, bytes.readUInt32LE(0))) {
     return 'the first 12 bytes look like a TFRecord frame header; use --framing tfrecord';
   }
@@ -98,11 +98,11 @@ const frameHeader: Suspect = (bytes, layout) => {
   return `the input opens with the length of the message after it (${length}), a frame header; use --framing delimited`;
 };
 
-const textInstead: Suspect = (bytes, layout) => {
+const textInstead: Suspect = (bytes, type) => {
   const text = bytes.toString('utf8', 0, TEXT_SAMPLE_BYTES);
   // The sample may end in the middle of a character.
   if (/[^\P{Cc}\t\r\n]|\ufffd(?!$)/u.test(text)) return undefined;
-  const encode = `\`tfwire encode ${layout === UNTYPED ? 'TYPE' : layout.shortName}\``;
+  const encode = `\`tfwire encode ${type === UNTYPED ? 'TYPE' : type.shortName}\``;
   if (/^\s*\{\s*["}]/.test(text)) return `this is JSON, where binary was wanted; ${encode} turns it into bytes`;
   if (/^\s*(#.*\n\s*)*[a-zA-Z_]\w*\s*[:{]/.test(text)) {
     return `this is text format, where binary was wanted; ${encode} turns it into bytes`;
@@ -112,20 +112,17 @@ const textInstead: Suspect = (bytes, layout) => {
   return 'this is text, where binary was wanted; give only the part that spells out bytes, or say how with --from hex, base64, escaped or decimal';
 };
 
-const handledAsText: Suspect = (bytes, layout) => {
+const handledAsText: Suspect = (bytes, type) => {
   if (bytes.length > MAX_REPAIR_BYTES) return undefined;
   const advice = 'copy it again in binary mode, or as base64';
-  if (
-    bytes.includes('\r\n') &&
-    reads(layout, Buffer.from(bytes.toString('latin1').replaceAll('\r\n', '\n'), 'latin1'))
-  ) {
+  if (bytes.includes('\r\n') && reads(type, Buffer.from(bytes.toString('latin1').replaceAll('\r\n', '\n'), 'latin1'))) {
     return `every newline byte was turned into CRLF, as a text-mode copy does; ${advice}`;
   }
   if (!isUtf8(bytes)) return undefined;
   const text = bytes.toString();
   if (text.includes('\ufffd'))
     return `it was decoded as UTF-8 text, which replaced some bytes with ef bf bd; ${advice}`;
-  if (text.length === bytes.length || !reads(layout, Buffer.from(text, 'latin1'))) return undefined;
+  if (text.length === bytes.length || !reads(type, Buffer.from(text, 'latin1'))) return undefined;
   return 'each byte was written as a UTF-8 character; undo that with `iconv -f utf-8 -t latin1`';
 };
 

@@ -1,5 +1,5 @@
 import type { Cursor } from '../../base/cursor.ts';
-import { Kind, type Layout } from '../../schema/message-type.ts';
+import { Kind, type MessageType } from '../../schema/message-type.ts';
 
 export interface Entry {
   /** The entry's contents. */
@@ -13,15 +13,15 @@ export interface Entry {
 const SIGN_BIT = 1 << 31;
 
 /** Finds the key of the entry that the cursor has just read, and leaves the cursor after the entry. */
-export function readEntry(cursor: Cursor, layout: Layout): Entry {
+export function readEntry(cursor: Cursor, type: MessageType): Entry {
   const { start, end } = cursor;
-  const key = layout.slots[0]!;
+  const key = type.fields[0]!;
   let high = 0;
   let low = 0;
   for (cursor.pos = start; cursor.pos < end; ) {
     const tag = cursor.varint();
     cursor.read(tag & 7);
-    if (layout.find(tag) !== key) continue;
+    if (type.find(tag) !== key) continue;
     high = key.kind === Kind.String ? cursor.start : cursor.high;
     low = key.kind === Kind.String ? cursor.end : cursor.low;
   }
@@ -52,8 +52,8 @@ export function readEntry(cursor: Cursor, layout: Layout): Entry {
 const FEW = 12;
 
 /** Puts entries in protoc's order, by key, and keeps only the last of those that share a key. */
-export function settleEntries(entries: Entry[], layout: Layout, bytes: Uint8Array): void {
-  const text = layout.slots[0]!.kind === Kind.String ? bytes : undefined;
+export function settleEntries(entries: Entry[], type: MessageType, bytes: Uint8Array): void {
+  const text = type.fields[0]!.kind === Kind.String ? bytes : undefined;
   if (entries.length > FEW) entries.sort((a, b) => compareKeys(a, b, text));
   let kept = 0;
   for (const entry of entries) {

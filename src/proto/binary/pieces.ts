@@ -1,7 +1,7 @@
 import protobuf from 'protobufjs/light.js';
 import { Cursor, Wire } from '../../base/cursor.ts';
 import { forEachField } from '../../base/each-field.ts';
-import type { Slot } from '../../schema/message-type.ts';
+import type { Field } from '../../schema/message-type.ts';
 
 /** One field as it lies in a message. */
 export interface Piece {
@@ -36,7 +36,7 @@ export function joinFields(pieces: readonly Piece[]): Uint8Array {
 }
 
 /** The values of a list of numbers one by one, whether or not they were packed. */
-export function unpack(pieces: readonly Piece[], { number, wire }: Slot): Piece[] {
+export function unpack(pieces: readonly Piece[], { number, wire }: Field): Piece[] {
   return pieces.flatMap((piece) => {
     if (piece.wire === wire) return piece;
     const items: Piece[] = [];

@@ -1,6 +1,6 @@
 import { Cursor, GroupIndex, MAX_VARINT_BYTES, Wire } from '../../base/cursor.ts';
 import { MAX_NESTING } from '../../base/limits.ts';
-import { Kind, type Layout, type Slot, UNTYPED } from '../../schema/message-type.ts';
+import { type Field, Kind, type MessageType, UNTYPED } from '../../schema/message-type.ts';
 import { hasUnlisted } from './arrange.ts';
 import { type Damage, isCut, type Problem, type Step } from './damage.ts';
 import { isUtf8Between } from './utf8.ts';
@@ -26,7 +26,7 @@ const FAILED = -1;
  * The first pass over a message. It finds any damage before a byte is printed, so that the walker need check nothing,
  * and it notes which messages cannot be printed in the order they came. It never throws: guessing is a common use.
  */
-export class Survey {
+export class Validation {
   readonly cursor: Cursor;
   damage: Damage | undefined = undefined;
   fields = 0;
@@ -38,13 +38,13 @@ export class Survey {
   private irregular: Uint8Array | undefined = undefined;
 
   constructor(
-    readonly layout: Layout,
+    readonly type: MessageType,
     readonly bytes: Uint8Array,
     private readonly rules: SurveyRules = {},
   ) {
     const { only } = rules;
     this.cursor = new Cursor(bytes, undefined, only?.view);
-    this.message(layout, only?.start ?? 0, only?.end ?? bytes.length, rules.levels ?? MAX_NESTING, 0);
+    this.message(type, only?.start ?? 0, only?.end ?? bytes.length, rules.levels ?? MAX_NESTING, 0);
   }
 
   isIrregular(start: number): boolean {
@@ -58,32 +58,32 @@ export class Survey {
   }
 
   /** Returns where the contents end, which for a group is at `endTag`, or FAILED. */
-  private message(layout: Layout, start: number, end: number, levels: number, endTag: number): number {
+  private message(type: MessageType, start: number, end: number, levels: number, endTag: number): number {
     const { cursor, bytes } = this;
     let lastIndex = -1;
     let oneofs = 0;
-    if (layout.isWellKnown) this.hasWellKnown = true;
+    if (type.isWellKnown) this.hasWellKnown = true;
     for (let pos = start; pos < end; ) {
       const at = pos;
       let tag = bytes[pos++]!;
       if (tag >= 0x80) {
         tag = this.longTag(at, end);
         pos = cursor.pos;
-        if (this.damage) return this.unwind(layout, start, at);
+        if (this.damage) return this.unwind(type, start, at);
       }
-      const slot = layout.find(tag);
-      if (slot === undefined) {
+      const field = type.find(tag);
+      if (field === undefined) {
         cursor.pos = pos;
         if (tag === endTag && endTag !== 0) return at;
         lastIndex = UNKNOWN_INDEX;
-        if (layout.isMapEntry) this.markIrregular(start);
-        const isSound = this.unknown(tag, at, end, levels) && (layout.isMapEntry || this.countUnknown(at, end));
-        if (!isSound) return this.unwind(layout, start, at);
+        if (type.isMapEntry) this.markIrregular(start);
+        const isSound = this.unknown(tag, at, end, levels) && (type.isMapEntry || this.countUnknown(at, end));
+        if (!isSound) return this.unwind(type, start, at);
         pos = cursor.pos;
         continue;
       }
-      const { index, oneof } = slot;
-      if (index <= lastIndex && (index < lastIndex || !slot.repeated)) this.markIrregular(start);
+      const { index, oneof } = field;
+      if (index <= lastIndex && (index < lastIndex || !field.repeated)) this.markIrregular(start);
       lastIndex = index;
       if (oneof >= 0) {
         // Oneofs 32 apart share a bit, which at worst sends a regular message the slower way.
@@ -96,18 +96,18 @@ export class Survey {
       const first = pos < end ? bytes[pos]! : 0x80;
       if (first < 0x80 && (tag & 7) === Wire.Varint) pos++;
       else if (first < 0x80 && (tag & 7) === Wire.Length && first < end - pos) {
-        if (!this.payload(slot, at, pos + 1, pos + 1 + first, levels)) return this.unwind(layout, start, at);
+        if (!this.payload(field, at, pos + 1, pos + 1 + first, levels)) return this.unwind(type, start, at);
         pos += 1 + first;
       } else {
         cursor.pos = pos;
-        if (!this.value(slot, tag, at, end, levels)) return this.unwind(layout, start, at);
+        if (!this.value(field, tag, at, end, levels)) return this.unwind(type, start, at);
         pos = cursor.pos;
       }
-      if (slot.closed && !this.closedEnum(layout, slot, start, at, end)) return this.unwind(layout, start, at);
+      if (field.closed && !this.closedEnum(type, field, start, at, end)) return this.unwind(type, start, at);
     }
     if (endTag === 0) return end;
     this.fail('group-open', end, end);
-    return this.unwind(layout, start, end);
+    return this.unwind(type, start, end);
   }
 
   private longTag(at: number, end: number): number {
@@ -119,38 +119,38 @@ export class Survey {
     return tag;
   }
 
-  private value(slot: Slot, tag: number, at: number, end: number, levels: number): boolean {
+  private value(field: Field, tag: number, at: number, end: number, levels: number): boolean {
     const { cursor } = this;
     const wire = tag & 7;
-    if (wire === Wire.StartGroup) return this.group(slot.child!, tag, at, end, levels);
+    if (wire === Wire.StartGroup) return this.group(field.child!, tag, at, end, levels);
     if (wire !== Wire.Length) return this.number(wire, at, end);
     const length = this.length(at, end);
     if (length === FAILED) return false;
     const start = cursor.pos;
-    if (length > end - start) return this.cutPayload(slot, at, end, levels);
-    if (!this.payload(slot, at, start, start + length, levels)) return false;
+    if (length > end - start) return this.cutPayload(field, at, end, levels);
+    if (!this.payload(field, at, start, start + length, levels)) return false;
     cursor.pos = start + length;
     return true;
   }
 
-  private payload(slot: Slot, at: number, start: number, end: number, levels: number): boolean {
-    if (slot.child !== undefined) {
-      return levels === 0 ? this.fail('nesting', at, end) : this.message(slot.child, start, end, levels - 1, 0) >= 0;
+  private payload(field: Field, at: number, start: number, end: number, levels: number): boolean {
+    if (field.child !== undefined) {
+      return levels === 0 ? this.fail('nesting', at, end) : this.message(field.child, start, end, levels - 1, 0) >= 0;
     }
-    if (slot.kind < Kind.String) return this.packed(slot.wire, start, end);
-    const wantsUtf8 = slot.mustBeUtf8 || (slot.kind === Kind.String && this.rules.refuseNonUtf8 === true);
+    if (field.kind < Kind.String) return this.packed(field.wire, start, end);
+    const wantsUtf8 = field.mustBeUtf8 || (field.kind === Kind.String && this.rules.refuseNonUtf8 === true);
     return !wantsUtf8 || isUtf8Between(this.cursor, start, end) || this.fail('utf8', at, end);
   }
 
   /** Where the input itself ends early, looks inside for the field that was cut, and keeps what comes before it. */
-  private cutPayload(slot: Slot, at: number, end: number, levels: number): false {
-    if (end < this.bytes.length || slot.kind === Kind.String || slot.kind === Kind.Bytes) {
+  private cutPayload(field: Field, at: number, end: number, levels: number): false {
+    if (end < this.bytes.length || field.kind === Kind.String || field.kind === Kind.Bytes) {
       return this.fail('payload-cut', at, end);
     }
     const start = this.cursor.pos;
-    if (this.payload(slot, at, start, end, levels)) {
+    if (this.payload(field, at, start, end, levels)) {
       this.fail('payload-cut', end, end);
-      if (slot.child) this.unwind(slot.child, start, end);
+      if (field.child) this.unwind(field.child, start, end);
       return false;
     }
     const inner = this.damage!;
@@ -195,18 +195,18 @@ export class Survey {
   }
 
   /** A number that a closed enum does not list is an unknown field, and in a map it takes its entry along. */
-  private closedEnum(layout: Layout, slot: Slot, start: number, at: number, end: number): boolean {
-    if (layout.isMapEntry || !hasUnlisted(this.cursor, slot, at)) return true;
+  private closedEnum(type: MessageType, field: Field, start: number, at: number, end: number): boolean {
+    if (type.isMapEntry || !hasUnlisted(this.cursor, field, at)) return true;
     this.markIrregular(start);
     return this.countUnknown(at, end);
   }
 
-  private group(layout: Layout, tag: number, at: number, end: number, levels: number): boolean {
+  private group(type: MessageType, tag: number, at: number, end: number, levels: number): boolean {
     if (levels === 0) return this.fail('nesting', at, end);
     const { cursor } = this;
     cursor.groups ??= new GroupIndex();
     const group = cursor.groups.open(cursor.pos);
-    const contentsEnd = this.message(layout, cursor.pos, end, levels - 1, tag + 1);
+    const contentsEnd = this.message(type, cursor.pos, end, levels - 1, tag + 1);
     cursor.groups.close(group, contentsEnd);
     return contentsEnd !== FAILED;
   }
@@ -243,8 +243,8 @@ export class Survey {
     this.irregular[start >>> 3]! |= 1 << (start & 7);
   }
 
-  private unwind(layout: Layout, start: number, at: number): typeof FAILED {
-    this.damage!.trail.push({ layout, start, at });
+  private unwind(type: MessageType, start: number, at: number): typeof FAILED {
+    this.damage!.trail.push({ type, start, at });
     return FAILED;
   }
 

@@ -1,8 +1,8 @@
 import { Cursor, Wire } from '../../base/cursor.ts';
-import { Kind, type Layout, type Slot } from '../../schema/message-type.ts';
+import { type Field, Kind, type MessageType } from '../../schema/message-type.ts';
 import { arrange, joinRanges, type Ranges } from './arrange.ts';
 import { type Entry, readEntry, settleEntries } from './map-entries.ts';
-import type { Survey } from './validation.ts';
+import type { Validation } from './validation.ts';
 
 /** The message being entered. It is good only until `enter` returns. */
 export interface Body {
@@ -22,11 +22,11 @@ export interface Body {
  */
 export interface Visitor {
   /** Returns whether to go in. `leave` follows only if so. */
-  enter(slot: Slot, body: Body): boolean;
-  leave(slot: Slot): void;
-  scalar(slot: Slot, value: Cursor): void;
+  enter(field: Field, body: Body): boolean;
+  leave(field: Field): void;
+  scalar(field: Field, value: Cursor): void;
   /** A required field that is missing or, when defaults are asked for, a list or map with nothing in it. */
-  absent(slot: Slot): void;
+  absent(field: Field): void;
   unknown(tag: number, value: Cursor): void;
 }
 
@@ -35,9 +35,9 @@ export const ZERO = new Cursor(new Uint8Array(8));
 const NOWHERE = -1;
 
 /** Visits the surveyed message, or as much as comes before its damage. `defaults` adds the fields left out as zero. */
-export function walk(survey: Survey, visitor: Visitor, defaults = false): void {
-  const walker = new Walker(survey, visitor, defaults);
-  walker.message(survey.layout.root, 0, walker.cursor.bytes.length, undefined);
+export function walk(validation: Validation, visitor: Visitor, defaults = false): void {
+  const walker = new Walker(validation, visitor, defaults);
+  walker.message(validation.type.root, 0, walker.cursor.bytes.length, undefined);
 }
 
 class Walker implements Body {
@@ -47,16 +47,16 @@ class Walker implements Body {
   private parts: Ranges | undefined = undefined;
 
   constructor(
-    private readonly survey: Survey,
+    private readonly validation: Validation,
     private readonly visitor: Visitor,
     private readonly defaults: boolean,
   ) {
-    const { bytes, cursor, damage } = survey;
+    const { bytes, cursor, damage } = validation;
     this.cursor = damage ? new Cursor(bytes.subarray(0, damage.intact), cursor.groups) : cursor;
   }
 
   isCut(): boolean {
-    return this.survey.isCutAt(this.parts?.at(-2) ?? this.offset);
+    return this.validation.isCutAt(this.parts?.at(-2) ?? this.offset);
   }
 
   contents(): Uint8Array {
@@ -78,131 +78,130 @@ class Walker implements Body {
   }
 
   /** `parts` is set when several fields merge into this one message, and then runs from `start` to `end`. */
-  message(slot: Slot, start: number, end: number, parts: Ranges | undefined): void {
+  message(field: Field, start: number, end: number, parts: Ranges | undefined): void {
     this.offset = start;
     this.end = end;
     this.parts = parts;
-    if (!this.visitor.enter(slot, this)) return;
-    const layout = slot.child!;
+    if (!this.visitor.enter(field, this)) return;
+    const type = field.child!;
     const next =
-      parts !== undefined || (start < end && this.survey.isIrregular(start))
-        ? this.rearranged(layout, parts ?? [start, end])
-        : this.inOrder(layout, start, end, 0);
+      parts !== undefined || (start < end && this.validation.isIrregular(start))
+        ? this.rearranged(type, parts ?? [start, end])
+        : this.inOrder(type, start, end, 0);
     // What damage took away is not known to be zero.
-    if ((this.defaults || layout.expectsFields) && !this.survey.isCutAt(parts?.at(-2) ?? start)) {
-      this.fillIn(layout, next, layout.slots.length);
+    if ((this.defaults || type.expectsFields) && !this.validation.isCutAt(parts?.at(-2) ?? start)) {
+      this.fillIn(type, next, type.fields.length);
     }
-    this.visitor.leave(slot);
+    this.visitor.leave(field);
   }
 
-  /** Visits fields as they come. `next` is the first slot not yet dealt with, and the new one is returned. */
-  private inOrder(layout: Layout, start: number, end: number, next: number): number {
+  /** Visits fields as they come. `next` is the first field not yet dealt with, and the new one is returned. */
+  private inOrder(type: MessageType, start: number, end: number, next: number): number {
     const { cursor, visitor } = this;
     for (let pos = start; pos < end; ) {
       const at = pos;
       cursor.pos = at;
       const tag = cursor.varint();
-      const slot = layout.find(tag);
-      if (slot === undefined) return this.unknown(layout, at, end, next);
-      if (slot.index > next) this.fillIn(layout, next, slot.index);
-      next = slot.index + 1;
-      const { child } = slot;
-      if (slot.isMap) {
-        pos = this.map(slot, [at, end]);
+      const field = type.find(tag);
+      if (field === undefined) return this.unknown(type, at, end, next);
+      if (field.index > next) this.fillIn(type, next, field.index);
+      next = field.index + 1;
+      const { child } = field;
+      if (field.isMap) {
+        pos = this.map(field, [at, end]);
         continue;
       }
       cursor.read(tag & 7);
       pos = cursor.pos;
-      if (child !== undefined) this.message(slot, cursor.start, cursor.end, undefined);
-      else if ((tag & 7) !== slot.wire) this.packed(slot);
-      else if (!slot.implicit || !isZero(slot, cursor) || this.defaults) visitor.scalar(slot, cursor);
+      if (child !== undefined) this.message(field, cursor.start, cursor.end, undefined);
+      else if ((tag & 7) !== field.wire) this.packed(field);
+      else if (!field.implicit || !isZero(field, cursor) || this.defaults) visitor.scalar(field, cursor);
     }
     return next;
   }
 
-  private rearranged(layout: Layout, parts: Ranges): number {
-    const { known, unknown } = arrange(this.cursor, layout, parts);
+  private rearranged(type: MessageType, parts: Ranges): number {
+    const { known, unknown } = arrange(this.cursor, type, parts);
     let next = 0;
-    for (const slot of layout.slots) {
-      const ranges = known[slot.index];
+    for (const field of type.fields) {
+      const ranges = known[field.index];
       if (ranges === undefined) continue;
-      this.fillIn(layout, next, slot.index);
-      next = slot.index + 1;
-      if (slot.isMap) this.map(slot, ranges);
-      else if (slot.child !== undefined && !slot.repeated) {
-        this.message(slot, ranges[0]!, ranges.at(-1)!, ranges.length > 2 ? ranges : undefined);
+      this.fillIn(type, next, field.index);
+      next = field.index + 1;
+      if (field.isMap) this.map(field, ranges);
+      else if (field.child !== undefined && !field.repeated) {
+        this.message(field, ranges[0]!, ranges.at(-1)!, ranges.length > 2 ? ranges : undefined);
       } else {
-        for (let run = 0; run < ranges.length; run += 2) this.inOrder(layout, ranges[run]!, ranges[run + 1]!, next);
+        for (let run = 0; run < ranges.length; run += 2) this.inOrder(type, ranges[run]!, ranges[run + 1]!, next);
       }
     }
-    for (let run = 0; run < unknown.length; run += 2)
-      next = this.unknown(layout, unknown[run]!, unknown[run + 1]!, next);
+    for (let run = 0; run < unknown.length; run += 2) next = this.unknown(type, unknown[run]!, unknown[run + 1]!, next);
     return next;
   }
 
-  private packed(slot: Slot): void {
+  private packed(field: Field): void {
     const { cursor, visitor } = this;
     const { start, end } = cursor;
-    if (start === end && this.defaults) visitor.absent(slot);
+    if (start === end && this.defaults) visitor.absent(field);
     for (cursor.pos = start; cursor.pos < end; ) {
-      cursor.read(slot.wire);
-      if (!slot.closed || slot.enumNames!.has(cursor.low)) visitor.scalar(slot, cursor);
+      cursor.read(field.wire);
+      if (!field.closed || field.enumNames!.has(cursor.low)) visitor.scalar(field, cursor);
     }
   }
 
   /** Visits the entries that each of `runs` starts with, and returns where the last entry ends. */
-  private map(slot: Slot, runs: Ranges): number {
+  private map(field: Field, runs: Ranges): number {
     const { cursor } = this;
     const entries: Entry[] = [];
-    const entryTag = (slot.number << 3) | Wire.Length;
+    const entryTag = (field.number << 3) | Wire.Length;
     let pos = 0;
     for (let run = 0; run < runs.length; run += 2) {
       for (pos = runs[run]!; pos < runs[run + 1]!; pos = cursor.pos) {
         cursor.pos = pos;
         if (cursor.varint() !== entryTag) break;
         cursor.read(Wire.Length);
-        entries.push(readEntry(cursor, slot.child!));
+        entries.push(readEntry(cursor, field.child!));
       }
     }
-    settleEntries(entries, slot.child!, cursor.bytes);
-    for (const entry of entries) this.message(slot, entry.start, entry.end, undefined);
+    settleEntries(entries, field.child!, cursor.bytes);
+    for (const entry of entries) this.message(field, entry.start, entry.end, undefined);
     return pos;
   }
 
-  private unknown(layout: Layout, start: number, end: number, next: number): number {
+  private unknown(type: MessageType, start: number, end: number, next: number): number {
     // Parsers drop whatever else a map entry holds.
-    if (layout.isMapEntry) return next;
+    if (type.isMapEntry) return next;
     const { cursor, visitor } = this;
-    this.fillIn(layout, next, layout.slots.length);
+    this.fillIn(type, next, type.fields.length);
     for (let pos = start; pos < end; ) {
       cursor.pos = pos;
       const tag = cursor.varint();
       cursor.read(tag & 7);
       pos = cursor.pos;
-      const slot = layout.find(tag);
-      if (slot === undefined || slot.isMap || (tag & 7) !== Wire.Length) visitor.unknown(tag, cursor);
+      const field = type.find(tag);
+      if (field === undefined || field.isMap || (tag & 7) !== Wire.Length) visitor.unknown(tag, cursor);
       else {
         for (cursor.pos = cursor.start; cursor.pos < pos; ) {
-          if (!slot.enumNames!.has(cursor.varint())) visitor.unknown(slot.number << 3, cursor);
+          if (!field.enumNames!.has(cursor.varint())) visitor.unknown(field.number << 3, cursor);
         }
       }
     }
-    return layout.slots.length;
+    return type.fields.length;
   }
 
-  /** Visits the absent fields from slot `from` up to slot `to`, where they are wanted. */
-  private fillIn(layout: Layout, from: number, to: number): void {
-    if (!this.defaults && !layout.expectsFields) return;
+  /** Visits the absent fields from field `from` up to field `to`, where they are wanted. */
+  private fillIn(type: MessageType, from: number, to: number): void {
+    if (!this.defaults && !type.expectsFields) return;
     for (let index = from; index < to; index++) {
-      const slot = layout.slots[index]!;
-      if (slot.required || (slot.repeated && this.defaults)) this.visitor.absent(slot);
-      else if (layout.isMapEntry && slot.child !== undefined) this.message(slot, NOWHERE, NOWHERE, undefined);
-      else if (layout.isMapEntry || (slot.implicit && this.defaults)) this.visitor.scalar(slot, ZERO);
+      const field = type.fields[index]!;
+      if (field.required || (field.repeated && this.defaults)) this.visitor.absent(field);
+      else if (type.isMapEntry && field.child !== undefined) this.message(field, NOWHERE, NOWHERE, undefined);
+      else if (type.isMapEntry || (field.implicit && this.defaults)) this.visitor.scalar(field, ZERO);
     }
   }
 }
 
 /** By its bits, so -0 is not zero. A 32-bit field ignores the high half of a long varint. */
-function isZero(slot: Slot, value: Cursor): boolean {
-  return value.low === 0 && (value.high === 0 || slot.kind < Kind.Int64);
+function isZero(field: Field, value: Cursor): boolean {
+  return value.low === 0 && (value.high === 0 || field.kind < Kind.Int64);
 }

@@ -1,14 +1,12 @@
-import type protobuf from 'protobufjs/light.js';
 import { Cursor, Wire } from '../../base/cursor.ts';
 import { MAX_NESTING } from '../../base/limits.ts';
-import { layoutOf } from '../../schema/build-type.ts';
-import { Kind, type Layout, type Slot } from '../../schema/message-type.ts';
-import { layoutNamed, type TypeSource } from '../../schema/type-source.ts';
+import { type Field, Kind, type MessageType } from '../../schema/message-type.ts';
+import { type TypeSource, typeNamed } from '../../schema/type-source.ts';
 import { sameSpec } from '../../tensor/core/spec.ts';
 import { bytesAt, storedCount } from '../../tensor/core/tensor.ts';
 import { tensorIn } from '../../tensor/formats/tensor-proto/tensor-proto.ts';
 import type { Piece } from '../binary/pieces.ts';
-import { Survey } from '../binary/validation.ts';
+import { Validation } from '../binary/validation.ts';
 import { EmbeddedTypes } from '../print/embedded.ts';
 import { spellScalar } from '../print/scalars.ts';
 import { contentsOf, entriesOf, settled, zeroOf } from './contents.ts';
@@ -24,12 +22,12 @@ const EMPTY = new Uint8Array();
 
 /** Reports each difference in meaning between two sound messages, in order of field number. */
 export function diffMessages(
-  type: protobuf.Type,
+  type: MessageType,
   [a, b]: readonly [Uint8Array, Uint8Array],
   options: DiffOptions,
   report: (difference: Difference) => void,
 ): void {
-  new Differ(options, report).message(layoutOf(type), '', a, b, 0);
+  new Differ(options, report).message(type, '', a, b, 0);
 }
 
 class Differ {
@@ -40,25 +38,25 @@ class Differ {
     private readonly report: (difference: Difference) => void,
   ) {}
 
-  message(layout: Layout, path: string, a: Uint8Array, b: Uint8Array, depth: number): void {
+  message(type: MessageType, path: string, a: Uint8Array, b: Uint8Array, depth: number): void {
     if (Buffer.compare(a, b) !== 0) {
-      const [left, right] = [contentsOf(layout, a), contentsOf(layout, b)];
-      const isDone = layout.name === 'tensorflow.TensorProto' && this.tensor(path, a, b, depth);
-      for (const slot of layout.slots) {
-        const [x, y] = [left.values[slot.index], right.values[slot.index]];
-        if ((!x && !y) || (isDone && slot.name !== 'version_number')) continue;
-        this.field(slot, path === '' ? slot.name : `${path}.${slot.name}`, x ?? [], y ?? [], depth + 1);
+      const [left, right] = [contentsOf(type, a), contentsOf(type, b)];
+      const isDone = type.name === 'tensorflow.TensorProto' && this.tensor(path, a, b, depth);
+      for (const field of type.fields) {
+        const [x, y] = [left.values[field.index], right.values[field.index]];
+        if ((!x && !y) || (isDone && field.name !== 'version_number')) continue;
+        this.field(field, path === '' ? field.name : `${path}.${field.name}`, x ?? [], y ?? [], depth + 1);
       }
       this.unknown(path, left.unknown, right.unknown);
     }
-    this.embedded.leave(layout.name);
+    this.embedded.leave(type.name);
   }
 
   /** False if either is no valid tensor. */
   private tensor(path: string, a: Uint8Array, b: Uint8Array, depth: number): boolean {
     const [x, y] = [tensorIn(a), tensorIn(b)];
     if (!x || !y) return false;
-    const holder = x.dtype.message && sameSpec(x, y) && layoutNamed(x.dtype.message, undefined);
+    const holder = x.dtype.message && sameSpec(x, y) && typeNamed(x.dtype.message, undefined);
     if (holder && depth < MAX_NESTING) {
       // The elements of a resource or a variant are messages.
       for (let index = 0; index < Math.max(storedCount(x), storedCount(y)); index++) {
@@ -71,32 +69,32 @@ class Differ {
     return true;
   }
 
-  private field(slot: Slot, path: string, a: Uint8Array[], b: Uint8Array[], depth: number): void {
-    if (slot.isMap) {
-      const [keySlot, valueSlot] = slot.child!.slots as [Slot, Slot];
-      const [left, right] = [entriesOf(slot.child!, a), entriesOf(slot.child!, b)];
+  private field(field: Field, path: string, a: Uint8Array[], b: Uint8Array[], depth: number): void {
+    if (field.isMap) {
+      const [keyField, valueField] = field.child!.fields as [Field, Field];
+      const [left, right] = [entriesOf(field.child!, a), entriesOf(field.child!, b)];
       for (const [name, { key }] of new Map([...left, ...right])) {
-        this.embedded.watcherFor(keySlot)?.(around(key));
-        this.value(valueSlot, `${path}[${name}]`, left.get(name)?.value, right.get(name)?.value, depth + 1);
+        this.embedded.watcherFor(keyField)?.(around(key));
+        this.value(valueField, `${path}[${name}]`, left.get(name)?.value, right.get(name)?.value, depth + 1);
       }
-    } else if (!slot.repeated) {
-      const absent = slot.implicit ? zeroOf(slot) : undefined;
-      this.value(slot, path, settled(slot, a) ?? absent, settled(slot, b) ?? absent, depth);
-    } else if (slot.kind < Kind.String) {
-      this.numbers(slot, (index) => `${path}[${index}]`, Buffer.concat(a), Buffer.concat(b));
+    } else if (!field.repeated) {
+      const absent = field.implicit ? zeroOf(field) : undefined;
+      this.value(field, path, settled(field, a) ?? absent, settled(field, b) ?? absent, depth);
+    } else if (field.kind < Kind.String) {
+      this.numbers(field, (index) => `${path}[${index}]`, Buffer.concat(a), Buffer.concat(b));
     } else {
       for (let index = 0; index < Math.max(a.length, b.length); index++) {
-        this.value(slot, `${path}[${index}]`, a[index], b[index], depth);
+        this.value(field, `${path}[${index}]`, a[index], b[index], depth);
       }
     }
   }
 
-  private value(slot: Slot, path: string, a: Uint8Array | undefined, b: Uint8Array | undefined, depth: number): void {
-    const { child } = slot;
-    if (slot.kind < Kind.String) {
-      this.numbers(slot, () => path, a ?? EMPTY, b ?? EMPTY);
+  private value(field: Field, path: string, a: Uint8Array | undefined, b: Uint8Array | undefined, depth: number): void {
+    const { child } = field;
+    if (field.kind < Kind.String) {
+      this.numbers(field, () => path, a ?? EMPTY, b ?? EMPTY);
     } else if (!child) {
-      this.bytes(slot, path, a, b, depth);
+      this.bytes(field, path, a, b, depth);
     } else if (a && b) {
       this.message(child, path, a, b, depth);
     } else {
@@ -105,35 +103,35 @@ class Differ {
   }
 
   /** Bytes that are known to hold a message are compared as that message. */
-  private bytes(slot: Slot, path: string, a: Uint8Array | undefined, b: Uint8Array | undefined, depth: number): void {
-    const typeName = a && this.embedded.watcherFor(slot)?.(around(a));
+  private bytes(field: Field, path: string, a: Uint8Array | undefined, b: Uint8Array | undefined, depth: number): void {
+    const typeName = a && this.embedded.watcherFor(field)?.(around(a));
     if (a && b && Buffer.compare(a, b) === 0) return;
-    const type = typeName && depth < MAX_NESTING ? layoutNamed(typeName, this.options.schema) : undefined;
+    const type = typeName && depth < MAX_NESTING ? typeNamed(typeName, this.options.schema) : undefined;
     if (a && b && type) this.embeddedMessage(type, path, a, b, depth);
     else this.report({ path, sides: () => showBytes(a, b) });
   }
 
   /** Nothing has checked these bytes yet. Damaged ones are compared as bytes. */
-  private embeddedMessage(layout: Layout, path: string, a: Uint8Array, b: Uint8Array, depth: number): void {
-    if ([a, b].every((bytes) => !new Survey(layout, bytes).damage)) this.message(layout, path, a, b, depth);
+  private embeddedMessage(type: MessageType, path: string, a: Uint8Array, b: Uint8Array, depth: number): void {
+    if ([a, b].every((bytes) => !new Validation(type, bytes).damage)) this.message(type, path, a, b, depth);
     else if (Buffer.compare(a, b) !== 0) this.report({ path, sides: () => showBytes(a, b) });
   }
 
   /** Two runs of numbers, each laid out as a packed list is. */
-  private numbers(slot: Slot, pathOf: (index: number) => string, a: Uint8Array, b: Uint8Array): void {
+  private numbers(field: Field, pathOf: (index: number) => string, a: Uint8Array, b: Uint8Array): void {
     if (Buffer.compare(a, b) === 0) return;
     const [x, y] = [new Cursor(a), new Cursor(b)];
     const spellAt = (bytes: Uint8Array, at: number) => {
       if (at >= bytes.length) return undefined;
       const cursor = new Cursor(bytes.subarray(at));
-      cursor.read(slot.wire);
-      return spellScalar(slot, cursor);
+      cursor.read(field.wire);
+      return spellScalar(field, cursor);
     };
     for (let index = 0; x.pos < a.length || y.pos < b.length; index++) {
       const [atA, atB] = [x.pos, y.pos];
-      if (atA < a.length) x.read(slot.wire);
-      if (atB < b.length) y.read(slot.wire);
-      if (atA < a.length && atB < b.length && isSameNumber(slot.kind, x, y, this.options)) continue;
+      if (atA < a.length) x.read(field.wire);
+      if (atB < b.length) y.read(field.wire);
+      if (atA < a.length && atB < b.length && isSameNumber(field.kind, x, y, this.options)) continue;
       this.report({ path: pathOf(index), sides: () => ({ a: spellAt(a, atA), b: spellAt(b, atB) }) });
     }
   }

@@ -1,7 +1,7 @@
 import { Cursor, Wire } from '../../base/cursor.ts';
 import { capture, Out, spell } from '../../base/out.ts';
 import { plural } from '../../base/text.ts';
-import type { Layout } from '../../schema/message-type.ts';
+import type { MessageType } from '../../schema/message-type.ts';
 import type { Piece } from '../binary/pieces.ts';
 import { formatMessage } from '../print/printer.ts';
 import { writeEscaped } from '../print/strings.ts';
@@ -35,9 +35,9 @@ export function showBytes(a: Uint8Array | undefined, b: Uint8Array | undefined):
 }
 
 /** A message on one line. */
-export function showMessage({ type }: Layout, bytes: Uint8Array): string {
+export function showMessage(type: MessageType, bytes: Uint8Array): string {
   if (bytes.length === 0) return '{}';
-  if (!type || bytes.length > LARGEST_SHOWN_MESSAGE) return `{ ${plural(bytes.length, 'byte')} }`;
+  if (type.isMapEntry || bytes.length > LARGEST_SHOWN_MESSAGE) return `{ ${plural(bytes.length, 'byte')} }`;
   const line = formatMessage(type, bytes, { format: 'text' }).replace(/\n */g, ' ');
   return `{ ${line.length > SHOWN_CHARACTERS ? `${line.slice(0, SHOWN_CHARACTERS)}...` : line} }`;
 }

@@ -1,7 +1,7 @@
-import type protobuf from 'protobufjs/light.js';
 import { messageOf, TfwireError } from '../../base/error.ts';
 import { advance, type Position, positionAt, withLineFeeds } from '../../base/position.ts';
 import { Schema } from '../../schema/lookup.ts';
+import type { MessageType } from '../../schema/message-type.ts';
 import { checkBulk } from './bulk.ts';
 import { mayBeMisread } from './json-pitfalls.ts';
 import { parseWithLibrary } from './library.ts';
@@ -29,16 +29,16 @@ export function formatOf(text: string): SourceFormat {
 }
 
 /** Text format or ProtoJSON to wire bytes. A mistake is an input error that opens with "line L, column C". */
-export function parseMessage(type: protobuf.Type, text: string, options: ParseOptions = {}): Uint8Array {
+export function parseMessage(type: MessageType, text: string, options: ParseOptions = {}): Uint8Array {
   const clean = text.replace(/^\ufeff/, '');
   return createParser(type, options.format ?? formatOf(clean), options)(clean);
 }
 
 /** For many messages of one type. */
-export function createParser(type: protobuf.Type, format: SourceFormat, options: ParseOptions = {}): MessageParser {
+export function createParser(type: MessageType, format: SourceFormat, options: ParseOptions = {}): MessageParser {
   const { schema = new Schema(), discardUnknown = false } = options;
   const views = new Views(format, { ...options, schema });
-  const view = views.of(type);
+  const view = views.of(type.reflection!);
   const encode = (text: string) => view.encode(parseWithLibrary(view, text, format, discardUnknown)).finish();
   // Unreviewed JSON could lose the fields of an Any with no "@type", or gain zeros for missing required fields.
   const alwaysReview = format === 'json' && (views.hasAny || views.hasRequired);

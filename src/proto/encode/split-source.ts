@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
+import type { ByteSource } from '../../base/byte-source.ts';
 import { TfwireError } from '../../base/error.ts';
 import { advance, type Position, positionAt } from '../../base/position.ts';
-import type { ByteSource } from '../../input/frames/source.ts';
 import type { SourceFormat } from './outline.ts';
 import { formatOf } from './parse-message.ts';
 

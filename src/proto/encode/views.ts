@@ -57,7 +57,7 @@ export class Views {
 
   named(fullName: string): protobuf.Type | undefined {
     const type = this.settings.schema.exactType(fullName);
-    return type && this.of(type);
+    return type && this.of(type.reflection!);
   }
 
   of(type: protobuf.Type): protobuf.Type {

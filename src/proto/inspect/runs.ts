@@ -1,9 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import { Cursor, Wire } from '../../base/cursor.ts';
 import { MAX_NESTING } from '../../base/limits.ts';
-import { Kind, type Layout, type Slot, UNTYPED } from '../../schema/message-type.ts';
+import { type Field, Kind, type MessageType, UNTYPED } from '../../schema/message-type.ts';
 import { looksLikeText } from '../binary/utf8.ts';
-import { Survey } from '../binary/validation.ts';
+import { Validation } from '../binary/validation.ts';
 
 /** The bytes of one field. Offsets count from the start of the outermost message. */
 export interface Run {
@@ -16,7 +16,7 @@ export interface Run {
   readonly number: number;
   readonly wire: Wire;
   /** Undefined for a field that the type lacks, or when there is no type. */
-  readonly slot: Slot | undefined;
+  readonly field: Field | undefined;
   /** Which of a repeated field's messages or strings this is. */
   readonly index: number | undefined;
   /** What the value is, by the type or else by its looks. */
@@ -33,10 +33,10 @@ export interface RunListener {
 }
 
 /** Goes through the fields in the order of the bytes, up to any damage. Unlike the walker, it hides nothing. */
-export function listRuns(survey: Survey, listener: RunListener): void {
-  const bytes = survey.bytes.subarray(0, survey.damage?.intact);
+export function listRuns(validation: Validation, listener: RunListener): void {
+  const bytes = validation.bytes.subarray(0, validation.damage?.intact);
 
-  function list(cursor: Cursor, layout: Layout, start: number, end: number, depth: number): void {
+  function list(cursor: Cursor, type: MessageType, start: number, end: number, depth: number): void {
     const base = cursor.bytes.byteOffset - bytes.byteOffset;
     const counts: number[] = [];
     for (let pos = start; pos < end; ) {
@@ -47,10 +47,10 @@ export function listRuns(survey: Survey, listener: RunListener): void {
       const wire = tag & 7;
       cursor.read(wire);
       pos = cursor.pos;
-      const slot = layout.find(tag);
-      const guessed = !slot && wire === Wire.Length ? guessMessage(cursor, depth) : undefined;
-      const isCounted = slot?.repeated && slot.kind >= Kind.String;
-      if (isCounted) counts[slot.index] = (counts[slot.index] ?? -1) + 1;
+      const field = type.find(tag);
+      const guessed = !field && wire === Wire.Length ? guessMessage(cursor, depth) : undefined;
+      const isCounted = field?.repeated && field.kind >= Kind.String;
+      if (isCounted) counts[field.index] = (counts[field.index] ?? -1) + 1;
       const run: Run = {
         offset: base + at,
         tagEnd: base + tagEnd,
@@ -59,28 +59,28 @@ export function listRuns(survey: Survey, listener: RunListener): void {
         depth,
         number: tag >>> 3,
         wire,
-        slot,
-        index: isCounted ? counts[slot.index] : undefined,
-        shape: guessed ? 'message' : shapeOf(slot, wire, cursor),
+        field,
+        index: isCounted ? counts[field.index] : undefined,
+        shape: guessed ? 'message' : shapeOf(field, wire, cursor),
         value: cursor,
       };
       listener.run(run);
       if (run.shape !== 'message') continue;
       const contentsEnd = cursor.end;
       if (guessed) list(guessed, UNTYPED, 0, guessed.bytes.length, depth + 1);
-      else list(cursor, slot?.child ?? UNTYPED, cursor.start, contentsEnd, depth + 1);
+      else list(cursor, field?.child ?? UNTYPED, cursor.start, contentsEnd, depth + 1);
       listener.close(run, contentsEnd < pos ? base + contentsEnd : undefined);
     }
   }
 
-  list(new Cursor(bytes, survey.cursor.groups), survey.layout, 0, bytes.length, 0);
+  list(new Cursor(bytes, validation.cursor.groups), validation.type, 0, bytes.length, 0);
 }
 
-function shapeOf(slot: Slot | undefined, wire: Wire, value: Cursor): Run['shape'] {
-  if (wire === Wire.StartGroup || slot?.child) return 'message';
+function shapeOf(field: Field | undefined, wire: Wire, value: Cursor): Run['shape'] {
+  if (wire === Wire.StartGroup || field?.child) return 'message';
   if (wire !== Wire.Length) return 'number';
-  if (slot && slot.kind < Kind.String) return 'packed';
-  return (slot?.kind === Kind.String ? isUtf8(value.payload()) : looksLikeText(value)) ? 'text' : 'bytes';
+  if (field && field.kind < Kind.String) return 'packed';
+  return (field?.kind === Kind.String ? isUtf8(value.payload()) : looksLikeText(value)) ? 'text' : 'bytes';
 }
 
 /** Many words are also well-formed messages, so bytes that read as a line of text are taken for one. */
@@ -89,6 +89,6 @@ function guessMessage(value: Cursor, depth: number): Cursor | undefined {
   if (levels < 0 || value.start === value.end || (value.bytes[value.start]! >= 0x20 && looksLikeText(value))) {
     return undefined;
   }
-  const { damage, cursor } = new Survey(UNTYPED, value.payload(), { levels });
+  const { damage, cursor } = new Validation(UNTYPED, value.payload(), { levels });
   return damage ? undefined : cursor;
 }

@@ -3,7 +3,7 @@ import { type Cursor, Wire } from '../../base/cursor.ts';
 import { type Out, spell } from '../../base/out.ts';
 import type { Paint, Palette } from '../../base/palette.ts';
 import { plural, printable } from '../../base/text.ts';
-import { Kind, type Slot } from '../../schema/message-type.ts';
+import { type Field, Kind } from '../../schema/message-type.ts';
 import { paintFor, spellScalar } from '../print/scalars.ts';
 import { writeEscaped } from '../print/strings.ts';
 import { readingsOf } from './readings.ts';
@@ -35,11 +35,11 @@ export class RunTable implements RunListener {
 
   run(run: Run): void {
     const { palette } = this;
-    const { slot, shape, tagEnd, valueStart } = run;
-    const paint = paintFor(palette, slot?.kind ?? (run.wire === Wire.Length ? Kind.Bytes : Kind.Int64));
+    const { field, shape, tagEnd, valueStart } = run;
+    const paint = paintFor(palette, field?.kind ?? (run.wire === Wire.Length ? Kind.Bytes : Kind.Int64));
     const index = run.index === undefined ? '' : `[${run.index}]`;
-    const name = slot
-      ? palette.name(printable(slot.name) + index)
+    const name = field
+      ? palette.name(printable(field.name) + index)
       : (this.isTyped ? palette.warning : palette.name)(String(run.number));
     const meaning = shape === 'message' ? ` ${this.sizeNote(run)}` : `: ${this.valueText(run, paint)}`;
     this.rows(
@@ -85,11 +85,11 @@ export class RunTable implements RunListener {
     return this.palette.faint(wire === Wire.StartGroup ? ' # group' : ` # message, ${plural(value.low, 'byte')}`);
   }
 
-  private valueText({ slot, shape, wire, value }: Run, paint: Paint): string {
+  private valueText({ field, shape, wire, value }: Run, paint: Paint): string {
     const { faint } = this.palette;
-    if (shape === 'packed') return this.packedText(slot!, value, paint);
+    if (shape === 'packed') return this.packedText(field!, value, paint);
     if (shape === 'number') {
-      if (slot) return paint(spellScalar(slot, value));
+      if (field) return paint(spellScalar(field, value));
       const [type, text] = Object.entries(readingsOf(wire, value))[0]!;
       return `${paint(text)}  ${faint(`# ${wire === Wire.Varint ? 'varint' : type}`)}`;
     }
@@ -108,13 +108,13 @@ export class RunTable implements RunListener {
     return shownEnd < end ? `${paint(shown)}...  ${faint(`# ${plural(end - start, 'byte')}`)}` : paint(shown);
   }
 
-  private packedText(slot: Slot, value: Cursor, paint: Paint): string {
+  private packedText(field: Field, value: Cursor, paint: Paint): string {
     const shown: string[] = [];
     const { start, end } = value;
     let count = 0;
     for (value.pos = start; value.pos < end; ) {
-      value.read(slot.wire);
-      if (count++ < PREVIEW_ITEMS) shown.push(paint(spellScalar(slot, value)));
+      value.read(field.wire);
+      if (count++ < PREVIEW_ITEMS) shown.push(paint(spellScalar(field, value)));
     }
     if (count <= PREVIEW_ITEMS) return `[${shown.join(', ')}]`;
     return `[${shown.join(', ')}, ...]  ${this.palette.faint(`# ${plural(count, 'value')}`)}`;

@@ -13,11 +13,11 @@ export class RunTree implements RunListener {
 
   constructor(private readonly out: Out) {}
 
-  run({ offset, end, number, wire, slot, shape, value }: Run): void {
+  run({ offset, end, number, wire, field, shape, value }: Run): void {
     const { out } = this;
     out.text(`${this.isFirst ? '' : ','}{"offset":${offset},"length":${end - offset},"number":${number}`);
     out.text(`,"wireType":"${WIRE_TYPES[wire]}"`);
-    if (slot) out.text(printable(`,"name":${JSON.stringify(slot.name)},"type":${JSON.stringify(slot.typeName)}`));
+    if (field) out.text(printable(`,"name":${JSON.stringify(field.name)},"type":${JSON.stringify(field.typeName)}`));
     this.isFirst = shape === 'message';
     if (shape === 'message') {
       out.text(',"fields":[');
@@ -30,17 +30,17 @@ export class RunTree implements RunListener {
       out.text(',"base64":"');
       writeBase64(out, value);
       out.text('"');
-    } else if (!slot) out.text(`,"readings":${JSON.stringify(readingsOf(wire, value))}`);
+    } else if (!field) out.text(`,"readings":${JSON.stringify(readingsOf(wire, value))}`);
     else if (shape === 'number') {
       out.text(',"value":');
-      writeJsonScalar(out, slot, value);
+      writeJsonScalar(out, field, value);
     } else {
       out.text(',"value":[');
       const { start, end: last } = value;
       for (value.pos = start; value.pos < last; ) {
         out.text(value.pos > start ? ',' : '');
-        value.read(slot.wire);
-        writeJsonScalar(out, slot, value);
+        value.read(field.wire);
+        writeJsonScalar(out, field, value);
       }
       out.text(']');
     }

@@ -1,9 +1,9 @@
 import { TfwireError } from '../../base/error.ts';
 import { didYouMean } from '../../base/suggest.ts';
-import { Kind, type Layout, type Slot } from '../../schema/message-type.ts';
+import { type Field, Kind, type MessageType } from '../../schema/message-type.ts';
 
 export interface PathStep {
-  readonly slot: Slot;
+  readonly field: Field;
   /** Which item of a list. A negative one counts from the end. */
   readonly index?: number;
   /** Which entry of a map. The next step is then the entry's value. */
@@ -14,7 +14,7 @@ export interface PathStep {
 const PART = /\.?(?:([^.[\]]+)|\[\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\]]*?))\s*\])/gy;
 
 /** Reads a path such as `worker_log[-1].step` or `attrs["T"].type`. A field may go by either of its names. */
-export function resolvePath(root: Layout, text: string): PathStep[] {
+export function resolvePath(root: MessageType, text: string): PathStep[] {
   const fail = (reason: string, hint?: string) => new TfwireError('usage', reason, { hint });
   const parts = [...text.matchAll(PART)];
   if (parts.length === 0 || parts.reduce((length, [part]) => length + part.length, 0) < text.length) {
@@ -24,28 +24,28 @@ export function resolvePath(root: Layout, text: string): PathStep[] {
   for (const [, bare, doubleQuoted, singleQuoted, bracketed] of parts) {
     const word = bare ?? doubleQuoted?.replace(/\\(.)/g, '$1') ?? singleQuoted ?? bracketed!;
     const last = steps.at(-1);
-    const list = last?.slot.repeated && last.index === undefined ? last.slot : undefined;
-    const layout = last ? last.slot.child : root;
+    const list = last?.field.repeated && last.index === undefined ? last.field : undefined;
+    const type = last ? last.field.child : root;
     if (list?.isMap) {
-      const [key, value] = list.child!.slots as [Slot, Slot];
+      const [key, value] = list.child!.fields as [Field, Field];
       const shape = key.kind === Kind.String ? /^/ : key.kind === Kind.Bool ? /^(true|false)$/ : /^-?\d+$/;
       if (!shape.test(word)) throw fail(`the keys of ${list.name} are of type ${key.typeName}, and "${word}" is none`);
-      steps.splice(-1, 1, { slot: list, key: word }, { slot: value });
+      steps.splice(-1, 1, { field: list, key: word }, { field: value });
     } else if (/^-?\d+$/.test(word)) {
-      if (!list) throw fail(`${last?.slot.name ?? root.shortName} is not a list, so it has no item ${word}`);
-      steps.splice(-1, 1, { slot: list, index: Number(word) });
-    } else if (!layout) throw fail(`${last!.slot.name} is of type ${last!.slot.typeName}, which has no fields`);
+      if (!list) throw fail(`${last?.field.name ?? root.shortName} is not a list, so it has no item ${word}`);
+      steps.splice(-1, 1, { field: list, index: Number(word) });
+    } else if (!type) throw fail(`${last!.field.name} is of type ${last!.field.typeName}, which has no fields`);
     else {
       const name = bare ?? `[${word}]`;
-      const slot = layout.slots.find((each) => [each.name, each.jsonName, each.textName].includes(name));
-      const names = layout.slots.map((each) => each.name);
-      if (!slot) {
+      const field = type.fields.find((each) => [each.name, each.jsonName, each.textName].includes(name));
+      const names = type.fields.map((each) => each.name);
+      if (!field) {
         throw fail(
-          `${layout.shortName} has no field ${name}`,
+          `${type.shortName} has no field ${name}`,
           didYouMean(name, names) ?? `it has ${names.join(', ') || 'none'}`,
         );
       }
-      steps.push({ slot });
+      steps.push({ field });
     }
   }
   return steps;

@@ -1,9 +1,9 @@
 // Which bytes are serialized messages. The schema calls them all `bytes`, so this is knowledge of TensorFlow.
 
 import type { Cursor } from '../../base/cursor.ts';
-import type { Slot } from '../../schema/message-type.ts';
-import { layoutNamed, nameInUrl } from '../../schema/type-source.ts';
-import { Survey } from '../binary/validation.ts';
+import type { Field } from '../../schema/message-type.ts';
+import { nameInUrl, typeNamed } from '../../schema/type-source.ts';
+import { Validation } from '../binary/validation.ts';
 
 /** What one field has said of the type of a later one. */
 export class Said {
@@ -28,9 +28,9 @@ export class EmbeddedTypes {
   private readonly attrValue = new Said();
   private readonly collectionValue = new Said();
 
-  /** What to call with each value of `slot`, if the field says anything about types. It returns the value's own. */
-  watcherFor(slot: Slot): ((value: Cursor) => string | undefined) | undefined {
-    switch (slot.fullName) {
+  /** What to call with each value of `field`, if the field says anything about types. It returns the value's own. */
+  watcherFor(field: Field): ((value: Cursor) => string | undefined) | undefined {
+    switch (field.fullName) {
       case 'tensorflow.Event.graph_def':
         return () => 'tensorflow.GraphDef';
       case 'tensorflow.Event.meta_graph_def':
@@ -84,7 +84,7 @@ const HEARTBEAT_CARRIERS = new Map([
 export function likelyTypes(holder: string | undefined, bytes: Uint8Array): string[] {
   const types = bytes.length > 0 ? HEARTBEAT_CARRIERS.get(holder ?? '') : undefined;
   return (
-    types?.filter((name) => !new Survey(layoutNamed(name, undefined)!, bytes, { refuseUnknown: true }).damage) ?? []
+    types?.filter((name) => !new Validation(typeNamed(name, undefined)!, bytes, { refuseUnknown: true }).damage) ?? []
   );
 }
 

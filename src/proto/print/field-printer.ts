@@ -3,10 +3,10 @@ import { within } from '../../base/error.ts';
 import { Out } from '../../base/out.ts';
 import type { Sink } from '../../base/sink.ts';
 import { printable } from '../../base/text.ts';
-import { Kind, type Layout, type Slot } from '../../schema/message-type.ts';
+import { type Field, Kind, type MessageType } from '../../schema/message-type.ts';
 import { damageError } from '../binary/check.ts';
 import { isUtf8Between } from '../binary/utf8.ts';
-import { Survey } from '../binary/validation.ts';
+import { Validation } from '../binary/validation.ts';
 import { resolvePath } from '../path/field-path.ts';
 import { eachValue, type PickListener, pick } from '../path/pick.ts';
 import { writeJsonScalar } from './json-scalars.ts';
@@ -20,20 +20,20 @@ interface FieldPrinter extends Printer {
 }
 
 /** Prints only what `path` leads to in each message: a scalar bare on a line, for a script to read. */
-export function createFieldPrinter(layout: Layout, path: string, options: PrintOptions, sink: Sink): FieldPrinter {
+export function createFieldPrinter(type: MessageType, path: string, options: PrintOptions, sink: Sink): FieldPrinter {
   const out = new Out(sink);
-  const steps = within(`--field ${path}`, () => resolvePath(layout, path));
+  const steps = within(`--field ${path}`, () => resolvePath(type, path));
   const printMessage = messagePrinter(out, options);
   const isJson = options.format === 'json';
   const printer = { ...printerOn(out, options.palette, print), found: 0 };
 
-  function scalar(slot: Slot, value: Cursor): void {
+  function scalar(field: Field, value: Cursor): void {
     printer.found++;
     out.reserve(0);
-    if (isJson) writeJsonScalar(out, slot, value);
-    else if (slot.kind === Kind.String && isUtf8Between(value, value.start, value.end)) {
+    if (isJson) writeJsonScalar(out, field, value);
+    else if (field.kind === Kind.String && isUtf8Between(value, value.start, value.end)) {
       out.text(printable(value.payload().toString()));
-    } else writeScalar(out, slot, value);
+    } else writeScalar(out, field, value);
     out.byte(NEWLINE);
   }
 
@@ -43,20 +43,21 @@ export function createFieldPrinter(layout: Layout, path: string, options: PrintO
       if (printer.found++ > 0 && !isJson) out.text('\n');
       within(`in the value of ${path}`, () => printMessage(inner, bytes));
     },
-    list(slot, survey) {
+    list(field, validation) {
       printer.found++;
-      if (isJson || slot.child) within(`in the value of ${path}`, () => printMessage(survey.layout, survey.bytes));
-      else eachValue(survey, (value) => scalar(slot, value));
+      if (isJson || field.child)
+        within(`in the value of ${path}`, () => printMessage(validation.type, validation.bytes));
+      else eachValue(validation, (value) => scalar(field, value));
     },
-    keyText: (slot, value) => (slot.kind === Kind.String ? value.payload().toString() : spellScalar(slot, value)),
+    keyText: (field, value) => (field.kind === Kind.String ? value.payload().toString() : spellScalar(field, value)),
   };
 
-  function print(bytes: Uint8Array): Survey {
-    const survey = new Survey(layout, bytes, { refuseNonUtf8: isJson });
-    if (survey.damage) throw damageError(survey, options.schema);
-    if (options.strict) refuseUnknown(survey, options);
-    pick(survey, steps, listener);
-    return survey;
+  function print(bytes: Uint8Array): Validation {
+    const validation = new Validation(type, bytes, { refuseNonUtf8: isJson });
+    if (validation.damage) throw damageError(validation, options.schema);
+    if (options.strict) refuseUnknown(validation, options);
+    pick(validation, steps, listener);
+    return validation;
   }
 
   return printer;

@@ -4,11 +4,11 @@ import { MAX_NESTING } from '../../base/limits.ts';
 import { type Out, Piece } from '../../base/out.ts';
 import type { Palette } from '../../base/palette.ts';
 import { printableJson } from '../../base/text.ts';
-import { Kind, type Layout, type Slot } from '../../schema/message-type.ts';
-import { layoutNamed, nameInUrl, type TypeSource } from '../../schema/type-source.ts';
+import { type Field, Kind, type MessageType } from '../../schema/message-type.ts';
+import { nameInUrl, type TypeSource, typeNamed } from '../../schema/type-source.ts';
 import { WireError } from '../binary/check.ts';
 import { joinPath } from '../binary/describe-damage.ts';
-import type { Survey } from '../binary/validation.ts';
+import type { Validation } from '../binary/validation.ts';
 import { type Body, type Visitor, walk, ZERO } from '../binary/walker.ts';
 import { writeJsonScalar } from './json-scalars.ts';
 import { STRING_FORMS, valuesOf } from './well-known.ts';
@@ -20,7 +20,7 @@ interface JsonSettings {
   readonly discardUnknown: boolean;
   readonly schema: TypeSource | undefined;
   /** Surveys the contents of an Any, and throws if they have no JSON form. */
-  admit(layout: Layout, bytes: Uint8Array, levels: number): Survey;
+  admit(type: MessageType, bytes: Uint8Array, levels: number): Validation;
 }
 
 const QUOTE = 0x22;
@@ -36,14 +36,14 @@ const VALUE = 'google.protobuf.Value';
 
 /** A message being written. Frames are kept and used again, one for each depth. */
 class Frame {
-  slot: Slot | undefined = undefined;
+  field: Field | undefined = undefined;
   offset = 0;
   /** No braces and no keys: a map entry, or a type that stands for the value inside it. */
   bare = false;
   /** Whether the next key needs a comma before it. */
   hasMembers = false;
   /** The field written last, and how many of its values have been. */
-  last: Slot | undefined = undefined;
+  last: Field | undefined = undefined;
   count = 0;
   inner: Frame | undefined = undefined;
 
@@ -65,13 +65,13 @@ export class JsonPrinter implements Visitor {
     private readonly settings: JsonSettings,
   ) {}
 
-  enter(slot: Slot, body: Body): boolean {
-    const layout = slot.child!;
-    if (slot.number !== 0) this.member(slot);
-    const frame = this.push(slot, layout.isMapEntry || layout.isUnwrapped);
+  enter(field: Field, body: Body): boolean {
+    const type = field.child!;
+    if (field.number !== 0) this.member(field);
+    const frame = this.push(field, type.isMapEntry || type.isUnwrapped);
     frame.offset = body.offset;
-    if (layout.isWellKnown && (layout.name === ANY || STRING_FORMS.has(layout.name))) {
-      this.special(layout, body.contents());
+    if (type.isWellKnown && (type.name === ANY || STRING_FORMS.has(type.name))) {
+      this.special(type, body.contents());
       this.frame = frame.outer!;
       return false;
     }
@@ -85,42 +85,42 @@ export class JsonPrinter implements Visitor {
   leave(): void {
     const { frame, out } = this;
     out.reserve(0);
-    if (frame.bare && frame.last === undefined) this.zeroOf(frame.slot!.child!);
+    if (frame.bare && frame.last === undefined) this.zeroOf(frame.field!.child!);
     this.closeList();
     if (!frame.bare) out.byte(CLOSE_OBJECT);
     this.frame = frame.outer!;
   }
 
-  scalar(slot: Slot, value: Cursor): void {
+  scalar(field: Field, value: Cursor): void {
     const { frame, out } = this;
-    this.member(slot);
+    this.member(field);
     if (frame.bare) {
-      const layout = frame.slot!.child!;
-      if (layout.isMapEntry && slot.number === 1 && (slot.kind < Kind.Int64 || slot.kind === Kind.Bool)) {
+      const type = frame.field!.child!;
+      if (type.isMapEntry && field.number === 1 && (field.kind < Kind.Int64 || field.kind === Kind.Bool)) {
         out.byte(QUOTE);
-        writeJsonScalar(out, slot, value);
+        writeJsonScalar(out, field, value);
         out.byte(QUOTE);
         return;
       }
-      if (slot.kind === Kind.Double && layout.name === VALUE && !Number.isFinite(value.double())) {
+      if (field.kind === Kind.Double && type.name === VALUE && !Number.isFinite(value.double())) {
         throw this.refusal(`wanted a finite number in a Value, but got ${value.double()}`);
       }
     }
-    writeJsonScalar(out, slot, value);
+    writeJsonScalar(out, field, value);
   }
 
-  absent(slot: Slot): void {
-    if (!slot.repeated || this.frame.last === slot) return;
-    this.member(slot);
+  absent(field: Field): void {
+    if (!field.repeated || this.frame.last === field) return;
+    this.member(field);
     this.frame.count = 0;
   }
 
   unknown(): void {}
 
-  private push(slot: Slot, bare: boolean): Frame {
+  private push(field: Field, bare: boolean): Frame {
     this.frame.inner ??= new Frame(this.frame, this.frame.depth + 1);
     const frame = this.frame.inner;
-    frame.slot = slot;
+    frame.field = field;
     frame.bare = bare;
     frame.hasMembers = false;
     frame.last = undefined;
@@ -129,20 +129,20 @@ export class JsonPrinter implements Visitor {
     return frame;
   }
 
-  /** Writes whatever goes before a value of `slot`. */
-  private member(slot: Slot): void {
+  /** Writes whatever goes before a value of `field`. */
+  private member(field: Field): void {
     const { frame, out } = this;
     out.reserve(0);
-    if (frame.last === slot) {
+    if (frame.last === field) {
       if (frame.count++ > 0) out.byte(COMMA);
       return;
     }
     this.closeList();
     if (frame.hasMembers) out.byte(frame.bare ? COLON : COMMA);
-    if (!frame.bare) out.put((slot.id < this.keys.length ? this.keys[slot.id] : undefined) ?? this.createKey(slot));
-    if (slot.repeated) out.byte(slot.isMap ? OPEN_OBJECT : OPEN_LIST);
+    if (!frame.bare) out.put((field.id < this.keys.length ? this.keys[field.id] : undefined) ?? this.createKey(field));
+    if (field.repeated) out.byte(field.isMap ? OPEN_OBJECT : OPEN_LIST);
     frame.hasMembers = true;
-    frame.last = slot;
+    frame.last = field;
     frame.count = 1;
   }
 
@@ -151,27 +151,27 @@ export class JsonPrinter implements Visitor {
     if (last?.repeated) this.out.byte(last.isMap ? CLOSE_OBJECT : CLOSE_LIST);
   }
 
-  private createKey(slot: Slot): Piece {
+  private createKey(field: Field): Piece {
     const { palette, protoNames } = this.settings;
-    const key = new Piece(`${palette.name(printableJson(protoNames ? slot.name : slot.jsonName))}:`);
-    while (this.keys.length <= slot.id) this.keys.push(undefined);
-    this.keys[slot.id] = key;
+    const key = new Piece(`${palette.name(printableJson(protoNames ? field.name : field.jsonName))}:`);
+    while (this.keys.length <= field.id) this.keys.push(undefined);
+    this.keys[field.id] = key;
     return key;
   }
 
-  private zeroOf(layout: Layout): void {
-    if (layout.name === VALUE) throw this.refusal('wanted a Value of some kind, but it is empty');
-    const slot = layout.slots[0]!;
-    if (slot.repeated) this.absent(slot);
-    else this.scalar(slot, ZERO);
+  private zeroOf(type: MessageType): void {
+    if (type.name === VALUE) throw this.refusal('wanted a Value of some kind, but it is empty');
+    const field = type.fields[0]!;
+    if (field.repeated) this.absent(field);
+    else this.scalar(field, ZERO);
   }
 
-  private special(layout: Layout, bytes: Uint8Array): void {
-    if (layout.name === ANY) {
-      this.any(...(valuesOf(layout, bytes) as [string, Uint8Array]));
+  private special(type: MessageType, bytes: Uint8Array): void {
+    if (type.name === ANY) {
+      this.any(...(valuesOf(type, bytes) as [string, Uint8Array]));
       return;
     }
-    this.out.text(printableJson(this.here(() => STRING_FORMS.get(layout.name)!(layout, bytes))));
+    this.out.text(printableJson(this.here(() => STRING_FORMS.get(type.name)!(type, bytes))));
   }
 
   private any(typeUrl: string, bytes: Uint8Array): void {
@@ -180,9 +180,9 @@ export class JsonPrinter implements Visitor {
       out.text('{}');
       return;
     }
-    const layout = layoutNamed(nameInUrl(typeUrl), settings.schema);
+    const type = typeNamed(nameInUrl(typeUrl), settings.schema);
     out.text(`{${settings.palette.name('"@type"')}:${printableJson(typeUrl)}`);
-    if (!layout) {
+    if (!type) {
       if (!settings.discardUnknown) {
         const hint =
           'add the type with --schema, see the bytes with --format text, or drop them with --discard-unknown';
@@ -195,11 +195,11 @@ export class JsonPrinter implements Visitor {
     if (levels < 0) throw this.refusal(`messages are nested deeper than the limit of ${MAX_NESTING}`);
     // protobufjs gives an absent bytes field as a plain array.
     const contents = bytes.length > 0 ? bytes : new Uint8Array();
-    const survey = this.here(() => settings.admit(layout, contents, levels));
-    const hasOwnForm = layout.name === ANY || STRING_FORMS.has(layout.name) || layout.isUnwrapped;
+    const validation = this.here(() => settings.admit(type, contents, levels));
+    const hasOwnForm = type.name === ANY || STRING_FORMS.has(type.name) || type.isUnwrapped;
     if (hasOwnForm) out.text(`,${settings.palette.name('"value"')}:`);
     this.isInAny = !hasOwnForm;
-    walk(survey, this, settings.defaults);
+    walk(validation, this, settings.defaults);
     if (hasOwnForm) out.byte(CLOSE_OBJECT);
   }
 
@@ -216,11 +216,11 @@ export class JsonPrinter implements Visitor {
     const names: string[] = [];
     let { offset } = this.frame;
     for (let frame = this.frame; frame.outer; frame = frame.outer) {
-      const slot = frame.slot!;
+      const field = frame.field!;
       // Offsets inside an Any count from its contents, so the outermost Any's own is the one to give.
-      if (slot.child!.name === ANY) offset = frame.offset;
-      if (frame.outer.slot?.isMap) continue;
-      names.unshift(slot.repeated && !slot.isMap ? `${slot.name}[${frame.outer.count - 1}]` : slot.name);
+      if (field.child!.name === ANY) offset = frame.offset;
+      if (frame.outer.field?.isMap) continue;
+      names.unshift(field.repeated && !field.isMap ? `${field.name}[${frame.outer.count - 1}]` : field.name);
     }
     return new WireError({ offset: Math.max(0, offset), path: joinPath(names), reason }, hint);
   }

@@ -1,7 +1,7 @@
 import { Piece } from '../../base/out.ts';
 import type { Palette } from '../../base/palette.ts';
 import { printable } from '../../base/text.ts';
-import type { Slot } from '../../schema/message-type.ts';
+import type { Field } from '../../schema/message-type.ts';
 import { codesOf, paintFor } from './scalars.ts';
 
 /** One depth of indentation in text format. It keeps the start of each field's line ready, margin and all. */
@@ -29,8 +29,8 @@ export class Level {
   }
 
   /** `name {` with its line end, or `name: ` and the start of the value's colour. */
-  label(slot: Slot): Piece {
-    return (slot.id < this.labels.length ? this.labels[slot.id] : undefined) ?? this.createLabel(slot);
+  label(field: Field): Piece {
+    return (field.id < this.labels.length ? this.labels[field.id] : undefined) ?? this.createLabel(field);
   }
 
   inner(): Level {
@@ -44,11 +44,11 @@ export class Level {
     return this.commented;
   }
 
-  private createLabel(slot: Slot): Piece {
-    const rest = slot.child ? ' {\n' : `: ${codesOf(paintFor(this.palette, slot.kind))[0]}`;
-    const label = new Piece(`${this.marginText}${this.palette.name(printable(slot.textName))}${rest}`);
-    while (this.labels.length <= slot.id) this.labels.push(undefined);
-    this.labels[slot.id] = label;
+  private createLabel(field: Field): Piece {
+    const rest = field.child ? ' {\n' : `: ${codesOf(paintFor(this.palette, field.kind))[0]}`;
+    const label = new Piece(`${this.marginText}${this.palette.name(printable(field.textName))}${rest}`);
+    while (this.labels.length <= field.id) this.labels.push(undefined);
+    this.labels[field.id] = label;
     return label;
   }
 }

@@ -2,7 +2,7 @@
 import type { Cursor } from '../../base/cursor.ts';
 import { formatDuration } from '../../base/duration.ts';
 import { printable } from '../../base/text.ts';
-import { Kind, type Slot } from '../../schema/message-type.ts';
+import { type Field, Kind } from '../../schema/message-type.ts';
 import { isAscii, isUtf8Between } from '../binary/utf8.ts';
 
 export type Note = (value: Cursor) => string | undefined;
@@ -31,16 +31,16 @@ const TIME_FIELDS: readonly (readonly [ending: string, note: Note])[] = [
 /** Bytes that would spell text only by chance. */
 const PACKED_NUMBERS = ['tensorflow.TensorProto.tensor_content', 'tensorflow.TensorProto.float8_val'];
 
-export function noteFor(slot: Slot): Note | undefined {
-  if (PACKED_NUMBERS.includes(slot.fullName)) return undefined;
-  if (slot.kind === Kind.String || slot.kind === Kind.Bytes) return (value) => readableText(value, slot.mustBeUtf8);
-  if (slot.kind === Kind.Enum) {
-    return (value) => (slot.enumNames!.has(value.low) ? undefined : `not a value that ${slot.typeName} lists`);
+export function noteFor(field: Field): Note | undefined {
+  if (PACKED_NUMBERS.includes(field.fullName)) return undefined;
+  if (field.kind === Kind.String || field.kind === Kind.Bytes) return (value) => readableText(value, field.mustBeUtf8);
+  if (field.kind === Kind.Enum) {
+    return (value) => (field.enumNames!.has(value.low) ? undefined : `not a value that ${field.typeName} lists`);
   }
-  if (slot.repeated || !(slot.fullName.startsWith('tensorflow.') || slot.fullName.startsWith('tfwire.')))
+  if (field.repeated || !(field.fullName.startsWith('tensorflow.') || field.fullName.startsWith('tfwire.')))
     return undefined;
-  const isTime = slot.kind === Kind.Int64 || slot.kind === Kind.Int32 || slot.name === 'wall_time';
-  return isTime ? TIME_FIELDS.find(([ending]) => slot.fullName.endsWith(ending))?.[1] : undefined;
+  const isTime = field.kind === Kind.Int64 || field.kind === Kind.Int32 || field.name === 'wall_time';
+  return isTime ? TIME_FIELDS.find(([ending]) => field.fullName.endsWith(ending))?.[1] : undefined;
 }
 
 /** Text format turns everything beyond ASCII into octal escapes, which nobody can read. */

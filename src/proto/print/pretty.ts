@@ -4,11 +4,11 @@ import { MAX_NESTING } from '../../base/limits.ts';
 import { type Out, Piece } from '../../base/out.ts';
 import type { Palette } from '../../base/palette.ts';
 import { formatCount, plural, printable } from '../../base/text.ts';
-import { Kind, type Layout, type Slot } from '../../schema/message-type.ts';
-import { layoutNamed, type TypeSource } from '../../schema/type-source.ts';
+import { type Field, Kind, type MessageType } from '../../schema/message-type.ts';
+import { type TypeSource, typeNamed } from '../../schema/type-source.ts';
 import { bytesAt, elementCount, storedCount } from '../../tensor/core/tensor.ts';
 import { describeDamage, whyUnknown } from '../binary/describe-damage.ts';
-import { Survey } from '../binary/validation.ts';
+import { Validation } from '../binary/validation.ts';
 import { type Body, walk } from '../binary/walker.ts';
 import { EmbeddedTypes, likelyTypes, type Said } from './embedded.ts';
 import { type Note, noteFor } from './notes.ts';
@@ -61,9 +61,9 @@ export class PrettyPrinter extends TextPrinter {
   private readonly commentStart: Piece;
   private readonly commentEnd: Piece;
   /** The messages being printed, outermost first. */
-  private readonly open: Layout[] = [];
+  private readonly open: MessageType[] = [];
   /** The list being printed, how many of its items have come, and how many are shown. */
-  private list: Slot | undefined = undefined;
+  private list: Field | undefined = undefined;
   private items = 0;
   private shownItems = MAX_SHOWN_ITEMS;
   /** Set from entering a whole heartbeat response until its first field shows whether it has a status. */
@@ -81,41 +81,41 @@ export class PrettyPrinter extends TextPrinter {
     this.commentEnd = new Piece(after);
   }
 
-  override enter(slot: Slot, body: Body): boolean {
-    this.settle(slot);
-    super.enter(slot, body);
-    const layout = slot.child!;
-    this.open.push(layout);
-    const { isTensor, isHeartbeatResponse } = this.extrasOf(slot);
-    if (isTensor && !body.isCut()) this.tensor(slot, body);
+  override enter(field: Field, body: Body): boolean {
+    this.settle(field);
+    super.enter(field, body);
+    const type = field.child!;
+    this.open.push(type);
+    const { isTensor, isHeartbeatResponse } = this.extrasOf(field);
+    if (isTensor && !body.isCut()) this.tensor(field, body);
     else if (isHeartbeatResponse) this.awaitsHealth = !body.isCut();
-    else if (layout.isWellKnown && !body.isCut()) this.wellKnown(layout, body);
+    else if (type.isWellKnown && !body.isCut()) this.wellKnown(type, body);
     return true;
   }
 
-  override leave(slot: Slot): void {
+  override leave(field: Field): void {
     this.settle(undefined);
     if (this.open.length === this.largeTensorDepth) this.largeTensorDepth = -1;
     this.open.pop();
-    this.extrasOf(slot).endsWithIt?.take();
-    super.leave(slot);
+    this.extrasOf(field).endsWithIt?.take();
+    super.leave(field);
   }
 
-  override scalar(slot: Slot, value: Cursor): void {
-    if (slot !== this.list) this.startField(slot);
+  override scalar(field: Field, value: Cursor): void {
+    if (field !== this.list) this.startField(field);
     if (++this.items > this.shownItems) return;
     const { out } = this;
-    const { note, embeddedType } = this.extrasOf(slot);
+    const { note, embeddedType } = this.extrasOf(field);
     const type = embeddedType?.(value);
-    out.put(this.level.label(slot));
+    out.put(this.level.label(field));
     if (
-      slot.kind >= Kind.String &&
-      value.end - value.start > (slot.kind === Kind.Bytes ? MAX_SHOWN_BYTES : MAX_SHOWN_TEXT)
+      field.kind >= Kind.String &&
+      value.end - value.start > (field.kind === Kind.Bytes ? MAX_SHOWN_BYTES : MAX_SHOWN_TEXT)
     ) {
-      this.shortened(slot.kind, value);
+      this.shortened(field.kind, value);
     } else {
-      writeScalar(out, slot, value);
-      this.endColor(slot.kind);
+      writeScalar(out, field, value);
+      this.endColor(field.kind);
       const text = type === undefined ? note?.(value) : undefined;
       if (text !== undefined) this.trailingComment(text);
     }
@@ -123,10 +123,10 @@ export class PrettyPrinter extends TextPrinter {
     if (type !== undefined) this.embeddedMessage(type, value.payload(), '');
   }
 
-  override absent(slot: Slot): void {
-    if (!slot.required) return;
-    this.settle(slot);
-    this.comment(this.palette.warning(`the required field ${printable(slot.name)} is missing`));
+  override absent(field: Field): void {
+    if (!field.required) return;
+    this.settle(field);
+    this.comment(this.palette.warning(`the required field ${printable(field.name)} is missing`));
   }
 
   override unknown(tag: number, value: Cursor): void {
@@ -154,34 +154,34 @@ export class PrettyPrinter extends TextPrinter {
     this.trailingComment('group');
   }
 
-  private extrasOf(slot: Slot): Extras {
-    return (slot.id < this.extras.length ? this.extras[slot.id] : undefined) ?? this.learn(slot);
+  private extrasOf(field: Field): Extras {
+    return (field.id < this.extras.length ? this.extras[field.id] : undefined) ?? this.learn(field);
   }
 
-  private learn(slot: Slot): Extras {
+  private learn(field: Field): Extras {
     const extras = {
-      note: noteFor(slot),
-      embeddedType: this.embedded.watcherFor(slot),
-      isTensor: slot.typeName === TENSOR,
-      isHeartbeatResponse: slot.typeName === HEARTBEAT_RESPONSE,
-      isOperationInput: slot.fullName === 'tensorflow.eager.Operation.Input.tensor',
-      endsWithIt: this.embedded.endingWith(slot.typeName),
+      note: noteFor(field),
+      embeddedType: this.embedded.watcherFor(field),
+      isTensor: field.typeName === TENSOR,
+      isHeartbeatResponse: field.typeName === HEARTBEAT_RESPONSE,
+      isOperationInput: field.fullName === 'tensorflow.eager.Operation.Input.tensor',
+      endsWithIt: this.embedded.endingWith(field.typeName),
     };
-    while (this.extras.length <= slot.id) this.extras.push(undefined);
-    this.extras[slot.id] = extras;
+    while (this.extras.length <= field.id) this.extras.push(undefined);
+    this.extras[field.id] = extras;
     return extras;
   }
 
-  private startField(slot: Slot): void {
-    this.settle(slot);
+  private startField(field: Field): void {
+    this.settle(field);
     this.items = 0;
-    if (!slot.repeated || slot.kind === Kind.String) return;
-    this.list = slot;
+    if (!field.repeated || field.kind === Kind.String) return;
+    this.list = field;
     this.shownItems = this.open.length === this.largeTensorDepth ? PREVIEW_ITEMS : MAX_SHOWN_ITEMS;
   }
 
   /** Writes what could not be written until `next` was known to come. */
-  private settle(next: Slot | undefined): void {
+  private settle(next: Field | undefined): void {
     if (this.awaitsHealth) {
       this.awaitsHealth = false;
       if (next?.number !== 1) this.comment(`${this.palette.faint('health_status:')} ${this.palette.good('OK')}`);
@@ -211,7 +211,7 @@ export class PrettyPrinter extends TextPrinter {
     out.put(this.commentEnd);
   }
 
-  private tensor(slot: Slot, body: Body): void {
+  private tensor(field: Field, body: Body): void {
     const bytes = body.contents();
     // The tensors inside a variant get comments of their own, and decoding it would read them once for each level.
     if (bytes.length === 0 || body.has(VARIANT_VAL_TAG)) return;
@@ -220,7 +220,7 @@ export class PrettyPrinter extends TextPrinter {
     const size = elementCount(tensor.shape);
     if (size > MAX_SHOWN_ITEMS) this.largeTensorDepth = this.open.length;
     if (tensor.dtype.kind !== 'string') return;
-    const type = this.extrasOf(slot).isOperationInput ? this.embedded.operationInput.type : undefined;
+    const type = this.extrasOf(field).isOperationInput ? this.embedded.operationInput.type : undefined;
     if (type !== undefined) {
       for (let index = 0; index < Math.min(MAX_OPENED_STRINGS, storedCount(tensor)); index++) {
         this.embeddedMessage(type, bytesAt(tensor, index), size > 1 ? `[${index}] ` : '');
@@ -231,10 +231,10 @@ export class PrettyPrinter extends TextPrinter {
     }
   }
 
-  private wellKnown(layout: Layout, body: Body): void {
-    const format = STRING_FORMS.get(layout.name);
+  private wellKnown(type: MessageType, body: Body): void {
+    const format = STRING_FORMS.get(type.name);
     try {
-      if (format) this.comment(this.palette.faint(printable(format(layout, body.contents()))));
+      if (format) this.comment(this.palette.faint(printable(format(type, body.contents()))));
     } catch (error) {
       if (!(error instanceof TfwireError)) throw error;
       this.comment(this.palette.warning(printable(error.message)));
@@ -244,19 +244,19 @@ export class PrettyPrinter extends TextPrinter {
   /** Shows the message serialized in `bytes` inside a comment. */
   private embeddedMessage(typeName: string, bytes: Uint8Array, label: string): void {
     const { palette, settings } = this;
-    const layout = layoutNamed(typeName, settings.schema);
+    const type = typeNamed(typeName, settings.schema);
     const levels = MAX_NESTING - this.open.length;
-    if (!layout || levels < 0) {
-      const why = layout
+    if (!type || levels < 0) {
+      const why = type
         ? `it lies deeper than the limit of ${MAX_NESTING}`
         : 'its type is unknown; add it with --schema';
       this.comment(palette.faint(`not opened: ${why}`));
       return;
     }
-    const survey = new Survey(layout, bytes, { levels });
-    const name = layout.shortName;
-    if (survey.damage) {
-      const { offset, reason } = describeDamage(survey);
+    const validation = new Validation(type, bytes, { levels });
+    const name = type.shortName;
+    if (validation.damage) {
+      const { offset, reason } = describeDamage(validation);
       this.comment(palette.warning(`${label}not a ${name}: at its byte ${offset}, ${printable(reason)}`));
       return;
     }
@@ -264,7 +264,7 @@ export class PrettyPrinter extends TextPrinter {
     this.list = undefined;
     this.comment(`${label}${palette.strong(name)} {`);
     this.level = level.comment();
-    walk(survey, this, settings.defaults);
+    walk(validation, this, settings.defaults);
     this.list = list;
     this.items = items;
     this.shownItems = shownItems;

@@ -1,14 +1,12 @@
-import type protobuf from 'protobufjs/light.js';
 import { writeWhole } from '../../base/digits.ts';
 import { capture, NOWHERE, Out, Piece } from '../../base/out.ts';
 import { NO_COLOR, type Palette } from '../../base/palette.ts';
 import type { Sink } from '../../base/sink.ts';
-import { layoutOf } from '../../schema/build-type.ts';
-import type { Layout } from '../../schema/message-type.ts';
+import type { MessageType } from '../../schema/message-type.ts';
 import type { TypeSource } from '../../schema/type-source.ts';
 import { damageError, type MessageFacts } from '../binary/check.ts';
 import { likelyCause } from '../binary/likely-cause.ts';
-import { Survey } from '../binary/validation.ts';
+import { Validation } from '../binary/validation.ts';
 import { walk } from '../binary/walker.ts';
 import { JsonPrinter } from './json.ts';
 import { PrettyPrinter } from './pretty.ts';
@@ -48,10 +46,10 @@ export interface Printer {
   flush(): void;
 }
 
-export function createPrinter(layout: Layout, options: PrintOptions, sink: Sink): Printer {
+export function createPrinter(type: MessageType, options: PrintOptions, sink: Sink): Printer {
   const out = new Out(sink);
   const print = messagePrinter(out, options);
-  return printerOn(out, options.palette, (bytes) => print(layout, bytes));
+  return printerOn(out, options.palette, (bytes) => print(type, bytes));
 }
 
 /** The printer whose messages `print` writes into `out`. */
@@ -73,9 +71,9 @@ export function printerOn(out: Out, palette: Palette | undefined, print: Printer
 }
 
 /** One message as a string, with no final newline. */
-export function formatMessage(type: protobuf.Type, bytes: Uint8Array, options: PrintOptions): string {
+export function formatMessage(type: MessageType, bytes: Uint8Array, options: PrintOptions): string {
   const text = capture((sink) => {
-    const printer = createPrinter(layoutOf(type), options, sink);
+    const printer = createPrinter(type, options, sink);
     printer.print(bytes);
     printer.flush();
   });
@@ -83,55 +81,58 @@ export function formatMessage(type: protobuf.Type, bytes: Uint8Array, options: P
 }
 
 /** Prints messages of any type into `out`, as `Printer.print` describes. */
-export function messagePrinter(out: Out, options: PrintOptions): (layout: Layout, bytes: Uint8Array) => MessageFacts {
+export function messagePrinter(
+  out: Out,
+  options: PrintOptions,
+): (type: MessageType, bytes: Uint8Array) => MessageFacts {
   const { format, palette = NO_COLOR, defaults = false, protoNames = false, discardUnknown = false, schema } = options;
   const settings = { palette, defaults, protoNames, discardUnknown, schema };
   if (format !== 'json') {
     const printer =
       format === 'text' ? new TextPrinter(out, palette, discardUnknown) : new PrettyPrinter(out, settings);
     let { onDoubt } = options;
-    return (layout, bytes) => {
-      const survey = new Survey(layout, bytes);
-      if (options.strict && !survey.damage) refuseUnknown(survey, options);
-      walk(survey, printer, defaults);
-      if (survey.damage) throw damageError(survey, schema);
-      if (onDoubt && survey.unknownFields > survey.fields) {
-        const doubt = `most of the fields are unknown to ${layout.shortName}`;
+    return (type, bytes) => {
+      const validation = new Validation(type, bytes);
+      if (options.strict && !validation.damage) refuseUnknown(validation, options);
+      walk(validation, printer, defaults);
+      if (validation.damage) throw damageError(validation, schema);
+      if (onDoubt && validation.unknownFields > validation.fields) {
+        const doubt = `most of the fields are unknown to ${type.shortName}`;
         out.flush();
-        onDoubt([doubt, likelyCause(survey, schema)].filter(Boolean).join(': '));
+        onDoubt([doubt, likelyCause(validation, schema)].filter(Boolean).join(': '));
         onDoubt = undefined;
       }
-      return survey;
+      return validation;
     };
   }
 
-  const admit = (layout: Layout, bytes: Uint8Array, levels?: number): Survey => {
-    const survey = new Survey(layout, bytes, { levels, refuseNonUtf8: true });
-    if (survey.damage) throw damageError(survey, schema);
-    if (options.strict || !discardUnknown) refuseUnknown(survey, options);
-    return survey;
+  const admit = (type: MessageType, bytes: Uint8Array, levels?: number): Validation => {
+    const validation = new Validation(type, bytes, { levels, refuseNonUtf8: true });
+    if (validation.damage) throw damageError(validation, schema);
+    if (options.strict || !discardUnknown) refuseUnknown(validation, options);
+    return validation;
   };
   const printer = new JsonPrinter(out, { ...settings, admit });
   let rehearsal: JsonPrinter | undefined;
-  return (layout, bytes) => {
-    const survey = admit(layout, bytes);
+  return (type, bytes) => {
+    const validation = admit(type, bytes);
     // A well-known type may turn out to have no JSON form, and that must be found before the line is begun.
-    if (survey.hasWellKnown) {
+    if (validation.hasWellKnown) {
       const idle = rehearsal ?? new JsonPrinter(new Out(NOWHERE), { ...settings, admit });
       rehearsal = undefined;
-      walk(survey, idle, defaults);
+      walk(validation, idle, defaults);
       rehearsal = idle;
     }
-    walk(survey, printer, defaults);
+    walk(validation, printer, defaults);
     out.byte(NEWLINE);
-    return survey;
+    return validation;
   };
 }
 
-export function refuseUnknown({ layout, bytes, unknownFields }: Survey, { strict, schema }: PrintOptions): void {
+export function refuseUnknown({ type, bytes, unknownFields }: Validation, { strict, schema }: PrintOptions): void {
   if (unknownFields === 0) return;
   const advice = strict
     ? 'without --strict, unknown fields are printed by number'
     : 'JSON has no form for unknown fields; see them with --format text, or drop them with --discard-unknown';
-  throw damageError(new Survey(layout, bytes, { refuseUnknown: true }), schema, advice);
+  throw damageError(new Validation(type, bytes, { refuseUnknown: true }), schema, advice);
 }

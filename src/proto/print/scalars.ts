@@ -1,28 +1,28 @@
 import type { Cursor } from '../../base/cursor.ts';
 import { type Out, spell } from '../../base/out.ts';
 import type { Paint, Palette } from '../../base/palette.ts';
-import { Kind, type Slot } from '../../schema/message-type.ts';
+import { type Field, Kind } from '../../schema/message-type.ts';
 import { writeDouble, writeFloat } from './floats.ts';
 import { writeInteger } from './integers.ts';
 import { writeEscaped } from './strings.ts';
 
 /** Writes one value as text format spells it. */
-export function writeScalar(out: Out, slot: Slot, value: Cursor): void {
-  const { kind } = slot;
+export function writeScalar(out: Out, field: Field, value: Cursor): void {
+  const { kind } = field;
   if (kind >= Kind.String) writeEscaped(out, value, value.start, value.end);
   else if (kind === Kind.Float) writeFloat(out, value.float());
   else if (kind === Kind.Double) writeDouble(out, value.double());
   else if (kind === Kind.Bool) out.text((value.low | value.high) === 0 ? 'false' : 'true');
   else {
-    const name = slot.enumNames?.get(value.low);
+    const name = field.enumNames?.get(value.low);
     if (name === undefined) writeInteger(out, kind, value);
     else out.text(name);
   }
 }
 
 /** A number, a bool or an enum value as a string. */
-export function spellScalar(slot: Slot, value: Cursor): string {
-  return spell((out) => writeScalar(out, slot, value));
+export function spellScalar(field: Field, value: Cursor): string {
+  return spell((out) => writeScalar(out, field, value));
 }
 
 export function paintFor(palette: Palette, kind: Kind): Paint {

@@ -12,7 +12,7 @@ const COLUMNS = 80;
 const NARROWEST = 40;
 /** Statistics add nothing to so few values. */
 const FEW_VALUES = 4;
-/** Strings that take more room than this are only summarised: numpy's layout would print each in full. */
+/** Strings that take more room than this are only summarised: numpy's type would print each in full. */
 const MAX_STRING_BYTES = 4096;
 
 const NEWLINE = 0x0a;

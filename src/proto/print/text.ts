@@ -2,8 +2,8 @@ import { type Cursor, Wire } from '../../base/cursor.ts';
 import { writeWhole } from '../../base/digits.ts';
 import { type Out, Piece } from '../../base/out.ts';
 import type { Palette } from '../../base/palette.ts';
-import { Kind, type Slot, UNTYPED } from '../../schema/message-type.ts';
-import { Survey } from '../binary/validation.ts';
+import { type Field, Kind, UNTYPED } from '../../schema/message-type.ts';
+import { Validation } from '../binary/validation.ts';
 import type { Body, Visitor } from '../binary/walker.ts';
 import { writeHexWord, writeInteger } from './integers.ts';
 import { Level } from './level.ts';
@@ -36,25 +36,25 @@ export class TextPrinter implements Visitor {
       : undefined;
   }
 
-  enter(slot: Slot, _body: Body): boolean {
-    if (slot.number === 0) return true;
-    this.out.put(this.level.label(slot));
+  enter(field: Field, _body: Body): boolean {
+    if (field.number === 0) return true;
+    this.out.put(this.level.label(field));
     this.level = this.level.inner();
     return true;
   }
 
-  leave(slot: Slot): void {
-    if (slot.number !== 0) this.close();
+  leave(field: Field): void {
+    if (field.number !== 0) this.close();
   }
 
-  scalar(slot: Slot, value: Cursor): void {
-    this.out.put(this.level.label(slot));
-    writeScalar(this.out, slot, value);
-    this.endColor(slot.kind);
+  scalar(field: Field, value: Cursor): void {
+    this.out.put(this.level.label(field));
+    writeScalar(this.out, field, value);
+    this.endColor(field.kind);
     this.out.byte(NEWLINE);
   }
 
-  absent(_slot: Slot): void {}
+  absent(_field: Field): void {}
 
   unknown(tag: number, value: Cursor): void {
     if (!this.discardUnknown) this.unknownField(tag, value, GUESS_LEVELS);
@@ -117,7 +117,7 @@ export class TextPrinter implements Visitor {
 function guessMessage(value: Cursor, levels: number): Cursor | undefined {
   const { bytes, start, end } = value;
   if (start === end || levels <= 0) return undefined;
-  const { damage, cursor } = new Survey(UNTYPED, bytes, { levels, longHeaders: true, only: value });
+  const { damage, cursor } = new Validation(UNTYPED, bytes, { levels, longHeaders: true, only: value });
   cursor.start = start;
   cursor.end = end;
   return damage ? undefined : cursor;

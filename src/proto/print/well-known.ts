@@ -1,6 +1,6 @@
 // The google.protobuf types that ProtoJSON writes as a string.
 import { TfwireError } from '../../base/error.ts';
-import type { Layout } from '../../schema/message-type.ts';
+import type { MessageType } from '../../schema/message-type.ts';
 
 /** 0001-01-01 to 9999-12-31. */
 const TIMESTAMP_SECONDS = [-62_135_596_800, 253_402_300_799] as const;
@@ -8,29 +8,29 @@ const MAX_DURATION_SECONDS = 315_576_000_000;
 const MAX_NANOS = 999_999_999;
 
 /** Each throws an input error for a value that the form cannot hold. */
-export const STRING_FORMS: ReadonlyMap<string, (layout: Layout, bytes: Uint8Array) => string> = new Map([
+export const STRING_FORMS: ReadonlyMap<string, (type: MessageType, bytes: Uint8Array) => string> = new Map([
   ['google.protobuf.Timestamp', formatTimestamp],
   ['google.protobuf.Duration', formatSeconds],
   ['google.protobuf.FieldMask', formatFieldMask],
 ]);
 
 /** The values of a small, sound message, in order of field number. */
-export function valuesOf(layout: Layout, bytes: Uint8Array): unknown[] {
-  const type = layout.type!;
-  const message = type.decode(bytes) as unknown as Record<string, unknown>;
-  return layout.slots.map(({ number }) => message[type.fieldsById[number]!.name]);
+export function valuesOf(type: MessageType, bytes: Uint8Array): unknown[] {
+  const reflection = type.reflection!;
+  const message = reflection.decode(bytes) as unknown as Record<string, unknown>;
+  return type.fields.map(({ number }) => message[reflection.fieldsById[number]!.name]);
 }
 
-function formatTimestamp(layout: Layout, bytes: Uint8Array): string {
-  const [seconds, nanos] = secondsAndNanos(layout, bytes);
+function formatTimestamp(type: MessageType, bytes: Uint8Array): string {
+  const [seconds, nanos] = secondsAndNanos(type, bytes);
   if (seconds < TIMESTAMP_SECONDS[0] || seconds > TIMESTAMP_SECONDS[1] || nanos < 0 || nanos > MAX_NANOS) {
     throw new TfwireError('input', `wanted a Timestamp in the years 1 to 9999, but got ${seconds} s and ${nanos} ns`);
   }
   return `${new Date(seconds * 1000).toISOString().slice(0, 19)}${fraction(nanos)}Z`;
 }
 
-function formatSeconds(layout: Layout, bytes: Uint8Array): string {
-  const [seconds, nanos] = secondsAndNanos(layout, bytes);
+function formatSeconds(type: MessageType, bytes: Uint8Array): string {
+  const [seconds, nanos] = secondsAndNanos(type, bytes);
   if (Math.abs(seconds) > MAX_DURATION_SECONDS || Math.abs(nanos) > MAX_NANOS || seconds * nanos < 0) {
     throw new TfwireError(
       'input',
@@ -40,8 +40,8 @@ function formatSeconds(layout: Layout, bytes: Uint8Array): string {
   return `${seconds < 0 || nanos < 0 ? '-' : ''}${Math.abs(seconds)}${fraction(Math.abs(nanos))}s`;
 }
 
-function formatFieldMask(layout: Layout, bytes: Uint8Array): string {
-  const [paths] = valuesOf(layout, bytes) as [string[]];
+function formatFieldMask(type: MessageType, bytes: Uint8Array): string {
+  const [paths] = valuesOf(type, bytes) as [string[]];
   const lost = paths.find((path) => /[A-Z,]|_(?![a-z])/.test(path));
   if (lost !== undefined) {
     throw new TfwireError('input', `wanted a FieldMask path that survives camelCase, but got ${JSON.stringify(lost)}`);
@@ -49,8 +49,8 @@ function formatFieldMask(layout: Layout, bytes: Uint8Array): string {
   return paths.join(',').replace(/_([a-z])/g, (_, letter: string) => letter.toUpperCase());
 }
 
-function secondsAndNanos(layout: Layout, bytes: Uint8Array): [number, number] {
-  return valuesOf(layout, bytes).map((value) => Number(String(value))) as [number, number];
+function secondsAndNanos(type: MessageType, bytes: Uint8Array): [number, number] {
+  return valuesOf(type, bytes).map((value) => Number(String(value))) as [number, number];
 }
 
 /** 0, 3, 6 or 9 digits. */

@@ -49,5 +49,5 @@ function kindOf({ kind }: Scenario_Fault): Kind {
 }
 
 function fieldName(kind: string): string {
-  return codec('tfwire.Scenario.Fault').type.fields[kind]!.protoName;
+  return codec('tfwire.Scenario.Fault').type.fields.find(({ jsonName }) => jsonName === kind)!.name;
 }

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { sourceOf } from '../../base/byte-source.ts';
 import { messageOf, onFile, TfwireError } from '../../base/error.ts';
 import { detectLayout, readRecords } from '../../input/frames/read.ts';
-import { sourceOf } from '../../input/frames/source.ts';
 import type { Tensor } from '../../tensor/core/tensor.ts';
 import { tensorFromJson } from '../../tensor/formats/json/read-json.ts';
 import { decodeNpyArrays, isNpy } from '../../tensor/formats/npy/npy-read.ts';

@@ -71,7 +71,7 @@ export class CallLog {
       .flatMap((entry) => {
         const { worker, method, abridged } = entry;
         const request = method.request.decode(entry.request);
-        const isEnqueue = method.request.type.name === 'EnqueueRequest';
+        const isEnqueue = method.request.type.shortName === 'EnqueueRequest';
         const heartbeats = isEnqueue && !abridged ? sent.in(worker, request as EnqueueRequest) : [];
         return filter.matches({ method, request }) ? [{ ...describe(entry), heartbeats }] : [];
       })

@@ -152,7 +152,10 @@ function decode(method: Method, bytes: Buffer): unknown {
     return method.request.decode(bytes);
   } catch (error) {
     // INTERNAL is gRPC's own status for a message that does not parse.
-    throw new RpcError(Code.INTERNAL, `The request is not a valid ${method.request.type.name}: ${messageOf(error)}`);
+    throw new RpcError(
+      Code.INTERNAL,
+      `The request is not a valid ${method.request.type.shortName}: ${messageOf(error)}`,
+    );
   }
 }
 

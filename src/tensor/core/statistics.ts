@@ -60,7 +60,7 @@ export function statisticsOf(tensor: Tensor): Statistics {
 }
 
 /** The first pass: the extremes and the sum of the finite elements, and a count of the others. */
-class Survey {
+class Validation {
   nan = 0;
   positiveInfinite = 0;
   negativeInfinite = 0;
@@ -97,8 +97,8 @@ class Survey {
   }
 }
 
-function survey(tensor: Tensor, origin: bigint): Survey {
-  const found = new Survey();
+function survey(tensor: Tensor, origin: bigint): Validation {
+  const found = new Validation();
   forEachBlock(tensor, origin, (block, length, weight) => found.add(block, length, weight));
   return found;
 }

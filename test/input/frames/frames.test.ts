@@ -1,10 +1,10 @@
 import { constants, deflateSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { sourceOf } from '../../../src/base/byte-source.ts';
+import { crc32c } from '../../../src/base/crc32c.ts';
 import { TfwireError } from '../../../src/base/error.ts';
-import { crc32c } from '../../../src/input/frames/crc32c.ts';
 import { detectLayout, FRAME_FORMATS, readRecords } from '../../../src/input/frames/read.ts';
-import { sourceOf } from '../../../src/input/frames/source.ts';
 
 const hex = (text) => Buffer.from(text.replaceAll(' ', ''), 'hex');
 const framed = (framing, messages) => Buffer.concat(messages.flatMap((each) => FRAME_FORMATS[framing].frame(each)));

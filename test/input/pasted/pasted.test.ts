@@ -6,10 +6,9 @@ import { chooseReading, readAs } from '../../../src/input/pasted/choose.ts';
 import { judgeFor } from '../../../src/input/pasted/judge.ts';
 import { spellerFor } from '../../../src/input/pasted/spell.ts';
 import { fitsType } from '../../../src/proto/binary/check.ts';
-import { layoutOf } from '../../../src/schema/build-type.ts';
 import { Schema } from '../../../src/schema/lookup.ts';
 
-const judgeOf = (name) => judgeFor('auto', (bytes) => fitsType(layoutOf(new Schema().findType(name)), bytes));
+const judgeOf = (name) => judgeFor('auto', (bytes) => fitsType(new Schema().findType(name), bytes));
 const TENSOR = judgeOf('TensorProto');
 const hexOf = (reading) => reading.parts?.map((part) => part.toString('hex')).join(' ') ?? reading;
 const read = (text, judge = TENSOR) => hexOf(chooseReading(Buffer.from(text), judge, false));

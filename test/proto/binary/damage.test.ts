@@ -2,14 +2,13 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { checkMessage } from '../../../src/proto/binary/check.ts';
 import { formatMessage } from '../../../src/proto/print/printer.ts';
-import { layoutOf } from '../../../src/schema/build-type.ts';
 import { Schema } from '../../../src/schema/lookup.ts';
-import { builtIn } from '../../../src/schema/registry.ts';
+import { builtInType } from '../../../src/schema/type-source.ts';
 import { float64, group, hex, int, join, len, nest, sample, tag, varint } from './wire.ts';
 
 function errorOf(type, bytes) {
   try {
-    checkMessage(layoutOf(type), bytes, new Schema());
+    checkMessage(type, bytes, new Schema());
   } catch (error) {
     return error;
   }
@@ -78,7 +77,7 @@ describe('the hint names the likely cause', () => {
       join(int(1, 4), len(2, 'NoOp'), len(5, len(1, 'T'), len(2, int(6, 1)))),
     ],
   ])('%s', (words, bytes) => {
-    expect(errorOf(builtIn('tensorflow.WorkerHeartbeatResponse'), Buffer.from(bytes)).hint).toContain(words);
+    expect(errorOf(builtInType('tensorflow.WorkerHeartbeatResponse'), Buffer.from(bytes)).hint).toContain(words);
   });
 });
 
@@ -87,7 +86,7 @@ describe('nesting', () => {
 
   test('stops at 100 levels, of messages or of groups', () => {
     for (const build of [(depth) => nest(17, depth), groups]) {
-      expect(() => checkMessage(layoutOf(sample('Modern')), build(100))).not.toThrow();
+      expect(() => checkMessage(sample('Modern'), build(100))).not.toThrow();
       expect(errorOf(sample('Modern'), build(101)).message).toContain('limit of 100');
     }
     expect(errorOf(sample('Modern'), Buffer.alloc(1e6, 0x0b)).message).toContain('limit of 100');

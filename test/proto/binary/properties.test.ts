@@ -6,18 +6,17 @@ import { TfwireError } from '../../../src/base/error.ts';
 import { NO_COLOR } from '../../../src/base/palette.ts';
 import { createInspector } from '../../../src/proto/inspect/inspector.ts';
 import { createPrinter, formatMessage } from '../../../src/proto/print/printer.ts';
-import { layoutOf } from '../../../src/schema/build-type.ts';
 import { Schema } from '../../../src/schema/lookup.ts';
-import { builtIn } from '../../../src/schema/registry.ts';
+import { builtInType } from '../../../src/schema/type-source.ts';
 import { anyDamaged, anyMessage, sample } from './wire.ts';
 
 /** TFWIRE_FUZZ=100 makes every run a hundred times longer. */
 const runs = (count) => ({ seed: 7, numRuns: count * Number(process.env.TFWIRE_FUZZ ?? 1) });
 
-const meaning = (type, message) =>
+const meaning = ({ reflection: type }, message) =>
   type.toObject(message, { longs: String, bytes: String, arrays: true, objects: true });
 /** Text and JSON give a float the digits it needs, which protobufjs keeps as a double until it is encoded. */
-const settled = (type, message) => meaning(type, type.decode(type.encode(message).finish()));
+const settled = (type, message) => meaning(type, type.reflection.decode(type.reflection.encode(message).finish()));
 
 describe.each(['Modern', 'Legacy'])('%s messages with shuffled, repeated and unknown fields', (name) => {
   const type = sample(name);
@@ -26,7 +25,9 @@ describe.each(['Modern', 'Legacy'])('%s messages with shuffled, repeated and unk
   test('mean in JSON what they mean to protobufjs', () => {
     const agrees = fc.property(messages, fc.boolean(), fc.boolean(), (bytes, defaults, protoNames) => {
       const json = formatMessage(type, bytes, { format: 'json', discardUnknown: true, defaults, protoNames });
-      expect(settled(type, protojson.fromJsonString(type, json))).toEqual(settled(type, type.decode(bytes)));
+      expect(settled(type, protojson.fromJsonString(type.reflection, json))).toEqual(
+        settled(type, type.reflection.decode(bytes)),
+      );
     });
     fc.assert(agrees, runs(200));
   });
@@ -34,7 +35,9 @@ describe.each(['Modern', 'Legacy'])('%s messages with shuffled, repeated and unk
   test.each(['text', 'pretty'])('mean in %s what they mean to protobufjs', (format) => {
     const agrees = fc.property(messages, fc.boolean(), (bytes, defaults) => {
       const text = formatMessage(type, bytes, { format, discardUnknown: true, defaults });
-      expect(settled(type, textformat.fromText(type, text))).toEqual(settled(type, type.decode(bytes)));
+      expect(settled(type, textformat.fromText(type.reflection, text))).toEqual(
+        settled(type, type.reflection.decode(bytes)),
+      );
     });
     fc.assert(agrees, runs(150));
   });
@@ -43,9 +46,9 @@ describe.each(['Modern', 'Legacy'])('%s messages with shuffled, repeated and unk
 describe.each([
   ['Modern', sample('Modern')],
   ['Legacy', sample('Legacy')],
-  ['Operation', builtIn('tensorflow.eager.Operation')],
-  ['Event', builtIn('tensorflow.Event')],
-  ['Value', builtIn('google.protobuf.Value')],
+  ['Operation', builtInType('tensorflow.eager.Operation')],
+  ['Event', builtInType('tensorflow.Event')],
+  ['Value', builtInType('google.protobuf.Value')],
 ])('damaged %s messages', (_, type) => {
   const schema = new Schema();
   const inputs = fc.oneof(anyDamaged(anyMessage(type, { unknown: true })), fc.uint8Array({ maxLength: 30 }));
@@ -72,7 +75,7 @@ describe.each([
   test('print or are refused with a place, and never break a line', () => {
     const holds = fc.property(inputs, (bytes) => {
       const [text, pretty, json] = ['text', 'pretty', 'json'].map((format) =>
-        attempt((sink) => createPrinter(layoutOf(type), { format, discardUnknown: format === 'json' }, sink), bytes),
+        attempt((sink) => createPrinter(type, { format, discardUnknown: format === 'json' }, sink), bytes),
       );
       expect(pretty.error?.message).toBe(text.error?.message);
       expect(text.output.match(/\{$/gm)?.length).toBe(text.output.match(/^ *\}$/gm)?.length);
@@ -84,7 +87,7 @@ describe.each([
   });
 
   test('can be inspected', () => {
-    const holds = fc.property(inputs, fc.constantFrom(layoutOf(type), undefined), (bytes, given) => {
+    const holds = fc.property(inputs, fc.constantFrom(type, undefined), (bytes, given) => {
       const [, json] = ['pretty', 'json'].map((format) =>
         attempt((sink) => createInspector({ type: given, format, palette: NO_COLOR, schema }, sink), bytes),
       );

@@ -2,10 +2,11 @@
 import { fileURLToPath } from 'node:url';
 import fc from 'fast-check';
 import protobuf from 'protobufjs';
+import { messageTypeOf } from '../../../src/schema/build-type.ts';
 
 export const SAMPLE_DIR = fileURLToPath(new URL('.', import.meta.url));
 const root = new protobuf.Root().loadSync([`${SAMPLE_DIR}modern.proto`, `${SAMPLE_DIR}legacy.proto`]).resolveAll();
-export const sample = (name) => root.lookupType(`sample.${name}`);
+export const sample = (name) => messageTypeOf(root.lookupType(`sample.${name}`));
 
 export const hex = (text) => Buffer.from(text.replaceAll(' ', ''), 'hex');
 export const join = (...parts) => Buffer.concat(parts.map((part) => Buffer.from(part)));
@@ -101,7 +102,7 @@ export function anyMessage(type, { unknown = false, depth = 3 } = {}) {
     );
   }
 
-  return message(type, depth);
+  return message(type.reflection, depth);
 }
 
 /** Valid messages with a few bytes changed, dropped or cut off. */

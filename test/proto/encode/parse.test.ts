@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { sourceOf } from '../../../src/input/frames/source.ts';
+import { sourceOf } from '../../../src/base/byte-source.ts';
 import { locateField } from '../../../src/proto/encode/locate-field.ts';
 import { parseMessage } from '../../../src/proto/encode/parse-message.ts';
 import { parseStream } from '../../../src/proto/encode/parse-stream.ts';

@@ -1,12 +1,11 @@
 import { expect, test } from 'vitest';
 import { capture } from '../../../src/base/out.ts';
 import { createPrinter, formatMessage } from '../../../src/proto/print/printer.ts';
-import { layoutOf } from '../../../src/schema/build-type.ts';
-import { builtIn } from '../../../src/schema/registry.ts';
+import { builtInType } from '../../../src/schema/type-source.ts';
 import { float64, int, join, len, nest, packedFloats, sample, tag } from '../binary/wire.ts';
 
 const json = (type, bytes, options) => formatMessage(type, bytes, { format: 'json', ...options });
-const wellKnown = (name) => builtIn(`google.protobuf.${name}`);
+const wellKnown = (name) => builtInType(`google.protobuf.${name}`);
 const any = (name, ...contents) => join(len(1, `t/${name}`), len(2, ...contents));
 
 test.each([
@@ -45,7 +44,7 @@ test.each([
 ])('%#: a value with no JSON form leaves no half line, and the printer usable', (last, words) => {
   const good = len(1, any('google.protobuf.Empty'));
   const text = capture((sink) => {
-    const printer = createPrinter(layoutOf(builtIn('tensorflow.CollectionDef')), { format: 'json' }, sink);
+    const printer = createPrinter(builtInType('tensorflow.CollectionDef'), { format: 'json' }, sink);
     expect(() => printer.print(len(5, ...Array(5000).fill(good), len(1, last)))).toThrow(words);
     printer.print(len(5, good));
     printer.flush();

@@ -2,11 +2,10 @@ import textformat from 'protobufjs/ext/textformat.js';
 import { describe, expect, test } from 'vitest';
 import { capture } from '../../../src/base/out.ts';
 import { createPrinter, formatMessage } from '../../../src/proto/print/printer.ts';
-import { layoutOf } from '../../../src/schema/build-type.ts';
-import { builtIn } from '../../../src/schema/registry.ts';
+import { typeNamed } from '../../../src/schema/type-source.ts';
 import { int, join, len, nest, packedFloats, sample } from '../binary/wire.ts';
 
-const typeOf = (name) => builtIn(name) ?? builtIn(`tensorflow.${name}`) ?? sample(name);
+const typeOf = (name) => typeNamed(name) ?? typeNamed(`tensorflow.${name}`) ?? sample(name);
 const pretty = (name, bytes) => formatMessage(typeOf(name), bytes, { format: 'pretty' });
 const shape = (...sizes) => len(2, ...sizes.map((size) => len(2, int(1, size))));
 const stringTensor = (bytes) => join(int(1, 7), shape(), len(8, bytes));
@@ -41,7 +40,7 @@ describe('comments', () => {
   test('invent no values for a tensor that was cut', () => {
     const cut = join(int(1, 1), shape(3), len(5, packedFloats([1, 2, 3]))).subarray(0, -2);
     const text = capture((sink) => {
-      const printer = createPrinter(layoutOf(typeOf('TensorProto')), { format: 'pretty' }, sink);
+      const printer = createPrinter(typeOf('TensorProto'), { format: 'pretty' }, sink);
       expect(() => printer.print(cut)).toThrow('float_val');
       printer.flush();
     });
@@ -72,7 +71,9 @@ describe('comments', () => {
     ]) {
       const text = pretty(name, bytes);
       expect(text).not.toMatch(/[^\P{Cc}\n]|[\u2028\u202e]/u);
-      expect(textformat.fromText(typeOf(name), text).toJSON()).toEqual(typeOf(name).decode(bytes).toJSON());
+      expect(textformat.fromText(typeOf(name).reflection, text).toJSON()).toEqual(
+        typeOf(name).reflection.decode(bytes).toJSON(),
+      );
     }
   });
 });
@@ -123,6 +124,6 @@ describe('long payloads are left out so that the text no longer parses', () => {
     const text = pretty(name, bytes);
     expect(text).toContain(words);
     expect(text.length).toBeLessThan(1500);
-    expect(() => textformat.fromText(typeOf(name), text)).toThrow();
+    expect(() => textformat.fromText(typeOf(name).reflection, text)).toThrow();
   });
 });

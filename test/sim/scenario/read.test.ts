@@ -150,7 +150,7 @@ describe('tfwire-scenario(5)', () => {
       (type.fieldsArray ?? []).map(({ protoName }) => protoName).concat((type.nestedArray ?? []).flatMap(fieldsOf));
     const entries = page().match(/(?<=^\.It (?:.*, )?Cm )[\w-]+/gm);
     expect(entries).toEqual(
-      expect.arrayContaining([...fieldsOf(codec('tfwire.Scenario').type), ...NAMED_SCENARIOS.keys()]),
+      expect.arrayContaining([...fieldsOf(codec('tfwire.Scenario').type.reflection), ...NAMED_SCENARIOS.keys()]),
     );
   });
 

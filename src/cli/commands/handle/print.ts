@@ -1,7 +1,6 @@
 import { printable } from '../../../base/text.ts';
 import type { Outcomes } from '../../../client/each-worker.ts';
 import { createPrinter, type Format } from '../../../proto/print/printer.ts';
-import { layoutOf } from '../../../schema/build-type.ts';
 import { codec } from '../../../schema/codec.ts';
 import type { HandleInfo } from '../../../schema/generated/messages.ts';
 import { dtypeById } from '../../../tensor/core/dtype.ts';
@@ -22,7 +21,7 @@ export function specOf({ handle, shape }: HandleInfo): string {
 export function printHandles(results: Outcomes<HandleInfo[]>['results'], format: Format): void {
   const output = standardOutput();
   const { palette } = output;
-  const printer = createPrinter(layoutOf(HANDLE.type), { format, palette, defaults: format === 'json' }, output);
+  const printer = createPrinter(HANDLE.type, { format, palette, defaults: format === 'json' }, output);
   for (const { worker, value } of results) {
     for (const info of value) {
       const heading = `# ${formatHandleKey(info.handle!)} on worker ${worker.index}: ${specOf(info)} from ${printable(info.op)}`;

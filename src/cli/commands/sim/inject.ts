@@ -79,11 +79,12 @@ export function injectCommand(): TfwireCommand {
 function faultOf(name: FaultName, options: object): Record<string, object> {
   const kind = name.replace(/-(.)/, (_, letter: string) => letter.toUpperCase());
   const { type } = codec('tfwire.Scenario.Fault');
-  const { fields } = type.lookupType(type.fields[kind]!.type);
+  const { fields } = type.fields.find(({ jsonName }) => jsonName === kind)!.child!;
+  const isSetting = (option: Option) => fields.some(({ jsonName }) => jsonName === option.attributeName());
   const given = settingOptions().filter((option) => option.attributeName() in options);
-  const stray = given.find((option) => !fields[option.attributeName()]);
+  const stray = given.find((option) => !isSetting(option));
   if (stray) {
-    const flags = settingOptions().flatMap((option) => (fields[option.attributeName()] ? [option.long] : []));
+    const flags = settingOptions().flatMap((option) => (isSetting(option) ? [option.long] : []));
     throw new TfwireError('usage', `${stray.long} is not a setting of ${name}`, {
       hint: flags.length > 0 ? `${name} takes ${flags.join(', ')}` : undefined,
     });

@@ -1,4 +1,3 @@
-import type { Type } from 'protobufjs';
 import { formatDuration } from '../../../base/duration.ts';
 import { TfwireError } from '../../../base/error.ts';
 import type { Palette } from '../../../base/palette.ts';
@@ -8,6 +7,7 @@ import { type Method, methodsOf, type ServiceName } from '../../../rpc/services.
 import { Code, codeName } from '../../../rpc/status.ts';
 import { codec } from '../../../schema/codec.ts';
 import type { EnqueueRequest, LoggedCall, QueueItem } from '../../../schema/generated/messages.ts';
+import type { MessageType } from '../../../schema/message-type.ts';
 import { jsonLine } from '../../io/listing.ts';
 import type { Output } from '../../io/output.ts';
 
@@ -67,7 +67,7 @@ function statusName({ status, durationMs }: LoggedCall): string {
 }
 
 function queueOf({ request }: LoggedCall, method: Method): QueueItem[] {
-  if (method.request.type.name !== 'EnqueueRequest') return [];
+  if (method.request.type.shortName !== 'EnqueueRequest') return [];
   return (method.request.decode(Buffer.from(request)) as EnqueueRequest).queue;
 }
 
@@ -93,7 +93,7 @@ function requestText(call: LoggedCall, method: Method, format: Format, palette?:
 }
 
 /** Undefined for bytes that the printer refuses, though the worker's lenient decoder may have taken them. */
-function messageText(type: Type, bytes: Uint8Array, format: Format, palette?: Palette): string | undefined {
+function messageText(type: MessageType, bytes: Uint8Array, format: Format, palette?: Palette): string | undefined {
   try {
     return formatMessage(type, bytes, { format, palette, discardUnknown: format === 'json' });
   } catch (error) {

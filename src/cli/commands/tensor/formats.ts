@@ -3,7 +3,7 @@ import { buffered, type Out } from '../../../base/out.ts';
 import type { Palette } from '../../../base/palette.ts';
 import type { Sink } from '../../../base/sink.ts';
 import { formatMessage } from '../../../proto/print/printer.ts';
-import { typeNamed } from '../../../schema/type-source.ts';
+import { builtInType } from '../../../schema/type-source.ts';
 import { formatSpec } from '../../../tensor/core/spec.ts';
 import { contentOf, elementCount, type Tensor } from '../../../tensor/core/tensor.ts';
 import type { FormatOptions } from '../../../tensor/display/format-options.ts';
@@ -43,7 +43,7 @@ export async function tensorWriter(
     full,
     precision,
     formatMessage: (typeName, bytes) =>
-      formatMessage(typeNamed(typeName, undefined)!, bytes, { format: full ? 'text' : 'pretty', palette }),
+      formatMessage(builtInType(typeName), bytes, { format: full ? 'text' : 'pretty', palette }),
   };
   const write = (out: Out, tensor: Tensor, isFirst: boolean) => {
     if (format === 'raw' || format === 'npy') {

@@ -60,7 +60,9 @@ export function checkMessages(tensor: Tensor): Tensor {
     try {
       element.decode(bytesAt(tensor, index));
     } catch (cause) {
-      throw new TfwireError('input', `element ${index} is not a ${element.type.name}: ${messageOf(cause)}`, { cause });
+      throw new TfwireError('input', `element ${index} is not a ${element.type.shortName}: ${messageOf(cause)}`, {
+        cause,
+      });
     }
   }
   return tensor;
