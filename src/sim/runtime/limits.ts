@@ -15,6 +15,9 @@ export const MAX_GRAPHS = 10_000;
 /** On one worker. */
 export const MAX_VARIABLES = 100_000;
 
+/** Iterators and summary writers on one worker, or in one isolated session. */
+export const MAX_RESOURCES = 100_000;
+
 /** Tensors sent and not yet received, plus receives that wait, on one worker. */
 export const MAX_PENDING_TRANSFERS = 100_000;
 

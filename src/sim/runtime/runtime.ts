@@ -1,5 +1,6 @@
 import type Long from 'long';
-import type { Handlers } from '../../rpc/services.ts';
+import type { Handlers, Method } from '../../rpc/services.ts';
+import type { EnqueueRequest, RunComponentFunctionRequest } from '../../schema/generated/messages.ts';
 import type { Clock } from '../worker/clock.ts';
 import type { Hardware } from '../worker/hardware.ts';
 import type { Host } from './host.ts';
@@ -11,6 +12,7 @@ import { workerService } from './services/worker-service.ts';
 import { JOB, taskName } from './state/devices.ts';
 import { Memory } from './state/memory.ts';
 import { Rendezvous } from './state/rendezvous.ts';
+import { Resources } from './state/resources.ts';
 import { Sessions } from './state/sessions.ts';
 import { VariableStore } from './state/variables.ts';
 
@@ -23,6 +25,16 @@ export interface RuntimeOptions {
   newIncarnation(): Long;
   /** This cluster's workers, by task index. */
   clusterAddresses(): readonly string[];
+  /** The job that the cluster's workers belong to. The default is `worker`. */
+  job?: string | undefined;
+  /** The directory below which ops may touch files. Without it they touch none. */
+  storage?: string | undefined;
+  /** What random ops follow. */
+  seed?: number | undefined;
+  /** Tells whoever runs the cluster of something that no client can. */
+  notice?: ((message: string) => void) | undefined;
+  /** Told of the ops for want of which a request was refused. */
+  onMissingOps?: ((names: readonly string[]) => void) | undefined;
   /** The runtime before a restart, so that errors can say what was lost. It is closed, and not retained. */
   previous?: Runtime | undefined;
 }
@@ -50,13 +62,21 @@ export class Runtime {
   private readonly sessions: Sessions;
   private readonly contexts: Contexts;
 
-  constructor({ taskIndex, cores, clock, hardware, newIncarnation, clusterAddresses, previous }: RuntimeOptions) {
+  constructor(options: RuntimeOptions) {
+    const { taskIndex, cores, clock, hardware, newIncarnation, clusterAddresses, previous } = options;
+    const { job = JOB, storage, seed = 0, notice = () => {}, onMissingOps = () => {} } = options;
     const incarnations = Array.from({ length: 1 + cores }, () => newIncarnation().toUnsigned());
     const memory = new Memory();
-    this.task = taskName(JOB, taskIndex);
+    this.task = taskName(job, taskIndex);
     this.incarnation = incarnations[0]!;
     this.host = {
+      job,
       task: this.task,
+      seed,
+      storage,
+      notice,
+      onMissingOps,
+      resources: new Resources(),
       incarnations,
       clock,
       hardware,
@@ -84,11 +104,19 @@ export class Runtime {
     };
   }
 
+  /** Every op that a request would run. */
+  opsOf({ service }: Method, request: unknown): ReadonlySet<string> {
+    if (service !== 'tensorflow.eager.EagerService') return new Set();
+    const { queue = [], operation } = request as Partial<EnqueueRequest & RunComponentFunctionRequest>;
+    return new Set([operation, ...queue.map((item) => item.operation)].flatMap((each) => each?.name ?? []));
+  }
+
   /** Ends every wait, timer and connection, and lets go of every tensor. */
   close(): void {
-    const { variables, rendezvous } = this.host;
+    const { variables, resources, rendezvous } = this.host;
     this.sessions.close();
     rendezvous.close();
+    resources.clear();
     variables.clear(variables.shared);
   }
 }

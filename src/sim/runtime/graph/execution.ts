@@ -13,6 +13,7 @@ import type { Device, DeviceSet } from '../state/devices.ts';
 import { Allowance, readTensor } from '../state/memory.ts';
 import type { RendezvousKey } from '../state/rendezvous-key.ts';
 import { resourceOf } from '../state/resource.ts';
+import type { Resources } from '../state/resources.ts';
 import type { Session } from '../state/session.ts';
 import type { Variables } from '../state/variables.ts';
 import type { FunctionLibrary } from './functions.ts';
@@ -55,7 +56,10 @@ export async function execute<T>(setting: Setting, call: Call, work: (execution:
 export class Execution implements Environment {
   readonly hardware: Hardware;
   readonly cores: number;
+  readonly seed: number;
+  readonly storage: string | undefined;
   readonly variables: Variables;
+  readonly resources: Resources;
   readonly signal: AbortSignal;
   private readonly session: Session;
 
@@ -70,6 +74,9 @@ export class Execution implements Environment {
     this.hardware = this.session.host.hardware;
     this.cores = this.session.host.incarnations.length - 1;
     this.variables = this.session.variables;
+    this.resources = this.session.resources;
+    this.seed = this.session.host.seed;
+    this.storage = this.session.host.storage;
     this.signal = controller.signal;
   }
 
@@ -140,7 +147,7 @@ export class Execution implements Environment {
     checkInputs(kernel, inputs);
     const device = placeOp(kernel, inputs, def.device, usual, this.session.clusterDevices);
     if (device.task === this.session.task || kernel.op.runs === 'here') {
-      return kernel.op.run({ inputs, attrs: kernel.attrs, device, node: def.name, env: this });
+      return kernel.op.run({ inputs, attrs: kernel.attrs, device, node: def.name, state: kernel.state, env: this });
     }
     const opInputs = inputs.map((tensor) => ({ tensor: this.allowance.write(tensor) }));
     // The task may be a real TensorFlow client, which refuses a graph's private attrs on an eager op.

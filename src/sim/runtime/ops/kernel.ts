@@ -2,19 +2,22 @@ import { didYouMean } from '../../../base/suggest.ts';
 import { Code, RpcError, toStatus } from '../../../rpc/status.ts';
 import { enumName } from '../../../schema/codec.ts';
 import { type AttrValue, DataType } from '../../../schema/generated/messages.ts';
-import type { DType } from '../../../tensor/core/dtype.ts';
+import { type DType, dtypeByName } from '../../../tensor/core/dtype.ts';
 import type { Tensor } from '../../../tensor/core/tensor.ts';
 import { invalid } from '../errors.ts';
 import { MAX_NODES } from '../limits.ts';
 import { cppName } from './attrs.ts';
-import type { Arg, AttrValues, NamedAttr, Op } from './op.ts';
+import { type Arg, type AttrValues, KernelState, type NamedAttr, type Op } from './op.ts';
 import { OPS } from './table.ts';
+
+const RESOURCE = dtypeByName('resource');
 
 /** An op with its attrs read and checked. */
 export interface Kernel {
   readonly name: string;
   readonly op: Op;
   readonly attrs: AttrValues;
+  readonly state: KernelState;
 }
 
 /** `opening` is TensorFlow's own sentence, which differs between graphs and eager ops. */
@@ -39,12 +42,12 @@ export function bind(name: string, op: Op, given: Record<string, AttrValue>, inp
     }
     attrs[attr.name] = value;
   }
-  return { name, op, attrs };
+  return { name, op, attrs, state: new KernelState() };
 }
 
 function inferredType(op: Op, attr: NamedAttr, inputs: readonly Tensor[]): DType | undefined {
   if (attr.type !== 'type' || inputs.length === 0) return undefined;
-  return inputs[op.inputs.findIndex(({ typeAttr }) => typeAttr === attr.name)]?.dtype;
+  return inputs[op.inputs.findIndex(({ typeAttr, isRef }) => typeAttr === attr.name && !isRef)]?.dtype;
 }
 
 function readAttr(name: string, op: Op, attr: NamedAttr, given: AttrValue | undefined): unknown {
@@ -68,8 +71,9 @@ function readAttr(name: string, op: Op, attr: NamedAttr, given: AttrValue | unde
 }
 
 /** The dtype of each tensor in `args`, which are some of the kernel's inputs or outputs. */
-export function dtypesOf({ attrs }: Kernel, args: readonly Arg[]): DType[] {
-  return args.flatMap(({ dtype, typeAttr, countAttr }) => {
+export function dtypesOf({ attrs }: Pick<Kernel, 'attrs'>, args: readonly Arg[]): DType[] {
+  return args.flatMap(({ dtype, typeAttr, countAttr, isRef }) => {
+    if (isRef) return RESOURCE;
     const dtypes = dtype ?? (attrs[typeAttr!] as DType | DType[]);
     if (countAttr === undefined) return dtypes;
     const length = Number(attrs[countAttr]);
@@ -78,7 +82,7 @@ export function dtypesOf({ attrs }: Kernel, args: readonly Arg[]): DType[] {
   });
 }
 
-export function checkInputs(kernel: Kernel, inputs: readonly Tensor[]): void {
+export function checkInputs(kernel: Omit<Kernel, 'state'>, inputs: readonly Tensor[]): void {
   const { name, op } = kernel;
   if (op.inputs.length === 0 && inputs.length === 0) return;
   const dtypes = dtypesOf(kernel, op.inputs);

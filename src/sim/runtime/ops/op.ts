@@ -5,17 +5,37 @@ import type { Hardware } from '../../worker/hardware.ts';
 import type { Device } from '../state/devices.ts';
 import type { Allowance } from '../state/memory.ts';
 import type { RendezvousKey } from '../state/rendezvous-key.ts';
+import type { Resources } from '../state/resources.ts';
 import type { Variables } from '../state/variables.ts';
 import type { Attr } from './attrs.ts';
 
 /** A promise only when the op really has to wait. */
 export type Outputs = readonly Tensor[] | Promise<readonly Tensor[]>;
 
+/** Variables as ops see them. A replica has its own implementation, which holds its copies. */
+export type VariableAccess = Pick<Variables, 'get' | 'set' | 'delete' | 'anonymousName'>;
+
+/** What an op keeps from one run of a node to the next, such as its place in a random sequence. */
+export class KernelState {
+  private value: unknown;
+
+  /** Calls `create` on the first run only. */
+  get<T>(create: () => T): T {
+    this.value ??= create();
+    return this.value as T;
+  }
+}
+
 /** What a running op can reach. */
 export interface Environment {
   readonly hardware: Hardware;
   readonly cores: number;
-  readonly variables: Variables;
+  /** The cluster's seed, which random ops follow. */
+  readonly seed: number;
+  /** The directory below which ops may touch files, as it was given. Undefined forbids all files. */
+  readonly storage: string | undefined;
+  readonly variables: VariableAccess;
+  readonly resources: Resources;
   readonly allowance: Allowance;
   /** Aborted when the op should stop waiting. */
   readonly signal: AbortSignal;
@@ -32,14 +52,21 @@ export interface Invocation<Attrs> {
   readonly device: Device;
   /** The graph node's name, or the op's when it runs by itself. */
   readonly node: string;
+  /** Each node of a session's graph has its own. Eager ops with the same name, device and attrs share one. */
+  readonly state: KernelState;
   readonly env: Environment;
 }
 
 /** An input or output. */
 export interface Arg {
   readonly name: string;
-  /** A dtype's name, the attr that gives the dtype or list of dtypes, or `N*T` for N tensors of dtype T. */
+  /** A dtype's name, the attr that gives the dtype or list of dtypes, `N*T` for N tensors of dtype T, or `Ref(T)`. */
   readonly type: string;
+  /**
+   * A reference to a v1 variable, which travels as a resource handle. Where a graph leads one to an input that is no
+   * reference, or fetches it, the runner reads the variable.
+   */
+  readonly isRef?: boolean | undefined;
   readonly dtype?: DType | undefined;
   readonly typeAttr?: string | undefined;
   readonly countAttr?: string | undefined;
@@ -54,7 +81,10 @@ interface Traits {
   readonly summary: string;
   /** It reads or changes more than its inputs, so a function runs it even when nothing uses its outputs. */
   readonly stateful?: boolean;
-  /** `tpu`: on a TPU device only. `resource`: where its variable is. `here`: on this worker, whatever its device. */
+  /**
+   * `tpu`: on a TPU device only. `resource`: where its first input's resource or reference is.
+   * `here`: on this worker, whatever its device.
+   */
   readonly runs?: 'tpu' | 'resource' | 'here';
 }
 
@@ -80,8 +110,10 @@ interface Definition<Attrs> extends Traits {
 export function defineOp<Attrs>({ inputs = {}, outputs = {}, attrs, run, ...traits }: Definition<Attrs>): Op {
   const declared = (attrs ?? {}) as Record<string, Attr<unknown>>;
   const toArg = ([name, type]: [string, string]): Arg => {
-    const [last = '', countAttr] = type.split('*').reverse();
-    return last in declared ? { name, type, typeAttr: last, countAttr } : { name, type, dtype: dtypeByName(last) };
+    const referenced = /^Ref\((.*)\)$/.exec(type)?.[1];
+    const [last = '', countAttr] = (referenced ?? type).split('*').reverse();
+    const dtype = last in declared ? { typeAttr: last } : { dtype: dtypeByName(last) };
+    return { name, type, isRef: referenced !== undefined, countAttr, ...dtype };
   };
   return {
     ...traits,

@@ -5,7 +5,8 @@ import { Code, RpcError, toStatus } from '../../../rpc/status.ts';
 import type { Init } from '../../../schema/codec.ts';
 import type { ClusterDef } from '../../../schema/generated/messages.ts';
 import { invalid } from '../errors.ts';
-import { JOB, taskName } from './devices.ts';
+import type { Host } from '../host.ts';
+import { taskName } from './devices.ts';
 
 /** Addresses by task name. */
 export type Cluster = ReadonlyMap<string, string>;
@@ -20,8 +21,8 @@ export function clusterFromDef(def: ClusterDef | null | undefined, replica = 0):
   );
 }
 
-export function clusterOfWorkers(addresses: readonly string[]): Cluster {
-  return new Map(addresses.map((address, index) => [taskName(JOB, index), address]));
+export function clusterOfWorkers(host: Host): Cluster {
+  return new Map(host.clusterAddresses().map((address, index) => [taskName(host.job, index), address]));
 }
 
 /** One session's connections to other tasks. Channel refuses any address that is not loopback. */

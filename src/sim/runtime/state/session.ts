@@ -10,6 +10,7 @@ import { type Device, type DeviceDescription, DeviceSet, describeDevices, device
 import { readTensor } from './memory.ts';
 import { type Cluster, clusterFromDef, clusterOfWorkers, Peers } from './peers.ts';
 import type { RendezvousKey } from './rendezvous-key.ts';
+import { Resources } from './resources.ts';
 import { Variables } from './variables.ts';
 
 export interface SessionOptions {
@@ -48,6 +49,7 @@ export class Session {
   readonly task: string;
   readonly openedAtMs: number;
   readonly variables: Variables;
+  readonly resources: Resources;
   readonly peers: Peers;
   /** The worker's own devices, CPU first. */
   readonly ownDevices: DeviceSet;
@@ -71,7 +73,8 @@ export class Session {
     this.task = options.membership?.task ?? host.task;
     this.openedAtMs = host.clock.now();
     this.variables = new Variables(host.variables, options.isolated);
-    this.peers = new Peers(() => this.cluster ?? clusterOfWorkers(host.clusterAddresses()));
+    this.resources = options.isolated ? new Resources() : host.resources;
+    this.peers = new Peers(() => this.cluster ?? clusterOfWorkers(host));
     this.ownDevices = new DeviceSet(
       this.describeDevices().map(({ name }) => ownDevice(name)),
       options.softPlacement ?? false,
@@ -145,6 +148,7 @@ export class Session {
     );
     for (const step of this.steps) this.host.rendezvous.cleanup(step);
     this.variables.close();
+    if (this.options.isolated) this.resources.clear();
     this.peers.disconnect();
   }
 }

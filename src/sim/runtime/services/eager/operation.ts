@@ -118,7 +118,7 @@ export class OperationRunner {
       isFunction && isComponentFunction ? this.execution.inStep(stepKey(operation.funcStepId)) : this.execution;
     if (poisonable && this.context.poison) throw this.context.poison;
     this.reachedKernel = true;
-    const outputs = op.run({ inputs, attrs: kernel.attrs, device, node: name, env });
+    const outputs = op.run({ inputs, attrs: kernel.attrs, device, node: name, state: kernel.state, env });
     if (outputs instanceof Promise) return outputs.then((tensors) => this.reply(operation, tensors, device));
     return this.reply(operation, outputs, device);
   }

@@ -14,7 +14,7 @@ import { MasterSession } from './master-session.ts';
 export function masterService(host: Host, sessions: Sessions): Handlers<'tensorflow.MasterService'> {
   const masters = new WeakMap<Session, MasterSession>();
   const requestIds = new RequestIds();
-  const ownCluster = () => clusterOfWorkers(host.clusterAddresses());
+  const ownCluster = () => clusterOfWorkers(host);
   let created = 0;
 
   function masterOf(handle: string, guess = ''): MasterSession {
