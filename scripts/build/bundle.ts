@@ -1,8 +1,15 @@
 import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { type BuildOptions, build } from 'esbuild';
+import { dependencies } from '../../package.json';
 import { licenceNotices } from './licences.ts';
 import { projectPath } from './paths.ts';
-import { commandEntries, lazyChildProcess, lazyProtobuf, SHARED_LIBRARIES, sharedLibraries } from './plugins.ts';
+import { commandEntries, lazyChildProcess, lazyProtobuf } from './plugins.ts';
+
+/**
+ * Other libraries are loaded from node_modules, so that an install holds one copy of each. commander is bundled because
+ * every run loads it, and the rest because they are ES modules, which `require` cannot load on Node 20.
+ */
+const BUNDLED_LIBRARIES = ['commander', 'chalk', 'ora', 'log-update', 'string-width', '@exodus/bytes'];
 
 const OPTIONS = {
   absWorkingDir: projectPath(),
@@ -15,18 +22,11 @@ const OPTIONS = {
   outdir: 'dist',
   outExtension: { '.js': '.cjs' },
   minify: true,
-  // One copy of long, without its WebAssembly helper, which takes a tenth of Node's start-up time to compile.
-  alias: { long: projectPath('node_modules/long/umd/index.js') },
-  define: { 'WebAssembly.Module': 'Object', 'WebAssembly.Instance': 'Object' },
   legalComments: 'none',
-  // These read their own .proto files from disk, so they stay in node_modules and load on first use.
-  external: ['@grpc/reflection', 'grpc-health-check', '@grpc/proto-loader'],
+  external: Object.keys(dependencies).filter((name) => !BUNDLED_LIBRARIES.includes(name)),
   metafile: true,
   logLevel: 'warning',
 } satisfies BuildOptions;
-
-/** The form in which src/cli/launch.ts evaluates a bundle. */
-const AS_FUNCTION = { banner: { js: '(function (module, exports, require) {' }, footer: { js: '})' } };
 
 /** Writes dist/COMMAND.cjs for each command, and dist/all.cjs for what needs them all: help and completion. */
 export async function bundleCommands(): Promise<void> {
@@ -38,14 +38,8 @@ export async function bundleCommands(): Promise<void> {
   const builds = await Promise.all([
     build({
       ...OPTIONS,
-      ...AS_FUNCTION,
       entryPoints: [...names, 'all'].map((name) => ({ in: `command:${name}`, out: name })),
-      plugins: [commandEntries, sharedLibraries, lazyChildProcess, lazyProtobuf],
-    }),
-    build({
-      ...OPTIONS,
-      ...AS_FUNCTION,
-      entryPoints: Object.entries(SHARED_LIBRARIES).map(([library, name]) => ({ in: library, out: name })),
+      plugins: [commandEntries, lazyChildProcess, lazyProtobuf],
     }),
     build({ ...OPTIONS, entryPoints: ['src/cli/launch.ts'], define: { BUNDLED_COMMANDS: JSON.stringify(names) } }),
   ]);

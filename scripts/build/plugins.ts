@@ -1,9 +1,6 @@
 import type { Plugin } from 'esbuild';
 import { projectPath } from './paths.ts';
 
-/** Large libraries that several commands need, with the name of the one bundle that each gets. */
-export const SHARED_LIBRARIES: Record<string, string> = { '@grpc/grpc-js': 'lib-grpc', ora: 'lib-ora' };
-
 /** Resolves `command:NAME` to a program of that one command. */
 export const commandEntries: Plugin = {
   name: 'command-entries',
@@ -15,21 +12,6 @@ export const commandEntries: Plugin = {
         path === 'all'
           ? "import { main } from './main.ts'; import { allCommands } from './all-commands.ts'; main(allCommands());"
           : `import { main } from './main.ts'; import { ${path}Command } from './commands/${path}.ts'; main([${path}Command()]);`,
-    }));
-  },
-};
-
-/** Leaves the shared libraries for src/cli/launch.ts to load. */
-export const sharedLibraries: Plugin = {
-  name: 'shared-libraries',
-  setup(bundler) {
-    bundler.onResolve({ filter: /^(@grpc\/grpc-js|ora)$/ }, ({ path, namespace }) =>
-      namespace === 'library'
-        ? { path: `./${SHARED_LIBRARIES[path]}`, external: true }
-        : { path, namespace: 'library' },
-    );
-    bundler.onLoad({ filter: /./, namespace: 'library' }, ({ path }) => ({
-      contents: `const library = require('${path}'); module.exports = library.default ?? library;`,
     }));
   },
 };
