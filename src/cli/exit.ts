@@ -19,6 +19,13 @@ export class QuietExit extends Error {
   }
 }
 
+/** The reader of our output has gone, as `head` does. A command that has a verdict catches this and gives it. */
+export class ClosedPipe extends QuietExit {
+  constructor() {
+    super(0);
+  }
+}
+
 /** The status a shell reports for a process that `signal` ended. */
 export function signalStatus(signal: NodeJS.Signals): number {
   return 128 + (require('node:os') as typeof import('node:os')).constants.signals[signal];

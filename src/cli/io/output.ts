@@ -3,9 +3,9 @@ import { writeFully } from '../../base/descriptor.ts';
 import { fileError, onFile, systemCode, TfwireError } from '../../base/error.ts';
 import type { Palette } from '../../base/palette.ts';
 import type { Sink } from '../../base/sink.ts';
-import { QuietExit } from '../exit.ts';
+import { ClosedPipe } from '../exit.ts';
 import { replaceFile } from './replace-file.ts';
-import { isTerminal, paletteFor, STDERR, STDOUT } from './terminal.ts';
+import { fileColors, isTerminal, paletteFor, STDERR, STDOUT } from './terminal.ts';
 
 export interface Output extends Sink {
   readonly palette: Palette;
@@ -51,12 +51,12 @@ export async function withOutput(
     const fd = onFile('write', path, () => openSync(path, 'w'));
     return produce(outputTo(fd, path));
   }
-  return replaceFile(path, existing, (fd) => produce(outputTo(fd, path)));
+  return replaceFile(path, existing, ({ write }) => produce({ palette: fileColors(), write }));
 }
 
 /** What a failed write ends the command with: nothing to say for a closed pipe, and otherwise an error. */
 export function writeFailure(name: string, error: unknown): Error {
-  return systemCode(error) === 'EPIPE' ? new QuietExit(0) : fileError('write', name, error);
+  return systemCode(error) === 'EPIPE' ? new ClosedPipe() : fileError('write', name, error);
 }
 
 function outputTo(fd: number, name: string): Output {

@@ -1,58 +1,62 @@
 import {
+  accessSync,
   closeSync,
+  constants,
   fchmodSync,
   fchownSync,
   lstatSync,
   openSync,
   readlinkSync,
-  readSync,
   renameSync,
   rmSync,
   type Stats,
-  unlinkSync,
 } from 'node:fs';
 import { dirname, isAbsolute } from 'node:path';
 import { writeFully } from '../../base/descriptor.ts';
 import { onFile } from '../../base/error.ts';
-import { interruptible } from '../interrupt.ts';
-
-const BLOCK_BYTES = 2 ** 20;
+import type { Sink } from '../../base/sink.ts';
 
 /**
- * Puts what `produce` writes at `path`, whole or not at all. `produce` may block, and no signal handler could run
- * meanwhile, so it writes to a file with no name, which goes when the process does. Node cannot give such a file a
- * name, so it is copied in the end.
+ * Output is held in memory up to this size. A command may be blocked on its input when a signal ends it, and no handler
+ * could then run to remove a draft, so most commands should have one only for a moment.
  */
+const HELD_BYTES = 4 * 2 ** 20;
+
+/** Puts what `produce` writes at `path`, whole or not at all, by writing a draft beside it and renaming that. */
 export async function replaceFile(
   path: string,
   existing: Stats | undefined,
-  produce: (fd: number) => void | Promise<void>,
+  produce: (sink: Sink) => void | Promise<void>,
 ): Promise<void> {
   const writing = <T>(step: () => T) => onFile('write', path, step);
   const target = writing(() => pastLinks(path));
+  writing(() => accessSync(dirname(target), constants.W_OK));
   const draft = `${dirname(target)}/.tfwire-${process.pid}.partial`;
-  const nameless = writing(() => openSync(draft, 'wx+', existing?.mode));
-  writing(() => unlinkSync(draft));
-  await produce(nameless);
-
-  await interruptible(async (signal) => {
-    const copy = writing(() => openSync(draft, 'wx', existing?.mode));
+  const held: Buffer[] = [];
+  let size = 0;
+  let fd: number | undefined;
+  const flush = (data: Uint8Array | string) => {
+    fd ??= openSync(draft, 'wx', existing?.mode);
+    for (const part of [...held.splice(0), data]) writeFully(fd, part);
+  };
+  const write = (data: Uint8Array | string) => {
+    size += data.length;
+    if (size <= HELD_BYTES) held.push(Buffer.from(data));
+    else writing(() => flush(data));
+  };
+  try {
     try {
-      if (existing) keepAccess(copy, existing);
-      const block = Buffer.allocUnsafe(BLOCK_BYTES);
-      for (let at = 0, length = -1; length !== 0; at += length) {
-        length = writing(() => readSync(nameless, block, 0, BLOCK_BYTES, at));
-        writing(() => writeFully(copy, block.subarray(0, length)));
-        await new Promise(setImmediate);
-        signal.throwIfAborted();
-      }
-      writing(() => closeSync(copy));
-      writing(() => renameSync(draft, target));
+      await produce({ write });
+      writing(() => flush(''));
+      if (existing) keepAccess(fd!, existing);
     } finally {
-      closeSync(nameless);
-      rmSync(draft, { force: true });
+      // Windows can neither rename nor reuse the name of a file that is open.
+      if (fd !== undefined) writing(() => closeSync(fd!));
     }
-  });
+    writing(() => renameSync(draft, target));
+  } finally {
+    if (fd !== undefined) rmSync(draft, { force: true });
+  }
 }
 
 /** A link must keep pointing where it does, even at a file that is yet to be. */

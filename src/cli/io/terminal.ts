@@ -35,6 +35,17 @@ export function paletteFor(fd: number): Palette {
   return wantsColor(fd) ? colors() : NO_COLOR;
 }
 
+/** A file is coloured only on request. */
+export function fileColors(): Palette {
+  return colorMode === 'always' ? colors() : NO_COLOR;
+}
+
+/** The columns that output for people may fill. Away from a terminal that is $COLUMNS, or 80. */
+export function widthOf(fd: number): number {
+  const own = isTerminal(fd) ? (fd === STDERR ? process.stderr : process.stdout).columns : undefined;
+  return own || Number(process.env.COLUMNS) || 80;
+}
+
 function colors(): Palette {
   // Required here so that plain output does not pay for chalk, nor for the tty module it loads.
   const { Chalk } = require('chalk') as typeof import('chalk');
