@@ -1,7 +1,8 @@
-import { Command } from 'commander';
-import type { ErrorKind } from '../base/error.ts';
+import { Command, type Option } from 'commander';
+import { type ErrorKind, TfwireError } from '../base/error.ts';
 import { reportUsage } from './io/notice.ts';
 import { standardOutput } from './io/output.ts';
+import { isRepeatable } from './options/values.ts';
 
 /** A command line for `--help` and the man page, under a sentence that says what it does. */
 export interface Example {
@@ -24,6 +25,18 @@ export class TfwireCommand extends Command {
 
   override createCommand(name?: string): TfwireCommand {
     return new TfwireCommand(name);
+  }
+
+  /** commander would keep the last of two values and drop the first without a word. */
+  override addOption(option: Option): this {
+    let first: string | undefined;
+    if (option.required && !isRepeatable(option)) {
+      this.on(`option:${option.name()}`, (value: string) => {
+        first ??= value;
+        if (value !== first) throw new TfwireError('usage', `${option.long} was given twice, and takes one value`);
+      });
+    }
+    return super.addOption(option);
   }
 
   examples(...examples: Example[]): this {

@@ -1,45 +1,37 @@
-import { cpSync, readdirSync, statSync, writeFileSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { ROOT, start, tempDir } from '../support/cli.ts';
+import { ROOT, tfwire } from '../support/cli.ts';
 
-const REQUEST = ['decode', 'WorkerHeartbeatRequest', '-d', '08 02'];
+const installed = () =>
+  ['bin', 'dist'].flatMap((folder) =>
+    ['', ...readdirSync(join(ROOT, folder), { recursive: true })].map((name) => [
+      join(folder, name),
+      statSync(join(ROOT, folder, name)).mtimeMs,
+    ]),
+  );
 
-/** A copy of the built command with no bytecode yet, in which `Math.random` gives what a run asks for. */
-function freshInstall() {
-  const home = tempDir();
-  for (const part of ['bin', 'dist/launch.cjs', 'dist/decode.cjs']) {
-    cpSync(join(ROOT, part), join(home, part), { recursive: true });
-  }
-  writeFileSync(join(home, 'luck.cjs'), 'Math.random = () => Number(process.env.LUCK);');
-  const cache = join(home, 'dist/cache');
-  return {
-    cache,
-    cached: () => readdirSync(cache).map((name) => join(cache, name)),
-    run: (args, luck) =>
-      start('node', ['-r', './luck.cjs', 'bin/tfwire.js', ...args], { cwd: home, env: { LUCK: luck } }).done,
-  };
-}
-
-test('some runs add to the cached bytecode, and the rest leave it alone', async () => {
-  const { run, cached } = freshInstall();
-  const sizes = () => cached().map((file) => statSync(file).size);
-  await run(REQUEST, '0.9');
-  const [first] = sizes();
-  await run([...REQUEST, '--format', 'json'], '0.9');
-  expect(sizes()).toEqual([first]);
-  await run([...REQUEST, '--format', 'json'], '0');
-  expect(sizes()).toEqual([expect.toSatisfy((size) => size > first)]);
+test('running a command writes nothing into the install', async () => {
+  const before = installed();
+  expect((await tfwire(['decode', 'WorkerHeartbeatRequest', '-d', '08 02'])).status).toBe(0);
+  expect((await tfwire(['heartbeat', '--sim'])).status).toBe(0);
+  expect(installed()).toEqual(before);
 });
 
-test('a cache that is damaged, or cannot be made, fails no command', async () => {
-  const wanted = { status: 0, stdout: 'shutdown_mode: WAIT_FOR_COORDINATOR\n' };
-  const damaged = freshInstall();
-  await damaged.run(REQUEST, '0');
-  writeFileSync(damaged.cached()[0], 'no bytecode');
-  expect(await damaged.run(REQUEST, '0')).toMatchObject(wanted);
+test.each([
+  [['decode', 'Event', '-d', '10 01', '-d', '10 02'], '--data'],
+  [['decode', 'Event', '-d', '10 01', '--format', 'json', '--format=text'], '--format'],
+  [['sim', 'run', '--workers', '1', '--workers', '2', '--', 'true'], '--workers'],
+  [['heartbeat', '--timeout', '1s', 'ping', '--sim', '--timeout', '2s'], '--timeout'],
+])('a flag that holds one value cannot be given two: %j', async (args, flag) => {
+  expect(await tfwire(args)).toMatchObject({
+    status: 2,
+    stdout: '',
+    stderr: expect.stringContaining(`${flag} was given twice`),
+  });
+});
 
-  const blocked = freshInstall();
-  writeFileSync(blocked.cache, '');
-  expect(await blocked.run(REQUEST, '0')).toMatchObject(wanted);
+test('a flag may repeat its value, and one that holds a list adds to it', async () => {
+  const args = 'sim status --sim --workers 3 --workers 3 --worker 0 --worker 2 --format json'.split(' ');
+  expect((await tfwire(args)).stdout.match(/"worker":\d/g)).toEqual(['"worker":0', '"worker":2']);
 });

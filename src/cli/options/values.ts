@@ -1,4 +1,4 @@
-import { InvalidArgumentError } from 'commander';
+import { InvalidArgumentError, type Option } from 'commander';
 import { MAX_TIMER_MS, parseDuration } from '../../base/duration.ts';
 import { TfwireError } from '../../base/error.ts';
 
@@ -30,9 +30,17 @@ export function duration(text: string): number {
   return ms;
 }
 
-/** For a flag that may be given several times. */
+const listParsers = new WeakSet<object>([integerList]);
+
+/** For a flag that may be given several times. Any other flag is a usage error when it is given two values. */
 export function repeated<T>(parse: (text: string) => T): (text: string, earlier: T[] | undefined) => T[] {
-  return (text, earlier = []) => [...earlier, parse(text)];
+  const append = (text: string, earlier: T[] = []) => [...earlier, parse(text)];
+  listParsers.add(append);
+  return append;
+}
+
+export function isRepeatable({ parseArg, variadic }: Option): boolean {
+  return variadic || (parseArg !== undefined && listParsers.has(parseArg));
 }
 
 /** Indexes given as `0,2`, or by repeating the flag. */
