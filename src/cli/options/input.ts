@@ -4,13 +4,16 @@ import { bufferView } from '../../base/bytes.ts';
 import { TfwireError, within } from '../../base/error.ts';
 import { detectLayout, FRAMINGS, type FramingChoice, readRecords } from '../../input/frames/read.ts';
 import type { MessageRecord } from '../../input/frames/split.ts';
+import { type MessageOptions, type MessageInput as Messages, openMessages as openAll } from '../../input/messages.ts';
 import { chooseReading, type Judge, mayBePasted, type Prose, readAs } from '../../input/pasted/choose.ts';
 import { judgeFor } from '../../input/pasted/judge.ts';
 import { readWholeOrLines } from '../../input/pasted/lines.ts';
 import { BYTE_FORMS, type FormChoice } from '../../input/pasted/reading.ts';
+import { isInputPath } from '../../input/paths.ts';
 import { fitsType } from '../../proto/binary/check.ts';
+import type { Schema } from '../../schema/lookup.ts';
 import type { MessageType } from '../../schema/message-type.ts';
-import { type Input, openInput } from '../io/input.ts';
+import { type Input, openInput, openInputs } from '../io/input.ts';
 import { notice } from '../io/notice.ts';
 
 export type { MessageRecord };
@@ -53,6 +56,29 @@ export function addFormOptions<C extends Command>(command: C): C {
     .addOption(
       new Option('--framing <framing>', 'how a stream is cut into messages').choices(FRAMINGS).default('auto'),
     );
+}
+
+/** Splits `[TYPE] [PATH]...`: the first argument is TYPE if it names a type, and otherwise a path. */
+export function splitTypeArgument(
+  args: readonly string[],
+  schema: Schema,
+): { type: MessageType | undefined; paths: readonly string[] } {
+  const [first, ...rest] = args;
+  const untyped = { type: undefined, paths: args };
+  // A type URL has a slash too, but `logs/event` is not Event.
+  if (first === undefined || first === '-' || /[/\\](?![\w.]*\.[A-Z]\w*$)/.test(first)) return untyped;
+  try {
+    return { type: schema.findType(first), paths: rest };
+  } catch (error) {
+    // A file that is missing is better reported as that than as an unknown type.
+    if (isInputPath(first) || /\.[a-z\d]+$/.test(first)) return untyped;
+    throw error;
+  }
+}
+
+/** The messages at `paths`, on standard input or in `-d`, with notices on stderr. */
+export function openMessagesAt(paths: readonly string[], options: InputOptions & MessageOptions): Promise<Messages> {
+  return openAll(openInputs(paths, options.data, options.type), { notify: notice, ...options });
 }
 
 /** Opens FILE, standard input or `-d`, works out its form and framing, and says on stderr if it was pasted text. */
@@ -118,7 +144,7 @@ export function listRecords(messages: readonly Uint8Array[]): MessageRecord[] {
     const bytes = bufferView(message);
     const offset = end;
     end += bytes.length;
-    return { bytes, number: index + 1, offset, payloadOffset: offset };
+    return { bytes, source: { name: '', isStream: false }, number: index + 1, offset, payloadOffset: offset };
   });
 }
 

@@ -50,14 +50,15 @@ export async function* readRecords(
   source: ByteSource,
   { framing, compression }: Layout,
   onTrailers?: (text: string) => void,
+  name = '',
 ): AsyncGenerator<MessageRecord[]> {
   if (framing === 'none') {
     const bytes = compression ? await inflateAll(source.readAll(), compression) : source.readAll();
-    yield [{ bytes, number: 1, offset: 0, payloadOffset: 0 }];
+    yield [{ bytes, source: { name, isStream: false }, number: 1, offset: 0, payloadOffset: 0 }];
     return;
   }
   const format = FRAME_FORMATS[framing];
-  const splitter = new FrameSplitter(compression ? capped(format) : format, onTrailers);
+  const splitter = new FrameSplitter(compression ? capped(format) : format, { name, isStream: true }, onTrailers);
   for await (const chunk of compression ? inflate(source.chunks(), compression) : source.chunks()) {
     yield* splitter.push(chunk);
   }

@@ -1,20 +1,10 @@
 import { TfwireError } from '../../base/error.ts';
 import { plural } from '../../base/text.ts';
+import type { MessageRecord, RecordSource } from '../records.ts';
 import type { FrameFormat } from './format.ts';
 
 /** Small enough for a batch to die young, however large the chunk. */
 const MAX_BATCH_RECORDS = 2048;
-
-/** One message of the input. */
-export interface MessageRecord {
-  readonly bytes: Buffer;
-  /** Counts from 1. */
-  readonly number: number;
-  /** Where its frame starts in the stream, after any decompression of the whole stream. */
-  readonly offset: number;
-  /** Where `bytes` starts in the stream. Undefined if they were not there as such, as in a compressed gRPC frame. */
-  readonly payloadOffset: number | undefined;
-}
 
 /** Cuts a stream into records. It holds only bytes that have arrived, so a false length allocates nothing. */
 export class FrameSplitter {
@@ -27,6 +17,7 @@ export class FrameSplitter {
 
   constructor(
     private readonly format: FrameFormat,
+    private readonly source: RecordSource,
     private readonly onTrailers?: (text: string) => void,
   ) {}
 
@@ -75,7 +66,7 @@ export class FrameSplitter {
 
   /** Adds whole frames to `batch`. Stops early at trailers, which it returns, and after a decompressed frame. */
   #cut(bytes: Buffer, batch: MessageRecord[]): string | undefined {
-    const { format } = this;
+    const { format, source } = this;
     for (let at = 0; batch.length < MAX_BATCH_RECORDS; ) {
       this.#frameBytes = 0;
       const headerBytes = format.headerBytes(bytes, at);
@@ -90,7 +81,7 @@ export class FrameSplitter {
       if (typeof payload === 'string') return payload;
       const isStored = !format.isCompressed?.(bytes, at);
       const payloadOffset = isStored ? offset + headerBytes : undefined;
-      batch.push({ bytes: payload, number: this.#number++, offset, payloadOffset });
+      batch.push({ bytes: payload, source, number: this.#number++, offset, payloadOffset });
       if (!isStored) break;
       at += this.#frameBytes;
     }
@@ -101,3 +92,5 @@ export class FrameSplitter {
     return `record ${this.#number} at byte ${this.#offset}`;
   }
 }
+
+export type { MessageRecord };

@@ -13,7 +13,7 @@ export function judgeFor(framing: FramingChoice, fits: ((bytes: Buffer) => boole
     const layout = detectLayout(sourceOf(bytes), framing);
     if (layout.compression) return true;
     if (layout.framing === 'none') return test(bytes);
-    const splitter = new FrameSplitter(FRAME_FORMATS[layout.framing]);
+    const splitter = new FrameSplitter(FRAME_FORMATS[layout.framing], { name: '', isStream: true });
     try {
       for (const batch of splitter.push(bytes)) if (!batch.every((record) => test(record.bytes))) return false;
       splitter.end();

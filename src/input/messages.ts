@@ -1,0 +1,126 @@
+// The one way in for messages, whatever their form: docs/input.md describes what is taken.
+import { TfwireError } from '../base/error.ts';
+import { checkMessage, fitsType, WireError } from '../proto/binary/check.ts';
+import type { ParseOptions } from '../proto/encode/parse-message.ts';
+import { Schema } from '../schema/lookup.ts';
+import { type MessageType, UNTYPED } from '../schema/message-type.ts';
+import { type ContentOptions, type Envelope, openContent } from './content.ts';
+import { chooseType, type TypeOptions } from './find-type.ts';
+import { type Batches, type MessageRecord, named, placeOf, recordsOf } from './records.ts';
+import type { Input } from './source.ts';
+
+export type { Envelope } from './content.ts';
+export { type MessageRecord, placeOf } from './records.ts';
+
+export interface MessageOptions extends Omit<ContentOptions, 'fits' | 'onDamage'>, TypeOptions {
+  /** Carries on after a damaged TFRecord. `notify` hears what was passed over, and `batches` throws at their end. */
+  readonly skipDamaged?: boolean | undefined;
+  /** How text format and JSON are parsed. */
+  readonly parsing?: ParseOptions | undefined;
+}
+
+export interface MessageInput {
+  /** How to refer to the input as a whole. Errors from `batches` already name their file. */
+  readonly name: string;
+  /** As given or found. `UNTYPED` only if `findType` allows that. */
+  readonly type: MessageType;
+  /** False when the input is one bare message. */
+  readonly isStream: boolean;
+  /** What the first input's messages came in. */
+  readonly envelope: Envelope;
+  /** Wire bytes, not yet checked against the type. Text format and JSON come as the bytes that `encode` writes. */
+  readonly batches: AsyncIterable<readonly MessageRecord[]>;
+}
+
+/** The messages of one input, or of several as one stream of one type. */
+export async function openMessages(
+  inputs: Input | readonly Input[],
+  options: MessageOptions = {},
+): Promise<MessageInput> {
+  const all = 'name' in inputs ? [inputs] : inputs;
+  const closeAll = () => {
+    for (const input of all) input.close?.();
+  };
+  let skipped = 0;
+  const onDamage = (report: string) => {
+    skipped++;
+    options.notify?.(report);
+  };
+  const open = (input: Input, expected?: MessageType) =>
+    openOne(input, { ...options, onDamage: options.skipDamaged ? onDamage : undefined }, expected);
+
+  // An empty file, as a writer leaves before its first flush, says nothing about the type.
+  const [leading = all[0]!, ...rest] = all.filter((input) => input.size !== 0);
+  const first = await open(leading).catch((error: unknown) => {
+    closeAll();
+    throw error;
+  });
+
+  async function* batches(): AsyncGenerator<readonly MessageRecord[]> {
+    try {
+      yield* first.batches;
+      for (const input of rest) yield* (await open(input, first.type)).batches;
+    } finally {
+      closeAll();
+    }
+    if (skipped > 0) throw new TfwireError('input', 'damaged records were skipped');
+  }
+  const name = all.length === 1 ? first.name : `${all.length} files`;
+  return { ...first, name, isStream: first.isStream || all.length > 1, batches: batches() };
+}
+
+/** The one message in `input`, checked to be sound. */
+export async function readOneMessage(input: Input, options: MessageOptions): Promise<Buffer> {
+  const { name, type, batches } = await openMessages(input, options);
+  let message: Buffer | undefined;
+  for await (const batch of batches) {
+    for (const record of batch) {
+      if (message) throw new TfwireError('input', `${name} holds several messages, where one is wanted`);
+      checkRecord(type, record, options.schema);
+      message = record.bytes;
+    }
+  }
+  if (!message) throw new TfwireError('input', `${name} holds no message`);
+  return message;
+}
+
+/** Throws, with the place in the input, unless the record is a sound message of `type`. */
+export function checkRecord(type: MessageType, record: MessageRecord, schema?: Schema): void {
+  try {
+    checkMessage(type, record.bytes, schema);
+  } catch (error) {
+    throw atRecord(error, record);
+  }
+}
+
+/** An error about the bytes of a record, with the record's place and with offsets counted from the start of its file. */
+export function atRecord(error: unknown, record: MessageRecord): unknown {
+  if (!(error instanceof TfwireError) || error.kind !== 'input') return error;
+  return (error instanceof WireError ? error.from(record.payloadOffset ?? 0) : error).at(placeOf(record));
+}
+
+/** `expected` is the type of the inputs before this one. */
+async function openOne(
+  input: Input,
+  options: MessageOptions & ContentOptions,
+  expected: MessageType | undefined,
+): Promise<Omit<MessageInput, 'batches'> & { batches: Batches }> {
+  const { name } = input;
+  const { schema = new Schema() } = options;
+  const likely = options.type ? [options.type] : options.prefer;
+  const fits = likely && ((bytes: Buffer) => likely.some((type) => fitsType(type, bytes)));
+  const content = openContent(input, { ...options, fits });
+  const choosing = { ...options, schema, name, expected };
+
+  if (content.kind === 'bytes') {
+    const { isStream, envelope } = content;
+    if (options.type || options.findType === 'never') {
+      return { name, isStream, envelope, batches: content.batches, type: options.type ?? UNTYPED };
+    }
+    return { name, isStream, envelope, ...(await chooseType(content, choosing)) };
+  }
+  const { openDescribed } = await import('./text/described.ts');
+  const { type, isStream, messages } = openDescribed(content, choosing);
+  const batches = named(name, recordsOf({ name, isStream }, messages));
+  return { name, type, isStream, envelope: { form: content.format, framing: 'none' }, batches };
+}
