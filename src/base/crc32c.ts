@@ -34,3 +34,9 @@ export function crc32c(bytes: Uint8Array, start: number, end: number): number {
   for (; at < end; at++) crc = (crc >>> 8) ^ table[(crc ^ bytes[at]!) & 0xff]!;
   return ~crc >>> 0;
 }
+
+/** TensorFlow rotates and offsets each checksum, so that data which holds checksums still checks well. */
+export function maskedCrc32c(bytes: Uint8Array, start: number, end: number): number {
+  const crc = crc32c(bytes, start, end);
+  return (((crc >>> 15) | (crc << 17)) + 0xa282ead8) >>> 0;
+}

@@ -8,6 +8,15 @@ const MAX_PAUSE_MS = 10;
 /** Blocks until all of `data` is written, which is what carries back-pressure into a synchronous printer. */
 export function writeFully(fd: number, data: Uint8Array | string): void {
   const bytes = typeof data === 'string' ? Buffer.from(data) : data;
+  if (
+    process.platform === 'win32' &&
+    (fd === 1 || fd === 2) &&
+    (require('node:tty') as typeof import('node:tty')).isatty(fd)
+  ) {
+    // A console would read raw bytes in its own code page. Node's stream converts them to UTF-16.
+    (fd === 1 ? process.stdout : process.stderr).write(Buffer.from(bytes));
+    return;
+  }
   for (let done = 0; done < bytes.length; ) {
     done += whenReady(() => writeSync(fd, bytes, done, Math.min(MAX_TRANSFER, bytes.length - done)));
   }

@@ -23,8 +23,7 @@ export interface Envelope {
 }
 
 export interface ContentOptions {
-  /** `described` is text format or JSON, whichever it opens as, and never bytes. */
-  readonly from?: FormChoice | TextFormat | 'described' | undefined;
+  readonly from?: FormChoice | TextFormat | undefined;
   readonly framing?: FramingChoice | undefined;
   readonly type?: MessageType | undefined;
   /** Whether bytes are what is wanted. It settles how an ambiguous paste is read. */
@@ -56,10 +55,6 @@ export function openContent(input: Input, options: ContentOptions): ByteContent 
   const { from = 'auto', framing = 'auto', type, fits, isWhole, notify } = options;
   const { name } = input;
   if (from === 'text' || from === 'json') return { kind: 'text', format: from, source: input };
-  if (from === 'described') {
-    const format = /^\s*(?:\{|\[\s*\{)/.test(input.peek(1).toString('utf8', 0, 4096)) ? 'json' : 'text';
-    return { kind: 'text', format, source: input };
-  }
   if (from === 'binary' || (from === 'auto' && !mayBePasted(input))) return framed(name, input, 'binary', options);
 
   const text = input.readAll();

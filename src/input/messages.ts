@@ -6,6 +6,7 @@ import { Schema } from '../schema/lookup.ts';
 import { type MessageType, UNTYPED } from '../schema/message-type.ts';
 import { type ContentOptions, type Envelope, openContent } from './content.ts';
 import { chooseType, type TypeOptions } from './find-type.ts';
+import { plainInput } from './plain.ts';
 import { type Batches, type MessageRecord, named, placeOf, recordsOf } from './records.ts';
 import type { Input } from './source.ts';
 
@@ -109,11 +110,13 @@ async function openOne(
   const { schema = new Schema() } = options;
   const likely = options.type ? [options.type] : options.prefer;
   const fits = likely && ((bytes: Buffer) => likely.some((type) => fitsType(type, bytes)));
-  const content = openContent(input, { ...options, fits });
+  const plain = options.from === 'binary' || (options.framing ?? 'auto') !== 'auto' ? input : await plainInput(input);
+  const content = openContent(plain, { ...options, fits });
   const choosing = { ...options, schema, name, expected };
 
   if (content.kind === 'bytes') {
-    const { isStream, envelope } = content;
+    const { isStream } = content;
+    const envelope = { compression: plain.compression, ...content.envelope };
     if (options.type || options.findType === 'never') {
       return { name, isStream, envelope, batches: content.batches, type: options.type ?? UNTYPED };
     }

@@ -5,6 +5,7 @@ import { bufferView } from '../base/bytes.ts';
 import { readSome } from '../base/descriptor.ts';
 import { onFile, TfwireError } from '../base/error.ts';
 import { MAX_MESSAGE_BYTES } from '../base/limits.ts';
+import type { Compression } from './frames/compression.ts';
 
 export const CHUNK_BYTES = 256 * 1024;
 
@@ -18,6 +19,8 @@ export interface Input extends ByteSource {
   readonly size: number | undefined;
   /** Whether it was given as a string, which is read as raw bytes only as a last resort. */
   readonly isString?: boolean;
+  /** What it was taken out of. */
+  readonly compression?: Compression;
   /** Releases a file that was not read to its end. */
   close?(): void;
 }

@@ -56,6 +56,11 @@ function beforeDamage(data: Buffer): Buffer {
   return inflated;
 }
 
+/** The reverse of reading a whole compressed file. */
+export function compress(bytes: Uint8Array, compression: Compression): Buffer {
+  return compression === 'gzip' ? zlib().gzipSync(bytes) : zlib().deflateSync(bytes);
+}
+
 /** One gRPC message under the `gzip` or `deflate` encoding. */
 export function inflateFrame(payload: Buffer): Buffer {
   if (declaresTooMuch(payload)) throw expandsTooFar();

@@ -1,4 +1,4 @@
-import { crc32c } from '../../base/crc32c.ts';
+import { maskedCrc32c } from '../../base/crc32c.ts';
 import { TfwireError } from '../../base/error.ts';
 import { checkDeclaredLength, type FrameFormat } from './format.ts';
 
@@ -25,20 +25,20 @@ export function frameTfRecord(payload: Uint8Array): [Buffer, Uint8Array, Buffer]
   const header = Buffer.allocUnsafe(TFRECORD_HEADER_BYTES);
   header.writeUInt32LE(payload.length, 0);
   header.writeUInt32LE(0, 4);
-  header.writeUInt32LE(maskedCrc(header, 0, 8), 8);
+  header.writeUInt32LE(maskedCrc32c(header, 0, 8), 8);
   const footer = Buffer.allocUnsafe(4);
-  footer.writeUInt32LE(maskedCrc(payload, 0, payload.length));
+  footer.writeUInt32LE(maskedCrc32c(payload, 0, payload.length));
   return [header, payload, footer];
 }
 
 export function opensTfRecord(head: Buffer): boolean {
-  return head.length >= TFRECORD_HEADER_BYTES && head.readUInt32LE(8) === maskedCrc(head, 0, 8);
+  return head.length >= TFRECORD_HEADER_BYTES && head.readUInt32LE(8) === maskedCrc32c(head, 0, 8);
 }
 
 /** Whether changing one byte would make `head` a header, which chance does for under one in a million of any bytes. */
 export function opensDamagedTfRecord(head: Buffer): boolean {
   if (head.length < TFRECORD_HEADER_BYTES || head.readUInt32LE(4) !== 0) return false;
-  const difference = head.readUInt32LE(8) ^ maskedCrc(head, 0, 8);
+  const difference = head.readUInt32LE(8) ^ maskedCrc32c(head, 0, 8);
   if ([0, 8, 16, 24].some((shift) => (difference & ~(0xff << shift)) === 0)) return true;
   const trial = Buffer.from(head.subarray(0, TFRECORD_HEADER_BYTES));
   for (let at = 0; at < 4; at++) {
@@ -51,16 +51,10 @@ export function opensDamagedTfRecord(head: Buffer): boolean {
   return false;
 }
 
-/** TensorFlow rotates and offsets each checksum, so that data which holds checksums still checks well. */
-function maskedCrc(bytes: Uint8Array, start: number, end: number): number {
-  const crc = crc32c(bytes, start, end);
-  return (((crc >>> 15) | (crc << 17)) + 0xa282ead8) >>> 0;
-}
-
 /** Checks `bytes[start:end]` against the checksum that follows it. */
 function verify(part: string, bytes: Buffer, start: number, end: number, hint: string): void {
   const stored = bytes.readUInt32LE(end);
-  const computed = maskedCrc(bytes, start, end);
+  const computed = maskedCrc32c(bytes, start, end);
   if (stored === computed) return;
   const hex = (crc: number) => `0x${crc.toString(16).padStart(8, '0')}`;
   throw new TfwireError('input', `the ${part} checksum is ${hex(stored)}, but the bytes give ${hex(computed)}`, {

@@ -1,4 +1,4 @@
-export const OUTPUT_FORMS = ['binary', 'hex', 'base64', 'escaped', 'python'] as const;
+export const OUTPUT_FORMS = ['binary', 'hex', 'base64', 'escaped', 'python', 'decimal'] as const;
 export type OutputForm = (typeof OUTPUT_FORMS)[number];
 
 /** Writes a run of bytes, given in any number of pieces, as one value. */
@@ -18,9 +18,24 @@ export function spellerFor(form: OutputForm): Speller {
       return base64Speller();
     case 'escaped':
       return escapingSpeller('', '\n', /["'\\]/, (byte) => `\\${byte.toString(8).padStart(3, '0')}`);
+    case 'decimal':
+      return listSpeller();
     case 'python':
       return escapingSpeller("b'", "'\n", /['\\]/, (byte) => `\\x${byte.toString(16).padStart(2, '0')}`);
   }
+}
+
+function listSpeller(): Speller {
+  let isOpen = false;
+  return {
+    spell(bytes) {
+      if (bytes.length === 0) return '';
+      const before = isOpen ? ', ' : '[';
+      isOpen = true;
+      return before + bytes.join(', ');
+    },
+    finish: () => (isOpen ? ']\n' : '[]\n'),
+  };
 }
 
 function base64Speller(): Speller {

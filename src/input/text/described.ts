@@ -7,11 +7,26 @@ import type { MessageType } from '../../schema/message-type.ts';
 import { allTypes } from '../../schema/type-source.ts';
 import type { TextContent } from '../content.ts';
 import { likelyTypes, settleType, type TypeSearch } from '../find-type.ts';
+import { asUtf8 } from '../plain.ts';
+import type { Input, Notify } from '../source.ts';
 
 export interface Described {
   readonly type: MessageType;
   readonly isStream: boolean;
   readonly messages: Iterable<readonly Uint8Array[]>;
+}
+
+/** The messages of an input that must be text format or JSON, as they arrive. Errors name it, with line and column. */
+export function* describedMessages(
+  input: Input,
+  type: MessageType,
+  options: ParseOptions & { notify?: Notify | undefined },
+): Generator<Uint8Array[]> {
+  try {
+    yield* parseStream(type, asUtf8(input), options);
+  } catch (error) {
+    throw error instanceof TfwireError && error.kind === 'input' ? error.at(input.name) : error;
+  }
 }
 
 export function openDescribed(
