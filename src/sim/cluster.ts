@@ -66,6 +66,10 @@ export class Cluster implements Controlled {
     };
   }
 
+  get job(): string {
+    return this.plan.workers[0]!.job;
+  }
+
   get addresses(): string[] {
     return this.ports.map(({ address }) => address);
   }

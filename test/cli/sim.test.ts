@@ -18,9 +18,13 @@ async function sim(...args) {
 
 describe('sim run', () => {
   test('gives the command the addresses, and its own standard input', async () => {
-    const { stdout } = await underSim(['--workers', '3'], 'echo "$TFWIRE_TARGET"; echo "$TF_CONFIG"; cat', {
-      input: 'hi',
-    });
+    const { stdout } = await underSim(
+      ['--workers', '3', '--tf-config'],
+      'echo "$TFWIRE_TARGET"; echo "$TF_CONFIG"; cat',
+      {
+        input: 'hi',
+      },
+    );
     const [target, config, rest] = stdout.split('\n');
     expect(target).toMatch(/^127\.0\.0\.1:\d+(,127\.0\.0\.1:\d+){2}$/);
     expect([JSON.parse(config).cluster.worker, rest]).toEqual([target.split(','), 'hi']);

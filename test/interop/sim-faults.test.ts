@@ -16,7 +16,19 @@ test('TensorFlow finds the workers in TF_CONFIG, and meets each fault after exac
   writeFileSync(scenario, SCENARIO);
   const script = `"$0" "$1" && tfwire sim status --format json`;
   const { stdout, stderr } = await tfwire(
-    ['sim', 'run', '--scenario', scenario, '--', 'sh', '-c', script, PYTHON, join(ROOT, 'test/interop/sim-faults.py')],
+    [
+      'sim',
+      'run',
+      '--tf-config',
+      '--scenario',
+      scenario,
+      '--',
+      'sh',
+      '-c',
+      script,
+      PYTHON,
+      join(ROOT, 'test/interop/sim-faults.py'),
+    ],
     { env: TENSORFLOW_ENV },
   );
   const [seen, ...states] = jsonLines(stdout);

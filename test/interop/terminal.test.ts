@@ -29,12 +29,12 @@ expect(b"ready")
 if sys.argv[1] == "Ctrl-C":
     os.write(terminal, b"\\x03")
 else:
-    os.kill(pid, signal.SIGINT)
+    os.killpg(pid, signal.SIGINT)
 expect(b"interrupted")
 os.kill(pid, signal.SIGUSR1)
 print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
 `;
 
-test.each(['Ctrl-C', 'kill -INT'])('on a terminal, %s reaches the command of sim run once', async (way) => {
+test.each(['Ctrl-C', 'SIGINT to the job'])('on a terminal, %s reaches the command of sim run once', async (way) => {
   expect(await start(PYTHON, ['-c', SCRIPT, way]).done).toMatchObject({ status: 0, stdout: '1\n' });
 });

@@ -28,6 +28,16 @@ export function simOptions(): Option[] {
   ];
 }
 
+/** The flags of `sim start` and `sim run`, whose workers serve other programs. */
+export function servingOptions(): Option[] {
+  return [
+    ...simOptions(),
+    new Option('--job <name>', "the workers' job; TPUEstimator expects tpu_worker (default: worker)"),
+    new Option('--storage <dir>', 'let ops read and write checkpoints and summaries below this directory'),
+    new Option('--respawn <duration>', 'bring a worker back this long after it ends').argParser(duration),
+  ];
+}
+
 /** Loads the simulator, which most runs of most commands never need. */
 export async function startCluster(options: SimOptions): Promise<Cluster> {
   if (options.scenario === '-') refuseTerminalInput();

@@ -1,4 +1,5 @@
-import { TfwireError } from '../../base/error.ts';
+import { mkdirSync, realpathSync } from 'node:fs';
+import { onFile, TfwireError } from '../../base/error.ts';
 import { plural } from '../../base/text.ts';
 import type { Scenario, Scenario_Fault } from '../../schema/generated/messages.ts';
 import { faultOf } from '../faults/catalogue.ts';
@@ -11,6 +12,7 @@ import { chosenIn, durationIn, inField, mistake, numberIn } from './mistake.ts';
 
 const DEFAULT_WORKERS = 1;
 const DEFAULT_CORES = 2;
+const DEFAULT_JOB = 'worker';
 
 /** The SIM flags. Each one that is given overrides the scenario. */
 export interface SimFlags extends OutfeedFlags {
@@ -19,12 +21,22 @@ export interface SimFlags extends OutfeedFlags {
   cores?: number | undefined;
   port?: number | undefined;
   seed?: number | undefined;
+  job?: string | undefined;
+  /** Milliseconds. */
+  respawn?: number | undefined;
+  storage?: string | undefined;
 }
 
 export interface WorkerPlan {
   /** By core. */
   readonly feeds: readonly Feed[];
   readonly faults: readonly PlannedFault[];
+  readonly job: string;
+  readonly seed: number;
+  /** How long after its end the worker comes back. Undefined if it stays down. */
+  readonly respawnMs: number | undefined;
+  /** The directory below which ops may touch files, with its links resolved. */
+  readonly storage: string | undefined;
 }
 
 /** A scenario with its flags applied, its defaults filled in and nothing wrong with it. */
@@ -53,7 +65,14 @@ export async function planOf(scenario: Scenario, directory: string, flags: SimFl
     throw flags.port === undefined ? mistake(['port'], problem) : new TfwireError('usage', problem);
   }
 
-  const feeds = planFeeds(layers, { workers, cores, seed: flags.seed ?? own.seed });
+  const seed = flags.seed ?? own.seed;
+  const shared = {
+    seed,
+    job: jobName(flags.job ?? DEFAULT_JOB),
+    respawnMs: flags.respawn,
+    storage: flags.storage === undefined ? undefined : storageDirectory(flags.storage),
+  };
+  const feeds = planFeeds(layers, { workers, cores, seed });
   const faults = feeds.map((): PlannedFault[] => []);
   scenario.fault.forEach((spec, index) => {
     inField(['fault', index], () => {
@@ -64,7 +83,21 @@ export async function planOf(scenario: Scenario, directory: string, flags: SimFl
       }
     });
   });
-  return { port, workers: feeds.map((each, worker) => ({ feeds: each, faults: faults[worker]! })) };
+  return { port, workers: feeds.map((each, worker) => ({ ...shared, feeds: each, faults: faults[worker]! })) };
+}
+
+function jobName(name: string): string {
+  if (/^[a-z]\w*$/i.test(name)) return name;
+  throw new TfwireError('usage', `TensorFlow cannot name a job "${name}"`, {
+    hint: 'start with a letter, and go on with letters, digits and underscores',
+  });
+}
+
+function storageDirectory(path: string): string {
+  return onFile('write', path, () => {
+    mkdirSync(path, { recursive: true });
+    return realpathSync(path);
+  });
 }
 
 function triggerOf({ trigger, atTime, atStep, atCall }: Scenario_Fault): Trigger {

@@ -145,7 +145,8 @@ export class Worker implements Victim {
   }
 
   private newRuntime(previous: Runtime | undefined): Runtime {
-    const { clock, newIncarnation, addresses } = this.around;
+    const { clock, newIncarnation, addresses, notice } = this.around;
+    const { job, seed, storage } = this.plan;
     const { life, outfeed } = this;
     return new Runtime({
       taskIndex: this.index,
@@ -156,6 +157,10 @@ export class Worker implements Victim {
         dequeue: (core, specs, caller) => outfeed.dequeue(core, specs, caller),
         enqueue: (core, tensors, caller) => outfeed.enqueue(core, tensors, caller),
       },
+      job,
+      seed,
+      storage,
+      notice,
       newIncarnation,
       clusterAddresses: addresses,
       previous,
@@ -216,6 +221,7 @@ export class Worker implements Victim {
     this.server = undefined;
     this.runtime.close();
     this.conditions.liftAll();
+    this.comeback.set(this.plan.respawnMs);
     this.around.onEnded(flushed);
   }
 

@@ -2,20 +2,25 @@ import { systemCode } from '../../../base/error.ts';
 import { TfwireCommand } from '../../command.ts';
 import { QuietExit } from '../../exit.ts';
 import { reportError } from '../../io/notice.ts';
-import { type SimOptions, simOptions, startCluster } from '../../options/sim.ts';
+import { type SimOptions, servingOptions, startCluster } from '../../options/sim.ts';
+
+interface RunOptions extends SimOptions {
+  tfConfig?: boolean;
+}
 
 export function runCommand(): TfwireCommand {
   const command = new TfwireCommand('run')
     .summary('run a command beside workers that live as long as it does')
     .description(
-      'Starts the workers, runs the command with TFWIRE_TARGET and TF_CONFIG set, stops the workers, and exits with ' +
+      'Starts the workers, runs the command with TFWIRE_TARGET set, stops the workers, and exits with ' +
         "the command's status. As in a shell, that is 127 if the command was not found, 126 if it could not be run, " +
         'and 128 + n if signal n ended it.\n\n' +
         'Signals are passed on to the command, and it is ended if tfwire is killed. Away from a terminal this goes ' +
-        'for the processes it has started too, and those that outlive it are ended.',
+        'for the processes it has started too, and those that outlive it are ended. On a terminal, SIGINT and ' +
+        'SIGQUIT are left to the keyboard, which sends them to the command itself.',
     )
     .usesEnvironment('TFWIRE_TARGET', 'Set for the command: the addresses of the workers, joined by commas.')
-    .usesEnvironment('TF_CONFIG', 'Set for the command: the same addresses, as the job "worker" of a cluster.')
+    .usesEnvironment('TF_CONFIG', 'Set for the command with --tf-config: the same addresses, as a job of a cluster.')
     .usesEnvironment('TFWIRE_CONTROL', 'Set for the command: where `tfwire sim` finds workers that have all ended.')
     .usage('[options] -- <command...>')
     .showHelpAfterError('usage: tfwire sim run [options] -- <command...>')
@@ -27,22 +32,22 @@ export function runCommand(): TfwireCommand {
         run: "tfwire sim run --scenario lame-worker -- sh -c 'tfwire heartbeat; test $? = 7'",
       },
     );
-  for (const option of simOptions()) command.addOption(option);
-  return command.action(run);
+  for (const option of servingOptions()) command.addOption(option);
+  return command.option('--tf-config', 'also set TF_CONFIG, which TFConfigClusterResolver reads').action(run);
 }
 
-async function run([program, ...args]: [string, ...string[]], options: SimOptions): Promise<void> {
+async function run([program, ...args]: [string, ...string[]], options: RunOptions): Promise<void> {
   const cluster = await startCluster(options);
   try {
-    const { addresses } = cluster;
+    const { addresses, job } = cluster;
     const env = {
       ...process.env,
       TFWIRE_TARGET: addresses.join(','),
       TFWIRE_CONTROL: await cluster.openControlPort(),
       // With no task: the command is a client of the cluster, and must not start a server on a worker's port.
-      TF_CONFIG: JSON.stringify({ cluster: { worker: addresses }, rpc_layer: 'grpc' }),
+      ...(options.tfConfig && { TF_CONFIG: JSON.stringify({ cluster: { [job]: addresses }, rpc_layer: 'grpc' }) }),
     };
-    const { runChild } = await import('./run/child.ts');
+    const { runChild } = await import('./child.ts');
     throw new QuietExit(await runChild(program, args, env).catch((error: unknown) => cannotRun(program, error)));
   } finally {
     await cluster.close();

@@ -8,7 +8,7 @@ import { type ListingFormat, listingFormatOption } from '../../io/listing.ts';
 import { notice } from '../../io/notice.ts';
 import { standardOutput } from '../../io/output.ts';
 import { isTerminal, STDERR, STDOUT } from '../../io/terminal.ts';
-import { type SimOptions, simOptions, startCluster } from '../../options/sim.ts';
+import { type SimOptions, servingOptions, startCluster } from '../../options/sim.ts';
 
 export function startCommand(): TfwireCommand {
   const command = new TfwireCommand('start')
@@ -23,7 +23,7 @@ export function startCommand(): TfwireCommand {
       about: 'Serve in the background, wait for the addresses, use them, and stop',
       run: ['export TFWIRE_TARGET=$(tfwire sim start --workers 2 &)', 'tfwire heartbeat && tfwire sim stop'].join('\n'),
     });
-  for (const option of simOptions()) command.addOption(option);
+  for (const option of servingOptions()) command.addOption(option);
   return command.addOption(listingFormatOption()).action(serve);
 }
 
