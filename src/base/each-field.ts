@@ -1,9 +1,9 @@
-import protobuf from 'protobufjs/light.js';
 import { type Cursor, MAX_VARINT_BYTES, Wire } from './cursor.ts';
+import { MAX_NESTING } from './limits.ts';
 
 /**
  * Visits where the value of each field from `from` to `to` lies, without its tag or length, and throws a plain error
- * at damage. `visit` may move the cursor.
+ * at damage. The value of a group includes its closing tag. `visit` may move the cursor.
  */
 export function forEachField(
   cursor: Cursor,
@@ -12,30 +12,56 @@ export function forEachField(
   visit: (tag: number, start: number, end: number) => void,
 ): void {
   for (let at = from; at < to; ) {
-    cursor.pos = at;
-    const tag = cursor.varint() >>> 0;
-    if (tag < 8 || cursor.high !== 0) throw new RangeError(`byte ${at} opens no field`);
-    const isDelimited = (tag & 7) === Wire.Length;
-    const length = isDelimited ? cursor.varint() >>> 0 : 0;
-    const start = cursor.pos;
-    const end = isDelimited ? start + length + (cursor.high >>> 0) * 2 ** 32 : endOfValue(cursor, tag);
+    const tag = tagAt(cursor, at);
+    const end = endOfValue(cursor, tag, to, MAX_NESTING);
     if (end > to) throw new RangeError(`the field at byte ${at} runs past the end`);
-    visit(tag, start, end);
+    visit(tag, cursor.start, end);
     at = end;
   }
 }
 
-function endOfValue(cursor: Cursor, tag: number): number {
+function tagAt(cursor: Cursor, at: number): number {
+  cursor.pos = at;
+  const tag = cursor.varint() >>> 0;
+  if (tag < 8 || cursor.high !== 0) throw new RangeError(`byte ${at} opens no field`);
+  return tag;
+}
+
+/** Where the value after the tag just read ends. Sets `cursor.start` to where it starts. */
+function endOfValue(cursor: Cursor, tag: number, to: number, levels: number): number {
   const { pos } = cursor;
-  const wire = tag & 7;
-  if (wire === Wire.Fixed32 || wire === Wire.Fixed64) return pos + (wire === Wire.Fixed32 ? 4 : 8);
-  if (wire === Wire.Varint) {
-    cursor.varint();
-    if (cursor.pos - pos > MAX_VARINT_BYTES) throw new RangeError(`the number at byte ${pos} runs on past 10 bytes`);
-    return cursor.pos;
+  cursor.start = pos;
+  switch (tag & 7) {
+    case Wire.Length: {
+      const length = cursor.varint() >>> 0;
+      cursor.start = cursor.pos;
+      return cursor.pos + length + (cursor.high >>> 0) * 2 ** 32;
+    }
+    case Wire.Varint:
+      cursor.varint();
+      if (cursor.pos - pos > MAX_VARINT_BYTES) throw new RangeError(`the number at byte ${pos} runs on past 10 bytes`);
+      return cursor.pos;
+    case Wire.Fixed32:
+      return pos + 4;
+    case Wire.Fixed64:
+      return pos + 8;
+    case Wire.StartGroup:
+      return endOfGroup(cursor, tag, to, levels);
+    default:
+      throw new RangeError(`the field before byte ${pos} has wire type ${tag & 7}`);
   }
-  // A group or a fault, and so rare enough to load protobufjs for.
-  return protobuf.Reader.create(cursor.bytes)
-    .skip(pos)
-    .skipType(wire, 0, tag >>> 3).pos;
+}
+
+function endOfGroup(cursor: Cursor, openingTag: number, to: number, levels: number): number {
+  const start = cursor.pos;
+  if (levels === 0) throw new RangeError(`groups are nested deeper than the limit of ${MAX_NESTING}`);
+  for (let at = start; at < to; ) {
+    const tag = tagAt(cursor, at);
+    if (tag === openingTag + 1) {
+      cursor.start = start;
+      return cursor.pos;
+    }
+    at = endOfValue(cursor, tag, to, levels - 1);
+  }
+  throw new RangeError(`the group at byte ${start} is never closed`);
 }

@@ -1,10 +1,11 @@
+// Protobuf's rules for a field that comes more than once, for oneofs, and for closed enums.
 import { type Cursor, Wire } from '../../base/cursor.ts';
 import type { Field, MessageType } from '../../schema/message-type.ts';
 
 /** Pairs of offsets: a start, its end, the next start, and so on. */
 export type Ranges = number[];
 
-interface Arrangement {
+export interface Arrangement {
   /**
    * What counts of each field, by field index. For a list, every run of its fields; for a scalar, its last field;
    * for a message, the contents of each part that merges into it.
@@ -50,19 +51,24 @@ export function hasUnlisted(cursor: Cursor, field: Field, at: number): boolean {
   cursor.pos = at;
   const wire = cursor.varint() & 7;
   cursor.read(wire);
-  if (wire === Wire.Varint) return !field.enumNames!.has(cursor.low);
+  if (wire === Wire.Varint) return !isListed(field, cursor.low);
   const { start, end } = cursor;
   const value = field.child?.fields[1];
   let unlisted = false;
   for (cursor.pos = start; cursor.pos < end; ) {
     const tag = cursor.varint();
-    if (value === undefined) unlisted ||= !field.enumNames!.has(tag);
+    if (value === undefined) unlisted ||= !isListed(field, tag);
     else {
       cursor.read(tag & 7);
       if (field.child!.find(tag) === value) unlisted = !value.enumNames!.has(cursor.low);
     }
   }
   return unlisted;
+}
+
+/** Whether a number in a packed list belongs to the list. One that its closed enum lacks is an unknown field. */
+export function isListed(field: Field, number: number): boolean {
+  return !field.closed || field.enumNames!.has(number);
 }
 
 /** The bytes of `ranges` in one piece. */

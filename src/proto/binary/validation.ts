@@ -5,7 +5,7 @@ import { hasUnlisted } from './arrange.ts';
 import { type Damage, isCut, type Problem, type Step } from './damage.ts';
 import { isUtf8Between } from './utf8.ts';
 
-interface SurveyRules {
+interface ValidationRules {
   /** How many levels may lie below this message. */
   readonly levels?: number | undefined;
   /** Counts the first unknown field as damage, which is how its place is found. */
@@ -40,7 +40,7 @@ export class Validation {
   constructor(
     readonly type: MessageType,
     readonly bytes: Uint8Array,
-    private readonly rules: SurveyRules = {},
+    private readonly rules: ValidationRules = {},
   ) {
     const { only } = rules;
     this.cursor = new Cursor(bytes, undefined, only?.view);

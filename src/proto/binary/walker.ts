@@ -1,6 +1,6 @@
 import { Cursor, Wire } from '../../base/cursor.ts';
 import { type Field, Kind, type MessageType } from '../../schema/message-type.ts';
-import { arrange, joinRanges, type Ranges } from './arrange.ts';
+import { arrange, isListed, joinRanges, type Ranges } from './arrange.ts';
 import { type Entry, readEntry, settleEntries } from './map-entries.ts';
 import type { Validation } from './validation.ts';
 
@@ -34,7 +34,7 @@ export interface Visitor {
 export const ZERO = new Cursor(new Uint8Array(8));
 const NOWHERE = -1;
 
-/** Visits the surveyed message, or as much as comes before its damage. `defaults` adds the fields left out as zero. */
+/** Visits the validated message, or as much as comes before its damage. `defaults` adds the fields left out as zero. */
 export function walk(validation: Validation, visitor: Visitor, defaults = false): void {
   const walker = new Walker(validation, visitor, defaults);
   walker.message(validation.type.root, 0, walker.cursor.bytes.length, undefined);
@@ -145,7 +145,7 @@ class Walker implements Body {
     if (start === end && this.defaults) visitor.absent(field);
     for (cursor.pos = start; cursor.pos < end; ) {
       cursor.read(field.wire);
-      if (!field.closed || field.enumNames!.has(cursor.low)) visitor.scalar(field, cursor);
+      if (isListed(field, cursor.low)) visitor.scalar(field, cursor);
     }
   }
 
@@ -182,7 +182,7 @@ class Walker implements Body {
       if (field === undefined || field.isMap || (tag & 7) !== Wire.Length) visitor.unknown(tag, cursor);
       else {
         for (cursor.pos = cursor.start; cursor.pos < pos; ) {
-          if (!field.enumNames!.has(cursor.varint())) visitor.unknown(field.number << 3, cursor);
+          if (!isListed(field, cursor.varint())) visitor.unknown(field.number << 3, cursor);
         }
       }
     }
@@ -202,6 +202,6 @@ class Walker implements Body {
 }
 
 /** By its bits, so -0 is not zero. A 32-bit field ignores the high half of a long varint. */
-function isZero(field: Field, value: Cursor): boolean {
+export function isZero(field: Field, value: Pick<Cursor, 'low' | 'high'>): boolean {
   return value.low === 0 && (value.high === 0 || field.kind < Kind.Int64);
 }

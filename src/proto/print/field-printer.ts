@@ -1,17 +1,18 @@
-import type { Cursor } from '../../base/cursor.ts';
 import { within } from '../../base/error.ts';
 import { Out } from '../../base/out.ts';
 import type { Sink } from '../../base/sink.ts';
 import { printable } from '../../base/text.ts';
-import { type Field, Kind, type MessageType } from '../../schema/message-type.ts';
+import { Kind, type MessageType, typeAround } from '../../schema/message-type.ts';
+import { joinRanges } from '../binary/arrange.ts';
 import { damageError } from '../binary/check.ts';
 import { isUtf8Between } from '../binary/utf8.ts';
 import { Validation } from '../binary/validation.ts';
-import { resolvePath } from '../path/field-path.ts';
-import { eachValue, type PickListener, pick } from '../path/pick.ts';
+import { arrangementOf, type Value, wholeMessage } from '../binary/values.ts';
+import { resolvePath } from '../path/resolve.ts';
+import { follow, isMisfit, isOpenList, someValueAt } from '../path/select.ts';
 import { writeJsonScalar } from './json-scalars.ts';
 import { messagePrinter, type Printer, type PrintOptions, printerOn, refuseUnknown } from './printer.ts';
-import { spellScalar, writeScalar } from './scalars.ts';
+import { writeScalar } from './scalars.ts';
 import { NEWLINE } from './text.ts';
 
 interface FieldPrinter extends Printer {
@@ -22,41 +23,50 @@ interface FieldPrinter extends Printer {
 /** Prints only what `path` leads to in each message: a scalar bare on a line, for a script to read. */
 export function createFieldPrinter(type: MessageType, path: string, options: PrintOptions, sink: Sink): FieldPrinter {
   const out = new Out(sink);
-  const steps = within(`--field ${path}`, () => resolvePath(type, path));
+  const steps = within(`--field ${path}`, () => resolvePath(type, path, options.schema));
   const printMessage = messagePrinter(out, options);
   const isJson = options.format === 'json';
   const printer = { ...printerOn(out, options.palette, print), found: 0 };
 
-  function scalar(field: Field, value: Cursor): void {
+  const last = steps.at(-1)!;
+  const toParent = steps.slice(0, -1);
+  const list = last.field && isOpenList(last) && last.selectors.length === 0 ? last.field : undefined;
+  const listType = list && (isJson || list.child) ? typeAround(list) : undefined;
+
+  function printValue(value: Value): void {
+    const { field } = value;
     printer.found++;
+    if (field.child) {
+      if (printer.found > 1 && !isJson) out.text('\n');
+      within(`in the value of ${path}`, () => printMessage(field.child!, value.bytes()));
+      return;
+    }
+    const cursor = value.cursor();
     out.reserve(0);
-    if (isJson) writeJsonScalar(out, field, value);
-    else if (field.kind === Kind.String && isUtf8Between(value, value.start, value.end)) {
-      out.text(printable(value.payload().toString()));
-    } else writeScalar(out, field, value);
+    if (isJson) writeJsonScalar(out, field, cursor);
+    else if (field.kind === Kind.String && isUtf8Between(cursor, value.start, value.end)) {
+      out.text(printable(value.bytes().toString()));
+    } else writeScalar(out, field, cursor);
     out.byte(NEWLINE);
   }
 
-  const listener: PickListener = {
-    scalar,
-    message(inner, bytes) {
-      if (printer.found++ > 0 && !isJson) out.text('\n');
-      within(`in the value of ${path}`, () => printMessage(inner, bytes));
-    },
-    list(field, validation) {
-      printer.found++;
-      if (isJson || field.child)
-        within(`in the value of ${path}`, () => printMessage(validation.type, validation.bytes));
-      else eachValue(validation, (value) => scalar(field, value));
-    },
-    keyText: (field, value) => (field.kind === Kind.String ? value.payload().toString() : spellScalar(field, value)),
-  };
+  function printField(parent: Value): false {
+    if (list) printer.found++;
+    if (listType && !isMisfit(parent, last)) {
+      const bytes = joinRanges(parent.source.bytes, arrangementOf(parent).known[list!.index] ?? []);
+      within(`in the value of ${path}`, () => printMessage(listType, bytes));
+      return false;
+    }
+    const values = follow(parent, last);
+    for (let value = values.next(); value; value = values.next()) printValue(value);
+    return false;
+  }
 
   function print(bytes: Uint8Array): Validation {
     const validation = new Validation(type, bytes, { refuseNonUtf8: isJson });
     if (validation.damage) throw damageError(validation, options.schema);
     if (options.strict) refuseUnknown(validation, options);
-    pick(validation, steps, listener);
+    someValueAt(wholeMessage(validation), toParent, printField);
     return validation;
   }
 
