@@ -1,5 +1,7 @@
 // Which bytes are serialized messages. The schema calls them all `bytes`, so this is knowledge of TensorFlow.
 import type { Field } from '../../schema/message-type.ts';
+import { nameInUrl } from '../../schema/type-source.ts';
+import { singleValueOf, type Value } from './values.ts';
 
 export const ANY = 'google.protobuf.Any';
 export const TENSOR = 'tensorflow.TensorProto';
@@ -30,7 +32,14 @@ export function embeddingOf(field: Field): Embedding | undefined {
 }
 
 /** The full name of the message in a bytes field, where `mapKey` is the key of the nearest map entry around it. */
-export function embeddedTypeName(field: Field, mapKey: string | undefined): string | undefined {
+export function embeddedTypeName(field: Field, mapKey: Value | string | undefined): string | undefined {
   const embedding = embeddingOf(field);
-  return embedding && (!embedding.keys || embedding.keys.includes(mapKey!)) ? embedding.type : undefined;
+  if (!embedding?.keys) return embedding?.type;
+  const key = typeof mapKey === 'object' ? mapKey.bytes().toString() : mapKey;
+  return key !== undefined && embedding.keys.includes(key) ? embedding.type : undefined;
+}
+
+/** The full name of the type that an Any says it holds. */
+export function typeInAny(any: Value): string {
+  return nameInUrl(singleValueOf(any, any.field.child!.fields[0]!)?.bytes().toString() ?? '');
 }

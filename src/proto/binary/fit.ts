@@ -39,28 +39,47 @@ const COMMON = [
   'TensorShapeProto',
 ];
 
-/** A doubt outweighs the field it is about, so a type gains nothing by reading a field badly. */
+/** An unknown field or an odd value costs a type more than a known field earns, so reading a field badly gains nothing. */
 const DOUBT_WEIGHT = 3;
 
-/** The types that can read `bytes`, best first. Input that is only cut short is judged on what there is. */
-export function rankTypes(types: readonly MessageType[], bytes: Uint8Array): Fit[] {
-  const sample = bytes.subarray(0, FIT_SAMPLE_BYTES);
-  const scored = types.flatMap((type) => {
-    // The simulator's own messages are never what a log or a capture of TensorFlow holds.
-    if (type.name.startsWith('tfwire.')) return [];
-    const validation = new Validation(type, sample);
-    const { damage, fields, unknownFields } = validation;
-    if ((damage && !isCut(damage, sample)) || fields <= unknownFields) return [];
-    const judge = new Judge();
-    walk(validation, judge);
-    const oddities = judge.oddities + validation.irregularMessages;
-    const score = judge.evidence - DOUBT_WEIGHT * (unknownFields + oddities);
-    return [{ type, fields, unknownFields, oddities, score, familiarity: familiarityOf(type) }];
+/** The simulator's own messages and gRPC's are never what a file or a log of TensorFlow's holds. */
+const NEVER_GUESSED = /^(?:tfwire|grpc)\./;
+
+/**
+ * The types that can read one message, or all of several taken as a whole, best first. Input that is only cut short is
+ * judged on what there is.
+ */
+export function rankTypes(types: readonly MessageType[], messages: Uint8Array | readonly Uint8Array[]): Fit[] {
+  let room = FIT_SAMPLE_BYTES;
+  const samples = (messages instanceof Uint8Array ? [messages] : messages).flatMap((bytes) => {
+    const sample = bytes.subarray(0, room);
+    room -= sample.length;
+    return sample.length > 0 ? [sample] : [];
   });
+  const scored = types.flatMap((type) => (NEVER_GUESSED.test(type.name) ? [] : (scoreType(type, samples) ?? [])));
   scored.sort((a, b) => b.score - a.score || a.familiarity - b.familiarity || (a.type.name < b.type.name ? -1 : 1));
   return scored.map(({ type, score, fields, unknownFields, oddities }) => {
     return { type, rank: 1 + scored.findIndex((other) => other.score === score), fields, unknownFields, oddities };
   });
+}
+
+function scoreType(type: MessageType, samples: readonly Uint8Array[]) {
+  const scorer = new Scorer();
+  let fields = 0;
+  let unknownFields = 0;
+  for (const sample of samples) {
+    const validation = new Validation(type, sample);
+    if (validation.damage && !isCut(validation.damage, sample)) return undefined;
+    fields += validation.fields;
+    unknownFields += validation.unknownFields;
+    if (fields <= unknownFields) return undefined;
+    walk(validation, scorer);
+    scorer.oddities += validation.irregularMessages;
+  }
+  if (fields === 0) return undefined;
+  const { evidence, oddities } = scorer;
+  const score = evidence - DOUBT_WEIGHT * (unknownFields + oddities);
+  return { type, fields, unknownFields, oddities, score, familiarity: familiarityOf(type) };
 }
 
 /** Lower for a type that is more likely to be meant: the user's own, then the common ones, then TensorFlow's others. */
@@ -71,7 +90,7 @@ function familiarityOf({ name: fullName }: MessageType): number {
 }
 
 /** Weighs what a type makes of the bytes. Any bytes pass for a bytes field, so structure and readable text count more. */
-class Judge implements Visitor {
+class Scorer implements Visitor {
   evidence = 0;
   oddities = 0;
   private last: Field | undefined;

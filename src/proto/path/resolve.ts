@@ -179,7 +179,7 @@ class PathResolver {
     const { field } = step;
     if (field?.child) return field.child;
     if (step.opens) return step.opens;
-    const mapKey = this.steps.findLast(({ key }) => key)?.key!.bytes.toString();
+    const mapKey = this.steps.findLast(({ key }) => key)?.key?.bytes.toString();
     const embedded = field && embeddedTypeName(field, mapKey);
     if (field && !embedded && !(allowsUntyped && field.kind === Kind.Bytes)) {
       throw usage(`${field.name} is of type ${field.typeName}, which has no fields`);
