@@ -5,6 +5,7 @@ const SCALARS: Record<string, string> = { bool: 'boolean', string: 'string', byt
 
 /** TypeScript for the objects that protobufjs decodes: an interface a message, plus indexes by full name. */
 export function declareMessages(all: readonly Declaration[]): string {
+  nameDeclarations(all);
   const types = all.filter((object) => object instanceof protobuf.Type);
   const enums = all.filter((object) => object instanceof protobuf.Enum);
   const services = all.filter((object) => object instanceof protobuf.Service);
@@ -22,10 +23,27 @@ export function declareMessages(all: readonly Declaration[]): string {
   ].join('\n');
 }
 
-/** `tensorflow.eager.Operation.Input` is `Operation_Input`; Google's types get a prefix, as two names clash. */
+const identifiers = new Map<protobuf.ReflectionObject, string>();
+
+/**
+ * `tensorflow.eager.Operation.Input` is `Operation_Input`, and Google's types have the prefix `Google`. Where two names
+ * clash, the later one has its package in front, as in `TensorflowDataWorkerHeartbeatRequest`.
+ */
+function nameDeclarations(all: readonly Declaration[]): void {
+  const taken = new Set(['Long', 'Messages', 'Services']);
+  for (const each of all) {
+    const { parent, name, fullName } = each;
+    const plain = fullName.startsWith('.google.') ? `Google${name}` : name;
+    const qualified = fullName.replace(/[._](.)/g, (_, letter: string) => letter.toUpperCase());
+    const chosen =
+      parent instanceof protobuf.Type ? `${identifier(parent)}_${name}` : taken.has(plain) ? qualified : plain;
+    identifiers.set(each, chosen);
+    taken.add(chosen);
+  }
+}
+
 function identifier(object: protobuf.ReflectionObject): string {
-  if (object.parent instanceof protobuf.Type) return `${identifier(object.parent)}_${object.name}`;
-  return object.fullName.startsWith('.google.') ? `Google${object.name}` : object.name;
+  return identifiers.get(object)!;
 }
 
 function block(name: string, members: string[]): string {

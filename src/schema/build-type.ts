@@ -1,8 +1,14 @@
-// Makes the type of a message from the facts of its fields.
+// Makes the type of a message from its descriptor.
 import type protobuf from 'protobufjs/light.js';
 import { Wire } from '../base/cursor.ts';
 import { nameOf } from './declaration.ts';
-import type { Catalogue, Facts, FieldFacts } from './facts.ts';
+import {
+  type Catalogue,
+  camelCase,
+  type EnumDescriptor,
+  type FieldDescriptor,
+  type MessageDescriptor,
+} from './descriptor.ts';
 import { createField, type Field, Kind, MessageType } from './message-type.ts';
 import { catalogueAround } from './registry.ts';
 
@@ -37,7 +43,7 @@ export function messageTypeIn(catalogue: Catalogue, name: string): MessageType {
   if (!types.has(catalogue)) types.set(catalogue, new Map());
   const known = types.get(catalogue)!;
   if (known.has(name)) return known.get(name)!;
-  const { fields } = catalogue.facts(name) as Extract<Facts, { kind: 'message' }>;
+  const { fields } = catalogue.descriptor(name) as MessageDescriptor;
   const createFields = () => fields.map((declared, index) => fieldOf(catalogue, name, declared, index));
   const type = new MessageType(name, createFields, false, catalogue);
   type.expectsFields = fields.some((declared) => declared.required);
@@ -45,29 +51,35 @@ export function messageTypeIn(catalogue: Catalogue, name: string): MessageType {
   return type;
 }
 
-function fieldOf(catalogue: Catalogue, typeName: string, declared: FieldFacts, index: number): Field {
-  const { number, name, textName = name, jsonName = name, repeated = false, required = false, oneof = -1 } = declared;
+function fieldOf(catalogue: Catalogue, typeName: string, declared: FieldDescriptor, index: number): Field {
+  const { number, name, textName = name, jsonName = camelCase(name), required, defaultText, oneof } = declared;
   const fullName = `${typeName}.${name}`;
   const value = declared.keyType ? entriesOf(catalogue, declared, fullName) : valuesOf(catalogue, declared);
-  const implicit = !repeated && !declared.hasPresence && !value.child;
-  return createField(
-    Object.assign(value, { index, number, name, textName, jsonName, fullName, repeated, required, implicit, oneof }),
-  );
+  const repeated = Boolean(declared.repeated || declared.keyType);
+  return createField({
+    ...value,
+    ...{ index, number, name, textName, jsonName, fullName, repeated, defaultText },
+    required: required ?? false,
+    oneof: oneof ?? -1,
+    packed: repeated && value.kind! < Kind.String && !declared.isExpanded,
+    implicit: !repeated && !declared.optional && !required && oneof === undefined && !value.child,
+  });
 }
 
 /** How the values of `declared` are read. */
-function valuesOf(catalogue: Catalogue, declared: FieldFacts): Partial<Field> {
-  const { type: typeName, holds } = declared;
-  if (holds === undefined) return scalarsOf(typeName, declared);
-  if (holds !== 'enum') {
-    const wire = holds === 'group' ? Wire.StartGroup : Wire.Length;
+function valuesOf(catalogue: Catalogue, declared: FieldDescriptor): Partial<Field> {
+  const { type: typeName } = declared;
+  if (Object.hasOwn(SCALARS, typeName)) return scalarsOf(typeName, declared);
+  const named = catalogue.descriptor(typeName) as MessageDescriptor | EnumDescriptor;
+  if (named.kind === 'message') {
+    const wire = declared.isGroup ? Wire.StartGroup : Wire.Length;
     return { kind: Kind.Message, wire, typeName, child: messageTypeIn(catalogue, typeName) };
   }
-  const { values, isClosed } = catalogue.facts(typeName) as Extract<Facts, { kind: 'enum' }>;
-  return { kind: Kind.Enum, wire: Wire.Varint, typeName, enumNames: namesByNumber(values), closed: isClosed };
+  const { values: enumValues, isClosed: closed = false } = named;
+  return { kind: Kind.Enum, wire: Wire.Varint, typeName, enumNames: namesByNumber(enumValues), enumValues, closed };
 }
 
-function scalarsOf(typeName: string, { skipsUtf8Check }: FieldFacts): Partial<Field> {
+function scalarsOf(typeName: string, { skipsUtf8Check }: FieldDescriptor): Partial<Field> {
   const [kind, wire] = SCALARS[typeName]!;
   return { kind, wire, typeName, mustBeUtf8: kind === Kind.String && !skipsUtf8Check };
 }
@@ -83,7 +95,7 @@ function namesByNumber(values: Readonly<Record<string, number>>): Map<number, st
   return names;
 }
 
-function entriesOf(catalogue: Catalogue, declared: FieldFacts, fullName: string): Partial<Field> {
+function entriesOf(catalogue: Catalogue, declared: FieldDescriptor, fullName: string): Partial<Field> {
   const [key, value] = ['key', 'value'].map((name, index) => {
     const names = { name, textName: name, jsonName: name, fullName: `${fullName}.${name}` };
     const reading = index === 0 ? scalarsOf(declared.keyType!, declared) : valuesOf(catalogue, declared);

@@ -1,6 +1,6 @@
 import type protobuf from 'protobufjs/light.js';
 import { Wire } from '../base/cursor.ts';
-import type { Catalogue } from './facts.ts';
+import type { Catalogue, MessageDescriptor } from './descriptor.ts';
 
 /** What a field holds, as far as reading and printing tell types apart. */
 export enum Kind {
@@ -39,7 +39,11 @@ export interface Field {
   /** The wire type of one value. A list of numbers may also come packed. */
   readonly wire: Wire;
   readonly repeated: boolean;
+  /** Whether writers put the list into one run of numbers. Readers take either form. */
+  readonly packed: boolean;
   readonly required: boolean;
+  /** The default that the .proto file states, spelt as it is there. */
+  readonly defaultText: string | undefined;
   /** Whether a zero value is the same as none. */
   readonly implicit: boolean;
   /** Which of its message's oneofs it belongs to, or -1. */
@@ -48,6 +52,8 @@ export interface Field {
   readonly child: MessageType | undefined;
   readonly isMap: boolean;
   readonly enumNames: ReadonlyMap<number, string> | undefined;
+  /** Every name of the enum, aliases too, in the order declared. */
+  readonly enumValues: Readonly<Record<string, number>> | undefined;
   /** Holds a closed enum, itself or as a map's values. Such an enum makes an unknown field of a number it lacks. */
   readonly closed: boolean;
   readonly mustBeUtf8: boolean;
@@ -86,10 +92,26 @@ export class MessageType {
     this.root = createField({ typeName: name, child: this });
   }
 
-  /** Undefined for the entry of a map, and for a message of no known type. */
+  /** The protobufjs type that src/rpc sends objects with. Asking loads the library. A map's entry has none. */
   get reflection(): protobuf.Type | undefined {
     this.declared ??= this.catalogue?.declaration(this.name) as protobuf.Type | undefined;
     return this.declared;
+  }
+
+  /** Whether it is a built-in type from around TensorFlow's runtime, such as a profile, and so a less likely guess. */
+  get isRelated(): boolean {
+    return this.descriptor?.isRelated ?? false;
+  }
+
+  /** Whether the type reserves this field number or name, as it does for a field that it used to have. */
+  isRetired(field: number | string): boolean {
+    return (this.descriptor?.reserved ?? []).some((each) =>
+      typeof each === 'string' ? each === field : typeof field === 'number' && field >= each[0] && field <= each[1],
+    );
+  }
+
+  private get descriptor(): MessageDescriptor | undefined {
+    return this.catalogue?.descriptor(this.name) as MessageDescriptor | undefined;
   }
 
   /** The name without its package. */
@@ -160,12 +182,15 @@ export function createField(given: Partial<Field>): Field {
     kind: given.kind ?? Kind.Message,
     wire: given.wire ?? Wire.Length,
     repeated: given.repeated ?? false,
+    packed: given.packed ?? false,
     required: given.required ?? false,
+    defaultText: given.defaultText,
     implicit: given.implicit ?? false,
     oneof: given.oneof ?? -1,
     child: given.child,
     isMap: given.isMap ?? false,
     enumNames: given.enumNames,
+    enumValues: given.enumValues,
     closed: given.closed ?? false,
     mustBeUtf8: given.mustBeUtf8 ?? false,
   };

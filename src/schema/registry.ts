@@ -1,64 +1,89 @@
+// The built-in declarations as protobufjs objects, for gRPC traffic. Building all of them takes longer than most
+// commands run, so each joins the root on first use.
 import protobuf from 'protobufjs/light.js';
-import { builtInFacts } from './built-in-facts.ts';
-import { type Declaration, declaredIn } from './declaration.ts';
-import { type Catalogue, catalogueOf } from './facts.ts';
-import declarations from './generated/declarations.json';
+import { BUILT_IN_NAMES, builtInDescriptor, outermostOf } from './built-in.ts';
+import { catalogueOf, type Declaration, declaredIn } from './declaration.ts';
+import { type Catalogue, camelCase, type MessageDescriptor } from './descriptor.ts';
 
-// Building all of the schema takes longer than decoding a message does, so declarations join the root on demand.
 let builtRoot: protobuf.Root | undefined;
-const defined = new Set<string>();
 
-/** Full names of the built-in top-level messages, enums and services. Listing them builds none. */
-export const TOP_LEVEL_NAMES: readonly string[] = declarations.names.split(' ');
-
-// One string of JSON lines, in the order of the names, costs start-up less than the objects would.
-const LINES = declarations.lines.split('\n');
-
-export interface CompiledDeclaration {
-  /** The other top-level declarations that it refers to. */
-  readonly uses: readonly string[];
-  readonly json: protobuf.AnyNestedObject;
-}
-
-/** A top-level declaration as the build compiled it, for a root of the caller's own. */
-export function compiledDeclaration(name: string): CompiledDeclaration | undefined {
-  const line = LINES[TOP_LEVEL_NAMES.indexOf(name)];
-  return line === undefined ? undefined : JSON.parse(line);
-}
+/** Full names of the built-in top-level messages, enums and services. Bundles that do not use it drop it. */
+export const TOP_LEVEL_NAMES = /* @__PURE__ */ BUILT_IN_NAMES.filter((name) => outermostOf(name) === name);
 
 /** The built-in message, enum or service with exactly this full name. */
 export function builtIn(fullName: string): Declaration | undefined {
-  const parts = fullName.split('.');
-  const before = defined.size;
-  for (let length = 2; length <= Math.min(parts.length, 3); length++) define(parts.slice(0, length).join('.'));
-  if (defined.size > before) root().resolveAll();
-  return declaredIn(root(), parts);
+  builtRoot ??= new protobuf.Root();
+  if (defineBuiltIn(builtRoot, outermostOf(fullName))) builtRoot.resolveAll();
+  return declaredIn(builtRoot, fullName.split('.'));
 }
 
-export const BUILT_IN: Catalogue = { facts: (fullName) => builtInFacts(fullName)!, declaration: builtIn };
+export const BUILT_IN: Catalogue = { descriptor: builtInDescriptor, declaration: builtIn };
 
 /** The catalogue that `declaration` is in. */
 export function catalogueAround(declaration: Declaration): Catalogue {
   return declaration.root === builtRoot ? BUILT_IN : catalogueOf(declaration.root);
 }
 
-/** The whole built-in schema, for server reflection. */
+/** What server reflection offers: TensorFlow's runtime, the simulator, and every service. */
 export function builtInRoot(): protobuf.Root {
-  for (const name of TOP_LEVEL_NAMES) define(name);
-  root().resolveAll();
-  return root();
+  const root = new protobuf.Root();
+  for (const name of TOP_LEVEL_NAMES) {
+    const { isRelated, kind } = builtInDescriptor(name)!;
+    if (!isRelated || kind === 'service') defineBuiltIn(root, name);
+  }
+  root.resolveAll();
+  return root;
 }
 
-function root(): protobuf.Root {
-  builtRoot ??= new protobuf.Root();
-  return builtRoot;
+/** Adds a top-level declaration and all that it uses, unresolved. False if it is not built in, or `root` has it. */
+export function defineBuiltIn(root: protobuf.Root, name: string): boolean {
+  const path = name.split('.');
+  if (outermostOf(name) !== name || !builtInDescriptor(name) || declaredIn(root, path)) return false;
+  const used = new Set<string>();
+  const refer = (type: string) => {
+    if (!type.includes('.')) return type;
+    used.add(outermostOf(type));
+    return `.${type}`;
+  };
+  root.define(path.slice(0, -1)).addJSON({ [path.at(-1)!]: jsonOf(name, refer) });
+  for (const each of used) defineBuiltIn(root, each);
+  return true;
 }
 
-function define(name: string): void {
-  const declaration = defined.has(name) ? undefined : compiledDeclaration(name);
-  if (!declaration) return;
-  defined.add(name);
-  const dot = name.lastIndexOf('.');
-  root().define(name.slice(0, dot), { [name.slice(dot + 1)]: declaration.json });
-  for (const used of declaration.uses) define(used);
+/** A declaration in protobufjs's own JSON form. `refer` spells each type that it uses. */
+function jsonOf(name: string, refer: (type: string) => string): protobuf.AnyNestedObject {
+  const descriptor = builtInDescriptor(name)!;
+  if (descriptor.kind === 'enum') return { values: descriptor.values };
+  if (descriptor.kind === 'service') {
+    const methods = descriptor.methods.map(({ name: method, requestType, responseType, ...streams }) => [
+      method,
+      { requestType: refer(requestType), responseType: refer(responseType), ...streams },
+    ]);
+    return { methods: Object.fromEntries(methods) };
+  }
+  const prefix = `${name}.`;
+  const children = BUILT_IN_NAMES.filter((each) => each.startsWith(prefix) && !each.includes('.', prefix.length));
+  const nested = children.map((child) => [child.slice(prefix.length), jsonOf(child, refer)]);
+  return { ...membersOf(descriptor, refer), nested: Object.fromEntries(nested) };
+}
+
+function membersOf(message: MessageDescriptor, refer: (type: string) => string): protobuf.IType {
+  const fields: Record<string, protobuf.IField> = {};
+  const oneofs: Record<string, protobuf.IOneOf> = {};
+  for (const oneof of message.oneofs ?? []) oneofs[camelCase(oneof)] = { oneof: [] };
+  for (const { name: protoName, number: id, type, keyType, repeated, optional, isExpanded, oneof } of message.fields) {
+    const name = protobuf.util.camelCase(protoName);
+    const options = optional ? { proto3_optional: true } : isExpanded ? { packed: false } : undefined;
+    fields[name] = {
+      id,
+      protoName,
+      type: refer(type),
+      keyType,
+      rule: repeated && 'repeated',
+      options,
+    } as protobuf.IField;
+    if (optional) oneofs[`_${name}`] = { oneof: [name] };
+    if (oneof !== undefined) oneofs[camelCase(message.oneofs![oneof]!)]!.oneof.push(name);
+  }
+  return { fields, oneofs, reserved: (message.reserved ?? []) as (string | number[])[] };
 }

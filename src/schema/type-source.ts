@@ -1,5 +1,5 @@
 import { messageTypeIn } from './build-type.ts';
-import { builtInFacts } from './built-in-facts.ts';
+import { builtInDescriptor } from './built-in.ts';
 import type { MessageType } from './message-type.ts';
 import { BUILT_IN } from './registry.ts';
 
@@ -18,11 +18,17 @@ export function builtInType(fullName: string): MessageType {
 export function typeNamed(fullName: string, schema: TypeSource | undefined): MessageType | undefined {
   if (schema) return schema.exactType(fullName);
   const name = fullName.startsWith('.') ? fullName.slice(1) : fullName;
-  return builtInFacts(name)?.kind === 'message' ? builtInType(name) : undefined;
+  return builtInDescriptor(name)?.kind === 'message' ? builtInType(name) : undefined;
 }
 
+/** The related types that are stored or sent by themselves. The others are only ever met inside these. */
+const WHOLE_RELATED_TYPE =
+  /\.(?:DebugEvent|XSpace|Bundle\w+Proto|CheckpointState|SavedMetadata|CompilationResultProto|WorkerHeartbeat\w+|rpc\.Status|FileDescriptorSet|Predict(?:Request|Response|ionLog)|AssetFile|GrpcLogEntry)$/;
+
+/** The types that bytes of unknown type are tried against. */
 export function allTypes(schema: TypeSource): MessageType[] {
-  return schema.typeNames().map((name) => schema.exactType(name)!);
+  const types = schema.typeNames().map((name) => schema.exactType(name)!);
+  return types.filter((type) => !type.isRelated || WHOLE_RELATED_TYPE.test(type.name));
 }
 
 /** The full name in the type URL of an Any. */

@@ -1,10 +1,11 @@
 import protobuf from 'protobufjs/light.js';
 import { messageOf, TfwireError } from '../base/error.ts';
 import { didYouMean } from '../base/suggest.ts';
-import { type Declaration, declarationsIn, declaredIn, nameOf } from './declaration.ts';
+import { builtInDescriptor } from './built-in.ts';
+import { catalogueOf, type Declaration, declarationsIn, declaredIn, nameOf } from './declaration.ts';
 import { Schema } from './lookup.ts';
 import { ProtoFiles } from './proto-files.ts';
-import { compiledDeclaration, TOP_LEVEL_NAMES } from './registry.ts';
+import { defineBuiltIn } from './registry.ts';
 
 /** Reads `.proto` files and descriptor sets. Types they use and do not define are taken from the built-in ones. */
 export function loadUserSchema(paths: readonly string[], includeDirectories: readonly string[]): Schema {
@@ -16,10 +17,11 @@ export function loadUserSchema(paths: readonly string[], includeDirectories: rea
 
   // ProtoJSON's special forms are tied to the built-in definitions of the well-known types.
   for (const each of declarationsIn(root)) {
-    if (each.fullName.startsWith('.google.') && TOP_LEVEL_NAMES.includes(nameOf(each))) each.parent?.remove(each);
+    const builtIn = each.fullName.startsWith('.google.') ? builtInDescriptor(nameOf(each)) : undefined;
+    if (builtIn && !builtIn.isRelated) each.parent?.remove(each);
   }
   nameGroups(root);
-  const own = declarationsIn(root);
+  const ownNames = declarationsIn(root).map(nameOf);
   try {
     qualifyReferences(root);
     root.resolveAll();
@@ -27,7 +29,7 @@ export function loadUserSchema(paths: readonly string[], includeDirectories: rea
     if (error instanceof TfwireError) throw error.at(paths.join(', '));
     throw new TfwireError('input', `${paths.join(', ')}: ${messageOf(error)}`, { cause: error });
   }
-  return new Schema(own);
+  return new Schema({ names: ownNames, catalogue: catalogueOf(root) });
 }
 
 /** A group's field is its name in lower case, where protobufjs lowers only the first letter. */
@@ -74,7 +76,7 @@ function qualify(reference: string, user: protobuf.ReflectionObject): string {
   const path = reference.split('.').filter(Boolean);
   for (let depth = scope.length; depth >= 0; depth--) {
     const parts = [...scope.slice(0, depth), ...path];
-    for (let length = 2; length <= parts.length; length++) borrow(root, parts.slice(0, length).join('.'));
+    for (let length = 2; length <= parts.length; length++) defineBuiltIn(root, parts.slice(0, length).join('.'));
     const found = declared(root, parts);
     if (found) return found.fullName;
   }
@@ -82,16 +84,6 @@ function qualify(reference: string, user: protobuf.ReflectionObject): string {
   throw new TfwireError('input', `${nameOf(user)} uses the type ${reference}, which is not defined`, {
     hint: didYouMean(path.at(-1) ?? '', known) ?? 'import its file, or write the descriptor set with --include_imports',
   });
-}
-
-function borrow(root: protobuf.Root, name: string): void {
-  const declaration = compiledDeclaration(name);
-  const parts = name.split('.');
-  if (!declaration || declared(root, parts)) return;
-  root.define(parts.slice(0, -1)).addJSON({ [parts.at(-1)!]: declaration.json });
-  for (const used of declaration.uses) borrow(root, used);
-  const added = declared(root, parts);
-  if (added instanceof protobuf.Type) qualifyReferences(added);
 }
 
 function declared(root: protobuf.Root, parts: readonly string[]): Declaration | undefined {

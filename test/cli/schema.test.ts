@@ -13,6 +13,8 @@ it('lists every kind, or one', async () => {
   const lines = (await tfwire(['schema'])).stdout.split('\n');
   const expected = ['message tensorflow.Event', 'enum    tensorflow.DataType', 'service tensorflow.WorkerService'];
   expect(lines).toEqual(expect.arrayContaining([...expected, 'op      WorkerHeartbeat']));
+  expect(lines.filter((line) => line.includes('tfwire.'))).toEqual([]);
+  expect((await tfwire(['schema', 'tfwire'])).stdout).toContain('message tfwire.Scenario\n');
   const ops = (await tfwire(['schema', 'ops'])).stdout;
   expect([/^OutfeedDequeue +\w/m.test(ops), ops.includes('tensorflow.')]).toEqual([true, false]);
 });
@@ -22,7 +24,7 @@ it.each([
   ['Operation.Input', ['  oneof item {\n', '    tensorflow.TensorProto tensor = 2;']],
   ['WorkerHeartbeatResponse', ['// ', 'enum tensorflow.WorkerHealth {', '  SHUTTING_DOWN = 3;']],
   ['EagerService', ['rpc StreamingEnqueue(stream tensorflow.eager.EnqueueRequest)']],
-  ['OutfeedDequeue', ['attr device_ordinal: int = -1']],
+  ['tf.raw_ops.OutfeedDequeue', ['attr device_ordinal: int = -1']],
   ['Trial', ['// One run of an experiment.', 'required string name = 1;', '[default = 3]', '[lab.run_label] = 100;']],
 ])('describes %s', async (name, parts) => {
   const { stdout } = await tfwire(['schema', name, '--schema', 'legacy.proto', '-I', PROTOS]);

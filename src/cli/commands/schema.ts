@@ -3,6 +3,7 @@ import type { Palette } from '../../base/palette.ts';
 import { printable } from '../../base/text.ts';
 import { describe } from '../../schema/describe.ts';
 import { type Schema, unknownName } from '../../schema/lookup.ts';
+import { opNameIn } from '../../schema/spellings.ts';
 import { OPS } from '../../sim/runtime/ops/table.ts';
 import { TfwireCommand } from '../command.ts';
 import { standardOutput } from '../io/output.ts';
@@ -19,13 +20,16 @@ const SECTIONS = new Map([
   ['ops', 'op'],
 ]);
 
+/** The package of the simulator's control messages, and the name that lists them. */
+const OWN_PACKAGE = 'tfwire';
+
 export function schemaCommand(): TfwireCommand {
   const command = new TfwireCommand('schema')
     .summary('list or describe types, services and ops')
     .description(
-      `With no name, list every message type, enum and service, and the ops that simulated workers run. The names types, enums, services and ops each list one kind.
+      `With no name, list every message type, enum and service, and the ops that simulated workers run. The names types, enums, services and ops each list one kind, and tfwire lists the simulator's own messages, which are otherwise left out.
 
-With a name, describe that type, service or op. --template prints a message as text format with every field at zero, to fill in and give to encode.`,
+With a name, describe that type, service or op. Names may be spelt as in Python, Java, Scala or C++, such as tf.raw_ops.OutfeedDequeue. --template prints a message as text format with every field at zero, to fill in and give to encode.`,
     )
     .argument('[name]', 'what to describe, such as Operation, EagerService or OutfeedDequeue')
     .option('--template', 'print a message for encode to read');
@@ -42,14 +46,16 @@ With a name, describe that type, service or op. --template prints a message as t
       const output = standardOutput();
       if (options.template) output.write(template(schema.findType(name!), output.palette));
       else if (name === undefined || SECTIONS.has(name)) output.write(list(schema, name, output.palette));
+      else if (name === OWN_PACKAGE) output.write(list(schema, undefined, output.palette, true));
       else output.write(describeNamed(schema, name, output.palette));
     });
 }
 
-function list(schema: Schema, section: string | undefined, palette: Palette): string {
+function list(schema: Schema, section: string | undefined, palette: Palette, wantsOwn = false): string {
+  const names = schema.allNames().filter((name) => name.startsWith(`${OWN_PACKAGE}.`) === wantsOwn);
   const rows = [
-    ...schema.allNames().map((name) => ({ kind: schema.kindOf(name)!, name: printable(name), about: '' })),
-    ...[...OPS].map(([name, op]) => ({ kind: 'op', name, about: op.summary })),
+    ...names.map((name) => ({ kind: schema.kindOf(name)!, name: printable(name), about: '' })),
+    ...[...(wantsOwn ? [] : OPS)].map(([name, op]) => ({ kind: 'op', name, about: op.summary })),
   ];
   const kinds = section ? [SECTIONS.get(section)!] : [...new Set(SECTIONS.values())];
   const lines = kinds.flatMap((kind) => {
@@ -63,12 +69,14 @@ function list(schema: Schema, section: string | undefined, palette: Palette): st
 
 /** An op and a type may share a name, as Identity does, and then both are described. */
 function describeNamed(schema: Schema, name: string, palette: Palette): string {
-  const ops = [...OPS].filter(([opName]) => opName.toLowerCase() === name.toLowerCase());
-  const declaration = schema.find(name);
+  const bare = opNameIn(name);
+  const ops = [...OPS].filter(([opName]) => opName.toLowerCase() === bare.toLowerCase());
+  if (bare !== name && ops.length === 0) throw unknownName('op', bare, [...OPS.keys()]);
+  const fullName = bare === name ? schema.find(name) : undefined;
   const parts = [
     ...ops.map(([opName, op]) => describeOp(opName, op, palette)),
-    ...(declaration ? [describe(declaration, palette)] : []),
+    ...(fullName ? [describe(schema, fullName, palette)] : []),
   ];
   if (parts.length > 0) return parts.join('\n');
-  throw unknownName('name', name, [...schema.allNames(), ...OPS.keys()]);
+  throw schema.misplaced(name) ?? unknownName('name', name, [...schema.allNames(), ...OPS.keys()]);
 }
