@@ -18,6 +18,8 @@ export interface Attr<T> {
   readonly fallback?: { readonly value: T; readonly text: string } | undefined;
   /** The dtypes that a type attr is limited to. */
   readonly allowed?: readonly DType[] | undefined;
+  /** Those of `allowed` that the op has a kernel for. */
+  readonly kernels?: readonly DType[] | undefined;
   /** Undefined when the value is of another kind. */
   read(value: AttrValue): T | undefined;
 }
@@ -33,9 +35,7 @@ export function cppName(dtype: DType): string {
 export function toDType(id: number): DType {
   const dtype = dtypeById(id);
   if (dtype) return dtype;
-  const name = enumName(DataType, id);
-  const advice = name.endsWith('_REF') ? ' The simulator has resource variables only: pass use_resource=True.' : '';
-  throw invalid(`${name} is not a dtype that a tensor can have.${advice}`);
+  throw invalid(`${enumName(DataType, id)} is not a dtype that a tensor can have.`);
 }
 
 function toShape({ dim, unknownRank }: TensorShapeProto): PartialShape {
@@ -43,11 +43,11 @@ function toShape({ dim, unknownRank }: TensorShapeProto): PartialShape {
 }
 
 /** An unset scalar reads as its default. The oneof's own getter would say which is set, but lists the keys each time. */
-function has(value: AttrValue, member: 'type' | 'i' | 'b' | 's'): boolean {
+function has(value: AttrValue, member: 'type' | 'i' | 'f' | 'b' | 's'): boolean {
   return Object.hasOwn(value, member);
 }
 
-function listOf<Field extends 'type' | 'shape'>(value: AttrValue, field: Field) {
+function listOf<Field extends 'type' | 'shape' | 'i' | 's'>(value: AttrValue, field: Field) {
   // An empty list may be written as no value at all.
   return value.list?.[field] ?? (value.value === undefined ? ([] as AttrValue_ListValue[Field]) : undefined);
 }
@@ -64,8 +64,9 @@ export const attr = {
     read: (value) => (has(value, 'type') ? toDType(value.type!) : undefined),
   }),
 
-  types: (minimum: number): Attr<readonly DType[]> => ({
+  types: (minimum: number, fallback?: readonly []): Attr<readonly DType[]> => ({
     type: 'list(type)',
+    fallback: optional(fallback),
     read(value) {
       const ids = listOf(value, 'type');
       if (ids && ids.length < minimum) throw invalid(`The list must have at least ${minimum} dtype.`);
@@ -79,18 +80,50 @@ export const attr = {
     read: ({ shape }) => (shape ? toShape(shape) : undefined),
   }),
 
-  shapes: (): Attr<readonly PartialShape[]> => ({
+  shapes: (fallback?: readonly []): Attr<readonly PartialShape[]> => ({
     type: 'list(shape)',
+    fallback: optional(fallback),
     read: (value) => listOf(value, 'shape')?.map(toShape),
   }),
 
+  /** Keeps all 64 bits, as a seed or an incarnation needs. */
   int: (fallback?: number): Attr<Long> => ({
     type: 'int',
     fallback: fallback === undefined ? undefined : optional(Long.fromInt(fallback), String(fallback)),
     read: (value) => (has(value, 'i') ? value.i! : undefined),
   }),
 
-  bool: (fallback: boolean): Attr<boolean> => ({
+  /** An int as a plain number. */
+  smallInt: (fallback?: number): Attr<number> => ({
+    type: 'int',
+    fallback: optional(fallback),
+    read: (value) => (has(value, 'i') ? value.i!.toNumber() : undefined),
+  }),
+
+  /** How many tensors a list of inputs or outputs has. */
+  count: (minimum: number): Attr<number> => ({
+    type: 'int',
+    read(value) {
+      const count = attr.smallInt().read(value);
+      if (count !== undefined && count < minimum)
+        throw invalid(`Value of ${count} must be at least minimum ${minimum}`);
+      return count;
+    },
+  }),
+
+  ints: (fallback?: readonly number[]): Attr<readonly number[]> => ({
+    type: 'list(int)',
+    fallback: optional(fallback),
+    read: (value) => listOf(value, 'i')?.map((each) => each.toNumber()),
+  }),
+
+  float: (fallback?: number): Attr<number> => ({
+    type: 'float',
+    fallback: fallback === undefined ? undefined : optional(Math.fround(fallback), String(fallback)),
+    read: (value) => (has(value, 'f') ? value.f! : undefined),
+  }),
+
+  bool: (fallback?: boolean): Attr<boolean> => ({
     type: 'bool',
     fallback: optional(fallback),
     read: (value) => (has(value, 'b') ? value.b! : undefined),
@@ -100,6 +133,23 @@ export const attr = {
     type: 'string',
     fallback: optional(fallback),
     read: (value) => (has(value, 's') ? Buffer.from(value.s!).toString() : undefined),
+  }),
+
+  /** A string that must be one of `choices`, of which the first is the default. */
+  choice: <const Choice extends string>(...choices: Choice[]): Attr<Choice> => ({
+    ...attr.string(),
+    fallback: optional(choices[0]),
+    read(value) {
+      const text = attr.string().read(value) as Choice | undefined;
+      if (text === undefined || choices.includes(text)) return text;
+      throw invalid(`Value "${text}" is not in the list of allowed values: ${choices.join(', ')}`);
+    },
+  }),
+
+  strings: (fallback?: readonly string[]): Attr<readonly string[]> => ({
+    type: 'list(string)',
+    fallback: optional(fallback),
+    read: (value) => listOf(value, 's')?.map((each) => Buffer.from(each).toString()),
   }),
 
   tensor: (): Attr<TensorProto> => ({ type: 'tensor', read: ({ tensor }) => tensor ?? undefined }),
