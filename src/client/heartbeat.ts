@@ -24,7 +24,7 @@ interface Answer {
 
 export interface Beat {
   readonly worker: Worker;
-  readonly state: 'ok' | 'lame' | 'unreachable' | 'timeout';
+  readonly state: 'ok' | 'lame' | 'unreachable' | 'timeout' | 'refused';
   readonly answer?: Answer;
   /** Set unless the state is ok. */
   readonly problem?: TfwireError;
@@ -39,7 +39,7 @@ export class Heart {
     private readonly handle: string | undefined,
   ) {}
 
-  /** `request` is a serialized WorkerHeartbeatRequest. A refusal is thrown; any other outcome is a Beat. */
+  /** `request` is a serialized WorkerHeartbeatRequest. Whatever the worker does, the outcome is a Beat. */
   async beat(request: Uint8Array): Promise<Beat> {
     const { worker } = this;
     try {
@@ -49,9 +49,10 @@ export class Heart {
       const problem = new TfwireError('lame', `${worker.label} is lame: ${enumName(WorkerHealth, healthStatus)}`);
       return { worker, state: 'lame', answer, problem };
     } catch (error) {
-      if (error instanceof TfwireError && (error.kind === 'unreachable' || error.kind === 'timeout')) {
-        return { worker, state: error.kind, problem: error };
-      }
+      if (!(error instanceof TfwireError)) throw error;
+      const { kind } = error;
+      if (kind === 'unreachable' || kind === 'timeout' || kind === 'refused')
+        return { worker, state: kind, problem: error };
       throw error;
     }
   }

@@ -6,7 +6,7 @@ import type { Tensor } from '../tensor/core/tensor.ts';
 import { toTensorProto } from '../tensor/formats/tensor-proto/tensor-proto.ts';
 import { runInline } from './operations.ts';
 import type { Session } from './session.ts';
-import type { Worker } from './worker.ts';
+import type { Worker, WorkerCallOptions } from './worker.ts';
 
 const CONTROL = 'tfwire.OutfeedControl';
 
@@ -23,8 +23,8 @@ export async function chooseDevices(worker: Worker, wanted: readonly number[] | 
 }
 
 /** By device ordinal. */
-export async function describeOutfeed(worker: Worker): Promise<CoreState[]> {
-  return (await worker.call(methodOf(CONTROL, 'DescribeOutfeed'), {}, { repeatable: true })).cores;
+export async function describeOutfeed(worker: Worker, options?: WorkerCallOptions): Promise<CoreState[]> {
+  return (await worker.call(methodOf(CONTROL, 'DescribeOutfeed'), {}, { repeatable: true, ...options })).cores;
 }
 
 export async function endOutfeed(worker: Worker, devices: readonly number[]): Promise<void> {

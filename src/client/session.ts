@@ -179,8 +179,9 @@ async function deleteSession(worker: Worker, sessionHandle: string, options: Wor
 
 async function createContext(worker: Worker, session: SessionRequest, keepAliveSecs: number): Promise<void> {
   const given = session.serverDef;
+  const { task, worker: taskIndex } = await worker.identify();
   const serverDef: Init<ServerDef> = {
-    ...(given?.cluster ? given : { jobName: 'worker', taskIndex: (await worker.identify()).worker }),
+    ...(given?.cluster ? given : { jobName: /^\/job:([^/]+)/.exec(task)?.[1], taskIndex }),
     defaultSessionConfig: { ...given?.defaultSessionConfig, isolateSessionState: session.isolateSessionState },
   };
   const { clusterDeviceAttributes } = session;

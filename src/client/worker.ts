@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ClientDuplexStream, ServiceError } from '@grpc/grpc-js';
-import { formatDuration } from '../base/duration.ts';
+import { formatDuration, MAX_TIMER_MS } from '../base/duration.ts';
 import { TfwireError } from '../base/error.ts';
 import { following } from '../base/signals.ts';
 import { type Address, formatAddress, isLoopback } from '../rpc/address.ts';
-import { Channel, toRpcError } from '../rpc/channel.ts';
+import { Channel, ConnectionError, toRpcError } from '../rpc/channel.ts';
 import { SIMULATOR_PRODUCT } from '../rpc/identity.ts';
 import { type Method, methodOf } from '../rpc/services.ts';
 import { Code, codeName, RpcError } from '../rpc/status.ts';
@@ -47,7 +47,8 @@ export class Worker {
     { timeoutMs, signal }: WorkerOptions,
   ) {
     this.canceller = following(signal);
-    this.options = { timeoutMs, signal: this.canceller.signal };
+    // No timer can run for longer, and one that is asked to fires at once.
+    this.options = { timeoutMs: timeoutMs > MAX_TIMER_MS ? 0 : timeoutMs, signal: this.canceller.signal };
     this.address = formatAddress(endpoint);
   }
 
@@ -92,39 +93,38 @@ export class Worker {
 
   /** The error to report for a failed call to this worker. */
   explain(error: RpcError, call: string, timeoutMs = this.options.timeoutMs): TfwireError {
-    this.responsive = !isConnectionLoss(error) && error.code !== Code.DEADLINE_EXCEEDED;
-    if (isConnectionLoss(error)) {
-      if (!this.wasReached && /Protocol error/.test(error.message)) return this.notSimulator('it does not speak gRPC');
-      if (/EMFILE/.test(error.message)) {
-        const hint = 'each worker takes one; raise the limit with `ulimit -n`';
-        return new TfwireError('unreachable', `${this.label} is unreachable: too many open files`, {
-          hint,
-          cause: error,
-        });
-      }
-      const reason = /ECONNREFUSED/.test(error.message)
-        ? 'nothing is listening there'
-        : error.message.replace(/^No connection established. Last error: | \(\d{4}-.*$/gs, '');
-      return new TfwireError('unreachable', `${this.label} is ${this.wasReached ? 'gone' : 'unreachable'}: ${reason}`, {
-        hint: this.wasReached ? '`tfwire sim status` shows how it ended' : START_HINT,
-        cause: error,
-      });
-    }
+    this.responsive = !(error instanceof ConnectionError) && error.code !== Code.DEADLINE_EXCEEDED;
+    if (error instanceof ConnectionError) return this.explainLoss(error);
     if (error.code === Code.DEADLINE_EXCEEDED) {
       const after = timeoutMs ? ` within ${formatDuration(timeoutMs)}` : '';
       return new TfwireError('timeout', `${this.label} timed out: no answer to ${call}${after}`, {
-        hint: '`tfwire sim status` shows whether it hangs; --timeout sets how long to wait',
+        hint: 'it hangs or is slow, and `tfwire sim status` shows which; --timeout sets how long to wait',
         cause: error,
       });
     }
-    const message = `${this.label} refused ${call}: ${codeName(error.code)}: ${error.message}`;
-    return new TfwireError('refused', message, { cause: error });
+    const answer = `${call}: ${codeName(error.code)}: ${error.message}`;
+    if (error.code !== Code.UNAVAILABLE) {
+      return new TfwireError('refused', `${this.label} refused ${answer}`, { cause: error });
+    }
+    return new TfwireError('unreachable', `${this.label} is up, but refused ${answer}`, {
+      hint: '`tfwire sim status` shows the faults in force',
+      cause: error,
+    });
   }
 
   close(): void {
     this.channel?.close();
     this.channel = undefined;
     this.identity = undefined;
+  }
+
+  private explainLoss(cause: ConnectionError): TfwireError {
+    if (cause.problem === 'not-grpc' && !this.wasReached) return this.notSimulator(cause.message);
+    const isGone = this.wasReached && cause.problem !== 'no-descriptors';
+    let hint = isGone ? '`tfwire sim status` shows how it ended' : START_HINT;
+    if (cause.problem === 'no-descriptors') hint = 'each worker takes one; raise the limit with `ulimit -n`';
+    const message = `${this.label} is ${isGone ? 'gone' : 'unreachable'}: ${cause.message}`;
+    return new TfwireError('unreachable', message, { hint, cause });
   }
 
   private async attempt<T>(options: WorkerCallOptions, call: string, work: () => Promise<T>): Promise<T> {
@@ -138,7 +138,7 @@ export class Worker {
         signal?.throwIfAborted();
         if (!(error instanceof RpcError)) throw error;
         const explained = this.explain(error, call, timeoutMs);
-        const nobodyThere = !this.wasReached && /ECONNREFUSED/.test(error.message);
+        const nobodyThere = !this.wasReached && error instanceof ConnectionError && error.problem === 'no-listener';
         const delayMs = RETRY_DELAYS_MS[tries];
         if (!options.repeatable || explained.kind !== 'unreachable' || nobodyThere || !delayMs) throw explained;
         await sleep(delayMs);
@@ -160,7 +160,7 @@ export class Worker {
 
   /** A fresh channel connects at once, where the old one would wait out its back-off. */
   private noteFailure(channel: Channel, error: RpcError): void {
-    if (channel === this.channel && isConnectionLoss(error)) this.close();
+    if (channel === this.channel && error instanceof ConnectionError) this.close();
   }
 
   private connection(): Channel {
@@ -180,7 +180,7 @@ export class Worker {
   private async askIdentity(options: WorkerCallOptions): Promise<Identity> {
     const identify = methodOf('tfwire.WorkerControl', 'Identify');
     const identity = await this.send(identify, {}, options).catch((error: RpcError) => {
-      if (isConnectionLoss(error) || error.code === Code.DEADLINE_EXCEEDED) throw error;
+      if (error.code === Code.UNAVAILABLE || error.code === Code.DEADLINE_EXCEEDED) throw error;
       throw this.notSimulator(`it answered ${codeName(error.code)} when asked to identify itself`);
     });
     if (identity.product !== SIMULATOR_PRODUCT) throw this.notSimulator('it identified itself as something else');
@@ -195,8 +195,7 @@ export class Worker {
   }
 }
 
-/** grpc-js reports a broken connection under three codes, depending on what the call was doing. */
-function isConnectionLoss({ code, message }: RpcError): boolean {
-  if (code === Code.CANCELLED) return message === 'Call cancelled';
-  return code === Code.UNAVAILABLE || (code === Code.INTERNAL && message.startsWith('Received RST_STREAM'));
+/** Whether a call failed at a worker that was ending, without having had any effect. */
+export function wasNeverServed(error: unknown): boolean {
+  return error instanceof TfwireError && error.cause instanceof ConnectionError && error.cause.problem === 'ending';
 }

@@ -1,5 +1,4 @@
 import protobuf from 'protobufjs/light.js';
-import { expectLargeBuffers } from '../base/heap.ts';
 import type { Codec, Init } from '../schema/codec.ts';
 
 /** A bytes field this long is not copied until the message is framed. */
@@ -62,22 +61,21 @@ export function serialize<T>({ type }: Codec<T>, message: Init<T>): Serialized {
   type.reflection!.encode(message as object, writer);
   const own = writer.buf.subarray(0, writer.pos) as Buffer;
   if (writer.inserts.length === 0) return own;
-  expectLargeBuffers();
 
-  const pieces: Uint8Array[] = [];
+  const parts: Uint8Array[] = [];
   let from = 0;
   for (const { at, replaces, bytes } of writer.inserts.sort((a, b) => a.at - b.at)) {
-    pieces.push(own.subarray(from, at), bytes);
+    parts.push(own.subarray(from, at), bytes);
     from = at + replaces;
   }
-  pieces.push(own.subarray(from));
+  parts.push(own.subarray(from));
   const length = own.length + writer.inserted;
   const copy = (target: Uint8Array, start: number): number => {
     serialized.frame = target;
     let end = start;
-    for (const piece of pieces) {
-      target.set(piece, end);
-      end += piece.length;
+    for (const part of parts) {
+      target.set(part, end);
+      end += part.length;
     }
     return length;
   };

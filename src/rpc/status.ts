@@ -1,3 +1,4 @@
+import type { Metadata } from '@grpc/grpc-js';
 import { messageOf, TfwireError } from '../base/error.ts';
 import { enumName } from '../schema/codec.ts';
 import { Code } from '../schema/generated/messages.ts';
@@ -8,6 +9,9 @@ export { Code };
 /** gRPC's C++ clients refuse trailers past 8 KiB, and percent-encoding can triple a message. */
 const MAX_STATUS_BYTES = 2000;
 
+/** A simulator puts this trailer on every error, which tells its statuses from those that grpc-js makes up. */
+export const WORKER_TRAILER = 'tfwire-worker';
+
 /** A call that failed, or should fail, with a gRPC status. */
 export class RpcError extends Error {
   constructor(
@@ -15,6 +19,20 @@ export class RpcError extends Error {
     message: string,
   ) {
     super(fitted(message));
+  }
+
+  /** The trailers, which a grpc-js server reads from the error that it is given. */
+  get metadata(): Metadata {
+    const trailers = new (require('@grpc/grpc-js') as typeof import('@grpc/grpc-js')).Metadata();
+    trailers.set(WORKER_TRAILER, this instanceof WorkerEnded ? 'ended' : 'serving');
+    return trailers;
+  }
+}
+
+/** How a worker that has ended turns away the calls that still reach it. */
+export class WorkerEnded extends RpcError {
+  constructor() {
+    super(Code.UNAVAILABLE, 'Connection dropped: the worker has ended.');
   }
 }
 

@@ -1,4 +1,5 @@
 import { Option } from 'commander';
+import { parseDuration } from '../../base/duration.ts';
 import { TfwireError } from '../../base/error.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { PING } from '../../client/heartbeat.ts';
@@ -7,7 +8,7 @@ import { WorkerShutdownMode } from '../../schema/generated/messages.ts';
 import { TfwireCommand } from '../command.ts';
 import { CommandGroup } from '../command-group.ts';
 import { readOneMessage } from '../options/any-message.ts';
-import { duration, integer, optionValue } from '../options/values.ts';
+import { integer, optionValue } from '../options/values.ts';
 import { addHeartbeatOptions, type HeartbeatOptions, sendHeartbeat } from './heartbeat/send.ts';
 import { heartbeatWatchCommand } from './heartbeat/watch.ts';
 
@@ -19,8 +20,8 @@ export function heartbeatCommand(): TfwireCommand {
     .summary('ping, watch, configure or shut down workers')
     .description(
       'Runs the WorkerHeartbeat op on each worker and shows the answers. With no subcommand it pings.\n\n' +
-        'A worker is ok, lame (any health but OK), unreachable, or timed out. Each has its own exit status, ' +
-        'and when workers differ, unreachable counts before timed out, and that before lame.',
+        'A worker is ok, lame (any health but OK), refusing, timed out or unreachable. Each has its own exit ' +
+        'status, and when workers differ, the last of those counts.',
     )
     .examples(
       { about: 'Ping two workers', run: 'tfwire heartbeat --sim --workers 2' },
@@ -70,7 +71,7 @@ function configureCommand(): TfwireCommand {
         .argParser(optionValue(parseMode)),
     )
     .option('--watchdog <duration>', 'arm the watchdog; off or -1 disarms it', (text) =>
-      /^(off|-1(ms)?)$/i.test(text) ? DISARM : duration(text),
+      /^(off|-1(ms)?)$/i.test(text) ? DISARM : optionValue(parseDuration)(text),
     );
   return addHeartbeatOptions(command)
     .examples({
@@ -94,7 +95,9 @@ function shutdownCommand(): TfwireCommand {
       'Sends SHUTDOWN_AFTER_TIMEOUT. Each worker reports SHUTTING_DOWN, which counts as success here, and exits ' +
         'after the delay. `tfwire sim status` shows the exit code.',
     )
-    .addOption(new Option('--after <duration>', 'the delay before exit').argParser(duration).default(0, '0'))
+    .addOption(
+      new Option('--after <duration>', 'the delay before exit').argParser(optionValue(parseDuration)).default(0, '0'),
+    )
     .option('--exit-code <n>', 'the status to exit with', integer(0, 255), 0);
   return addHeartbeatOptions(command)
     .examples({

@@ -1,4 +1,5 @@
 import { Option } from 'commander';
+import { parseDuration } from '../../base/duration.ts';
 import { TfwireError } from '../../base/error.ts';
 import { plural } from '../../base/text.ts';
 import { Worker } from '../../client/worker.ts';
@@ -6,7 +7,7 @@ import { type Address, formatAddress, parseAddress } from '../../rpc/address.ts'
 import type { TfwireCommand } from '../command.ts';
 import { withEndings } from '../endings.ts';
 import { interruptible } from '../interrupt.ts';
-import { duration, integerList } from './values.ts';
+import { integerList, optionValue } from './values.ts';
 
 export interface TargetOptions {
   target?: string;
@@ -23,7 +24,7 @@ export function addTargetOptions(command: TfwireCommand): TfwireCommand {
     .addOption(new Option('--worker <n>', 'only this worker of the list, from 0; may be a list').argParser(integerList))
     .addOption(
       new Option('--timeout <duration>', 'give up after this long without progress; 0 never does')
-        .argParser(duration)
+        .argParser(optionValue(parseDuration))
         .default(30_000, '30s'),
     );
 }

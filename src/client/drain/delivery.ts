@@ -7,9 +7,17 @@ export interface DrainedItem {
   /** Counts from 0 on each core. */
   readonly seq: number;
   readonly tensors: readonly Tensor[];
+  /** One for each tensor, when they are named. */
+  readonly names?: readonly string[] | undefined;
+  /** For the rest of a tuple that a dequeue had begun to read: the names of the tensors that it took. */
+  readonly missing?: readonly string[] | undefined;
 }
 
 export interface ItemWriter {
+  /** Set when it holds on to tensors after `write`, so that their memory must not be given back. */
+  readonly keepsTensors?: boolean;
+  /** Set when it does better with each core's items together than with all in order of seq. */
+  readonly groupsByCore?: boolean;
   /**
    * Writes `items` in order, and calls `onWritten` with the number that have just left our hands whole. Those leave
    * the worker for good. When `signal` aborts, it stops at the end of an item if it can.
@@ -22,6 +30,8 @@ export interface DeliveryOptions {
   count?: number | undefined;
   /** Gives an error to make `item` the last one written, and to end the drain with. */
   check?: ((item: DrainedItem) => Error | undefined) | undefined;
+  /** Sees each item that has been written. Its tensors are valid only during the call. */
+  onItem?: ((item: DrainedItem) => void) | undefined;
 }
 
 /** The one line in which every worker's items wait for the writer, and which knows when the drain is to stop. */
@@ -29,6 +39,8 @@ export class Delivery {
   items = 0;
   bytes = 0;
   readonly itemsByWorker = new Map<number, number>();
+  /** By worker, the items written that an earlier drain may have written too. */
+  readonly repeatsByWorker = new Map<number, number>();
   /** What stopped the drain, unless that was reaching its count. */
   error: unknown;
 
@@ -38,7 +50,7 @@ export class Delivery {
   private lastProgress = performance.now();
 
   constructor(
-    private readonly writer: ItemWriter,
+    readonly writer: ItemWriter,
     private readonly options: DeliveryOptions,
   ) {
     setMaxListeners(0, this.stopper.signal);
@@ -98,7 +110,9 @@ export class Delivery {
     if (objection || this.remaining === 0) this.stop(objection);
   }
 
-  private count({ worker, tensors }: DrainedItem): void {
+  private count(item: DrainedItem): void {
+    const { worker, tensors } = item;
+    this.options.onItem?.(item);
     this.items++;
     this.itemsByWorker.set(worker, (this.itemsByWorker.get(worker) ?? 0) + 1);
     for (const tensor of tensors) this.bytes += byteLengthOf(tensor);

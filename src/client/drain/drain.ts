@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TfwireError } from '../../base/error.ts';
-import { expectWorkers } from '../../base/heap.ts';
+import { plural } from '../../base/text.ts';
+import { formatSpecs, type ItemSignature } from '../../rpc/signature.ts';
 import type { Init } from '../../schema/codec.ts';
 import type { LeaseTerms } from '../../schema/generated/messages.ts';
 import type { DType } from '../../tensor/core/dtype.ts';
-import type { TensorSpec } from '../../tensor/core/tensor.ts';
 import { eachWorker } from '../each-worker.ts';
 import { chooseDevices, describeOutfeed } from '../outfeed.ts';
 import { type Session, withSession } from '../session.ts';
@@ -24,37 +24,39 @@ const GRANT_ITEMS_OF_ALL_WORKERS = 8192;
 const STRAGGLER_MS = 1000;
 const GIVEN_UP = new Error('the drain has stopped');
 
-/** A dequeue may be refused for a lease whose stream has failed before we hear of that failure. */
-const LEASE_LOST = /FAILED_PRECONDITION: Lease \d+ has ended/;
-
-export interface DrainPlan {
+export interface DrainRequest {
   session?: string | undefined;
   /** Every core when absent. */
   devices?: readonly number[] | undefined;
   /** What to ask for, a tensor at a time. Whichever is absent is taken from the worker. */
   dtypes?: readonly DType[] | undefined;
   shapes?: readonly (readonly number[])[] | undefined;
+  /** For the tensors of each item, in place of any that the worker has. */
+  names?: readonly string[] | undefined;
   /** Take what is queued now, and wait for nothing. */
   now?: boolean | undefined;
 }
 
 /** Drains all the workers at once into `delivery`. Returns the failures of those that could not be finished. */
-export async function drain(workers: readonly Worker[], plan: DrainPlan, delivery: Delivery): Promise<TfwireError[]> {
-  expectWorkers(workers.length);
+export async function drain(
+  workers: readonly Worker[],
+  request: DrainRequest,
+  delivery: Delivery,
+): Promise<TfwireError[]> {
   const context: PipelineContext = {
     delivery,
     budget: new ByteBudget(workers.length > 1 ? BYTES_IN_FLIGHT / 2 : BYTES_IN_FLIGHT),
     maxGrantItems: Math.min(MAX_GRANT_ITEMS, Math.ceil(GRANT_ITEMS_OF_ALL_WORKERS / workers.length)),
     maxKeptBytes: workers.length > 1 ? BYTES_IN_FLIGHT / 2 / workers.length : Number.POSITIVE_INFINITY,
-    ask: (actual) => askedSpecs(plan, actual),
+    ask: (actual) => askedSignature(request, actual),
   };
   const givenUp = once(delivery.stopped, 'abort').then(() => sleep(STRAGGLER_MS, undefined, { ref: false }));
   const { failures } = await eachWorker(workers, async (worker) => {
     let hasBegun = false;
     givenUp.then(() => hasBegun || worker.cancel(GIVEN_UP));
-    await withCores(worker, plan, (session, cores) => {
+    await withCores(worker, request, (session, cores) => {
       hasBegun = true;
-      return drainWorker(session, { cores, noWait: plan.now }, context);
+      return drainWorker(session, { cores, noWait: request.now, groupByCore: delivery.writer.groupsByCore }, context);
     }).catch((error: unknown) => {
       if (error !== GIVEN_UP) throw error;
     });
@@ -64,13 +66,13 @@ export async function drain(workers: readonly Worker[], plan: DrainPlan, deliver
 
 async function withCores(
   worker: Worker,
-  plan: DrainPlan,
+  request: DrainRequest,
   work: (session: Session, cores: Init<LeaseTerms>['cores']) => Promise<void>,
 ): Promise<void> {
-  const devices = await chooseDevices(worker, plan.devices);
-  await withSession(worker, plan.session, async (session) => {
+  const devices = await chooseDevices(worker, request.devices);
+  await withSession(worker, request.session, async (session) => {
     await sendStoredReceipts(session);
-    const queues = plan.now ? await describeOutfeed(worker) : undefined;
+    const queues = request.now ? await describeOutfeed(worker) : undefined;
     await work(
       session,
       devices.map((device) => ({ device, endSeq: queues?.[device]?.produced })),
@@ -92,7 +94,8 @@ async function drainWorker(session: Session, terms: Init<LeaseTerms>, context: P
       await sleep(delayMs);
       session.worker.forgetIdentity();
       if (!(await session.survives())) throw await restarted(session);
-      if (error.kind === 'refused' && !LEASE_LOST.test(error.message)) throw error;
+      // A dequeue is refused if its lease has lapsed, which we may hear of only afterwards.
+      if (error.kind === 'refused' && !pipeline.hasLapsed) throw error;
       // The last lease's own receipt is among these, if the outage outlasted its tries.
       await sendStoredReceipts(session);
     }
@@ -106,9 +109,20 @@ async function restarted({ worker, identity }: Session): Promise<TfwireError> {
   });
 }
 
-function askedSpecs({ dtypes, shapes }: DrainPlan, actual: readonly TensorSpec[]): readonly TensorSpec[] {
-  return Array.from({ length: (dtypes ?? shapes ?? actual).length }, (_, index) => ({
-    dtype: dtypes?.[index] ?? (actual[index] ?? actual[0]!).dtype,
-    shape: shapes?.[index] ?? (actual[index] ?? actual[0]!).shape,
+function askedSignature({ dtypes, shapes, names }: DrainRequest, actual: ItemSignature): ItemSignature {
+  const { specs, skipped = 0 } = actual;
+  const tupleSize = skipped + specs.length;
+  if (names && names.length !== tupleSize) {
+    const problem = `${plural(names.length, 'name')} cannot name the ${plural(tupleSize, 'tensor')} of the next item`;
+    throw new TfwireError('usage', `${problem}, ${formatSpecs(specs)}`, {
+      hint: 'give a name for each tensor; the item is still in the outfeed',
+    });
+  }
+  const askedSize = (dtypes ?? shapes)?.length ?? tupleSize;
+  const first = askedSize === tupleSize ? skipped : 0;
+  const asked = Array.from({ length: askedSize - first }, (_, index) => ({
+    dtype: dtypes?.[first + index] ?? (specs[index] ?? specs[0]!).dtype,
+    shape: shapes?.[first + index] ?? (specs[index] ?? specs[0]!).shape,
   }));
+  return { specs: asked, names: names ?? actual.names, skipped };
 }

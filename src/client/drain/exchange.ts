@@ -1,5 +1,5 @@
 import type { ClientDuplexStream, ServiceError } from '@grpc/grpc-js';
-import { toRpcError } from '../../rpc/channel.ts';
+import { ConnectionError, toRpcError } from '../../rpc/channel.ts';
 import type { Method } from '../../rpc/services.ts';
 import { Code, RpcError } from '../../rpc/status.ts';
 import type { Init } from '../../schema/codec.ts';
@@ -29,7 +29,7 @@ export class Exchange<Request, Response> {
       this.fail(toRpcError(error));
     });
     // 'end' comes just before 'error' when a stream fails.
-    stream.on('end', () => setImmediate(() => this.fail(new RpcError(Code.UNAVAILABLE, 'it ended the stream'))));
+    stream.on('end', () => setImmediate(() => this.fail(new ConnectionError('dropped'))));
   }
 
   static async open<Request, Response>(

@@ -1,19 +1,22 @@
 import { randomInt } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { formatDuration } from '../../base/duration.ts';
-import { TfwireError } from '../../base/error.ts';
-import { expectLargeBuffers, freeBuffer } from '../../base/heap.ts';
+import { freeBuffer } from '../../base/heap.ts';
 import { methodOf } from '../../rpc/services.ts';
-import { fromSignature, signatureBytes } from '../../rpc/signature.ts';
+import { fromSignature, type ItemSignature, signatureBytes } from '../../rpc/signature.ts';
 import type { Init } from '../../schema/codec.ts';
-import type { EnqueueResponse, Grant, LeaseRequest, LeaseTerms } from '../../schema/generated/messages.ts';
-import type { TensorSpec } from '../../tensor/core/tensor.ts';
-import { fromTensorProto } from '../../tensor/formats/tensor-proto/tensor-proto.ts';
+import type {
+  EnqueueRequest,
+  EnqueueResponse,
+  Grant,
+  LeaseRequest,
+  LeaseTerms,
+} from '../../schema/generated/messages.ts';
 import type { Session } from '../session.ts';
+import { type Batch, dequeueRequest, itemsOf } from './batch.ts';
 import type { ByteBudget } from './byte-budget.ts';
 import type { Delivery } from './delivery.ts';
-import { DequeueRequests, serializedEnqueue } from './dequeue-requests.ts';
 import { Exchange } from './exchange.ts';
+import { explainWait, hangOf } from './idle.ts';
 import { settle } from './receipts.ts';
 
 /** A batch is the dequeues of one request. With several under way, neither end waits for the other. */
@@ -25,10 +28,7 @@ const FIRST_GRANT_ITEMS = 16;
 const GRANT_BYTES = 64 * 1024 * 1024;
 
 /** What a decoded tensor costs in memory beyond its elements. */
-const TENSOR_OVERHEAD_BYTES = 1024;
-
-/** The least time that a worker gets to show that it does not hang. */
-const MIN_PROBE_MS = 1000;
+const TENSOR_OVERHEAD_BYTES = 512;
 
 const HOLD_RETRY_MS = 20;
 
@@ -40,26 +40,28 @@ export interface PipelineContext {
   /** grpc-js keeps each stream's last message. A batch larger than this is followed by an empty one, to displace it. */
   readonly maxKeptBytes: number;
   /** The signature to ask for, given the one that the items have. */
-  ask(actual: readonly TensorSpec[]): readonly TensorSpec[];
+  ask(actual: ItemSignature): ItemSignature;
 }
 
-interface Batch extends Pick<Grant, 'devices' | 'seqs'> {
+interface SentBatch extends Batch {
+  readonly mayRepeat: boolean;
   /** Whether an empty request follows it. */
   readonly trailed: boolean;
 }
 
 interface Streams {
   readonly grants: Exchange<LeaseRequest, Grant>;
-  readonly dequeues: Exchange<Uint8Array, EnqueueResponse>;
+  readonly dequeues: Exchange<EnqueueRequest, EnqueueResponse>;
 }
 
 /** One lease on one worker: ask for a grant, send its dequeues, write what comes, acknowledge. The steps overlap. */
 export class Pipeline {
   written = 0;
+  /** Whether the worker had ended the lease, or could not be asked, by the time that we settled it. */
+  hasLapsed = false;
   private granted = 0;
   private readonly id = randomInt(1, 2 ** 48);
   private readonly terms: Init<LeaseTerms>;
-  private readonly requests: DequeueRequests;
   /** Aborted when the drain stops, or when a batch has failed. */
   private readonly halt = new AbortController();
   private readonly inFlight: Promise<void>[] = [];
@@ -73,7 +75,6 @@ export class Pipeline {
     private readonly context: PipelineContext,
   ) {
     this.terms = { ...terms, id: this.id, pid: process.pid };
-    this.requests = new DequeueRequests(session, this.id);
   }
 
   /** Returns when the lease is finished or the drain has stopped. However it ends, the lease is settled. */
@@ -83,9 +84,12 @@ export class Pipeline {
     const halt = () => this.halt.abort();
     stopped.addEventListener('abort', halt);
     const grants = await this.openLease();
-    let dequeues: Exchange<Uint8Array, EnqueueResponse> | undefined;
+    let dequeues: Exchange<EnqueueRequest, EnqueueResponse> | undefined;
     try {
-      dequeues = await Exchange.open(this.session.worker, serializedEnqueue());
+      dequeues = await Exchange.open(
+        this.session.worker,
+        methodOf('tensorflow.eager.EagerService', 'StreamingEnqueue'),
+      );
       await this.requestBatches({ grants, dequeues });
     } catch (error) {
       this.noteFailure(error);
@@ -95,7 +99,7 @@ export class Pipeline {
     stopped.removeEventListener('abort', halt);
     dequeues?.cancel();
     try {
-      if (this.granted > 0) await settle(this.session, this.id, this.written);
+      if (this.granted > 0) this.hasLapsed = await settle(this.session, this.id, this.written);
     } finally {
       this.isSettled = true;
       grants.cancel();
@@ -125,24 +129,25 @@ export class Pipeline {
     }
   }
 
-  private async dequeue({ devices, seqs, signature }: Grant, streams: Streams): Promise<void> {
-    const specs = fromSignature(signature);
-    const asked = this.context.ask(specs);
-    const itemBytes = signatureBytes(specs) + specs.length * TENSOR_OVERHEAD_BYTES;
+  private async dequeue({ devices, seqs, signature, mayRepeat }: Grant, streams: Streams): Promise<void> {
+    const actual = fromSignature(signature!);
+    const asked = this.context.ask(actual);
+    const itemBytes = signatureBytes(actual.specs) + actual.specs.length * TENSOR_OVERHEAD_BYTES;
     const batchItems = Math.ceil(BATCH_BYTES / itemBytes);
-    if (seqs.length > batchItems) expectLargeBuffers();
     for (let start = 0; start < seqs.length && !this.halt.signal.aborted; start += batchItems) {
       const end = Math.min(start + batchItems, seqs.length);
       const bytes = (end - start) * itemBytes;
       const batch = {
         devices: devices.slice(start, end),
         seqs: seqs.slice(start, end),
+        signature: asked,
+        mayRepeat,
         trailed: bytes > this.context.maxKeptBytes,
       };
       const giveBack = await this.context.budget.claim(bytes);
       if (!this.halt.signal.aborted) {
-        streams.dequeues.send(this.requests.build(batch.devices, asked));
-        if (batch.trailed) streams.dequeues.send(this.requests.build([], asked));
+        streams.dequeues.send(dequeueRequest(this.session, this.id, batch));
+        if (batch.trailed) streams.dequeues.send({ contextId: this.session.contextId });
       }
       const earlier = this.inFlight.at(-1) ?? Promise.resolve();
       this.inFlight.push(earlier.then(() => this.writeBatch(batch, streams)).finally(giveBack));
@@ -158,40 +163,27 @@ export class Pipeline {
       const grant = await grants.poll(waitMs, this.halt.signal);
       if (grant) return grant;
       // While other workers deliver, an empty outfeed here is no fault. A worker that hangs is.
-      if (leftMs() > 0 && (await this.answers(Math.max(leftMs(), Math.min(timeoutMs, MIN_PROBE_MS))))) continue;
-      throw new TfwireError('timeout', `${worker.label} timed out: no outfeed item in ${formatDuration(timeoutMs)}`, {
-        hint:
-          '`tfwire outfeed status` shows each queue and what another drain holds, and `tfwire sim status` a hang or a stall;\n' +
-          '--now takes only what is there, and --timeout 0 waits for ever',
-      });
+      const hang = await hangOf(this.session, leftMs());
+      const late = hang ? undefined : await grants.poll(1, this.halt.signal);
+      if (late) return late;
+      if (hang || leftMs() <= 0) throw hang ?? (await explainWait(worker, this.terms));
     }
   }
 
-  private async answers(timeoutMs: number): Promise<boolean> {
+  private async writeBatch(batch: SentBatch, { grants, dequeues }: Streams): Promise<void> {
+    const { delivery } = this.context;
+    const { index } = this.session.worker;
+    const { trailed, mayRepeat } = batch;
     try {
-      await this.session.keepAlive({ timeoutMs });
-      return true;
-    } catch (error) {
-      if (error instanceof TfwireError && error.kind === 'timeout') return false;
-      throw error;
-    }
-  }
-
-  private async writeBatch({ devices, seqs, trailed }: Batch, { grants, dequeues }: Streams): Promise<void> {
-    try {
-      const { queueResponse } = await dequeues.next(this.halt.signal);
-      const items = queueResponse.map(({ tensor }, index) => ({
-        worker: this.session.worker.index,
-        device: devices[index]!,
-        seq: seqs[index]!,
-        tensors: tensor.map(fromTensorProto),
-      }));
-      await this.context.delivery.deliver(items, (count) => {
+      const items = itemsOf(index, batch, await dequeues.next(this.halt.signal));
+      await delivery.deliver(items, (count) => {
         this.written += count;
+        if (mayRepeat && count > 0)
+          delivery.repeatsByWorker.set(index, (delivery.repeatsByWorker.get(index) ?? 0) + count);
       });
       grants.send({ written: this.written });
       // The tensors are views of one message. A writer that was stopped may still be holding it.
-      if (!this.halt.signal.aborted) freeBuffer(items[0]!.tensors[0]!.data);
+      if (!this.halt.signal.aborted && !delivery.writer.keepsTensors) freeBuffer(items[0]!.tensors[0]!.data);
       if (trailed) await dequeues.next(this.halt.signal);
     } catch (error) {
       this.noteFailure(error);

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileError, systemCode, TfwireError } from '../../base/error.ts';
+import { systemCode, TfwireError } from '../../base/error.ts';
 import { methodOf } from '../../rpc/services.ts';
 import type { Session } from '../session.ts';
 
@@ -13,25 +13,30 @@ const RECEIPT_LIFE_MS = 7 * 24 * 3600 * 1000;
 
 /**
  * Tells the worker how many of a lease's items were written. If it cannot be reached, the receipt is left on disk as
- * an empty file for the next drain to send, which is what keeps that drain from repeating those items.
+ * an empty file for the next drain to send, which keeps that drain from repeating those items.
+ * Returns whether the lease had lapsed, as it has at a worker that cannot be reached.
  */
-export async function settle({ worker, identity }: Session, lease: number, written: number): Promise<void> {
+export async function settle({ worker, identity }: Session, lease: number, written: number): Promise<boolean> {
   const timeoutMs = Math.min(worker.options.timeoutMs || SETTLE_TIMEOUT_MS, SETTLE_TIMEOUT_MS);
+  const options = { repeatable: true, timeoutMs, signal: undefined };
   try {
-    await worker.call(settleMethod(), { lease, written }, { repeatable: true, timeoutMs, signal: undefined });
+    return (await worker.call(settleMethod(), { lease, written }, options)).lapsed;
   } catch (error) {
     if (!(error instanceof TfwireError)) throw error;
-    if (written > 0) store(`${identity.outfeedId}-${lease}-${written}`);
+    directories().some((directory) => store(directory, `${identity.outfeedId}-${lease}-${written}`));
+    return error.kind !== 'refused';
   }
 }
 
 /** Sends the receipts that earlier drains could not deliver to this worker. */
 export async function sendStoredReceipts({ worker, identity }: Session): Promise<void> {
-  for (const name of storedNames()) {
-    const [, owner, lease, written] = /^(\d+)-(\d+)-(\d+)$/.exec(name) ?? [];
-    if (owner !== identity.outfeedId.toString()) continue;
-    await worker.call(settleMethod(), { lease: Number(lease), written: Number(written) }, { repeatable: true });
-    rmSync(join(directory(), name), { force: true });
+  for (const directory of directories()) {
+    for (const name of ifUsable(() => readdirSync(directory)) ?? []) {
+      const [, owner, lease, written] = /^(\d+)-(\d+)-(\d+)$/.exec(name) ?? [];
+      if (owner !== identity.outfeedId.toString()) continue;
+      await worker.call(settleMethod(), { lease: Number(lease), written: Number(written) }, { repeatable: true });
+      ifUsable(() => rmSync(join(directory, name)));
+    }
   }
 }
 
@@ -39,28 +44,29 @@ function settleMethod() {
   return methodOf('tfwire.OutfeedControl', 'Settle');
 }
 
-function directory(): string {
-  return join(tmpdir(), `tfwire-receipts-${process.getuid?.() ?? 'user'}`);
+/** /tmp comes first, because the next drain may run with another TMPDIR. */
+function directories(): string[] {
+  const parents = new Set(process.platform === 'win32' ? [tmpdir()] : ['/tmp', tmpdir()]);
+  return [...parents].map((parent) => join(parent, `tfwire-receipts-${process.getuid?.() ?? 'user'}`));
 }
 
-function storedNames(): string[] {
-  try {
-    return readdirSync(directory());
-  } catch (error) {
-    if (systemCode(error) === 'ENOENT') return [];
-    throw fileError('read', directory(), error);
-  }
-}
-
-function store(name: string): void {
-  try {
-    mkdirSync(directory(), { recursive: true, mode: 0o700 });
-    writeFileSync(join(directory(), name), '', { flag: 'wx' });
-    for (const path of storedNames().map((other) => join(directory(), other))) {
-      const modifiedMs = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-      if (Date.now() - modifiedMs > RECEIPT_LIFE_MS) rmSync(path, { force: true });
+function store(directory: string, name: string): true | undefined {
+  return ifUsable(() => {
+    mkdirSync(directory, { recursive: true, mode: 0o700 });
+    writeFileSync(join(directory, name), '', { flag: 'wx' });
+    for (const path of readdirSync(directory).map((other) => join(directory, other))) {
+      ifUsable(() => Date.now() - statSync(path).mtimeMs > RECEIPT_LIFE_MS && rmSync(path));
     }
+    return true;
+  });
+}
+
+/** A drain goes on without receipts. The worker then marks the items that may repeat, and the drain says so. */
+function ifUsable<T>(step: () => T): T | undefined {
+  try {
+    return step();
   } catch (error) {
-    throw fileError('write', `a receipt in ${directory()}, so the next drain may repeat items`, error);
+    if (systemCode(error) === undefined) throw error;
+    return undefined;
   }
 }

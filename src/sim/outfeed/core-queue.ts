@@ -1,37 +1,39 @@
+import { formatSpecs, type ItemSignature } from '../../rpc/signature.ts';
+import { Code, RpcError } from '../../rpc/status.ts';
+import { sameSpec } from '../../tensor/core/spec.ts';
 import type { Tensor, TensorSpec } from '../../tensor/core/tensor.ts';
-
-/** Items with one signature, made only when read, so that a full queue costs no memory. */
-export interface ItemRun {
-  readonly count: number;
-  readonly specs: readonly TensorSpec[];
-  /** Gives the same tensors each time: an item that a drain hands back is read again. */
-  item(index: number): readonly Tensor[];
-  /** Called once for each item, when it has left for good. */
-  delivered?(): void;
-}
-
-export interface Item {
-  readonly queue: CoreQueue;
-  readonly seq: number;
-  readonly run: ItemRun;
-  readonly index: number;
-}
+import { Poison } from '../produce/poison.ts';
+import { Item, type ItemRun } from './item.ts';
 
 /** One core's outfeed. An item is queued, then taken, and then either delivered or put back. */
 export class CoreQueue {
+  readonly poison = new Poison();
+  /** For each item with this many tensors. */
+  names: readonly string[] | undefined;
+  /** Whether a TPU program replaces what this queue holds. */
+  givesWay = false;
+  /** Whether one has. */
+  runsProgram = false;
   produced = 0;
   delivered = 0;
   /** Taken, and neither delivered nor put back yet. */
   leased = 0;
+  /** Queued items that a waiting dequeue will take once the rest of its tuple has come. */
+  claimed = 0;
+  /** No item from this seq on is given out. */
+  heldAt = Number.POSITIVE_INFINITY;
   ended = false;
   /** Drains that are reading it. */
   drains = 0;
 
-  private readonly runs: ItemRun[] = [];
-  private takenFromFirstRun = 0;
+  private runs: ItemRun[] = [];
+  private usedFromFirstRun = 0;
   private nextFreshSeq = 0;
-  /** Highest seq first, so that the next one to take is the last. */
-  private returned: Item[] = [];
+  /** Items that come before those of `runs`: put back, half read or looked at. The next one to take is the last. */
+  private front: Item[] = [];
+  /** Items before this seq are left over from an earlier program. */
+  private programStart = 0;
+  private readonly holds = new Set<{ readonly seq: number }>();
   private readers = 0;
   private pauses = 0;
   private isStalled = false;
@@ -41,19 +43,16 @@ export class CoreQueue {
   constructor(
     readonly device: number,
     readonly depth: number,
+    private readonly onDelivered?: (item: Item) => void,
   ) {}
 
   get queued(): number {
-    return this.produced - this.nextFreshSeq + this.returned.length;
+    return this.produced - this.nextFreshSeq + this.front.length;
   }
 
-  /** Leased items do not count: a lease has its own bound. */
+  /** Leased and claimed items do not count: a lease and a tuple have their own bounds. */
   get room(): number {
-    return Math.max(0, this.depth - this.queued);
-  }
-
-  get idle(): boolean {
-    return this.queued === 0 && this.leased === 0;
+    return Math.max(0, this.depth - this.queued + this.claimed);
   }
 
   get hasReader(): boolean {
@@ -75,22 +74,22 @@ export class CoreQueue {
     this.changed();
   }
 
-  /** The signature of the item that is first in line. */
-  get nextSpecs(): readonly TensorSpec[] | undefined {
-    return (this.returned.at(-1)?.run ?? this.runs[0])?.specs;
+  /** The item that is first in line. */
+  get next(): Item | undefined {
+    return this.peek(0);
   }
 
   get nextSeq(): number {
-    return this.returned.at(-1)?.seq ?? this.nextFreshSeq;
+    return this.front.at(-1)?.seq ?? this.nextFreshSeq;
   }
 
   get canTake(): boolean {
-    return this.queued > 0 && !this.isStalled && !this.paused;
+    return this.queued > 0 && !this.isStalled && !this.paused && this.nextSeq < this.heldAt;
   }
 
   append(run: ItemRun): void {
     if (run.count === 0) return;
-    this.runs.push(run);
+    this.runs.push(this.names?.length === run.specs.length ? { ...run, names: this.names } : run);
     this.produced += run.count;
     this.changed();
   }
@@ -100,41 +99,83 @@ export class CoreQueue {
     this.changed();
   }
 
+  /** See `Outfeed.beginProgram`. */
+  beginProgram(isNewSystem: boolean): void {
+    if (!this.givesWay) return;
+    if (!this.runsProgram) this.withdraw();
+    if (isNewSystem || !this.runsProgram) this.programStart = this.produced;
+    this.runsProgram = true;
+    this.ended = false;
+    this.changed();
+  }
+
   /** Only when `canTake`. */
   take(): Item {
+    const item = this.next!;
+    this.front.pop();
     this.leased++;
     this.changed();
-    const returned = this.returned.pop();
-    if (returned) return returned;
-    const run = this.runs[0]!;
-    const item = { queue: this, seq: this.nextFreshSeq++, run, index: this.takenFromFirstRun++ };
-    if (this.takenFromFirstRun === run.count) {
-      this.runs.shift();
-      this.takenFromFirstRun = 0;
-    }
     return item;
+  }
+
+  /**
+   * Takes the next `specs.length` tensors for good, which may end inside a tuple or span several items. It takes all of
+   * them or none: it returns undefined if they have not all come, and throws if one is unlike its spec.
+   */
+  takeTensors(specs: readonly TensorSpec[]): Tensor[] | undefined {
+    // A drain may still want what an earlier program left, but this program's dequeues must never see it.
+    while (this.canTake && this.nextSeq < this.programStart) this.deliver(this.take());
+    const coming: TensorSpec[] = [];
+    let items = 0;
+    while (this.canTake && coming.length < specs.length) {
+      const item = this.peek(items);
+      if (!item || item.seq >= this.heldAt) break;
+      coming.push(...item.signature.specs);
+      items++;
+    }
+    if (specs.some((spec, index) => index < coming.length && !sameSpec(spec, coming[index]!))) {
+      throw mismatch(this.device, specs, coming);
+    }
+    this.claim(coming.length < specs.length ? items : 0);
+    if (coming.length < specs.length) return undefined;
+
+    const tensors: Tensor[] = [];
+    while (tensors.length < specs.length) {
+      const item = this.next!;
+      const wanted = item.tensors().slice(0, specs.length - tensors.length);
+      tensors.push(...wanted);
+      if (wanted.length < item.signature.specs.length) item.skip(wanted.length);
+      else this.deliver(this.take());
+    }
+    return tensors;
+  }
+
+  claim(items: number): void {
+    if (items !== this.claimed) this.changed();
+    this.claimed = items;
   }
 
   deliver(item: Item): void {
     this.leased--;
     this.delivered++;
     item.run.delivered?.();
+    this.onDelivered?.(item);
     this.changed();
   }
 
   putBack(items: readonly Item[]): void {
     this.leased -= items.length;
-    this.returned = [...this.returned, ...items].sort((a, b) => b.seq - a.seq);
+    this.front = [...this.front, ...items].sort((a, b) => b.seq - a.seq);
     this.changed();
   }
 
   /** Delivers items that were put back before their receipt came, unless another reader has them by now. */
   deliverReturned(items: readonly Item[]): void {
     const late = new Set(items);
-    const found = this.returned.filter((item) => late.has(item));
-    this.returned = this.returned.filter((item) => !late.has(item));
+    const found = this.front.filter((item) => late.has(item));
+    this.front = this.front.filter((item) => !late.has(item));
     this.leased += found.length;
-    for (const item of found) this.deliver(item);
+    for (const item of found.reverse()) this.deliver(item);
   }
 
   /** Counts a reader until the returned function is called. */
@@ -156,10 +197,47 @@ export class CoreQueue {
     };
   }
 
+  /** Gives out nothing from `seq` on, until the returned function is called. */
+  holdAt(seq: number): () => void {
+    const hold = { seq };
+    this.holds.add(hold);
+    this.heldAt = Math.min(this.heldAt, seq);
+    return () => {
+      this.holds.delete(hold);
+      this.heldAt = Math.min(...[...this.holds].map((other) => other.seq));
+      this.changed();
+    };
+  }
+
   /** Calls `listener` soon after any change, once for a burst of them. Returns a function that stops this. */
   onChange(listener: () => void): () => void {
     this.listeners.add(listener);
     return () => this.listeners.delete(listener);
+  }
+
+  /** The queued item with `place` others before it. */
+  private peek(place: number): Item | undefined {
+    while (this.front.length <= place) {
+      const run = this.runs[0];
+      if (!run) return undefined;
+      const item = new Item(this, this.nextFreshSeq++, run, this.usedFromFirstRun++);
+      if (this.front.length === 0) this.front.push(item);
+      else this.front.unshift(item);
+      if (this.usedFromFirstRun === run.count) {
+        this.runs.shift();
+        this.usedFromFirstRun = 0;
+      }
+    }
+    return this.front[this.front.length - 1 - place];
+  }
+
+  /** Forgets the newest items, back to the last that has left, so that their seqs are used again. */
+  private withdraw(): void {
+    for (const run of this.runs) run.delivered?.();
+    this.runs = [];
+    this.usedFromFirstRun = 0;
+    for (; this.front[0]?.seq === this.nextFreshSeq - 1; this.nextFreshSeq--) this.front.shift()!.run.delivered?.();
+    this.produced = this.nextFreshSeq;
   }
 
   private changed(): void {
@@ -170,4 +248,41 @@ export class CoreQueue {
       for (const listener of [...this.listeners]) if (this.listeners.has(listener)) listener();
     });
   }
+}
+
+export function mismatch(core: number, wanted: readonly TensorSpec[], next: readonly TensorSpec[]): RpcError {
+  return new RpcError(
+    Code.INVALID_ARGUMENT,
+    `The dequeue asks for ${formatSpecs(wanted)}, but the next item on TPU:${core} is ${formatSpecs(next)}. ` +
+      'The item stays in the outfeed.',
+  );
+}
+
+/**
+ * Tries `attempt` now and after each change to `queues`, until it gives a value or throws.
+ * An attempt takes effect in the same tick as its check, so two waiters never get the same item.
+ */
+export function whenPossible<T>(
+  queues: readonly CoreQueue[],
+  signal: AbortSignal,
+  attempt: () => T | undefined,
+): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const stops = queues.map((queue) => queue.onChange(retry));
+    signal.addEventListener('abort', retry);
+    retry();
+
+    function retry(): void {
+      try {
+        if (signal.aborted) throw new RpcError(Code.CANCELLED, 'The wait for the outfeed was cancelled.');
+        const result = attempt();
+        if (result === undefined) return;
+        resolve(result);
+      } catch (error) {
+        reject(error);
+      }
+      for (const stop of stops) stop();
+      signal.removeEventListener('abort', retry);
+    }
+  });
 }

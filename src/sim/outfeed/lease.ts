@@ -2,7 +2,8 @@ import { sameSignature, signatureBytes, toSignature } from '../../rpc/signature.
 import { Code, RpcError } from '../../rpc/status.ts';
 import type { Init } from '../../schema/codec.ts';
 import type { Grant } from '../../schema/generated/messages.ts';
-import type { CoreQueue, Item } from './core-queue.ts';
+import type { CoreQueue } from './core-queue.ts';
+import type { Item } from './item.ts';
 
 /** Items one lease may hold unwritten. */
 const MAX_LEASED_ITEMS = 16_384;
@@ -17,14 +18,22 @@ export interface LeasedCore {
 export class Lease {
   /** In the order granted. The first is item number `written` of the lease. */
   private items: Item[] = [];
+  /** By device, the items that no dequeue has asked for yet. */
+  private readonly unfetched = new Map<number, Item[]>();
   private written = 0;
   private fetched = 0;
   private released = false;
   private readonly stopReading: (() => void)[];
 
-  constructor(private readonly cores: readonly LeasedCore[]) {
+  constructor(
+    private readonly cores: readonly LeasedCore[],
+    private readonly groupsByCore = false,
+  ) {
     this.stopReading = cores.map(({ queue }) => queue.addReader());
-    for (const { queue } of cores) queue.drains++;
+    for (const { queue } of cores) {
+      queue.drains++;
+      this.unfetched.set(queue.device, []);
+    }
   }
 
   get queues(): CoreQueue[] {
@@ -40,34 +49,38 @@ export class Lease {
   grant(wantItems: number, wantBytes: number): Init<Grant> | undefined {
     if (this.released) return { finished: true };
     const open = this.cores.filter(({ queue }) => isFree(queue));
-    const specs = nextCore(open)?.nextSpecs;
-    if (!specs) return this.finished ? { finished: true } : undefined;
+    const first = nextCore(open)?.next;
+    if (!first) return this.finished ? { finished: true } : undefined;
 
-    const fitting = Math.max(1, Math.floor(wantBytes / Math.max(1, signatureBytes(specs))));
+    const fitting = Math.max(1, Math.floor(wantBytes / Math.max(1, signatureBytes(first.signature.specs))));
     const limit = Math.min(wantItems, fitting);
     if (this.items.length + limit > MAX_LEASED_ITEMS) {
       throw new RpcError(Code.RESOURCE_EXHAUSTED, `A lease holds at most ${MAX_LEASED_ITEMS} unwritten items.`);
     }
-    const devices: number[] = [];
-    const seqs: number[] = [];
-    for (let queue = nextCore(open); queue && seqs.length < limit; queue = nextCore(open)) {
-      if (!sameSignature(queue.nextSpecs!, specs)) break;
-      const item = queue.take();
-      this.items.push(item);
-      devices.push(queue.device);
-      seqs.push(item.seq);
+    const mayRepeat = first.unconfirmedSends > 0;
+    const granted: Item[] = [];
+    for (let queue = nextCore(open); queue && granted.length < limit; queue = nextCore(open)) {
+      const item = queue.next!;
+      if (!sameSignature(item.signature, first.signature) || item.unconfirmedSends > 0 !== mayRepeat) break;
+      granted.push(queue.take());
+      this.unfetched.get(queue.device)!.push(item);
     }
-    return { devices, seqs, signature: toSignature(specs), finished: this.finished };
+    if (this.groupsByCore) granted.sort((a, b) => a.queue.device - b.queue.device);
+    this.items.push(...granted);
+    const devices = granted.map(({ queue }) => queue.device);
+    const seqs = granted.map(({ seq }) => seq);
+    return { devices, seqs, signature: toSignature(first.signature), mayRepeat, finished: this.finished };
   }
 
-  /** The next granted item, which stays leased. */
-  fetch(device: number): Item {
-    const item = this.released ? undefined : this.items[this.fetched - this.written];
-    if (item?.queue.device !== device) {
-      throw new RpcError(Code.FAILED_PRECONDITION, `The lease's next item is not on TPU:${device}.`);
+  /** A core's next `count` granted items, which stay leased. */
+  fetch(device: number, count: number): Item[] {
+    const granted = (this.released ? undefined : this.unfetched.get(device)) ?? [];
+    if (count < 1 || count > granted.length) {
+      const problem = `The dequeue asks for ${count} of the lease's items on TPU:${device}, which has ${granted.length}.`;
+      throw new RpcError(Code.FAILED_PRECONDITION, problem);
     }
-    this.fetched++;
-    return item;
+    this.fetched += count;
+    return granted.splice(0, count);
   }
 
   /** Lets go of the first `written` items of the lease for good. */
@@ -82,12 +95,20 @@ export class Lease {
     else for (const item of done) item.queue.deliver(item);
   }
 
+  /** Ends the lease with the drain's final count, so that the rest are known not to have been written. */
+  settle(written: number): void {
+    this.acknowledge(written);
+    this.release();
+    for (const item of this.items.splice(0)) item.unconfirmedSends--;
+  }
+
   /** Puts back every unwritten item. They are remembered, since a receipt for some may still come. */
   release(): void {
     if (this.released) return;
     this.released = true;
     for (const queue of this.queues) queue.putBack(this.items.filter((item) => item.queue === queue));
     this.items = this.items.slice(0, this.fetched - this.written);
+    for (const item of this.items) item.unconfirmedSends++;
     for (const { queue } of this.cores) queue.drains--;
     for (const stop of this.stopReading) stop();
   }

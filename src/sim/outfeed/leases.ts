@@ -2,11 +2,10 @@ import { systemCode } from '../../base/error.ts';
 import type { Call } from '../../rpc/services.ts';
 import { Code, RpcError } from '../../rpc/status.ts';
 import type { Init } from '../../schema/codec.ts';
-import type { Grant, LeaseRequest, LeaseTerms } from '../../schema/generated/messages.ts';
+import type { Grant, LeaseRequest, LeaseTerms, Settled } from '../../schema/generated/messages.ts';
 import type { Cancel, Clock } from '../worker/clock.ts';
-import type { CoreQueue } from './core-queue.ts';
+import { type CoreQueue, whenPossible } from './core-queue.ts';
 import { Lease } from './lease.ts';
-import { whenPossible } from './wait.ts';
 
 /** Drains at once on a worker. As many ended leases are remembered, for their late receipts. */
 const MAX_LEASES = 256;
@@ -82,14 +81,13 @@ export class Leases {
     }
   }
 
-  settle(id: number, written: number): void {
+  settle(id: number, written: number): Init<Settled> {
     const entry = this.open.get(id);
-    const lease = entry?.lease ?? this.abandoned.get(id);
-    lease?.acknowledge(written);
-    lease?.release();
+    (entry?.lease ?? this.abandoned.get(id))?.settle(written);
     entry?.stopGrace?.();
     this.open.delete(id);
     this.abandoned.delete(id);
+    return { lapsed: !entry };
   }
 
   close(): void {
@@ -107,7 +105,7 @@ export class Leases {
         queue: this.queueOf(core.device),
         endSeq: terms.noWait ? core.endSeq.toNumber() : undefined,
       }));
-      entry = { lease: new Lease(cores), streams: 0 };
+      entry = { lease: new Lease(cores, terms.groupByCore), streams: 0 };
       this.open.set(id, entry);
     }
     entry.streams++;

@@ -1,16 +1,16 @@
 import { following } from '../../base/signals.ts';
 import { formatBytes, formatCount } from '../../base/text.ts';
 import type { Call, Handlers } from '../../rpc/services.ts';
-import { formatSignature, sameSignature, signatureBytes, toSignature } from '../../rpc/signature.ts';
+import { sameSpecs, signatureBytes, stackedSpecs, toSignature } from '../../rpc/signature.ts';
 import { Code, RpcError } from '../../rpc/status.ts';
 import type { Init } from '../../schema/codec.ts';
 import type { OutfeedState } from '../../schema/generated/messages.ts';
-import type { Tensor, TensorSpec } from '../../tensor/core/tensor.ts';
+import { contentOf, type Tensor, type TensorSpec } from '../../tensor/core/tensor.ts';
 import type { Clock } from '../worker/clock.ts';
 import type { Caller } from '../worker/hardware.ts';
-import { CoreQueue } from './core-queue.ts';
+import { CoreQueue, mismatch, whenPossible } from './core-queue.ts';
+import type { Item } from './item.ts';
 import { Leases } from './leases.ts';
-import { whenPossible } from './wait.ts';
 
 /** Enqueued tensors that one worker holds. Generated items take no memory until they are read. */
 const MAX_ENQUEUED_BYTES = 2 ** 30;
@@ -18,12 +18,20 @@ const MAX_ENQUEUED_BYTES = 2 ** 30;
 /** How long an enqueue waits at a full queue that nobody is reading. */
 const UNREAD_WAIT_MS = 5000;
 
+/** An outfeed counts as flowing for this long after an item has left it. */
+const FLOWING_MS = 2000;
+
+/** Stalled is held back by a fault. Idle has nothing to give, or nobody to give it to. */
+export type Flow = 'flowing' | 'idle' | 'stalled';
+
 export interface OutfeedOptions {
   cores: number;
   depth(core: number): number;
   clock: Clock;
   /** Told when a dequeue waits at an outfeed that will never have another item. */
   onStarved?(queue: CoreQueue): void;
+  /** Told of each item that has left for good, whoever took it. Its tensors cost nothing unless they are asked for. */
+  onDelivered?(item: Item): void;
 }
 
 /** A worker's outfeed queues, as its ops and its drains see them. */
@@ -33,10 +41,20 @@ export class Outfeed {
   private readonly clock: Clock;
   private readonly onStarved: OutfeedOptions['onStarved'];
   private readonly waiting = new Set<Caller>();
+  /** By core, when an item last left. */
+  private readonly deliveredAt: number[];
   private enqueuedBytes = 0;
 
-  constructor({ cores, depth, clock, onStarved }: OutfeedOptions) {
-    this.queues = Array.from({ length: cores }, (_, core) => new CoreQueue(core, depth(core)));
+  constructor({ cores, depth, clock, onStarved, onDelivered }: OutfeedOptions) {
+    this.queues = Array.from({ length: cores }, (_, core) => new CoreQueue(core, depth(core), onDelivered));
+    this.deliveredAt = this.queues.map(() => Number.NEGATIVE_INFINITY);
+    for (const queue of this.queues) {
+      let delivered = 0;
+      queue.onChange(() => {
+        if (queue.delivered > delivered) this.deliveredAt[queue.device] = clock.now();
+        delivered = queue.delivered;
+      });
+    }
     this.leases = new Leases((device) => this.queueOf(device), clock);
     this.clock = clock;
     this.onStarved = onStarved;
@@ -54,35 +72,52 @@ export class Outfeed {
       return this.describe();
     },
     Lease: (requests, call) => this.leases.serve(requests, call),
-    Settle: ({ lease, written }) => {
-      this.leases.settle(lease.toNumber(), written.toNumber());
-      return {};
-    },
+    Settle: ({ lease, written }) => this.leases.settle(lease.toNumber(), written.toNumber()),
   };
 
-  /** With a lease the item stays ours until it is acknowledged. Without one it leaves at once, as on a TPU. */
+  /**
+   * Call it when a TPU program is about to run. The demo, unless it was asked for, makes way for the program's items.
+   * `isNewSystem` says that the TPU system was configured afresh, so that what an earlier program left is not this one's.
+   */
+  beginProgram(isNewSystem = false): void {
+    for (const queue of this.queues) queue.beginProgram(isNewSystem);
+  }
+
+  /** Call it when the TPU system is shut down, so that drains can finish. The next program opens the outfeeds again. */
+  endProgram(): void {
+    for (const queue of this.queues) if (queue.runsProgram) queue.end();
+  }
+
+  flowOf(core: number): Flow {
+    const queue = this.queueOf(core);
+    if (queue.stalled) return 'stalled';
+    if (this.clock.now() - this.deliveredAt[core]! < FLOWING_MS) return 'flowing';
+    return queue.nextSeq >= queue.heldAt && (queue.hasReader || queue.delivered > 0) ? 'stalled' : 'idle';
+  }
+
+  /**
+   * Without a lease, takes the next `specs.length` tensors for good, whichever items they belong to, as TensorFlow's
+   * kernel does. With a lease, gives whole items stacked along a first axis, and keeps them until they are acknowledged.
+   */
   dequeue(core: number, specs: readonly TensorSpec[], caller: Caller): readonly Tensor[] | Promise<readonly Tensor[]> {
     if (caller.lease !== undefined) {
-      const { run, index } = this.leases.get(caller.lease).fetch(core);
-      checkSignature(core, specs, run.specs);
-      return run.item(index);
+      return stack(core, specs, this.leases.get(caller.lease).fetch(core, specs[0]!.shape[0] ?? 0));
     }
     const queue = this.queueOf(core);
     const takeNext = (): readonly Tensor[] | undefined => {
-      if (queue.ended && queue.idle) this.onStarved?.(queue);
-      if (!queue.canTake) return undefined;
-      checkSignature(core, specs, queue.nextSpecs!);
-      const item = queue.take();
-      const tensors = item.run.item(item.index);
-      queue.deliver(item);
+      const tensors = queue.takeTensors(specs);
+      if (!tensors && queue.ended && queue.leased === 0 && queue.queued === queue.claimed) this.onStarved?.(queue);
       return tensors;
     };
     const ready = takeNext();
     if (ready) return ready;
     this.waiting.add(caller);
-    return whenPossible([queue], caller.signal, takeNext)
-      .finally(queue.addReader())
-      .finally(() => this.waiting.delete(caller));
+    const leave = queue.addReader();
+    return whenPossible([queue], caller.signal, takeNext).finally(() => {
+      queue.claim(0);
+      leave();
+      this.waiting.delete(caller);
+    });
   }
 
   enqueue(core: number, tensors: readonly Tensor[], caller: Caller): void | Promise<void> {
@@ -150,25 +185,33 @@ export class Outfeed {
 
   private describe(): Init<OutfeedState> {
     return {
-      cores: this.queues.map(({ produced, delivered, queued, leased, depth, ended, stalled, nextSpecs }) => ({
+      cores: this.queues.map(({ device, produced, delivered, queued, leased, depth, ended, next }) => ({
         produced,
         delivered,
         queued,
         leased,
         depth,
         ended,
-        stalled,
-        next: nextSpecs && toSignature(nextSpecs),
+        stalled: this.flowOf(device) === 'stalled',
+        next: next && toSignature(next.signature),
       })),
     };
   }
 }
 
-function checkSignature(core: number, wanted: readonly TensorSpec[], next: readonly TensorSpec[]): void {
-  if (sameSignature(wanted, next)) return;
-  throw new RpcError(
-    Code.INVALID_ARGUMENT,
-    `The dequeue asks for ${formatSignature(wanted)}, but the next item on TPU:${core} is ${formatSignature(next)}. ` +
-      'The item stays in the outfeed.',
+/** Joins `items` into a tensor for each of `specs`. */
+function stack(core: number, specs: readonly TensorSpec[], items: readonly Item[]): Tensor[] {
+  const unlike = items.find(
+    ({ signature }, index) =>
+      signature !== items[index - 1]?.signature && !sameSpecs(specs, stackedSpecs(signature.specs, items.length)),
   );
+  if (unlike) {
+    const wanted = specs.map(({ dtype, shape }) => ({ dtype, shape: shape.slice(1) }));
+    throw mismatch(core, wanted, unlike.signature.specs);
+  }
+  const tuples = items.map((item) => item.tensors());
+  return specs.map(({ dtype, shape }, index) => {
+    const contents = tuples.map((tensors) => contentOf(tensors[index]!));
+    return { dtype, shape, data: contents.length > 1 ? Buffer.concat(contents) : contents[0]!, ends: undefined };
+  });
 }

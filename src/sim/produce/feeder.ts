@@ -1,7 +1,7 @@
 import type { CoreQueue } from '../outfeed/core-queue.ts';
 import { Alarm } from '../worker/alarm.ts';
 import type { Cancel, Clock } from '../worker/clock.ts';
-import { Poison } from './poison.ts';
+import type { Poison } from './poison.ts';
 import type { Source } from './source.ts';
 
 /** What one core produces, and how fast. */
@@ -12,14 +12,15 @@ export interface Feed {
   readonly paceMs: number;
   readonly depth: number;
   readonly keepOpen: boolean;
+  /** For each item with this many tensors, enqueued ones included. */
+  readonly names?: readonly string[] | undefined;
+  /** Set for the demo that nobody asked for, which a TPU program's own items replace. */
+  readonly givesWay?: boolean;
 }
 
-/** Keeps one core's queue topped up. It queues only the promise of each item, which is made when it is read. */
+/** Keeps one core's queue topped up. An item's tensors are made only when it is read. */
 export class Feeder {
-  readonly poison = new Poison();
-  /** The next item to produce. */
-  step = 0;
-  private readonly holds = new Set<{ readonly step: number }>();
+  private generated = 0;
   private readonly nextItem: Alarm;
   private dueAt = 0;
   /** Whether something other than the pace stopped us last time. That time is not made up for. */
@@ -32,6 +33,17 @@ export class Feeder {
     private readonly clock: Clock,
   ) {
     this.nextItem = new Alarm(clock, () => this.produce());
+    queue.names = feed.names;
+    queue.givesWay = feed.givesWay ?? false;
+  }
+
+  /** How many items the core has had, generated or enqueued. */
+  get step(): number {
+    return this.queue.produced;
+  }
+
+  get poison(): Poison {
+    return this.queue.poison;
   }
 
   start(): void {
@@ -45,30 +57,31 @@ export class Feeder {
     this.nextItem.clear();
   }
 
-  /** Produces neither item `step` nor the end of the outfeed in its place, until the returned function is called. */
+  /** Gives out neither item `step` nor the end of the outfeed in its place, until the returned function is called. */
   holdAt(step: number): Cancel {
-    const hold = { step };
-    this.holds.add(hold);
+    const release = this.queue.holdAt(step);
     return () => {
-      this.holds.delete(hold);
+      release();
       this.produce();
     };
   }
 
-  /** Whether every item before `step` has left for good. */
+  /** Whether every item before `step` has left for good, or every item that the core is known to be getting. */
   isTakenUpTo(step: number): boolean {
-    return this.queue.idle && (this.queue.ended || this.step >= Math.min(step, this.feed.steps));
+    const { queue } = this;
+    if (queue.leased > 0) return false;
+    const isSpent = queue.ended || queue.runsProgram || this.generated === this.feed.steps;
+    return queue.nextSeq + queue.claimed >= (isSpent ? Math.min(step, queue.produced) : step);
   }
 
   private produce(): void {
-    if (!this.stopWatching || this.queue.ended) return;
+    const { queue } = this;
+    if (!this.stopWatching || queue.ended || queue.runsProgram) return;
     const { steps, paceMs, keepOpen } = this.feed;
-    let heldAt = Number.POSITIVE_INFINITY;
-    for (const { step } of this.holds) heldAt = Math.min(heldAt, step);
-    const possible = Math.min(Math.min(steps, heldAt) - this.step, this.queue.room);
+    const possible = Math.min(steps - this.generated, queue.heldAt - queue.produced, queue.room);
     if (possible > 0) this.append(paceMs > 0 ? this.paced(possible) : possible);
     else this.blocked = true;
-    if (this.step === steps && heldAt > steps && !keepOpen) this.queue.end();
+    if (this.generated === steps && queue.heldAt > queue.produced && !keepOpen) queue.end();
   }
 
   /** How many of the `possible` items are due. */
@@ -85,14 +98,12 @@ export class Feeder {
 
   private append(count: number): void {
     const { source } = this.feed;
-    for (const end = this.step + count; this.step < end; ) {
-      const { step } = this;
-      const seq = this.queue.produced;
-      const run = source.runAt(step);
-      const length = Math.min(run.count, end - step);
-      const item = (index: number) => this.poison.apply(seq + index, source.item(step + index));
-      this.queue.append({ count: length, specs: run.specs, item });
-      this.step += length;
+    for (const end = this.generated + count; this.generated < end; ) {
+      const first = this.generated;
+      const run = source.runAt(first);
+      const length = Math.min(run.count, end - first);
+      this.queue.append({ ...run, count: length, item: (index) => source.item(first + index) });
+      this.generated += length;
     }
   }
 }

@@ -1,3 +1,4 @@
+import type { ItemSignature } from '../../rpc/signature.ts';
 import type { DType } from '../../tensor/core/dtype.ts';
 import { fromElements, lanesOf } from '../../tensor/core/elements.ts';
 import { contentOf, elementCount, fromContent, type Tensor, type TensorSpec } from '../../tensor/core/tensor.ts';
@@ -17,9 +18,9 @@ const WINDOWS = 2 ** WINDOW_BITS;
 const scratch = new Float64Array(2 * BLOCK_ELEMENTS);
 
 /** Every element of item k is k, cast to the tensor's dtype. */
-export function stepSource(specs: readonly TensorSpec[]): Source {
-  return endless(specs, (step) =>
-    specs.map(({ dtype, shape }) => {
+export function stepSource(signature: ItemSignature): Source {
+  return endless(signature, (step) =>
+    signature.specs.map(({ dtype, shape }) => {
       const constant = fromElements(dtype, shape, dtype.kind === 'complex' ? [step, 0] : [step]);
       return fromContent(dtype, shape, contentOf(constant));
     }),
@@ -30,10 +31,10 @@ export function stepSource(specs: readonly TensorSpec[]): Source {
 export class RandomSources {
   private readonly pools = new Map<DType, Uint8Array>();
 
-  of(specs: readonly TensorSpec[], place: Place): Source {
+  of(signature: ItemSignature, place: Place): Source {
     const { seed, worker, core } = place;
-    return endless(specs, (step) =>
-      specs.map((spec, index) =>
+    return endless(signature, (step) =>
+      signature.specs.map((spec, index) =>
         elementCount(spec.shape) > MAX_DRAWN_ELEMENTS
           ? this.window(spec, place, step, index)
           : draw(spec, new Random(seed, worker, core, step, index)),

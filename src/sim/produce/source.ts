@@ -1,6 +1,6 @@
 import { TfwireError } from '../../base/error.ts';
 import { formatCount } from '../../base/text.ts';
-import { signatureBytes } from '../../rpc/signature.ts';
+import { type ItemSignature, signatureBytes } from '../../rpc/signature.ts';
 import type { Tensor, TensorSpec } from '../../tensor/core/tensor.ts';
 
 /** Well inside protobuf's 2 GiB, since an item travels in one message. */
@@ -12,7 +12,7 @@ export interface Source {
   /** How many there are, or Infinity. */
   readonly length: number;
   /** The signature at `step`, and how many items from there on are known to share it. */
-  runAt(step: number): { readonly specs: readonly TensorSpec[]; readonly count: number };
+  runAt(step: number): ItemSignature & { readonly count: number };
   item(step: number): readonly Tensor[];
 }
 
@@ -24,13 +24,22 @@ export interface Place {
 }
 
 /** A source without end, whose items all have one signature. */
-export function endless(specs: readonly TensorSpec[], item: Source['item']): Source {
-  const run = { specs, count: Number.POSITIVE_INFINITY };
+export function endless(signature: ItemSignature, item: Source['item']): Source {
+  const run = { ...signature, count: Number.POSITIVE_INFINITY };
   return { length: Number.POSITIVE_INFINITY, runAt: () => run, item };
 }
 
-export function listed(items: readonly (readonly Tensor[])[]): Source {
-  return { length: items.length, runAt: (step) => ({ specs: items[step]!, count: 1 }), item: (step) => items[step]! };
+export interface RecordedItem {
+  readonly tensors: readonly Tensor[];
+  readonly names?: readonly string[] | undefined;
+}
+
+export function listed(items: readonly RecordedItem[]): Source {
+  return {
+    length: items.length,
+    runAt: (step) => ({ specs: items[step]!.tensors, names: items[step]!.names, count: 1 }),
+    item: (step) => items[step]!.tensors,
+  };
 }
 
 /** Refuses an item that could not pass through an outfeed. */

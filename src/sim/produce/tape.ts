@@ -3,7 +3,7 @@ import { plural } from '../../base/text.ts';
 import { formatSpec, sameSpec } from '../../tensor/core/spec.ts';
 import { contentOf, fromContent, type Tensor } from '../../tensor/core/tensor.ts';
 import { MAX_CORES, MAX_WORKERS } from '../limits.ts';
-import { checkItem, type Place } from './source.ts';
+import { checkItem, type Place, type RecordedItem } from './source.ts';
 
 /** A replay is checked whole before anything starts, and is then held in memory. */
 const MAX_REPLAY_BYTES = 2 ** 30;
@@ -15,7 +15,7 @@ export interface Recording {
   /** The size of the cluster that was drained, as far as its items show. 0 when they do not say where they were. */
   readonly workers: number;
   readonly cores: number;
-  itemsOf(place: Place): readonly Item[];
+  itemsOf(place: Place): readonly RecordedItem[];
 }
 
 /** Puts the tensors of a replay in order. Items that say which core they came from go back to it, and others to all. */
@@ -55,7 +55,8 @@ export class Tape {
   }
 
   finish(unstack: boolean, tupleSize: number | undefined): Recording {
-    const shaped = (items: Item[]) => (unstack ? items.flatMap((item) => this.unstacked(item)) : items);
+    const shaped = (items: Item[]) =>
+      (unstack ? items.flatMap((item) => this.unstacked(item)) : items).map((tensors) => ({ tensors }));
     if (this.tensors === 0) throw new TfwireError('input', 'there is nothing in it to replay');
     if (this.drained.size === 0) {
       const items = shaped(tuplesOf(this.loose, tupleSize ?? 1));

@@ -1,16 +1,15 @@
 import { isAbsolute, join } from 'node:path';
 import { TfwireError } from '../../base/error.ts';
 import { plural } from '../../base/text.ts';
+import { checkNames, type ItemSignature, parseSignature } from '../../rpc/signature.ts';
 import { type Scenario_Outfeed, Scenario_Outfeed_Fill } from '../../schema/generated/messages.ts';
-import { parseSpecs } from '../../tensor/core/spec.ts';
-import type { TensorSpec } from '../../tensor/core/tensor.ts';
 import { MAX_DEPTH } from '../limits.ts';
 import type { Feed } from '../produce/feeder.ts';
 import { RandomSources, stepSource } from '../produce/generated.ts';
 import type { ReplayOptions } from '../produce/replay.ts';
 import { checkItem, listed, MAX_TUPLE_SIZE, type Place, type Source } from '../produce/source.ts';
 import type { Recording } from '../produce/tape.ts';
-import { TRAINING_SPECS, trainingSource } from '../produce/training.ts';
+import { TRAINING, trainingSource } from '../produce/training.ts';
 import { blamed, chosenIn, durationIn, type FieldPath, ifSet, inField, mistake, numberIn } from './mistake.ts';
 
 const DEFAULT_STEPS = 10;
@@ -27,7 +26,7 @@ export interface OutfeedFlags {
   depth?: number | undefined;
 }
 
-type Origin = 'training' | 'none' | readonly TensorSpec[] | Recording;
+type Origin = 'training' | 'none' | ItemSignature | Recording;
 
 interface Settings {
   origin?: Origin | undefined;
@@ -36,6 +35,7 @@ interface Settings {
   paceMs?: number | undefined;
   depth?: number | undefined;
   keepOpen?: boolean | undefined;
+  names?: readonly string[] | undefined;
 }
 
 /** One outfeed block, or the flags, which act as a last block for every core. */
@@ -109,7 +109,12 @@ async function readBlock(block: Scenario_Outfeed, directory: string): Promise<Pi
     paceMs: durationIn('pace', block.pace),
     depth: numberIn('depth', block.depth, 1, MAX_DEPTH),
     keepOpen: block.keepOpen ?? undefined,
+    names: block.names.length > 0 ? inField(['names'], () => checkNames(block.names)) : undefined,
   };
+  const { origin, names } = settings;
+  if (names && typeof origin === 'object' && 'specs' in origin && origin.specs.length !== names.length) {
+    throw mistake(['names', 0], `${plural(names.length, 'name')} cannot name ${plural(origin.specs.length, 'tensor')}`);
+  }
   if (!replay) return { settings, recording: undefined };
   if (replay.path === '') throw mistake(['replay'], 'the replay has no path');
   const recording = await record({
@@ -130,9 +135,9 @@ async function record(options: ReplayOptions): Promise<Recording> {
 function originOf(text: string): Origin {
   const word = text.trim().toLowerCase();
   if (word === 'training' || word === 'none') return word;
-  const specs = parseSpecs(text);
-  checkItem(specs);
-  return specs;
+  const signature = parseSignature(text);
+  checkItem(signature.specs);
+  return signature;
 }
 
 /** Items are left out only when a block asks for that, by naming the workers or cores it wants. */
@@ -152,12 +157,13 @@ function feedOf(settings: Settings, place: Place, random: RandomSources): Feed {
   const { origin = 'training', paceMs = 0, depth = DEFAULT_DEPTH, keepOpen = origin === 'none' } = settings;
   const source = sourceOf(origin, settings.fillsWithStep ?? false, place, random);
   const usual = origin === 'training' ? TRAINING_STEPS : Number.isFinite(source.length) ? source.length : DEFAULT_STEPS;
-  return { source, steps: Math.min(settings.steps ?? usual, source.length), paceMs, depth, keepOpen };
+  const steps = Math.min(settings.steps ?? usual, source.length);
+  return { source, steps, paceMs, depth, keepOpen, names: settings.names, givesWay: settings.origin === undefined };
 }
 
 function sourceOf(origin: Origin, fillsWithStep: boolean, place: Place, random: RandomSources): Source {
   if (origin === 'none') return listed([]);
-  if (origin === 'training') return fillsWithStep ? stepSource(TRAINING_SPECS) : trainingSource(place);
+  if (origin === 'training') return fillsWithStep ? stepSource(TRAINING) : trainingSource(place);
   if ('itemsOf' in origin) return listed(origin.itemsOf(place));
   return fillsWithStep ? stepSource(origin) : random.of(origin, place);
 }

@@ -6,7 +6,7 @@ import { parseSpecs } from '../../../src/tensor/core/spec.ts';
 
 /** A feeder of float32 scalars that has not been started. */
 export function feederOn(clock, settings = {}) {
-  const source = stepSource(parseSpecs('float32[]'));
+  const source = stepSource({ specs: parseSpecs('float32[]') });
   const feed = { source, steps: 100, paceMs: 0, depth: 10, keepOpen: false, ...settings };
   return new Feeder(new CoreQueue(0, feed.depth), feed, clock);
 }

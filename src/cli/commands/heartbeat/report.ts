@@ -5,12 +5,25 @@ import type { Beat } from '../../../client/heartbeat.ts';
 import { formatMessage } from '../../../proto/print/printer.ts';
 import { codec, enumName } from '../../../schema/codec.ts';
 import { WorkerHealth } from '../../../schema/generated/messages.ts';
+import { ClosedPipe } from '../../exit.ts';
+import type { Output } from '../../io/output.ts';
 import { formatTable } from '../../io/table.ts';
 
 const RESPONSE = codec('tensorflow.WorkerHeartbeatResponse');
 
 /** How much of a lame worker's log is shown. JSON has all of it. */
 const LOG_LINES = 3;
+
+/** Returns false if the reader has gone, which must not change the verdict on the workers. */
+export function writeUnlessClosed(output: Output, text: string): boolean {
+  try {
+    output.write(text);
+    return true;
+  } catch (error) {
+    if (error instanceof ClosedPipe) return false;
+    throw error;
+  }
+}
 
 export function beatJson({ worker, state, answer, problem }: Beat): string {
   const head = `{"worker":${worker.index},"address":"${worker.address}","state":"${state}"`;

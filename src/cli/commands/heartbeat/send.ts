@@ -6,7 +6,7 @@ import type { TfwireCommand } from '../../command.ts';
 import { type ListingFormat, listingFormatOption } from '../../io/listing.ts';
 import { standardOutput } from '../../io/output.ts';
 import { addClientOptions, type ClientOptions, sessionOption, withClient } from '../../options/client.ts';
-import { beatJson, beatLog, beatTable } from './report.ts';
+import { beatJson, beatLog, beatTable, writeUnlessClosed } from './report.ts';
 
 const REQUEST = codec('tensorflow.WorkerHeartbeatRequest');
 
@@ -28,8 +28,8 @@ export function sendHeartbeat(request: Uint8Array, options: HeartbeatOptions): P
     });
     const beats = results.map(({ value }) => value);
     const output = standardOutput();
-    if (options.format === 'json') output.write(beats.map(beatJson).join(''));
-    else if (beats.length > 0) output.write(beatTable(beats, output.palette) + beatLog(beats, output.palette));
+    if (options.format === 'json') writeUnlessClosed(output, beats.map(beatJson).join(''));
+    else writeUnlessClosed(output, beatTable(beats, output.palette) + beatLog(beats, output.palette));
     const problems = beats.flatMap(({ state, problem }) =>
       problem && !(state === 'lame' && lameIsExpected) ? [problem] : [],
     );

@@ -10,7 +10,7 @@ import { canAnimate, STDOUT } from '../../io/terminal.ts';
 import { withClient } from '../../options/client.ts';
 import { duration, integer } from '../../options/values.ts';
 import { LiveTable } from './live-table.ts';
-import { beatJson, beatLine } from './report.ts';
+import { beatJson, beatLine, writeUnlessClosed } from './report.ts';
 import { addHeartbeatOptions, type HeartbeatOptions } from './send.ts';
 
 interface WatchOptions extends HeartbeatOptions {
@@ -42,9 +42,12 @@ async function watch(workers: readonly Worker[], interrupted: AbortSignal, optio
   const ended = following(interrupted);
 
   const report = (beat: Beat) => {
-    if (table) table.update(beat);
-    else output.write(options.format === 'json' ? beatJson(beat) : beatLine(beat, output.palette));
     if (beat.problem) problems.set(`${beat.worker.index} ${beat.state}`, beat.problem);
+    if (table) table.update(beat);
+    else if (!writeUnlessClosed(output, options.format === 'json' ? beatJson(beat) : beatLine(beat, output.palette)))
+      ended.abort();
+    // A refusal does not mend itself, and a watch that went on without this worker would hide it.
+    if (beat.state === 'refused') ended.abort();
     if (beat.state === 'unreachable') gone.add(beat.worker);
     else gone.delete(beat.worker);
     if (gone.size === workers.length && options.count === undefined) ended.abort();
@@ -58,7 +61,6 @@ async function watch(workers: readonly Worker[], interrupted: AbortSignal, optio
         return ++pings !== options.count;
       });
     } catch (error) {
-      // A refusal does not mend itself, and a watch that went on without this worker would hide it.
       ended.abort();
       throw error;
     } finally {

@@ -1,6 +1,7 @@
+import { printable } from '../../../base/text.ts';
 import { eachWorker, throwFailures } from '../../../client/each-worker.ts';
 import { chooseDevices, describeOutfeed } from '../../../client/outfeed.ts';
-import { formatSignature, fromSignature } from '../../../rpc/signature.ts';
+import { formatSpecs, fromSignature } from '../../../rpc/signature.ts';
 import { TfwireCommand } from '../../command.ts';
 import { type ListingFormat, listingFormatOption, printListing } from '../../io/listing.ts';
 import { addClientOptions, type ClientOptions, withClient } from '../../options/client.ts';
@@ -39,7 +40,8 @@ function status(options: StatusOptions): Promise<void> {
           ...counts,
           ended,
           stalled,
-          next: next && formatSignature(fromSignature(next)),
+          next: next && formatSpecs(fromSignature(next).specs),
+          ...(next?.names.length ? { names: next.names } : {}),
         };
       });
     });
@@ -53,6 +55,7 @@ function status(options: StatusOptions): Promise<void> {
       LEASED: (row) => row.leased,
       DELIVERED: (row) => row.delivered,
       NEXT: (row) => row.next ?? '-',
+      NAMES: (row) => printable(row.names?.join(',') ?? '-'),
     });
     throwFailures(failures);
   });
