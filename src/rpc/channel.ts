@@ -1,4 +1,4 @@
-import { Client, type ClientDuplexStream, credentials, type ServiceError } from '@grpc/grpc-js';
+import { Client, type ClientDuplexStream, connectivityState, credentials, type ServiceError } from '@grpc/grpc-js';
 import { bufferView } from '../base/bytes.ts';
 import { MAX_TIMER_MS } from '../base/duration.ts';
 import type { Init } from '../schema/codec.ts';
@@ -25,6 +25,21 @@ export class Channel {
       throw new RpcError(Code.PERMISSION_DENIED, `${formatAddress(address)} is not a loopback address`);
     }
     this.client = new Client(loopbackTarget(address), credentials.createInsecure(), CHANNEL_OPTIONS);
+  }
+
+  get isConnected(): boolean {
+    return this.client.getChannel().getConnectivityState(false) === connectivityState.READY;
+  }
+
+  /** Connects, unless it is connected already. Resolves to false if that fails or the channel is closed. */
+  async connects(): Promise<boolean> {
+    const channel = this.client.getChannel();
+    for (;;) {
+      const state = channel.getConnectivityState(true);
+      if (state !== connectivityState.IDLE && state !== connectivityState.CONNECTING)
+        return state === connectivityState.READY;
+      await new Promise((resolve) => channel.watchConnectivityState(state, Number.POSITIVE_INFINITY, resolve));
+    }
   }
 
   /** Rejects with RpcError. */
@@ -71,7 +86,7 @@ const CONNECTION_PROBLEMS = {
   'not-grpc': 'it does not speak gRPC',
   'no-descriptors': 'too many open files',
   // The request was not read, or not acted on.
-  ending: 'it has ended',
+  ending: 'the worker has ended',
   dropped: 'the connection dropped',
 } as const;
 

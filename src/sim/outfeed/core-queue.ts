@@ -1,4 +1,4 @@
-import { formatSpecs, type ItemSignature } from '../../rpc/signature.ts';
+import { formatSpecs } from '../../rpc/signature.ts';
 import { Code, RpcError } from '../../rpc/status.ts';
 import { sameSpec } from '../../tensor/core/spec.ts';
 import type { Tensor, TensorSpec } from '../../tensor/core/tensor.ts';
@@ -19,7 +19,7 @@ export class CoreQueue {
   /** Taken, and neither delivered nor put back yet. */
   leased = 0;
   /** Queued items that a waiting dequeue will take once the rest of its tuple has come. */
-  claimed = 0;
+  awaited = 0;
   /** No item from this seq on is given out. */
   heldAt = Number.POSITIVE_INFINITY;
   ended = false;
@@ -50,9 +50,9 @@ export class CoreQueue {
     return this.produced - this.nextFreshSeq + this.front.length;
   }
 
-  /** Leased and claimed items do not count: a lease and a tuple have their own bounds. */
+  /** Leased and awaited items do not count: a lease and a tuple have their own bounds. */
   get room(): number {
-    return Math.max(0, this.depth - this.queued + this.claimed);
+    return Math.max(0, this.depth - this.queued + this.awaited);
   }
 
   get hasReader(): boolean {
@@ -99,14 +99,28 @@ export class CoreQueue {
     this.changed();
   }
 
-  /** See `Outfeed.beginProgram`. */
-  beginProgram(isNewSystem: boolean): void {
+  /** See `Outfeed.claim`. */
+  giveWay(): void {
     if (!this.givesWay) return;
-    if (!this.runsProgram) this.withdraw();
-    if (isNewSystem || !this.runsProgram) this.programStart = this.produced;
+    if (!this.runsProgram) {
+      this.withdraw();
+      this.programStart = this.produced;
+    }
     this.runsProgram = true;
     this.ended = false;
     this.changed();
+  }
+
+  /** See `Outfeed.reset`. */
+  restartProgram(): void {
+    if (!this.runsProgram) return;
+    this.programStart = this.produced;
+    this.ended = false;
+  }
+
+  /** See `Outfeed.shutDown`. A program may shut the system down before it begins, which ends nothing. */
+  endProgram(): void {
+    if (this.runsProgram && this.produced > this.programStart) this.end();
   }
 
   /** Only when `canTake`. */
@@ -136,7 +150,7 @@ export class CoreQueue {
     if (specs.some((spec, index) => index < coming.length && !sameSpec(spec, coming[index]!))) {
       throw mismatch(this.device, specs, coming);
     }
-    this.claim(coming.length < specs.length ? items : 0);
+    this.markAwaited(coming.length < specs.length ? items : 0);
     if (coming.length < specs.length) return undefined;
 
     const tensors: Tensor[] = [];
@@ -150,9 +164,9 @@ export class CoreQueue {
     return tensors;
   }
 
-  claim(items: number): void {
-    if (items !== this.claimed) this.changed();
-    this.claimed = items;
+  markAwaited(items: number): void {
+    if (items !== this.awaited) this.changed();
+    this.awaited = items;
   }
 
   deliver(item: Item): void {

@@ -75,17 +75,19 @@ export class Outfeed {
     Settle: ({ lease, written }) => this.leases.settle(lease.toNumber(), written.toNumber()),
   };
 
-  /**
-   * Call it when a TPU program is about to run. The demo, unless it was asked for, makes way for the program's items.
-   * `isNewSystem` says that the TPU system was configured afresh, so that what an earlier program left is not this one's.
-   */
-  beginProgram(isNewSystem = false): void {
-    for (const queue of this.queues) queue.beginProgram(isNewSystem);
+  /** A program that enqueues has arrived. The demo, unless it was asked for, makes way for its items. */
+  claim(): void {
+    for (const queue of this.queues) queue.giveWay();
   }
 
-  /** Call it when the TPU system is shut down, so that drains can finish. The next program opens the outfeeds again. */
-  endProgram(): void {
-    for (const queue of this.queues) if (queue.runsProgram) queue.end();
+  /** The TPU system was configured afresh. What an earlier program left is still there for a drain, but for no dequeue. */
+  reset(): void {
+    for (const queue of this.queues) queue.restartProgram();
+  }
+
+  /** The TPU system was shut down, so drains of a program's items can finish. `claim` or `reset` opens them again. */
+  shutDown(): void {
+    for (const queue of this.queues) queue.endProgram();
   }
 
   flowOf(core: number): Flow {
@@ -106,7 +108,7 @@ export class Outfeed {
     const queue = this.queueOf(core);
     const takeNext = (): readonly Tensor[] | undefined => {
       const tensors = queue.takeTensors(specs);
-      if (!tensors && queue.ended && queue.leased === 0 && queue.queued === queue.claimed) this.onStarved?.(queue);
+      if (!tensors && queue.ended && queue.leased === 0 && queue.queued === queue.awaited) this.onStarved?.(queue);
       return tensors;
     };
     const ready = takeNext();
@@ -114,7 +116,7 @@ export class Outfeed {
     this.waiting.add(caller);
     const leave = queue.addReader();
     return whenPossible([queue], caller.signal, takeNext).finally(() => {
-      queue.claim(0);
+      queue.markAwaited(0);
       leave();
       this.waiting.delete(caller);
     });

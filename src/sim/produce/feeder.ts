@@ -71,7 +71,7 @@ export class Feeder {
     const { queue } = this;
     if (queue.leased > 0) return false;
     const isSpent = queue.ended || queue.runsProgram || this.generated === this.feed.steps;
-    return queue.nextSeq + queue.claimed >= (isSpent ? Math.min(step, queue.produced) : step);
+    return queue.nextSeq + queue.awaited >= (isSpent ? Math.min(step, queue.produced) : step);
   }
 
   private produce(): void {
