@@ -3,11 +3,13 @@ import { parseDuration } from '../../base/duration.ts';
 import { TfwireError } from '../../base/error.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { PING } from '../../client/heartbeat.ts';
+import { readOneMessage } from '../../input/messages.ts';
 import { codec } from '../../schema/codec.ts';
 import { WorkerShutdownMode } from '../../schema/generated/messages.ts';
 import { TfwireCommand } from '../command.ts';
 import { CommandGroup } from '../command-group.ts';
-import { readOneMessage } from '../options/any-message.ts';
+import { openInput } from '../io/input.ts';
+import { notice } from '../io/notice.ts';
 import { integer, optionValue } from '../options/values.ts';
 import { addHeartbeatOptions, type HeartbeatOptions, sendHeartbeat } from './heartbeat/send.ts';
 import { heartbeatWatchCommand } from './heartbeat/watch.ts';
@@ -123,7 +125,10 @@ function sendCommand(): TfwireCommand {
   return addHeartbeatOptions(command)
     .examples({ about: 'Send a request found in a log', run: 'tfwire heartbeat send --sim -d CAISBAjg1AM=' })
     .action(async (file: string | undefined, options: HeartbeatOptions & { data?: string }) =>
-      sendHeartbeat(await readOneMessage(REQUEST.type, file, options), options),
+      sendHeartbeat(
+        await readOneMessage(openInput(file, options.data), { type: REQUEST.type, notify: notice }),
+        options,
+      ),
     );
 }
 

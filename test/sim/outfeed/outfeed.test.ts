@@ -35,13 +35,13 @@ test('leases that take turns in any order write every item exactly once', () => 
         if (action === 'settle') drains[who] = drain.lease.release() ?? start();
         if (action !== 'write') continue;
         const batch = drain.held.splice(0, amount);
-        expect(batch.map(() => drain.lease.fetch(0).seq)).toEqual(batch);
+        expect(batch.map(() => drain.lease.fetch(0, 1)[0].seq)).toEqual(batch);
         written.push(...batch);
         drain.count += batch.length;
         drain.lease.acknowledge(drain.count);
       }
       expect(written.sort((a, b) => a - b)).toEqual([...Array(40).keys()]);
-      expect(queue.idle).toBe(true);
+      expect([queue.queued, queue.leased]).toEqual([0, 0]);
     }),
     { seed: 7 },
   );
@@ -51,7 +51,7 @@ test('a receipt that comes after the items were put back still removes them', ()
   const queue = new CoreQueue(0, 10);
   queue.append({ count: 5, specs: SPECS, item: scalar });
   const lease = new Lease([{ queue }]);
-  for (const _ of lease.grant(4, 1e6).seqs) lease.fetch(0);
+  lease.fetch(0, lease.grant(4, 1e6).seqs.length);
   lease.release();
   lease.acknowledge(3);
   expect([queue.nextSeq, queue.queued, queue.delivered]).toEqual([3, 2, 3]);

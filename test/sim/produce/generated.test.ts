@@ -1,13 +1,13 @@
 import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
+import { parseSignature } from '../../../src/rpc/signature.ts';
 import { RandomSources, stepSource } from '../../../src/sim/produce/generated.ts';
 import { trainingSource } from '../../../src/sim/produce/training.ts';
 import { DTYPES } from '../../../src/tensor/core/dtype.ts';
 import { elementsOf } from '../../../src/tensor/core/elements.ts';
-import { parseSpecs } from '../../../src/tensor/core/spec.ts';
 
 const HERE = { seed: 1, worker: 0, core: 0 };
-const random = (specs, place = HERE, sources = new RandomSources()) => sources.of(parseSpecs(specs), place);
+const random = (specs, place = HERE, sources = new RandomSources()) => sources.of(parseSignature(specs), place);
 const digest = ({ data }) => createHash('sha1').update(data).digest('hex');
 const TPU_DTYPES = DTYPES.filter(({ onTpu }) => onTpu).map(({ name }) => name);
 
@@ -22,7 +22,7 @@ test.each(TPU_DTYPES)('random %s is finite, varied and of the right size, drawn 
 });
 
 test.each(TPU_DTYPES)('a step fill of %s is the step in every element', (name) => {
-  const [tensor] = stepSource(parseSpecs(`${name}[3]`)).item(6);
+  const [tensor] = stepSource(parseSignature(`${name}[3]`)).item(6);
   const element = { bool: [1], complex64: [6, 0] }[name] ?? [6];
   expect(Array.from(elementsOf(tensor), Number)).toEqual([...element, ...element, ...element]);
 });

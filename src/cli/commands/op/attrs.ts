@@ -19,6 +19,7 @@ export type Attrs = Record<string, Init<AttrValue>>;
 const READERS: Record<string, (text: string, earlier: Attrs) => Init<AttrValue> | Promise<Init<AttrValue>>> = {
   string: (text) => ({ s: Buffer.from(text) }),
   int: (text) => ({ i: parseInt64(text) }),
+  float: (text) => ({ f: parseFloatAttr(text) }),
   bool(text) {
     if (!/^(true|false)$/i.test(text)) throw new TfwireError('usage', `"${text}" is neither true nor false`);
     return { b: text.toLowerCase() === 'true' };
@@ -27,7 +28,13 @@ const READERS: Record<string, (text: string, earlier: Attrs) => Init<AttrValue> 
   shape: (text) => ({ shape: text === 'unknown' ? { unknownRank: true } : shapeToProto(parseShape(text)) }),
   func: (name) => ({ func: { name } }),
   tensor: async (text, { dtype }) => ({ tensor: toTensorProto(await readTensorArgument(text, dtype?.type)) }),
-  'list(type)': (text) => ({ list: { type: (text.match(/[^[\],\s]+/g) ?? []).map((name) => dtypeByName(name).id) } }),
+  'list(type)': (text) => ({ list: { type: listed(text).map((name) => dtypeByName(name).id) } }),
+  'list(int)': (text) => ({ list: { i: listed(text).map(parseInt64) } }),
+  'list(float)': (text) => ({ list: { f: listed(text).map(parseFloatAttr) } }),
+  'list(string)': (text) => ({
+    list: { s: listed(text).map((each) => Buffer.from(each.replace(/^(["'])(.*)\1$/s, '$2'))) },
+  }),
+  'list(func)': (text) => ({ list: { func: listed(text).map((name) => ({ name })) } }),
   'list(shape)': (text) => ({ list: { shape: parseShapes(text).map(shapeToProto) } }),
 };
 
@@ -51,6 +58,18 @@ export async function parseAttrs(op: Op | undefined, flags: readonly string[]): 
     }
   }
   return attrs;
+}
+
+/** The items of `a,b` or `[a, b]`. */
+function listed(text: string): string[] {
+  const inner = text.trim().replace(/^\[(.*)\]$/s, '$1');
+  return inner.trim() === '' ? [] : inner.split(',').map((item) => item.trim());
+}
+
+function parseFloatAttr(text: string): number {
+  const value = Number(text.replace(/inf$/i, 'Infinity'));
+  if (text.trim() !== '' && (!Number.isNaN(value) || /^nan$/i.test(text))) return value;
+  throw new TfwireError('usage', `"${text}" is not a number`);
 }
 
 function splitFlag(flag: string): [string, string] {

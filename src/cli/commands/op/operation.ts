@@ -1,9 +1,12 @@
 import type Long from 'long';
 import { TfwireError } from '../../../base/error.ts';
+import { readOneMessage } from '../../../input/messages.ts';
 import { codec } from '../../../schema/codec.ts';
 import type { Operation } from '../../../schema/generated/messages.ts';
+import { opNameIn } from '../../../schema/spellings.ts';
 import { OPS } from '../../../sim/runtime/ops/table.ts';
-import { readOneMessage } from '../../options/any-message.ts';
+import { openInput } from '../../io/input.ts';
+import { notice } from '../../io/notice.ts';
 import { parseAttrs } from './attrs.ts';
 import { parseInput } from './inputs.ts';
 
@@ -20,9 +23,11 @@ export interface OperationFlags {
 /** The Operation in `--file`, with the flags added to it. Its id is 0 unless the file gives one. */
 export async function buildOperation(nameGiven: string | undefined, flags: OperationFlags): Promise<Operation> {
   const base = OPERATION.decode(
-    flags.file === undefined ? new Uint8Array() : await readOneMessage(OPERATION.type, flags.file),
+    flags.file === undefined
+      ? new Uint8Array()
+      : await readOneMessage(openInput(flags.file), { type: OPERATION.type, notify: notice }),
   );
-  const name = nameGiven ?? base.name;
+  const name = nameGiven === undefined ? base.name : opNameIn(nameGiven);
   if (name === '') {
     throw new TfwireError('usage', 'no op to run', {
       hint: 'name one of `tfwire schema ops`, or give --file an Operation that has a name',

@@ -3,12 +3,13 @@ import { printable } from '../../../base/text.ts';
 import { eachWorker, throwFailures } from '../../../client/each-worker.ts';
 import { newSessionHandle, Session, type SessionRequest } from '../../../client/session.ts';
 import type { Worker } from '../../../client/worker.ts';
+import { readOneMessage } from '../../../input/messages.ts';
 import { codec } from '../../../schema/codec.ts';
 import { TfwireCommand } from '../../command.ts';
+import { openInput } from '../../io/input.ts';
 import { jsonLine, type ListingFormat, listingFormatOption } from '../../io/listing.ts';
 import { notice } from '../../io/notice.ts';
 import { standardOutput } from '../../io/output.ts';
-import { readOneMessage } from '../../options/any-message.ts';
 import { addClientOptions, type ClientOptions, withClient } from '../../options/client.ts';
 
 const REQUEST = codec('tensorflow.CreateWorkerSessionRequest');
@@ -65,7 +66,10 @@ async function open(options: OpenOptions): Promise<void> {
 
 async function requestOf({ handle, isolate, request }: OpenOptions): Promise<SessionRequest> {
   if (handle === '') throw new TfwireError('usage', '--handle is empty');
-  const given = request === undefined ? undefined : REQUEST.decode(await readOneMessage(REQUEST.type, request));
+  const given =
+    request === undefined
+      ? undefined
+      : REQUEST.decode(await readOneMessage(openInput(request), { type: REQUEST.type, notify: notice }));
   return {
     ...given,
     sessionHandle: handle ?? (given?.sessionHandle || newSessionHandle()),
