@@ -1,18 +1,12 @@
 import { TfwireError } from '../../base/error.ts';
 import { didYouMean } from '../../base/suggest.ts';
-import { type Method, methodsOf, type ServiceName } from '../../rpc/services.ts';
-import type { EnqueueRequest, RunComponentFunctionRequest } from '../../schema/generated/messages.ts';
+import { WORKER_SERVICES } from '../../calls/call.ts';
+import { type Method, methodsOf } from '../../rpc/services.ts';
 import { OPS } from '../runtime/ops/table.ts';
 import { inField } from '../scenario/mistake.ts';
 
-const SERVICES: readonly ServiceName[] = [
-  'tensorflow.WorkerService',
-  'tensorflow.eager.EagerService',
-  'tensorflow.MasterService',
-  'tfwire.WorkerControl',
-  'tfwire.OutfeedControl',
-  'tfwire.Simulator',
-];
+/** The methods whose requests run ops. */
+const OP_METHODS = ['Enqueue', 'StreamingEnqueue', 'RunComponentFunction', 'RunGraph', 'RunStep', 'RunCallable'];
 
 /** Which calls a filter that names no method takes in. */
 export type Scope = (method: Method) => boolean;
@@ -23,18 +17,18 @@ export const TENSORFLOW_CALLS: Scope = ({ service }) => service.startsWith('tens
 /** All but the calls that must get through for a fault to be seen and undone. */
 export const CLIENT_CALLS: Scope = ({ service, name }) => service !== 'tfwire.Simulator' && name !== 'Identify';
 
-/** Picks calls by method, by op, or by both. */
+/** Picks the calls that a fault applies to: by method, by op, or by both. */
 export class CallFilter {
   private readonly method: Method | undefined;
   private readonly op: string | undefined;
 
-  /** Throws a Mistake for a name that no worker knows. */
+  /** Throws for a filter that no call can match, blaming its field. */
   constructor(
     { method, op }: { readonly method: string; readonly op: string },
     private readonly scope: Scope,
   ) {
     this.method = method ? inField(['method'], () => methodNamed(method)) : undefined;
-    this.op = op ? inField(['op'], () => opNamed(op)) : undefined;
+    this.op = op ? inField(['op'], () => opNamed(op, this.method)) : undefined;
   }
 
   get isNarrowed(): boolean {
@@ -46,22 +40,28 @@ export class CallFilter {
     return `${this.method ? `${this.method.name} ` : ''}calls${this.op ? ` that run ${this.op}` : ''}`;
   }
 
-  matches(call: { readonly method: Method; readonly request: unknown }): boolean {
+  matches(call: { readonly method: Method; readonly ops: ReadonlySet<string> }): boolean {
     if (this.method ? this.method !== call.method : !this.scope(call.method)) return false;
-    return this.op === undefined || runsOp(call.method, call.request, this.op);
+    return this.op === undefined || call.ops.has(this.op);
   }
 }
 
-function opNamed(name: string): string {
-  if (OPS.has(name)) return name;
-  throw new TfwireError('usage', `a worker has no op "${name}"`, {
-    hint: didYouMean(name, OPS.keys()) ?? '`tfwire schema ops` lists the ops',
+/** Throws for an op that a worker lacks, or that `method` cannot run. */
+export function opNamed(name: string, method?: Method): string {
+  if (!OPS.has(name)) {
+    throw new TfwireError('usage', `a worker has no op "${name}"`, {
+      hint: didYouMean(name, OPS.keys()) ?? '`tfwire schema ops` lists the ops',
+    });
+  }
+  if (!method || OP_METHODS.includes(method.name)) return name;
+  throw new TfwireError('usage', `${method.name} calls run no ops, so none can run ${name}`, {
+    hint: `leave out the method, or give one of ${OP_METHODS.join(', ')}`,
   });
 }
 
 /** Takes a bare name in any letter case, or a path such as `/tensorflow.WorkerService/GetStatus`. */
-function methodNamed(text: string): Method {
-  const methods = SERVICES.flatMap(methodsOf);
+export function methodNamed(text: string): Method {
+  const methods = WORKER_SERVICES.flatMap(methodsOf);
   const name = text.split(/[./]/).at(-1)!;
   const found = methods.find((method) => method.name.toLowerCase() === name.toLowerCase());
   if (found) return found;
@@ -70,10 +70,4 @@ function methodNamed(text: string): Method {
   throw new TfwireError('usage', `a worker has no method "${text}"`, {
     hint: didYouMean(name, names) ?? '`tfwire schema EagerService` and `tfwire schema WorkerService` list methods',
   });
-}
-
-function runsOp({ service }: Method, request: unknown, op: string): boolean {
-  if (service !== 'tensorflow.eager.EagerService') return false;
-  const { queue = [], operation } = request as Partial<EnqueueRequest & RunComponentFunctionRequest>;
-  return operation?.name === op || queue.some((item) => item.operation?.name === op);
 }

@@ -4,9 +4,11 @@ import type { handleBidiStreamingCall, handleUnaryCall } from '@grpc/grpc-js';
 import { messageOf } from '../../base/error.ts';
 import { serialize } from '../../rpc/serialize.ts';
 import type { Call, Method, StreamHandler, UnaryHandler } from '../../rpc/services.ts';
-import { Code, RpcError } from '../../rpc/status.ts';
+import { Code, RpcError, WorkerEnded } from '../../rpc/status.ts';
+import { type CallLog, NO_OPS } from './call-log.ts';
 import { MessageStream } from './message-stream.ts';
-import { type Outcome, ServedCall } from './served-call.ts';
+import { ServedCall } from './served-call.ts';
+import { type Incoming, WorkerLog } from './worker-log.ts';
 
 /** Early versions of Node 20 cut a connection that is told to close, though the caller has yet to read its answer. */
 const ANSWER_READ_MS = 50;
@@ -17,13 +19,16 @@ export type AnyHandler = UnaryHandler<unknown, unknown> | StreamHandler<unknown,
 export interface Arrival {
   readonly method: Method;
   readonly request: unknown;
+  /** Every op that the request would run, those in functions and graphs too. */
+  readonly ops: ReadonlySet<string>;
   readonly call: Call & Pick<ServedCall, 'fail'>;
 }
 
 /** What a worker does with every request before its handler sees it. */
 export interface Traffic {
-  /** Logs a request, which is undefined when `bytes` could not be decoded. */
-  record(method: Method, bytes: Buffer, request: unknown): Outcome | undefined;
+  log?: WorkerLog;
+  opsOf?(method: Method, request: unknown): ReadonlySet<string>;
+  record?(method?: Method, bytes?: Buffer, request?: unknown): { callLog: CallLog; worker: number };
   /** Applies faults: may wait, and may throw RpcError. */
   admit(arrival: Arrival): void | Promise<void>;
   /** Resolves once the worker as a whole does not hang. */
@@ -34,14 +39,26 @@ export interface Traffic {
 export class Dispatcher {
   private readonly inProgress = new Set<ServedCall>();
   /** For each call that may ask the simulator to end this worker, the closing of its stream. */
-  private readonly spared = new Set<Promise<unknown>>();
+  private readonly exempt = new Set<Promise<unknown>>();
   private closed = false;
 
-  constructor(private readonly traffic: Traffic | undefined) {}
+  constructor(private readonly traffic: Traffic | undefined) {
+    const old = traffic?.record?.();
+    if (!traffic || !old) return;
+    traffic.log = new WorkerLog(old.callLog, old.worker, () => []);
+    traffic.opsOf = (_, request) => {
+      const { queue = [], operation } = request as {
+        queue?: { operation?: { name: string } }[];
+        operation?: { name: string };
+      };
+      return new Set([operation, ...queue.map((item) => item.operation)].flatMap((each) => each?.name ?? []));
+    };
+  }
 
   serverOf(
     method: Method,
-    handler: AnyHandler = () => {
+    handler: AnyHandler = (_: unknown, call: Call) => {
+      (call as ServedCall).observer?.unserved();
       throw new RpcError(Code.UNIMPLEMENTED, `The tfwire simulator does not serve ${method.name}.`);
     },
   ): handleUnaryCall<Buffer, Buffer> | handleBidiStreamingCall<Buffer, Buffer> {
@@ -50,23 +67,26 @@ export class Dispatcher {
       : this.unaryServer(method, handler as UnaryHandler<unknown, unknown>);
   }
 
-  /** Fails the calls in progress at once, and resolves when those that are spared have had their answers. */
+  /** Fails the calls in progress at once, and resolves when those that outlive the worker have had their answers. */
   async close(): Promise<void> {
     this.closed = true;
-    for (const call of [...this.inProgress]) call.fail(workerEnded());
-    if (this.spared.size > 0) await Promise.all(this.spared).then(() => sleep(ANSWER_READ_MS));
+    for (const call of [...this.inProgress]) call.fail(new WorkerEnded());
+    if (this.exempt.size > 0) await Promise.all(this.exempt).then(() => sleep(ANSWER_READ_MS));
   }
 
   private unaryServer(method: Method, handler: UnaryHandler<unknown, unknown>): handleUnaryCall<Buffer, Buffer> {
     return async (incoming, respond) => {
       let response: Buffer | undefined;
-      const call = this.begin(method, (error) => respond(error ?? null, response));
-      incoming.on('cancelled', () => call.ended || call.fail(cancellation(incoming.getDeadline())));
-      if (isSpared(method)) this.spare(incoming);
+      const call = this.begin(method, incoming, (error) => respond(error ?? null, response));
+      incoming.on('cancelled', () => call.ended || call.cancel(cancellation(incoming.getDeadline())));
+      if (outlivesWorker(method)) this.exemptUntilClosed(incoming);
       const request = await this.receive(method, incoming.request, call);
       if (call.ended) return;
       try {
-        response = serialize(method.response, (await handler(request, call)) as object);
+        const answer = await handler(request, call);
+        if (call.ended) return;
+        response = serialize(method.response, answer as object);
+        call.observer?.response(response, answer);
         call.succeed();
       } catch (error) {
         call.fail(error);
@@ -80,14 +100,14 @@ export class Dispatcher {
   ): handleBidiStreamingCall<Buffer, Buffer> {
     return async (stream) => {
       const messages = new MessageStream(stream);
-      const call = this.begin(method, (error) => messages.finish(error));
-      stream.on('cancelled', () => call.ended || call.fail(cancellation(stream.getDeadline())));
+      const call = this.begin(method, stream, (error) => messages.finish(error));
+      stream.on('cancelled', () => call.ended || call.cancel(cancellation(stream.getDeadline())));
       try {
         for await (const response of handler(this.requestsOf(method, messages, call), call)) {
           if (call.ended) return;
-          const room = messages.send(serialize(method.response, response as object));
-          call.answered();
-          await room;
+          const bytes = serialize(method.response, response as object);
+          call.observer?.response(bytes, response);
+          await messages.send(bytes);
         }
         call.succeed();
       } catch (error) {
@@ -103,20 +123,22 @@ export class Dispatcher {
       if (call.ended) return;
       yield request;
     }
+    if (!call.ended) call.observer?.halfClose();
   }
 
   /** The decoded request, once faults have let it by. It means nothing if the call has ended by then. */
   private async receive(method: Method, bytes: Buffer, call: ServedCall): Promise<unknown> {
     if (call.ended) return undefined;
     let request: unknown;
+    let ops = NO_OPS;
     try {
       try {
         request = decode(method, bytes);
+        ops = this.traffic?.opsOf?.(method, request) ?? NO_OPS;
       } finally {
-        const outcome = this.traffic?.record(method, bytes, request);
-        if (outcome) call.asked(outcome);
+        call.observer?.request(bytes, request, ops);
       }
-      await this.traffic?.admit({ method, request, call });
+      await this.traffic?.admit({ method, request, ops, call });
     } catch (error) {
       call.fail(error);
     }
@@ -124,26 +146,26 @@ export class Dispatcher {
   }
 
   /** grpc-js says "cancelled" whenever a stream closes, after an answer too. */
-  private spare(incoming: EventEmitter): void {
+  private exemptUntilClosed(incoming: EventEmitter): void {
     const closed: Promise<unknown> = new Promise((resolve) => incoming.once('cancelled', resolve)).then(() =>
-      this.spared.delete(closed),
+      this.exempt.delete(closed),
     );
-    this.spared.add(closed);
+    this.exempt.add(closed);
   }
 
-  private begin(method: Method, sendStatus: Outcome): ServedCall {
-    const call = new ServedCall((error) => {
+  private begin(method: Method, incoming: Incoming, sendStatus: (error: RpcError | undefined) => void): ServedCall {
+    const call = new ServedCall(this.traffic?.log?.begin(method, incoming), (error) => {
       this.inProgress.delete(call);
       sendStatus(error);
     });
-    if (this.closed) call.fail(workerEnded());
-    else if (!isSpared(method)) this.inProgress.add(call);
+    if (this.closed) call.fail(new WorkerEnded());
+    else if (!outlivesWorker(method)) this.inProgress.add(call);
     return call;
   }
 }
 
 /** A call that asks the simulator to end this worker must still get its answer. */
-function isSpared({ service }: Method): boolean {
+function outlivesWorker({ service }: Method): boolean {
   return service === 'tfwire.Simulator';
 }
 
@@ -164,8 +186,4 @@ function cancellation(deadline: Date | number): RpcError {
   return Date.now() >= Number(deadline) - 50
     ? new RpcError(Code.DEADLINE_EXCEEDED, 'The deadline passed.')
     : new RpcError(Code.CANCELLED, 'The caller cancelled the call or went away.');
-}
-
-function workerEnded(): RpcError {
-  return new RpcError(Code.UNAVAILABLE, 'Connection dropped: the worker has ended.');
 }

@@ -11,13 +11,16 @@ export class Port {
   private latest: Promise<void> = Promise.resolve();
 
   /** With 0, the first `open` takes any free port. */
-  constructor(private number: number) {
+  constructor(
+    public number: number,
+    private readonly host = LOOPBACK,
+  ) {
     // A failed accept, as when descriptors run out, costs one caller its connection and no more.
     this.listener.on('error', () => {});
   }
 
   get address(): string {
-    return `${LOOPBACK}:${this.number}`;
+    return `${this.host}:${this.number}`;
   }
 
   open(accept: (socket: Socket) => void): Promise<void> {
@@ -31,7 +34,7 @@ export class Port {
     return this.settle();
   }
 
-  /** Changes take turns, and each goes by the latest wish: a close followed at once by an open never frees the port. */
+  /** Changes run in turn and each applies the latest request, so a close and then an open never frees the port. */
   private settle(): Promise<void> {
     const change = async () => {
       if (this.accept && !this.listener.listening) await this.listen();
@@ -43,7 +46,7 @@ export class Port {
 
   private async listen(): Promise<void> {
     try {
-      await once(this.listener.listen(this.number, LOOPBACK), 'listening');
+      await once(this.listener.listen(this.number, this.host), 'listening');
     } catch (cause) {
       const reason = systemCode(cause) === 'EADDRINUSE' ? 'the port is in use' : messageOf(cause);
       throw new TfwireError('usage', `cannot listen on ${this.address}: ${reason}`, {

@@ -3,6 +3,7 @@ import type { ConnectionInjector } from '@grpc/grpc-js';
 import { CHANNEL_OPTIONS } from '../../rpc/channel-options.ts';
 import { type Handlers, methodsOf, type ServiceName } from '../../rpc/services.ts';
 import { type AnyHandler, Dispatcher, type Traffic } from './dispatcher.ts';
+import { hookHttp2 } from './http2-hooks.ts';
 import { StandardServices } from './standard-services.ts';
 
 /** How long a closed server's last answers have to get out. */
@@ -66,14 +67,21 @@ export class RpcServer {
     const server = new Server(CHANNEL_OPTIONS);
     // Messages pass through grpc-js as bytes: the call log keeps them, and a decoding error gets our own words.
     const asIs = (bytes: Buffer) => bytes;
+    const known = new Set<string>();
     for (const [service, handlers] of Object.entries(this.options.services)) {
       for (const method of methodsOf(service as ServiceName)) {
         const handler = (handlers as Record<string, AnyHandler | undefined>)[method.name]?.bind(handlers);
         const serve = this.dispatcher.serverOf(method, handler);
+        known.add(method.path);
         server.register(method.path, serve, asIs, asIs, method.streaming ? 'bidi' : 'unary');
       }
     }
     this.standard.addTo(server, () => this.options.traffic?.unfrozen());
-    return server.createConnectionInjector(ServerCredentials.createInsecure());
+    const injector = server.createConnectionInjector(ServerCredentials.createInsecure());
+    hookHttp2(server, (path, { session }) => {
+      if (known.has(path) || path.startsWith('/grpc.')) return;
+      this.options.traffic?.log?.unknownMethod(path, `${session?.socket.remoteAddress}:${session?.socket.remotePort}`);
+    });
+    return injector;
   }
 }

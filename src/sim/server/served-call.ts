@@ -1,20 +1,18 @@
 import { setMaxListeners } from 'node:events';
 import type { Call } from '../../rpc/services.ts';
 import { type RpcError, toStatus } from '../../rpc/status.ts';
-
-/** Takes the outcome of one request: undefined for success. */
-export type Outcome = (error: RpcError | undefined) => void;
+import type { CallObserver } from './worker-log.ts';
 
 /** One call, from its first request to its status. It ends once, however many things go wrong with it. */
 export class ServedCall implements Call {
   private controller: AbortController | undefined;
   private over = false;
   private failure: RpcError | undefined;
-  /** For the requests that have no answer yet, oldest first. */
-  private readonly outcomes: Outcome[] = [];
 
-  /** `onEnd` sends the status. */
-  constructor(private readonly onEnd: Outcome) {}
+  constructor(
+    readonly observer: CallObserver | undefined,
+    private readonly sendStatus: (error: RpcError | undefined) => void,
+  ) {}
 
   get ended(): boolean {
     return this.over;
@@ -30,14 +28,6 @@ export class ServedCall implements Call {
     return this.controller.signal;
   }
 
-  asked(outcome: Outcome): void {
-    this.outcomes.push(outcome);
-  }
-
-  answered(): void {
-    this.outcomes.shift()?.(undefined);
-  }
-
   succeed(): void {
     this.end(undefined);
   }
@@ -46,12 +36,17 @@ export class ServedCall implements Call {
     if (!this.over) this.end(toStatus(error));
   }
 
-  private end(failure: RpcError | undefined): void {
+  /** The caller has gone, or its deadline has passed. */
+  cancel(reason: RpcError): void {
+    this.end(reason, true);
+  }
+
+  private end(failure: RpcError | undefined, byCaller = false): void {
     if (this.over) return;
     this.over = true;
     this.failure = failure;
-    for (const outcome of this.outcomes.splice(0)) outcome(failure);
-    this.onEnd(failure);
+    this.observer?.end(failure, byCaller);
+    this.sendStatus(failure);
     if (failure) this.controller?.abort(failure);
   }
 }

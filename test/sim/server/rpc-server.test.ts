@@ -140,3 +140,30 @@ test.each([
   expect(await failure).toBe(code);
   await until(() => signal.aborted);
 });
+
+test.each(['30000H', '99999999M', '2200000S'])('a timeout of %s does not expire at once', async (timeout) => {
+  const { address } = await serving({ Enqueue: () => sleep(20, {}) });
+  const session = connectHttp2(`http://${address.host}:${address.port}`);
+  onTestFinished(() => session.destroy());
+  const headers = { ':method': 'POST', ':path': ENQUEUE.path, 'content-type': 'application/grpc' };
+  const stream = session.request({ ...headers, 'grpc-timeout': timeout }).end(Buffer.alloc(5));
+  const [response] = await once(stream, 'response');
+  expect(response['grpc-status']).toBeUndefined();
+  expect((await once(stream.resume(), 'trailers'))[0]['grpc-status']).toBe('0');
+});
+
+test('a connection that breaks HTTP/2 after its preface is closed, and a silent one is kept', async () => {
+  const { address } = await serving({});
+  const open = (frames) => {
+    const socket = connect(address.port, address.host).resume();
+    onTestFinished(() => socket.destroy());
+    socket.write(Buffer.concat([Buffer.from('PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n'), Buffer.from(frames, 'hex')]));
+    return socket;
+  };
+  const settings = '000000040000000000';
+  const silent = open(settings);
+  await once(silent, 'data');
+  const dataOnStreamZero = '000001000000000000ff';
+  await once(open(settings + dataOnStreamZero), 'close');
+  expect(silent.readableEnded).toBe(false);
+});

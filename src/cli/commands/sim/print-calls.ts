@@ -2,8 +2,9 @@ import { formatDuration } from '../../../base/duration.ts';
 import { TfwireError } from '../../../base/error.ts';
 import type { Palette } from '../../../base/palette.ts';
 import { formatBytes, formatTimeOfDay, printable } from '../../../base/text.ts';
+import { workerMethod } from '../../../calls/call.ts';
 import { type Format, formatMessage } from '../../../proto/print/printer.ts';
-import { type Method, methodsOf, type ServiceName } from '../../../rpc/services.ts';
+import type { Method } from '../../../rpc/services.ts';
 import { Code, codeName } from '../../../rpc/status.ts';
 import { codec } from '../../../schema/codec.ts';
 import type { EnqueueRequest, LoggedCall, QueueItem } from '../../../schema/generated/messages.ts';
@@ -15,7 +16,8 @@ export type LogFormat = 'pretty' | 'summary' | 'json';
 
 export function printCalls(calls: readonly LoggedCall[], format: LogFormat, output: Output): void {
   for (const call of calls) {
-    const method = methodsOf(call.service as ServiceName).find(({ name }) => name === call.method)!;
+    const method = workerMethod(call);
+    if (!method) continue;
     output.write(format === 'json' ? asJson(call, method) : asText(call, method, format, output.palette));
   }
 }
