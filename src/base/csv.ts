@@ -21,6 +21,22 @@ const WITHIN_LINE = /(?:[^\t\r\n]|\r(?!\n))+/g;
  * and what would act on a terminal is escaped. Pass the header as a row, and many rows at a time.
  */
 export function formatCsv(rows: readonly (readonly CsvCell[])[]): string {
+  return rows.every((row) => row.length > 1 && row.every(isPlain)) ? joinPlain(rows) : quoteAndJoin(rows);
+}
+
+/** Whether a cell can be written as it is. Most rows hold only such cells, and the library takes ten times as long. */
+function isPlain(cell: CsvCell): boolean {
+  return typeof cell !== 'string' || /^\w[\w./+-]*$/.test(cell);
+}
+
+function joinPlain(rows: readonly (readonly CsvCell[])[]): string {
+  let text = '';
+  for (const row of rows)
+    text += `${row.map((cell) => (typeof cell === 'object' ? cell.spelling : cell)).join(',')}\r\n`;
+  return text;
+}
+
+function quoteAndJoin(rows: readonly (readonly CsvCell[])[]): string {
   const { stringify } = require('csv-stringify/sync') as typeof import('csv-stringify/sync');
   return stringify(rows as CsvCell[][], {
     record_delimiter: '\r\n',

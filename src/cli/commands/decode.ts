@@ -1,46 +1,69 @@
 import { Option } from 'commander';
 import { TfwireError } from '../../base/error.ts';
-import { createFieldPrinter } from '../../proto/print/field-printer.ts';
-import { createPrinter, FORMATS, type Format } from '../../proto/print/printer.ts';
+import { plural } from '../../base/text.ts';
+import type { MessageInput } from '../../input/messages.ts';
+import { createPrinter, FORMATS, type Format, soundMessage } from '../../proto/print/printer.ts';
+import type { Question } from '../../proto/query/answer.ts';
+import type { Schema } from '../../schema/lookup.ts';
 import { TfwireCommand } from '../command.ts';
 import { notice } from '../io/notice.ts';
-import { withOutput } from '../io/output.ts';
-import { addInputOptions, type InputOptions, openMessages } from '../options/input.ts';
+import { type Output, withOutput } from '../io/output.ts';
+import { addInputOptions, type InputOptions, openMessagesAt, splitTypeArgument } from '../options/input.ts';
 import { addSchemaOptions, loadSchema, type SchemaOptions } from '../options/schema.ts';
-import { integer } from '../options/values.ts';
+import { integer, repeated } from '../options/values.ts';
 import { printRecords } from './decode/print-records.ts';
 
 interface DecodeOptions extends InputOptions, SchemaOptions {
-  format: Format;
-  field?: string;
+  format: Question['format'];
+  field?: string[];
+  where?: string[];
+  stats?: boolean;
+  tensors: 'proto' | 'values';
   strict?: boolean;
   discardUnknown?: boolean;
   defaults?: boolean;
   protoNames?: boolean;
+  skip?: number;
+  last?: number;
   count?: number;
+  skipDamaged?: boolean;
   output?: string;
 }
 
 export function decodeCommand(): TfwireCommand {
   const command = new TfwireCommand('decode')
-    .summary('print serialized messages as text or JSON')
+    .summary('print messages, or answer a question about them')
     .description(
-      `Print a serialized message, or a stream of them. The bytes may be binary, or pasted as hex, base64, escapes or a list of numbers.
+      `Print a message, or a stream of them, from files, a log directory or a SavedModel. The input may be binary, text format, JSON, or bytes pasted as hex, base64, escapes or a list of numbers. Without TYPE, the one type that fits best is used and named on stderr.
 
 The default format, pretty, is protobuf text format with comments: the values of tensors, dates, durations, and messages that are serialized inside bytes fields. It leaves long payloads out. The text format is complete and laid out as protoc does it. The json format is ProtoJSON, one message a line.
 
+A field path is like worker_log[0].step, attrs["T"].type, node[name=proj].op or, by field number, 4.1. One --field prints bare values. Several make rows, as a table, csv or json. The raw format writes the bytes of a field.
+
+A condition is PATH, which holds if the field is set, or PATH OP VALUE with =, !=, <, <=, >, >= or ~ (a regular expression). Over a list or a tensor, any item will do, and =nan finds NaN. --skip, --last and --count count the records that pass.
+
 On damaged input, pretty and text print what did parse. The error gives the byte offset, the field and the likely cause, and the exit status is 3.`,
     )
-    .argument('<type>', 'message type, such as Operation or tensorflow.Event')
-    .argument('[file]', 'file to read (default: standard input)');
+    .argument('[type]', 'message type, such as Operation or tensorflow.Event')
+    .argument('[path...]', 'files or directories to read (default: standard input)');
   addInputOptions(command)
-    .addOption(new Option('--format <format>', 'how to print').choices(FORMATS).default('pretty'))
-    .option('--field <path>', 'print only this field, such as worker_log[0].step')
+    .addOption(
+      new Option('--format <format>', 'how to print').choices([...FORMATS, 'table', 'csv', 'raw']).default('pretty'),
+    )
+    .option('--field <path>', 'print only this field (repeatable)', repeated(String))
+    .option('--where <cond>', 'keep only the records for which this holds (repeatable)', repeated(String))
+    .addOption(
+      new Option('--stats', 'count the records, and give the range of each field and map key').conflicts('field'),
+    )
+    .option('--skip <n>', 'pass over this many records', integer())
+    .option('--last <n>', 'keep only this many records from the end', integer())
+    .option('--count <n>', 'stop after this many records', integer())
+    .option('--skip-damaged', 'carry on after a damaged record; the exit status is still 3')
+    .addOption(new Option('--tensors <form>', 'how JSON writes a tensor').choices(['proto', 'values']).default('proto'))
     .addOption(new Option('--strict', 'make an unknown field an error').conflicts('discardUnknown'))
     .option('--discard-unknown', 'leave unknown fields out')
     .option('--defaults', 'also print fields that are absent because they are zero')
     .option('--proto-names', 'in JSON, use the field names of the .proto file')
-    .option('--count <n>', 'stop after this many records', integer())
     .option('-o, --output <path>', 'write to this file, whole or not at all');
   return addSchemaOptions(command)
     .examples(
@@ -56,24 +79,87 @@ On damaged input, pretty and text print what did parse. The error gives the byte
         about: 'Pick one value for a script',
         run: 'tfwire decode WorkerHeartbeatRequest -d CAISBAjg1AM= --field watchdog_config.timeout_ms',
       },
+      {
+        about: 'Make a table of the records that pass a test',
+        run: `echo '{"step":1,"wallTime":5} {"step":2,"wallTime":9}' |\n  tfwire decode Event --where 'step>1' --field step --field wall_time --format csv`,
+      },
     )
     .action(decode);
 }
 
-async function decode(typeName: string, file: string | undefined, options: DecodeOptions): Promise<void> {
-  const { format, field, count } = options;
+async function decode(first: string | undefined, rest: string[], options: DecodeOptions): Promise<void> {
+  checkFlags(options);
+  const { format, field: fields = [], where = [] } = options;
   const schema = await loadSchema(options);
-  const type = schema.findType(typeName);
-  await withOutput({ path: options.output }, async (output) => {
-    const settings = { ...options, palette: output.palette, schema, onDoubt: notice };
-    const picker = field === undefined ? undefined : createFieldPrinter(type, field, settings, output);
-    const input = openMessages(file, options, { type });
-    const headings = format !== 'json' && !picker;
-    const records = await printRecords(input, picker ?? createPrinter(type, settings, output), { count, headings });
-    if (picker?.found === 0 && records > 0) {
-      throw new TfwireError('input', `${input.name}: ${field} is not set${input.isStream ? ' in any record' : ''}`, {
-        hint: 'leave --field out to see what is',
-      });
-    }
+  const { type, paths } = splitTypeArgument(first === undefined ? [] : [first, ...rest], schema);
+  const isByNumber = fields.length > 0 && [...fields, ...where].every((path) => /^\d/.test(path));
+  const input = await openMessagesAt(paths, {
+    ...options,
+    type,
+    schema,
+    findType: isByNumber ? 'optional' : 'required',
   });
+
+  const binaryHint = format === 'raw' ? 'write a file with -o, or pipe it on' : undefined;
+  let skipped: TfwireError | undefined;
+  await withOutput({ path: options.output, binaryHint }, async (output) => {
+    const failure = await printInput(input, options, schema, output);
+    // What was salvaged is the result that was asked for, so -o keeps it.
+    if (options.skipDamaged) skipped = failure;
+    else if (failure) throw failure;
+  });
+  if (skipped) throw skipped;
+}
+
+function checkFlags({ format, field: fields = [], stats, tensors }: DecodeOptions): void {
+  const refuse = (reason: string, hint: string) => new TfwireError('usage', reason, { hint });
+  if ((format === 'table' || format === 'csv') && fields.length === 0 && !stats) {
+    throw refuse(`--format ${format} needs columns`, 'give a --field for each; --stats lists the paths');
+  }
+  if (format === 'raw' && (fields.length > 1 || stats))
+    throw refuse('--format raw writes one field', 'give one --field');
+  if (tensors === 'values' && format !== 'json') throw refuse('--tensors values is for JSON', 'add --format json');
+}
+
+/** Returns the damage that the input had, if any. */
+async function printInput(
+  input: MessageInput,
+  options: DecodeOptions,
+  schema: Schema,
+  output: Output,
+): Promise<TfwireError | undefined> {
+  const { type } = input;
+  const { format, field: fields = [], where = [], stats = false } = options;
+  const tensorValues = options.tensors === 'values';
+  const settings = { ...options, palette: output.palette, schema, tensorValues, onDoubt: notice };
+  const isWhole = fields.length === 0 && !stats && format !== 'raw';
+  const queries = isWhole && where.length === 0 ? undefined : await import('../../proto/query/answer.ts');
+  const answer = isWhole
+    ? undefined
+    : queries!.createAnswer(type, { ...settings, fields, stats, notify: notice }, output);
+  const printer = answer ?? createPrinter(type, { ...settings, format: format as Format }, output);
+  const passes = where.length > 0 ? queries!.compileFilter(type, where, schema) : undefined;
+  const admit = (bytes: Uint8Array) => {
+    const message = soundMessage(type, bytes, settings);
+    return !passes || passes(message) ? message : undefined;
+  };
+
+  const { read, printed, failure } = await printRecords(input, printer, {
+    ...options,
+    admit: passes || (options.skipDamaged && input.isStream) ? admit : undefined,
+    headings: isWhole && format !== 'json',
+  });
+  const unset = answer?.finish() ?? [];
+  if (failure) return failure;
+  if (printed === 0) {
+    if (read > 0 && !stats) notice(`nothing to print, of ${plural(read, 'record')} read`);
+    return undefined;
+  }
+  const never = (path: string) =>
+    `${input.name}: ${path} is not set${input.isStream ? ' in any record' : ''}${passes ? ' that passes' : ''}`;
+  if (unset.length > 0 && unset.length === fields.length) {
+    throw new TfwireError('input', never(unset[0]!), { hint: 'leave --field out to see what is' });
+  }
+  for (const path of unset) notice(never(path));
+  return undefined;
 }

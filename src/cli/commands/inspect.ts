@@ -1,8 +1,9 @@
 import { Option } from 'commander';
 import { createInspector } from '../../proto/inspect/inspector.ts';
+import { UNTYPED } from '../../schema/message-type.ts';
 import { TfwireCommand } from '../command.ts';
 import { withOutput } from '../io/output.ts';
-import { addInputOptions, type InputOptions, openMessages } from '../options/input.ts';
+import { addInputOptions, type InputOptions, openMessagesAt } from '../options/input.ts';
 import { addSchemaOptions, loadSchema, type SchemaOptions } from '../options/schema.ts';
 import { integer } from '../options/values.ts';
 import { printRecords } from './decode/print-records.ts';
@@ -20,11 +21,11 @@ export function inspectCommand(): TfwireCommand {
     .description(
       `Show each run of bytes beside its offset, field and value, in the order of the bytes. Nothing is merged or sorted, so a field that comes twice shows twice.
 
-Without --type, fields go by number, and the known types that can read the bytes are ranked. Short messages often fit several types equally well; those are listed as a tie.
+Without --type, fields go by number, and the known types that can read the bytes are ranked. Short messages often fit several types equally well; those are listed as a tie. A stream is judged once, as a whole.
 
 On damaged input it shows what comes before the damage, and the exit status is 3.`,
     )
-    .argument('[file]', 'file to read (default: standard input)');
+    .argument('[path...]', 'files or directories to read (default: standard input)');
   addInputOptions(command)
     .option('--type <type>', 'read the bytes as this message type')
     .addOption(new Option('--format <format>', 'how to print').choices(['pretty', 'json']).default('pretty'))
@@ -41,14 +42,26 @@ On damaged input it shows what comes before the damage, and the exit status is 3
     .action(inspect);
 }
 
-async function inspect(file: string | undefined, options: InspectOptions): Promise<void> {
+async function inspect(paths: string[], options: InspectOptions): Promise<void> {
   const { format, count } = options;
   const schema = await loadSchema(options);
-  const type = options.type === undefined ? undefined : schema.findType(options.type);
-  const input = openMessages(file, options, { type });
+  const given = options.type === undefined ? undefined : schema.findType(options.type);
+  const input = await openMessagesAt(paths, { ...options, type: given, schema, findType: 'never' });
+  // Text format and JSON have no bytes until they have a type.
+  const type = input.type === UNTYPED ? undefined : input.type;
   await withOutput({ path: options.output }, async (output) => {
-    const { palette } = output;
-    const inspector = createInspector({ type, format, palette, schema }, output);
-    await printRecords(input, inspector, { count, headings: format !== 'json' });
+    const inspector = createInspector({ type, format, palette: output.palette, schema }, output);
+    async function* batches() {
+      for await (const batch of input.batches) {
+        for (const { bytes } of batch) inspector.consider(bytes);
+        yield batch;
+      }
+    }
+    const { failure } = await printRecords({ ...input, batches: batches() }, inspector, {
+      count,
+      headings: format !== 'json',
+    });
+    inspector.finish();
+    if (failure) throw failure;
   });
 }

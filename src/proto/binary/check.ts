@@ -1,7 +1,7 @@
 import { TfwireError } from '../../base/error.ts';
 import { type MessageType, UNTYPED } from '../../schema/message-type.ts';
 import type { TypeSource } from '../../schema/type-source.ts';
-import { describeDamage, type Finding } from './describe-damage.ts';
+import { type DamageReport, describeDamage } from './describe-damage.ts';
 import { likelyCause } from './likely-cause.ts';
 import { Validation } from './validation.ts';
 
@@ -26,18 +26,18 @@ export function fitsType(type: MessageType | undefined, bytes: Uint8Array): bool
 /** Bad input at a known place in a message. */
 export class WireError extends TfwireError {
   constructor(
-    private readonly finding: Finding,
+    private readonly report: DamageReport,
     hint: string | undefined,
     origin = 0,
   ) {
-    const { offset, path, reason } = finding;
+    const { offset, path, reason } = report;
     const within = origin > 0 ? ` (${offset} of the message)` : '';
     super('input', `byte ${origin + offset}${within}${path && `, field ${path}`}: ${reason}`, { hint });
   }
 
   /** The same error for a message that starts at `origin` in its file. */
   from(origin: number): WireError {
-    return new WireError(this.finding, this.hint, origin);
+    return new WireError(this.report, this.hint, origin);
   }
 }
 

@@ -3,8 +3,10 @@ import { Cursor, Wire } from '../../base/cursor.ts';
 import { MAX_NESTING } from '../../base/limits.ts';
 import { formatCount, plural } from '../../base/text.ts';
 import { type Field, Kind, type MessageType } from '../../schema/message-type.ts';
+import { itemPath } from '../path/syntax.ts';
 import { type Damage, isCut, type Step } from './damage.ts';
-import type { Validation } from './validation.ts';
+import { Validation } from './validation.ts';
+import { partOfEntry, singleValueOf, type Value, wholeMessage } from './values.ts';
 
 const WIRE_NAMES: readonly string[] = [
   'a varint',
@@ -15,7 +17,7 @@ const WIRE_NAMES: readonly string[] = [
   'a 4-byte number',
 ];
 
-export interface Finding {
+export interface DamageReport {
   readonly offset: number;
   /** Such as `worker_log[2].step`. Empty when the damage lies between the fields of the outermost message. */
   readonly path: string;
@@ -24,20 +26,24 @@ export interface Finding {
 }
 
 /** Puts the damage that a validation found into words. Nothing here needs to be quick. */
-export function describeDamage(validation: Validation): Finding {
+export function describeDamage(validation: Validation): DamageReport {
   const damage = validation.damage!;
   const cursor = new Cursor(validation.bytes, validation.cursor.groups);
   const steps = damage.trail.filter(({ at }) => at < damage.end);
   const hasField = !['tag-cut', 'tag-long', 'number-zero', 'wire-type', 'group-end'].includes(damage.problem);
-  const names = steps.slice(hasField ? 0 : 1).map((step) => nameOf(cursor, step));
+  const way = steps.slice(hasField ? 0 : 1).reverse();
+  const names = way.map((step) => nameOf(cursor, step));
+  // Nothing inside a map entry has a path unless its key can be read.
+  const keyless = way.findIndex((_step, depth) => way[depth + 1]?.type.isMapEntry && !names[depth]!.endsWith(']'));
+  if (keyless >= 0) names.length = keyless + 1;
   const offset = damage.problem === 'packed-cut' ? damage.intact : steps[0]!.at;
-  return { offset, path: joinPath(names.reverse()), reason: reasonFor(cursor, damage, steps[0]!) };
+  return { offset, path: joinPath(names), reason: reasonFor(cursor, damage, steps[0]!) };
 }
 
-/** Joins field names with dots, keeping only the ends of a path too long to read. */
+/** Joins field names with dots, keeping only the ends of a path that is past the limit of nesting. */
 export function joinPath(names: readonly string[]): string {
   const parts = names.filter(Boolean);
-  return parts.length > 12 ? `${parts.slice(0, 5).join('.')}...${parts.slice(-5).join('.')}` : parts.join('.');
+  return parts.length > MAX_NESTING ? `${parts.slice(0, 5).join('.')}...${parts.slice(-5).join('.')}` : parts.join('.');
 }
 
 /** Why a tag is no field of `type`. */
@@ -54,10 +60,14 @@ function nameOf(cursor: Cursor, { type, start, at }: Step): string {
   const tag = cursor.varint();
   const field = type.find(tag);
   if (!field) return type.isMapEntry ? '' : String(tag >>> 3);
-  if (type.isMapEntry) return field.number === 1 ? 'key' : '';
-  if (field.isMap) return `${field.name}${keyOf(cursor, field.child!)}`;
+  if (type.isMapEntry) return '';
+  if (field.isMap) {
+    const length = cursor.varint() >>> 0;
+    const key = length > 0 ? keyOfEntry(field, cursor.bytes.subarray(cursor.pos, cursor.pos + length)) : undefined;
+    return key ? itemPath(field.name, key) : field.name;
+  }
   if (!field.repeated || field.kind < Kind.String) return field.name;
-  return `${field.name}[${countBefore(cursor, type, field, start, at)}]`;
+  return itemPath(field.name, countBefore(cursor, type, field, start, at));
 }
 
 function countBefore(cursor: Cursor, type: MessageType, field: Field, start: number, at: number): number {
@@ -70,16 +80,14 @@ function countBefore(cursor: Cursor, type: MessageType, field: Field, start: num
   return count;
 }
 
-/** The key of the entry whose length is next, if the entry opens with a sound one. */
-function keyOf(cursor: Cursor, entry: MessageType): string {
-  const key = entry.fields[0]!;
-  cursor.varint();
-  if (entry.find(cursor.varint()) !== key || (key.kind !== Kind.String && key.wire !== Wire.Varint)) return '';
-  cursor.read(key.wire);
-  if (cursor.pos >= cursor.bytes.length) return '';
-  if (key.kind === Kind.String) return cursor.low < 100 ? `[${JSON.stringify(cursor.payload().toString())}]` : '';
-  if (key.kind !== Kind.Int32 && key.kind !== Kind.Int64 && key.kind !== Kind.Uint32) return '';
-  return `[${cursor.int64()}]`;
+/** The key in the contents of a map entry, unless damage comes before it. */
+export function keyOfEntry(map: Field, contents: Uint8Array): Value | undefined {
+  const entry = map.child!;
+  const whole = new Validation(entry, contents);
+  const { damage } = whole;
+  if (!damage) return partOfEntry(wholeMessage(whole), 0);
+  const before = new Validation(entry, contents.subarray(0, damage.trail.at(-1)!.at));
+  return before.damage ? undefined : singleValueOf(wholeMessage(before), entry.fields[0]!);
 }
 
 function reasonFor(cursor: Cursor, damage: Damage, { type, at }: Step): string {

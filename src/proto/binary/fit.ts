@@ -78,7 +78,8 @@ function scoreType(type: MessageType, samples: readonly Uint8Array[]) {
   }
   if (fields === 0) return undefined;
   const { evidence, oddities } = scorer;
-  const score = evidence - DOUBT_WEIGHT * (unknownFields + oddities);
+  // Of two types that read the bytes equally well, a core one wins over one that is only related to TensorFlow's.
+  const score = evidence - DOUBT_WEIGHT * (unknownFields + oddities) - (type.isRelated ? 0.5 : 0);
   return { type, fields, unknownFields, oddities, score, familiarity: familiarityOf(type) };
 }
 

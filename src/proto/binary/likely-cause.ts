@@ -71,17 +71,6 @@ const padding: Suspect = (bytes, type) => {
   return `only zero bytes follow the message, as in a padded buffer; keep the first ${damage.intact}`;
 };
 
-const SIGNATURES: readonly (readonly [hex: string, cause: string])[] = [
-  ['1f8b08', 'this is gzip data; unpack it first, or for records use --framing tfrecord'],
-  ['934e554d5059', 'this is a .npy file; read it with `tfwire tensor show`'],
-  ['504b0304', 'this is a zip archive; unpack it first'],
-  ['89484446', 'this is an HDF5 file, which holds no protobuf message'],
-  ['fffe', 'this is UTF-16 text, as PowerShell makes of whatever `>` redirects; write the bytes with -o instead'],
-  ['efbbbf', 'this opens with a byte order mark, so it was saved as text, which damages binary data'],
-];
-
-const otherFormat: Suspect = (bytes) => SIGNATURES.find(([hex]) => bytes.toString('hex', 0, 8).startsWith(hex))?.[1];
-
 const frameHeader: Suspect = (bytes, type) => {
   const framed = (start: number, length: number) =>
     length > 0 && start + length <= bytes.length && reads(type, bytes.subarray(start, start + length));
@@ -98,15 +87,10 @@ const frameHeader: Suspect = (bytes, type) => {
   return `the input opens with the length of the message after it (${length}), a frame header; use --framing delimited`;
 };
 
-const textInstead: Suspect = (bytes, type) => {
+const textInstead: Suspect = (bytes) => {
   const text = bytes.toString('utf8', 0, TEXT_SAMPLE_BYTES);
   // The sample may end in the middle of a character.
   if (/[^\P{Cc}\t\r\n]|\ufffd(?!$)/u.test(text)) return undefined;
-  const encode = `\`tfwire encode ${type === UNTYPED ? 'TYPE' : type.shortName}\``;
-  if (/^\s*\{\s*["}]/.test(text)) return `this is JSON, where binary was wanted; ${encode} turns it into bytes`;
-  if (/^\s*(#.*\n\s*)*[a-zA-Z_]\w*\s*[:{]/.test(text)) {
-    return `this is text format, where binary was wanted; ${encode} turns it into bytes`;
-  }
   // A message of nothing but strings is text too, but it opens with a tag such as a newline.
   if (text.length < 4 || /^\s/.test(text)) return undefined;
   return 'this is text, where binary was wanted; give only the part that spells out bytes, or say how with --from hex, base64, escaped or decimal';
@@ -126,4 +110,4 @@ const handledAsText: Suspect = (bytes, type) => {
   return 'each byte was written as a UTF-8 character; undo that with `iconv -f utf-8 -t latin1`';
 };
 
-const SUSPECTS: readonly Suspect[] = [strayNewline, otherFormat, frameHeader, textInstead, padding, handledAsText];
+const SUSPECTS: readonly Suspect[] = [strayNewline, frameHeader, textInstead, padding, handledAsText];

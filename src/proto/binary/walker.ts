@@ -8,6 +8,8 @@ import type { Validation } from './validation.ts';
 export interface Body {
   /** Where its contents start in the bytes being walked, or -1 for the absent value of a map entry. */
   readonly offset: number;
+  /** Whether a `google.protobuf` type lies anywhere in the bytes being walked. */
+  readonly hasWellKnown: boolean;
   /** Whether damage has taken some of it away. */
   isCut(): boolean;
   /** Its contents in one piece. */
@@ -53,6 +55,10 @@ class Walker implements Body {
   ) {
     const { bytes, cursor, damage } = validation;
     this.cursor = damage ? new Cursor(bytes.subarray(0, damage.intact), cursor.groups) : cursor;
+  }
+
+  get hasWellKnown(): boolean {
+    return this.validation.hasWellKnown;
   }
 
   isCut(): boolean {

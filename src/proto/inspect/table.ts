@@ -2,7 +2,8 @@ import { bufferView } from '../../base/bytes.ts';
 import { type Cursor, Wire } from '../../base/cursor.ts';
 import { type Out, spell } from '../../base/out.ts';
 import type { Paint, Palette } from '../../base/palette.ts';
-import { plural, printable } from '../../base/text.ts';
+import { plural, printable, printableJson } from '../../base/text.ts';
+import { displayWidth } from '../../base/width.ts';
 import { type Field, Kind } from '../../schema/message-type.ts';
 import { paintFor, spellScalar } from '../print/scalars.ts';
 import { writeEscaped } from '../print/strings.ts';
@@ -14,8 +15,9 @@ const HEX_WIDTH = 3 * BYTES_PER_ROW - 1;
 /** A longer run shows its first rows and a count of the rest. */
 const MAX_ROWS = 8;
 const CUT_ROWS = 3;
-const PREVIEW_BYTES = 64;
-const PREVIEW_ITEMS = 6;
+const COLUMNS = 80;
+/** However deep a field lies, this many characters of its value are shown. */
+const LEAST_PREVIEW = 6;
 
 const HEX = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, '0'));
 
@@ -41,7 +43,9 @@ export class RunTable implements RunListener {
     const name = field
       ? palette.name(printable(field.name) + index)
       : (this.isTyped ? palette.warning : palette.name)(String(run.number));
-    const meaning = shape === 'message' ? ` ${this.sizeNote(run)}` : `: ${this.valueText(run, paint)}`;
+    const nameWidth = (field ? field.name + index : String(run.number)).length;
+    const room = COLUMNS - (this.offsetWidth + HEX_WIDTH + 4) - 2 * run.depth - nameWidth - ': '.length;
+    const meaning = shape === 'message' ? ` ${this.sizeNote(run, room)}` : `: ${this.valueText(run, paint, room)}`;
     this.rows(
       run.offset,
       shape === 'message' ? valueStart : run.end,
@@ -81,42 +85,61 @@ export class RunTable implements RunListener {
     }
   }
 
-  private sizeNote({ wire, value }: Run): string {
-    return this.palette.faint(wire === Wire.StartGroup ? ' # group' : ` # message, ${plural(value.low, 'byte')}`);
+  private sizeNote({ wire, value }: Run, room: number): string {
+    if (wire === Wire.StartGroup) return this.palette.faint(' # group');
+    const size = plural(value.low, 'byte');
+    return this.palette.faint(`# message, ${size}`.length > room ? ` # ${size}` : ` # message, ${size}`);
   }
 
-  private valueText({ field, shape, wire, value }: Run, paint: Paint): string {
+  /** A value in at most `room` columns, where that leaves enough of it to recognise. */
+  private valueText({ field, shape, wire, value }: Run, paint: Paint, room: number): string {
     const { faint } = this.palette;
-    if (shape === 'packed') return this.packedText(field!, value, paint);
+    if (shape === 'packed') return this.packedText(field!, value, paint, room);
     if (shape === 'number') {
       if (field) return paint(spellScalar(field, value));
       const [type, text] = Object.entries(readingsOf(wire, value))[0]!;
       return `${paint(text)}  ${faint(`# ${wire === Wire.Varint ? 'varint' : type}`)}`;
     }
     const { bytes, start, end } = value;
-    const shownEnd = Math.min(end, start + (shape === 'text' ? PREVIEW_BYTES : BYTES_PER_ROW));
-    const shown =
+    // No more bytes than this could fit.
+    const shownEnd = Math.min(end, start + 4 * COLUMNS);
+    const letters =
       shape === 'text'
-        ? printable(
-            JSON.stringify(
-              bufferView(bytes, start, shownEnd)
-                .toString()
-                .replace(/\ufffd$/, shownEnd < end ? '' : '$&'),
-            ),
-          )
-        : spell((out) => writeEscaped(out, value, start, shownEnd));
-    return shownEnd < end ? `${paint(shown)}...  ${faint(`# ${plural(end - start, 'byte')}`)}` : paint(shown);
+        ? [...bufferView(bytes, start, shownEnd).toString()].map((letter) => printableJson(letter).slice(1, -1))
+        : (spell((out) => writeEscaped(out, value, start, shownEnd))
+            .slice(1, -1)
+            .match(/\\\d{3}|\\?./g) ?? []);
+    if (shownEnd === end && fitting(letters, room - '""'.length).length === letters.length)
+      return paint(`"${letters.join('')}"`);
+    const note = `# ${plural(end - start, 'byte')}`;
+    const shown = fitting(letters, Math.max(LEAST_PREVIEW, room - `""...  ${note}`.length));
+    return shown.length === letters.length
+      ? paint(`"${shown.join('')}"`)
+      : `${paint(`"${shown.join('')}"`)}...  ${faint(note)}`;
   }
 
-  private packedText(field: Field, value: Cursor, paint: Paint): string {
-    const shown: string[] = [];
+  private packedText(field: Field, value: Cursor, paint: Paint, room: number): string {
+    const items: string[] = [];
     const { start, end } = value;
     let count = 0;
     for (value.pos = start; value.pos < end; ) {
       value.read(field.wire);
-      if (count++ < PREVIEW_ITEMS) shown.push(paint(spellScalar(field, value)));
+      if (count++ < COLUMNS) items.push(spellScalar(field, value));
     }
-    if (count <= PREVIEW_ITEMS) return `[${shown.join(', ')}]`;
-    return `[${shown.join(', ')}, ...]  ${this.palette.faint(`# ${plural(count, 'value')}`)}`;
+    if (`[${items.join(', ')}]`.length <= room || count === 1)
+      return `[${items.map((item) => paint(item)).join(', ')}]`;
+    const note = `# ${plural(count, 'value')}`;
+    const shown = fitting(items, room - `[...]  ${note}`.length, ', '.length);
+    return `[${[...shown.map((item) => paint(item)), '...'].join(', ')}]  ${this.palette.faint(note)}`;
   }
+}
+
+/** The opening pieces that take at most `room` columns, with `gap` after each. */
+function fitting(pieces: readonly string[], room: number, gap = 0): readonly string[] {
+  let left = room;
+  const over = pieces.findIndex((piece) => {
+    left -= displayWidth(piece) + gap;
+    return left < 0;
+  });
+  return over < 0 ? pieces : pieces.slice(0, over);
 }

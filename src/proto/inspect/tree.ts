@@ -1,6 +1,6 @@
 import type { Out } from '../../base/out.ts';
 import { printable } from '../../base/text.ts';
-import { writeJsonScalar } from '../print/json-scalars.ts';
+import { writeJsonScalar } from '../print/json.ts';
 import { writeBase64, writeJsonString } from '../print/strings.ts';
 import { readingsOf } from './readings.ts';
 import type { Run, RunListener } from './runs.ts';

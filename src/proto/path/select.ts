@@ -18,9 +18,9 @@ import {
 import { isZero } from '../binary/walker.ts';
 import type { Condition, MapKey, PathStep } from './resolve.ts';
 
-/** Whether a step can lead to several values. */
-export function isOpenList({ field, key, index }: PathStep): boolean {
-  return key === undefined && index === undefined && (field?.repeated ?? true);
+/** Whether a step names a list or a map, and picks nothing out of it. */
+export function isWholeList({ field, key, index, selectors }: PathStep): boolean {
+  return field?.repeated === true && key === undefined && index === undefined && selectors.length === 0;
 }
 
 /** The values that one step leads to from `message`. A field whose zero is never written counts as that zero. */
@@ -103,7 +103,8 @@ export function holdsAll(message: Value, conditions: readonly Condition[]): bool
   return true;
 }
 
-function isSet(value: Value): boolean {
+/** False for a zero that is the same as no value. */
+export function isSet(value: Value): boolean {
   return !value.field.implicit || !isZero(value.field, value);
 }
 

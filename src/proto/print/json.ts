@@ -6,20 +6,27 @@ import type { Palette } from '../../base/palette.ts';
 import { printableJson } from '../../base/text.ts';
 import { type Field, Kind, type MessageType } from '../../schema/message-type.ts';
 import { nameInUrl, type TypeSource, typeNamed } from '../../schema/type-source.ts';
+import { writeFloat32 } from '../../tensor/core/float-text.ts';
+import { writeTensorJson } from '../../tensor/formats/json/write-json.ts';
+import { decodeTensor } from '../../tensor/formats/tensor-proto/tensor-proto.ts';
 import { WireError } from '../binary/check.ts';
-import { joinPath } from '../binary/describe-damage.ts';
+import { joinPath, keyOfEntry } from '../binary/describe-damage.ts';
+import { ANY, TENSOR } from '../binary/embedded.ts';
 import type { Validation } from '../binary/validation.ts';
 import { type Body, type Visitor, walk, ZERO } from '../binary/walker.ts';
-import { writeJsonScalar } from './json-scalars.ts';
-import { STRING_FORMS, valuesOf } from './well-known.ts';
+import { anyPath, itemPath } from '../path/syntax.ts';
+import { writeScalar } from './scalars.ts';
+import { writeBase64, writeJsonString } from './strings.ts';
+import { anyParts, STRING_FORMS } from './well-known.ts';
 
 interface JsonSettings {
   readonly palette: Palette;
   readonly defaults: boolean;
   readonly protoNames: boolean;
   readonly discardUnknown: boolean;
+  readonly tensorValues: boolean;
   readonly schema: TypeSource | undefined;
-  /** Surveys the contents of an Any, and throws if they have no JSON form. */
+  /** Validates the contents of an Any, and throws if they have no JSON form. */
   admit(type: MessageType, bytes: Uint8Array, levels: number): Validation;
 }
 
@@ -31,13 +38,14 @@ const CLOSE_LIST = 0x5d;
 const OPEN_OBJECT = 0x7b;
 const CLOSE_OBJECT = 0x7d;
 
-const ANY = 'google.protobuf.Any';
 const VALUE = 'google.protobuf.Value';
 
 /** A message being written. Frames are kept and used again, one for each depth. */
 class Frame {
   field: Field | undefined = undefined;
   offset = 0;
+  /** Of a map entry whose value may be refused: its contents, for the key in the error's path. */
+  entry: Uint8Array | undefined = undefined;
   /** No braces and no keys: a map entry, or a type that stands for the value inside it. */
   bare = false;
   /** Whether the next key needs a comma before it. */
@@ -70,8 +78,13 @@ export class JsonPrinter implements Visitor {
     if (field.number !== 0) this.member(field);
     const frame = this.push(field, type.isMapEntry || type.isUnwrapped);
     frame.offset = body.offset;
+    if (field.isMap && body.hasWellKnown) frame.entry = body.contents();
     if (type.isWellKnown && (type.name === ANY || STRING_FORMS.has(type.name))) {
       this.special(type, body.contents());
+      this.frame = frame.outer!;
+      return false;
+    }
+    if (this.settings.tensorValues && type.name === TENSOR && !this.isInAny && this.tensor(body.contents())) {
       this.frame = frame.outer!;
       return false;
     }
@@ -166,9 +179,20 @@ export class JsonPrinter implements Visitor {
     else this.scalar(field, ZERO);
   }
 
+  /** Writes nothing, and returns false, for a TensorProto that is no valid tensor or that is too large to expand. */
+  private tensor(bytes: Uint8Array): boolean {
+    try {
+      writeTensorJson(decodeTensor(bytes), this.out);
+      return true;
+    } catch (error) {
+      if (error instanceof TfwireError && error.kind === 'input') return false;
+      throw error;
+    }
+  }
+
   private special(type: MessageType, bytes: Uint8Array): void {
     if (type.name === ANY) {
-      this.any(...(valuesOf(type, bytes) as [string, Uint8Array]));
+      this.any(...anyParts(type, bytes));
       return;
     }
     this.out.text(printableJson(this.here(() => STRING_FORMS.get(type.name)!(type, bytes))));
@@ -193,9 +217,7 @@ export class JsonPrinter implements Visitor {
     }
     const levels = MAX_NESTING - this.frame.depth;
     if (levels < 0) throw this.refusal(`messages are nested deeper than the limit of ${MAX_NESTING}`);
-    // protobufjs gives an absent bytes field as a plain array.
-    const contents = bytes.length > 0 ? bytes : new Uint8Array();
-    const validation = this.here(() => settings.admit(type, contents, levels));
+    const validation = this.here(() => settings.admit(type, bytes, levels));
     const hasOwnForm = type.name === ANY || STRING_FORMS.has(type.name) || type.isUnwrapped;
     if (hasOwnForm) out.text(`,${settings.palette.name('"value"')}:`);
     this.isInAny = !hasOwnForm;
@@ -217,11 +239,34 @@ export class JsonPrinter implements Visitor {
     let { offset } = this.frame;
     for (let frame = this.frame; frame.outer; frame = frame.outer) {
       const field = frame.field!;
+      const holder = frame.outer.field;
       // Offsets inside an Any count from its contents, so the outermost Any's own is the one to give.
       if (field.child!.name === ANY) offset = frame.offset;
-      if (frame.outer.field?.isMap) continue;
-      names.unshift(field.repeated && !field.isMap ? `${field.name}[${frame.outer.count - 1}]` : field.name);
+      if (holder?.isMap) continue;
+      if (field.number === 0) names.unshift(holder ? anyPath('', field.typeName) : '');
+      else if (field.isMap) names.unshift(itemPath(field.name, keyOfEntry(field, frame.entry!)!));
+      else names.unshift(field.repeated ? itemPath(field.name, frame.outer.count - 1) : field.name);
     }
     return new WireError({ offset: Math.max(0, offset), path: joinPath(names), reason }, hint);
+  }
+}
+
+/** Writes one value as ProtoJSON spells it. */
+export function writeJsonScalar(out: Out, field: Field, value: Cursor): void {
+  const { kind } = field;
+  if (kind === Kind.String) writeJsonString(out, value);
+  else if (kind === Kind.Float || kind === Kind.Double) {
+    const number = kind === Kind.Float ? value.float() : value.double();
+    if (!Number.isFinite(number)) out.text(`"${number}"`);
+    else if (kind === Kind.Float) writeFloat32(out, number);
+    else out.text(Object.is(number, -0) ? '-0' : String(number));
+  } else if (kind === Kind.Enum && field.typeName === 'google.protobuf.NullValue') out.text('null');
+  else if (kind === Kind.Bool || (kind < Kind.Int64 && !field.enumNames?.has(value.low)))
+    writeScalar(out, field, value);
+  else {
+    out.byte(QUOTE);
+    if (kind === Kind.Bytes) writeBase64(out, value);
+    else writeScalar(out, field, value);
+    out.byte(QUOTE);
   }
 }

@@ -2,7 +2,7 @@ import { writeWhole } from '../../base/digits.ts';
 import { capture, NOWHERE, Out, Piece } from '../../base/out.ts';
 import { NO_COLOR, type Palette } from '../../base/palette.ts';
 import type { Sink } from '../../base/sink.ts';
-import type { MessageType } from '../../schema/message-type.ts';
+import { type MessageType, UNTYPED } from '../../schema/message-type.ts';
 import type { TypeSource } from '../../schema/type-source.ts';
 import { damageError, type MessageFacts } from '../binary/check.ts';
 import { likelyCause } from '../binary/likely-cause.ts';
@@ -24,6 +24,8 @@ export interface PrintOptions {
   /** Key JSON by the names in the .proto file, not by their camelCase forms. */
   readonly protoNames?: boolean | undefined;
   readonly discardUnknown?: boolean | undefined;
+  /** In JSON, write each TensorProto as a tensor's JSON, which `encode` does not read. */
+  readonly tensorValues?: boolean | undefined;
   /** Makes an unknown field an error in every format. */
   readonly strict?: boolean | undefined;
   /** Hears, once, that a message printed as `pretty` or `text` had mostly unknown fields. */
@@ -35,9 +37,9 @@ export interface PrintOptions {
 export interface Printer {
   /**
    * Prints one serialized message; JSON ends it with a newline. Damage throws an input error, once `pretty` and `text`
-   * have printed what comes before it, and with none of the message printed in JSON.
+   * have printed what comes before it, and with none of the message printed in JSON. It takes what `soundMessage` gave too.
    */
-  print(bytes: Uint8Array): MessageFacts;
+  print(message: Uint8Array | Validation): MessageFacts;
   /** Puts text of the caller's own between messages. */
   write(text: string): void;
   /** Puts `# record N` before a message of a stream. `encode` cuts text into messages at these lines. */
@@ -49,7 +51,7 @@ export interface Printer {
 export function createPrinter(type: MessageType, options: PrintOptions, sink: Sink): Printer {
   const out = new Out(sink);
   const print = messagePrinter(out, options);
-  return printerOn(out, options.palette, (bytes) => print(type, bytes));
+  return printerOn(out, options.palette, (message) => print(type, message));
 }
 
 /** The printer whose messages `print` writes into `out`. */
@@ -57,11 +59,13 @@ export function printerOn(out: Out, palette: Palette | undefined, print: Printer
   const [before, after] = codesOf((palette ?? NO_COLOR).faint);
   const opening = new Piece(`${before}# record `);
   const closing = new Piece(`${after}\n`);
+  let isFirst = true;
   return {
     print,
     write: (text) => out.text(text),
     heading(record) {
-      if (record > 1) out.byte(NEWLINE);
+      if (!isFirst) out.byte(NEWLINE);
+      isFirst = false;
       out.put(opening);
       writeWhole(out, record);
       out.put(closing);
@@ -80,56 +84,94 @@ export function formatMessage(type: MessageType, bytes: Uint8Array, options: Pri
   return text.slice(0, -1);
 }
 
-/** Prints messages of any type into `out`, as `Printer.print` describes. */
-export function messagePrinter(
-  out: Out,
-  options: PrintOptions,
-): (type: MessageType, bytes: Uint8Array) => MessageFacts {
-  const { format, palette = NO_COLOR, defaults = false, protoNames = false, discardUnknown = false, schema } = options;
-  const settings = { palette, defaults, protoNames, discardUnknown, schema };
-  if (format !== 'json') {
-    const printer =
-      format === 'text' ? new TextPrinter(out, palette, discardUnknown) : new PrettyPrinter(out, settings);
-    let { onDoubt } = options;
-    return (type, bytes) => {
-      const validation = new Validation(type, bytes);
-      if (options.strict && !validation.damage) refuseUnknown(validation, options);
-      walk(validation, printer, defaults);
-      if (validation.damage) throw damageError(validation, schema);
-      if (onDoubt && validation.unknownFields > validation.fields) {
-        const doubt = `most of the fields are unknown to ${type.shortName}`;
-        out.flush();
-        onDoubt([doubt, likelyCause(validation, schema)].filter(Boolean).join(': '));
-        onDoubt = undefined;
-      }
-      return validation;
-    };
-  }
+/** One message as `{ name: "a" op: "b" }`. */
+export function formatOneLine(type: MessageType, bytes: Uint8Array): string {
+  const text = formatMessage(type, bytes, { format: 'text' });
+  // The marks on unknown fields are comments, which would swallow the rest of the line.
+  return text === '' ? '{}' : `{ ${text.replace(/(?: {2}# [^"\n]*)?(?:\n *|$)/g, ' ').trimEnd()} }`;
+}
 
-  const admit = (type: MessageType, bytes: Uint8Array, levels?: number): Validation => {
-    const validation = new Validation(type, bytes, { levels, refuseNonUtf8: true });
-    if (validation.damage) throw damageError(validation, schema);
-    if (options.strict || !discardUnknown) refuseUnknown(validation, options);
-    return validation;
-  };
-  const printer = new JsonPrinter(out, { ...settings, admit });
-  let rehearsal: JsonPrinter | undefined;
-  return (type, bytes) => {
-    const validation = admit(type, bytes);
-    // A well-known type may turn out to have no JSON form, and that must be found before the line is begun.
-    if (validation.hasWellKnown) {
-      const idle = rehearsal ?? new JsonPrinter(new Out(NOWHERE), { ...settings, admit });
-      rehearsal = undefined;
-      walk(validation, idle, defaults);
-      rehearsal = idle;
-    }
-    walk(validation, printer, defaults);
+export type MessageWriter = (type: MessageType, message: Uint8Array | Validation) => MessageFacts;
+
+/** Prints messages of any type into `out`, as `Printer.print` describes. */
+export function messagePrinter(out: Out, options: PrintOptions): MessageWriter {
+  if (options.format !== 'json') return textWriter(out, options);
+  const write = jsonWriter(out, options);
+  return (type, message) => {
+    const facts = write(type, message);
     out.byte(NEWLINE);
+    return facts;
+  };
+}
+
+function settingsOf(options: PrintOptions) {
+  const { palette = NO_COLOR, defaults = false, protoNames = false, discardUnknown = false, schema } = options;
+  return { palette, defaults, protoNames, discardUnknown, schema, tensorValues: options.tensorValues === true };
+}
+
+function textWriter(out: Out, options: PrintOptions): MessageWriter {
+  const settings = settingsOf(options);
+  const { palette, discardUnknown, defaults, schema } = settings;
+  const printer =
+    options.format === 'text' ? new TextPrinter(out, palette, discardUnknown) : new PrettyPrinter(out, settings);
+  let { onDoubt } = options;
+  return (type, message) => {
+    const validation = message instanceof Validation ? message : new Validation(type, message);
+    if (options.strict && !validation.damage) refuseUnknown(validation, options);
+    walk(validation, printer, defaults);
+    if (validation.damage) throw damageError(validation, schema);
+    if (onDoubt && validation.unknownFields > validation.fields && type !== UNTYPED) {
+      const doubt = `most of the fields are unknown to ${type.shortName}`;
+      out.flush();
+      onDoubt([doubt, likelyCause(validation, schema)].filter(Boolean).join(': '));
+      onDoubt = undefined;
+    }
     return validation;
   };
 }
 
-export function refuseUnknown({ type, bytes, unknownFields }: Validation, { strict, schema }: PrintOptions): void {
+/** Writes ProtoJSON with no newline after it. */
+export function jsonWriter(out: Out, options: PrintOptions): MessageWriter {
+  const admit = (type: MessageType, message: Uint8Array | Validation, levels?: number): Validation => {
+    const validation = soundMessage(type, message, options, levels);
+    if (!options.discardUnknown) refuseUnknown(validation, options);
+    return validation;
+  };
+  const settings = { ...settingsOf(options), admit };
+  const printer = new JsonPrinter(out, settings);
+  let rehearsal: JsonPrinter | undefined;
+  return (type, message) => {
+    const validation = admit(type, message);
+    // A well-known type may turn out to have no JSON form, and that must be found before the line is begun.
+    if (validation.hasWellKnown) {
+      const idle = rehearsal ?? new JsonPrinter(new Out(NOWHERE), settings);
+      rehearsal = undefined;
+      walk(validation, idle, settings.defaults);
+      rehearsal = idle;
+    }
+    walk(validation, printer, settings.defaults);
+    return validation;
+  };
+}
+
+/** Throws an input error if the message is damaged, or if `options` refuse it. */
+export function soundMessage(
+  type: MessageType,
+  message: Uint8Array | Validation,
+  options: Pick<PrintOptions, 'strict' | 'schema'> & { readonly format: string },
+  levels?: number,
+): Validation {
+  if (message instanceof Validation) return message;
+  const validation = new Validation(type, message, { levels, refuseNonUtf8: options.format === 'json' });
+  if (validation.damage) throw damageError(validation, options.schema);
+  if (options.strict) refuseUnknown(validation, options);
+  return validation;
+}
+
+function refuseUnknown(
+  { type, bytes, unknownFields }: Validation,
+  { strict, schema }: Pick<PrintOptions, 'strict' | 'schema'>,
+): void {
   if (unknownFields === 0) return;
   const advice = strict
     ? 'without --strict, unknown fields are printed by number'

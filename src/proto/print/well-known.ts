@@ -1,6 +1,8 @@
 // The google.protobuf types that ProtoJSON writes as a string.
 import { TfwireError } from '../../base/error.ts';
 import type { MessageType } from '../../schema/message-type.ts';
+import { Validation } from '../binary/validation.ts';
+import { numberOf, singleValueOf, type Value, valuesOf, wholeMessage, zeroOf } from '../binary/values.ts';
 
 /** 0001-01-01 to 9999-12-31. */
 const TIMESTAMP_SECONDS = [-62_135_596_800, 253_402_300_799] as const;
@@ -14,11 +16,15 @@ export const STRING_FORMS: ReadonlyMap<string, (type: MessageType, bytes: Uint8A
   ['google.protobuf.FieldMask', formatFieldMask],
 ]);
 
-/** The values of a small, sound message, in order of field number. */
-export function valuesOf(type: MessageType, bytes: Uint8Array): unknown[] {
-  const reflection = type.reflection!;
-  const message = reflection.decode(bytes) as unknown as Record<string, unknown>;
-  return type.fields.map(({ number }) => message[reflection.fieldsById[number]!.name]);
+/** The type URL and the value of a sound Any. */
+export function anyParts(type: MessageType, bytes: Uint8Array): [typeUrl: string, value: Uint8Array] {
+  const [url, value] = singleFieldsOf(type, bytes);
+  return [url!.bytes().toString(), value!.bytes()];
+}
+
+function singleFieldsOf(type: MessageType, bytes: Uint8Array): Value[] {
+  const message = wholeMessage(new Validation(type, bytes));
+  return type.fields.map((field) => singleValueOf(message, field) ?? zeroOf(field));
 }
 
 function formatTimestamp(type: MessageType, bytes: Uint8Array): string {
@@ -41,7 +47,9 @@ function formatSeconds(type: MessageType, bytes: Uint8Array): string {
 }
 
 function formatFieldMask(type: MessageType, bytes: Uint8Array): string {
-  const [paths] = valuesOf(type, bytes) as [string[]];
+  const paths: string[] = [];
+  const values = valuesOf(wholeMessage(new Validation(type, bytes)), type.fields[0]!);
+  for (let path = values.next(); path; path = values.next()) paths.push(path.bytes().toString());
   const lost = paths.find((path) => /[A-Z,]|_(?![a-z])/.test(path));
   if (lost !== undefined) {
     throw new TfwireError('input', `wanted a FieldMask path that survives camelCase, but got ${JSON.stringify(lost)}`);
@@ -50,7 +58,7 @@ function formatFieldMask(type: MessageType, bytes: Uint8Array): string {
 }
 
 function secondsAndNanos(type: MessageType, bytes: Uint8Array): [number, number] {
-  return valuesOf(type, bytes).map((value) => Number(String(value))) as [number, number];
+  return singleFieldsOf(type, bytes).map((value) => Number(numberOf(value))) as [number, number];
 }
 
 /** 0, 3, 6 or 9 digits. */

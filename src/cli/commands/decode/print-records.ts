@@ -1,38 +1,103 @@
 import { TfwireError } from '../../../base/error.ts';
-import { WireError } from '../../../proto/binary/check.ts';
+import { printable } from '../../../base/text.ts';
+import { atRecord, type MessageInput, type MessageRecord } from '../../../input/messages.ts';
+import type { Validation } from '../../../proto/binary/validation.ts';
 import type { Printer } from '../../../proto/print/printer.ts';
-import { type MessageInput, placeOf } from '../../options/input.ts';
+import { notice } from '../../io/notice.ts';
 
-export interface RecordSettings {
-  /** Stop after this many. */
-  readonly count: number | undefined;
+/** Which records are printed. The numbers count the records that `admit` lets through, and apply in this order. */
+export interface RecordChoice {
+  /** Checks a record's bytes, and gives undefined for one that is not wanted. Without it, all go to the printer. */
+  readonly admit?: ((bytes: Uint8Array) => Validation | undefined) | undefined;
+  readonly skip?: number | undefined;
+  readonly last?: number | undefined;
+  readonly count?: number | undefined;
+  /** Reports a record of a stream that `admit` finds damaged, and goes on. */
+  readonly skipDamaged?: boolean | undefined;
   /** Whether to put a comment line before each record of a stream. */
   readonly headings: boolean;
 }
 
-/** Prints records as they arrive, and returns how many there were. */
-export async function printRecords(
-  input: MessageInput,
-  printer: Printer,
-  { count = Number.POSITIVE_INFINITY, headings }: RecordSettings,
-): Promise<number> {
+export interface Outcome {
+  readonly read: number;
+  readonly printed: number;
+  /** The bad input that ended the records early, or that was skipped. What came before it has been printed. */
+  readonly failure: TfwireError | undefined;
+}
+
+/** Prints records as they arrive. */
+export async function printRecords(input: MessageInput, printer: Printer, choice: RecordChoice): Promise<Outcome> {
+  const { admit, skip = 0, last, count = Number.POSITIVE_INFINITY } = choice;
+  const tail: MessageRecord[] = [];
+  let read = 0;
+  let passed = 0;
   let printed = 0;
-  if (count === 0) return printed;
-  for await (const batch of input.batches) {
+  let failure: TfwireError | undefined;
+  let file = input.name;
+
+  function print(record: MessageRecord, validation?: Validation): void {
+    if (choice.headings && input.isStream) {
+      printer.heading(record.number);
+      if (record.source.name !== file) printer.write(`# from ${printable(record.source.name)}\n`);
+      file = record.source.name;
+    }
     try {
-      for (const record of batch) {
-        if (headings && input.isStream) printer.heading(record.number);
-        try {
-          printer.print(record.bytes);
-        } catch (error) {
-          if (!(error instanceof TfwireError) || error.kind !== 'input') throw error;
-          throw (error instanceof WireError ? error.from(record.payloadOffset ?? 0) : error).at(placeOf(input, record));
-        }
-        if (++printed === count) return printed;
-      }
-    } finally {
-      printer.flush();
+      printer.print(validation ?? record.bytes);
+    } catch (error) {
+      throw atRecord(error, record);
+    }
+    printed++;
+  }
+
+  function check(record: MessageRecord): Validation | undefined {
+    try {
+      return admit!(record.bytes);
+    } catch (error) {
+      const placed = atRecord(error, record);
+      if (!choice.skipDamaged || !input.isStream || !isBadInput(placed)) throw placed;
+      notice(`skipped ${placed.message}`);
+      failure = new TfwireError('input', 'damaged records were skipped');
+      return undefined;
     }
   }
-  return printed;
+
+  function take(batch: readonly MessageRecord[]): void {
+    for (const record of batch) {
+      if (printed === count) return;
+      read++;
+      const validation = admit && check(record);
+      if ((admit && !validation) || ++passed <= skip) continue;
+      // A copy, since the record's bytes keep the whole of their batch in memory.
+      if (last) tail[(passed - skip - 1) % last] = { ...record, bytes: Buffer.from(record.bytes) };
+      else print(record, validation);
+    }
+  }
+
+  async function stage(work: () => Promise<void> | void): Promise<void> {
+    try {
+      await work();
+    } catch (error) {
+      if (!isBadInput(error)) throw error;
+      failure = error;
+    }
+    printer.flush();
+  }
+
+  if (count === 0 || last === 0) return { read, printed, failure };
+  await stage(async () => {
+    for await (const batch of input.batches) {
+      take(batch);
+      printer.flush();
+      if (printed === count) return;
+    }
+  });
+  await stage(() => {
+    for (let index = 0; index < Math.min(count, tail.length); index++)
+      print(tail[(passed - skip + index) % tail.length]!);
+  });
+  return { read, printed, failure };
+}
+
+function isBadInput(error: unknown): error is TfwireError {
+  return error instanceof TfwireError && error.kind === 'input';
 }

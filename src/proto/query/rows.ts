@@ -1,0 +1,99 @@
+// Turns a message into rows, one column a path. Paths that share a list stay paired, with a row for each of its items.
+import type { Value } from '../binary/values.ts';
+import type { PathStep } from '../path/resolve.ts';
+import { follow, isWholeList } from '../path/select.ts';
+import type { Cell, Column } from './cells.ts';
+
+/** One step that some of the paths share. */
+interface Branch {
+  readonly step: PathStep;
+  /** Whether the step is a whole list that goes into one cell. */
+  readonly isListCell: boolean;
+  /** The columns whose paths end here, and those that end here or below. */
+  readonly own: number[];
+  readonly all: number[];
+  readonly branches: Branch[];
+}
+
+/** A branch that leads to several values from `parent`, and so to several rows. */
+interface Fork {
+  readonly branch: Branch;
+  readonly parent: Value;
+}
+
+/**
+ * Calls `emit` with each row of a message: at least one. The items of two separate lists are never put side by side,
+ * since nothing pairs them; each gets a row of its own. `emit` must not keep the array.
+ */
+export function rowMaker(columns: readonly Column[], emit: (cells: readonly Cell[]) => void): (message: Value) => void {
+  const trunk = branchesOf(columns);
+  const cells: Cell[] = columns.map(() => undefined);
+
+  function clear({ all }: Branch): void {
+    for (const column of all) cells[column] = undefined;
+  }
+
+  function place(branch: Branch, cell: Cell): void {
+    for (const column of branch.own) {
+      cells[column] = cell;
+      columns[column]!.found++;
+    }
+  }
+
+  /** Fills the cells that have one value under `parent`, and adds the branches that have several to `forks`. */
+  function fill(branches: readonly Branch[], parent: Value, forks: Fork[]): Fork[] {
+    for (const branch of branches) {
+      const values = follow(parent, branch.step);
+      const first = values.next();
+      if (branch.isListCell) {
+        const items: Value[] = [];
+        for (let item = first; item; item = values.next()) items.push(item);
+        place(branch, items);
+      } else if (!first) clear(branch);
+      else if (values.next()) {
+        clear(branch);
+        forks.push({ branch, parent });
+      } else {
+        place(branch, first);
+        fill(branch.branches, first, forks);
+      }
+    }
+    return forks;
+  }
+
+  function emitRows(branches: readonly Branch[], message: Value): void {
+    const forks = fill(branches, message, []);
+    if (forks.length === 0) emit(cells);
+    for (const { branch, parent } of forks) {
+      const values = follow(parent, branch.step);
+      for (let item = values.next(); item; item = values.next()) {
+        place(branch, item);
+        emitRows(branch.branches, item);
+      }
+      clear(branch);
+    }
+  }
+
+  return (message) => emitRows(trunk, message);
+}
+
+function branchesOf(columns: readonly Column[]): Branch[] {
+  const trunk: Branch[] = [];
+  for (const [column, { path }] of columns.entries()) {
+    let branches = trunk;
+    for (const [depth, step] of path.entries()) {
+      const isLast = depth === path.length - 1;
+      // A list that is the only column has nothing to stay beside, and reads better down the page.
+      const isListCell = isLast && isWholeList(step) && columns.length > 1;
+      let branch = branches.find((each) => each.step.identity === step.identity && each.isListCell === isListCell);
+      if (!branch) {
+        branch = { step, isListCell, own: [], all: [], branches: [] };
+        branches.push(branch);
+      }
+      branch.all.push(column);
+      if (isLast) branch.own.push(column);
+      branches = branch.branches;
+    }
+  }
+  return trunk;
+}
