@@ -9,7 +9,7 @@ import { commandEntries, lazyChildProcess, lazyProtobuf } from './plugins.ts';
  * Other libraries are loaded from node_modules, so that an install holds one copy of each. commander is bundled because
  * every run loads it, and the rest because they are ES modules, which `require` cannot load on Node 20.
  */
-const BUNDLED_LIBRARIES = ['commander', 'chalk', 'ora', 'log-update', 'string-width', '@exodus/bytes'];
+const BUNDLED_LIBRARIES = ['commander', 'chalk', 'ora', 'string-width', '@exodus/bytes'];
 
 const OPTIONS = {
   absWorkingDir: projectPath(),
