@@ -1,5 +1,7 @@
+import { existsSync } from 'node:fs';
 import { Command, type Option } from 'commander';
 import { type ErrorKind, TfwireError } from '../base/error.ts';
+import { refuseReplacedBytes } from '../base/unicode.ts';
 import { reportUsage } from './io/notice.ts';
 import { standardOutput } from './io/output.ts';
 import { isRepeatable } from './options/values.ts';
@@ -19,6 +21,9 @@ export class TfwireCommand extends Command {
   constructor(name?: string) {
     super(name);
     this.exitOverride();
+    this.hook('preAction', (_, command) => {
+      if (command === this) for (const argument of this.args) checkIntact(argument, 'an argument');
+    });
     this.configureOutput({ writeOut: (text) => standardOutput().write(text), writeErr: reportUsage });
     this.configureHelp({ showGlobalOptions: true });
   }
@@ -27,13 +32,15 @@ export class TfwireCommand extends Command {
     return new TfwireCommand(name);
   }
 
-  /** commander would keep the last of two values and drop the first without a word. */
   override addOption(option: Option): this {
     let first: string | undefined;
-    if (option.required && !isRepeatable(option)) {
+    if (option.required) {
       this.on(`option:${option.name()}`, (value: string) => {
+        checkIntact(value, option.long!);
         first ??= value;
-        if (value !== first) throw new TfwireError('usage', `${option.long} was given twice, and takes one value`);
+        // commander would keep the last of two values and drop the first without a word.
+        if (value === first || isRepeatable(option)) return;
+        throw new TfwireError('usage', `${option.long} was given twice, and takes one value`);
       });
     }
     return super.addOption(option);
@@ -56,4 +63,9 @@ export class TfwireCommand extends Command {
     for (const kind of kinds) this.failures.add(kind);
     return this;
   }
+}
+
+/** A file may really have U+FFFD in its name. Anywhere else the character stands for bytes that Node has lost. */
+function checkIntact(argument: string, name: string): void {
+  if (argument.includes('\ufffd') && !existsSync(argument)) refuseReplacedBytes(argument, name);
 }

@@ -1,7 +1,7 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { ROOT, tfwire } from '../support/cli.ts';
+import { ROOT, shell, tfwire } from '../support/cli.ts';
 
 const installed = () =>
   ['bin', 'dist'].flatMap((folder) =>
@@ -34,4 +34,17 @@ test.each([
 test('a flag may repeat its value, and one that holds a list adds to it', async () => {
   const args = 'sim status --sim --workers 3 --workers 3 --worker 0 --worker 2 --format json'.split(' ');
   expect((await tfwire(args)).stdout.match(/"worker":\d/g)).toEqual(['"worker":0', '"worker":2']);
+});
+
+test.each([
+  `decode Event -d "$(printf '\\020\\310\\001')"`,
+  `encode Event --set "file_version=$(printf '\\377')"`,
+  `tensor make --dtype string "$(printf '"\\377"')"`,
+  `sim run -- echo "$(printf '\\377')"`,
+])('an argument that has lost bytes on its way in is refused: %s', async (line) => {
+  expect(await shell(`tfwire ${line}`)).toMatchObject({
+    status: 3,
+    stdout: '',
+    stderr: expect.stringMatching(/U\+FFFD[\s\S]*pass a file/),
+  });
 });
