@@ -36,3 +36,15 @@ export function formatBytes(bytes: number): string {
   const power = Math.min(units.length - 1, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
   return `${Number((bytes / 1024 ** power).toFixed(1))} ${units[power]}`;
 }
+
+/** "worker 3", or "workers 0-2, 5". The indexes are in order. */
+export function formatWorkers(indexes: readonly number[]): string {
+  const runs: { first: number; last: number }[] = [];
+  for (const index of indexes) {
+    const run = runs.at(-1);
+    if (run?.last === index - 1) run.last = index;
+    else runs.push({ first: index, last: index });
+  }
+  const list = runs.map(({ first, last }) => (first === last ? first : `${first}-${last}`)).join(', ');
+  return `${indexes.length === 1 ? 'worker' : 'workers'} ${list}`;
+}

@@ -1,30 +1,46 @@
-import type Long from 'long';
-import { SIMULATOR_PRODUCT } from '../rpc/identity.ts';
-import type { Plan } from './scenario/plan.ts';
+import { randomFillSync } from 'node:crypto';
+import Long from 'long';
+import { SIMULATOR_PRODUCT, STANDBY_HOST } from '../rpc/identity.ts';
+import type { ScenarioText } from '../schema/generated/messages.ts';
+import { IncidentLog } from './control/incident-log.ts';
+import { type Controlled, simulatorService } from './control/service.ts';
+import { loadPlan } from './scenario/load.ts';
+import type { Plan, SimFlags } from './scenario/plan.ts';
 import { CallLog } from './server/call-log.ts';
 import { Port } from './server/port.ts';
+import { Recorder } from './server/recorder.ts';
 import { RpcServer } from './server/rpc-server.ts';
-import { type Controlled, simulatorService } from './simulator-service.ts';
-import type { Clock } from './worker/clock.ts';
+import { type Clock, systemClock } from './worker/clock.ts';
 import { type Surroundings, Worker } from './worker/worker.ts';
 
 export interface ClusterOptions {
   clock: Clock;
-  /** Never the seed's: a client must be able to tell this run from the last. */
   newIncarnation(): Long;
   notice?: Surroundings['notice'];
 }
 
+/** Starts the cluster that the flags describe, on the real clock. Nothing listens if anything is wrong with them. */
+export async function startCluster(flags: SimFlags, notice?: ClusterOptions['notice']): Promise<Cluster> {
+  return Cluster.start(await loadPlan(flags), { clock: systemClock, newIncarnation: randomIncarnation, notice });
+}
+
 /** The workers of one scenario, each on its own loopback port. */
 export class Cluster implements Controlled {
+  readonly clock: Clock;
   readonly callLog: CallLog;
+  readonly incidentLog: IncidentLog;
+  readonly watchers = new Set<() => void>();
   /** Once every worker has ended for good: the first exit code that is not 0, or 0 if they were stopped. */
   readonly exitCode: Promise<number>;
   workers: readonly Worker[] = [];
   private readonly ports: readonly Port[];
   private readonly around: Surroundings;
   private readonly closing = new Set<Promise<unknown>>();
-  private control: { readonly port: Port; readonly server: RpcServer } | undefined;
+  /** Answers for the cluster whatever becomes of its workers, on the control port and the stand-by ports. */
+  private readonly control: RpcServer;
+  private readonly controlPort = new Port(0);
+  private readonly standbyPorts = new Map<number, Port>();
+  private isClosed = false;
   private finish!: (exitCode: number) => void;
 
   /** Resolves once every worker listens. */
@@ -33,7 +49,7 @@ export class Cluster implements Controlled {
     try {
       // Each worker must know all the addresses, and one that ends at once must still have had one.
       await Promise.all(cluster.ports.map((port) => port.open((socket) => socket.destroy())));
-      await cluster.begin(plan.workers.map((_, index) => index));
+      await cluster.begin([...plan.workers.keys()], plan);
     } catch (error) {
       await cluster.close();
       throw error;
@@ -45,29 +61,46 @@ export class Cluster implements Controlled {
     private readonly plan: Plan,
     { clock, newIncarnation, notice }: ClusterOptions,
   ) {
-    this.callLog = new CallLog(clock);
+    const { record } = plan.flags;
+    this.clock = clock;
+    this.callLog = new CallLog(clock, record === undefined ? undefined : new Recorder(record, clock));
+    this.callLog.onOpRun = () => this.around.onProgress();
+    this.incidentLog = new IncidentLog(clock);
     this.ports = plan.workers.map((_, index) => new Port(plan.port && plan.port + index));
     this.exitCode = new Promise((resolve) => {
       this.finish = resolve;
+    });
+    this.control = new RpcServer({
+      services: {
+        'tfwire.WorkerControl': { Identify: () => ({ product: SIMULATOR_PRODUCT, worker: -1 }) },
+        'tfwire.Simulator': simulatorService(this, undefined),
+      },
     });
     this.around = {
       clock,
       newIncarnation,
       notice,
       callLog: this.callLog,
-      simulatorService: simulatorService(this),
+      incidentLog: this.incidentLog,
+      simulatorServiceOf: (worker) => simulatorService(this, worker),
       addresses: () => this.addresses,
-      onEnded: (flushed) => {
+      onProgress: () => {
+        for (const watcher of this.watchers) watcher();
+      },
+      onEnded: (worker, flushed) => {
         this.closing.add(flushed);
         flushed.then(() => this.closing.delete(flushed));
         // A restart or a reset brings the worker back before this runs.
-        queueMicrotask(() => this.finishIfOver(() => this.firstFailure()));
+        queueMicrotask(() => {
+          if (this.workers[worker]!.life.ending) this.openStandbyPort(worker);
+          this.finishIfOver(() => this.firstFailure());
+        });
       },
     };
   }
 
   get job(): string {
-    return this.plan.workers[0]!.job;
+    return this.workers[0]!.plan.job;
   }
 
   get addresses(): string[] {
@@ -76,27 +109,16 @@ export class Cluster implements Controlled {
 
   /** Opens a port that answers for the cluster even when every worker has ended. Returns its address. */
   async openControlPort(): Promise<string> {
-    const server = new RpcServer({
-      services: {
-        'tfwire.WorkerControl': { Identify: () => ({ product: SIMULATOR_PRODUCT, worker: -1 }) },
-        'tfwire.Simulator': this.around.simulatorService,
-      },
-    });
-    this.control = { port: new Port(0), server };
-    await this.control.port.open(server.accept);
-    return this.control.port.address;
+    await this.controlPort.open(this.control.accept);
+    return this.controlPort.address;
   }
 
-  /** Puts new workers, at the start of the scenario, in these places. */
-  async begin(indexes: readonly number[]): Promise<void> {
-    const workers = [...this.workers];
-    for (const index of indexes) {
-      workers[index]?.dispose();
-      workers[index] = new Worker(index, this.plan.workers[index]!, this.ports[index]!, this.around);
-    }
-    this.workers = workers;
-    this.callLog.forget(new Set(indexes));
-    await Promise.all(indexes.map((index) => workers[index]!.start()));
+  /** The flags still override the new scenario, and the cluster keeps its size, its ports and its job. */
+  async reset(indexes: readonly number[], scenario: ScenarioText | undefined): Promise<void> {
+    if (!scenario) return this.begin(indexes, { workers: this.workers.map(({ plan }) => plan) });
+    const { planFromText } = await import('./scenario/read.ts');
+    const kept = { workers: this.workers.length, port: 0, job: this.job, isUntrusted: true };
+    return this.begin(indexes, await planFromText(scenario, { ...this.plan.flags, ...kept }));
   }
 
   stop(indexes: readonly number[]): void {
@@ -104,11 +126,46 @@ export class Cluster implements Controlled {
     this.finishIfOver(() => 0);
   }
 
+  /** What was planned and never happened, and what clients asked for and the simulator does not have. */
+  gapsInRehearsal(): string[] {
+    const { unfiredFaults, missingOps } = this.incidentLog;
+    const lacking = (noun: string, names: ReadonlySet<string>) =>
+      names.size > 0 ? [`could not serve the ${noun}${names.size > 1 ? 's' : ''} ${[...names].join(', ')}`] : [];
+    return [
+      ...unfiredFaults.map((about) => `a fault never fired: ${about}`),
+      ...lacking('op', missingOps),
+      ...lacking('call', this.callLog.unservedMethods),
+    ];
+  }
+
   /** Resolves when no port, connection or timer is left. */
   async close(): Promise<void> {
+    this.isClosed = true;
     for (const worker of this.workers) worker.dispose();
-    const ports = [...this.ports, this.control?.port].map((port) => port?.close());
-    await Promise.all([...ports, ...this.closing, this.control?.server.close()]);
+    const ports = [...this.ports, this.controlPort, ...this.standbyPorts.values()].map((port) => port.close());
+    await Promise.all([...ports, ...this.closing, this.control.close()]);
+    this.callLog.recorder?.close();
+  }
+
+  /** Puts new workers, at the start of the scenario, in these places. */
+  private async begin(indexes: readonly number[], plan: Pick<Plan, 'workers'>): Promise<void> {
+    const workers = [...this.workers];
+    for (const index of indexes) {
+      workers[index]?.dispose();
+      workers[index] = new Worker(index, plan.workers[index]!, this.ports[index]!, this.around);
+    }
+    this.workers = workers;
+    this.callLog.forget(new Set(indexes));
+    await Promise.all(indexes.map((index) => workers[index]!.start()));
+    this.around.onProgress();
+  }
+
+  private openStandbyPort(worker: number): void {
+    if (this.isClosed || this.standbyPorts.has(worker)) return;
+    const port = new Port(this.ports[worker]!.number, STANDBY_HOST);
+    this.standbyPorts.set(worker, port);
+    // macOS has no such address unless it is configured, and the cluster runs as well without.
+    port.open(this.control.accept).catch(() => {});
   }
 
   private finishIfOver(exitCode: () => number): void {
@@ -118,4 +175,11 @@ export class Cluster implements Controlled {
   private firstFailure(): number {
     return this.workers.map(({ life }) => life.ending!.exitCode).find((code) => code !== 0) ?? 0;
   }
+}
+
+/** Never from the seed: a client must be able to tell this run from the last. */
+function randomIncarnation(): Long {
+  const [low, high] = randomFillSync(new Int32Array(2));
+  // TensorFlow takes 0 for an invalid incarnation.
+  return new Long(low! | 1, high, true);
 }

@@ -218,9 +218,8 @@ test('a fault at a call count comes at that call, again after a reset', async ()
 
 test('faults at times can end every worker and bring one back, without ending the simulator', async () => {
   const { run } = await cluster('fault { crash {} } fault { worker: 1 at_time: "300ms" restart { downtime: "50ms" } }');
-  const { stdout } = await until(async () => {
-    const result = await run('sim status --format json');
-    return result.status === 0 && result;
-  });
+  expect((await run('sim wait --state ended --worker 0')).status).toBe(0);
+  expect((await run('sim wait --state running --worker 1')).status).toBe(0);
+  const { stdout } = await run('sim status --format json');
   expect(jsonLines(stdout).map(({ state }) => state)).toEqual(['ended', 'running']);
 });

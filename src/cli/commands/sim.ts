@@ -1,12 +1,13 @@
 import type { TfwireCommand } from '../command.ts';
 import { CommandGroup } from '../command-group.ts';
-import { injectCommand } from './sim/inject.ts';
+import { injectCommand, resetCommand, stopCommand } from './sim/changes.ts';
 import { logCommand } from './sim/log.ts';
-import { resetCommand, stopCommand } from './sim/reset-and-stop.ts';
 import { runCommand } from './sim/run.ts';
 import { scenariosCommand } from './sim/scenarios.ts';
 import { startCommand } from './sim/start.ts';
 import { statusCommand } from './sim/status.ts';
+import { topCommand } from './sim/top.ts';
+import { waitCommand } from './sim/wait.ts';
 
 export function simCommand(): TfwireCommand {
   const sim = new CommandGroup('sim')
@@ -31,8 +32,10 @@ export function simCommand(): TfwireCommand {
     runCommand,
     scenariosCommand,
     statusCommand,
+    topCommand,
     logCommand,
     injectCommand,
+    waitCommand,
     resetCommand,
     stopCommand,
   ];

@@ -10,14 +10,4 @@ export function groupWorkers<Key>(workers: readonly Worker[], keyOf: (worker: Wo
   return groups;
 }
 
-/** "worker 3", or "workers 0-2, 5". The indexes are in order. */
-export function formatWorkers(indexes: readonly number[]): string {
-  const runs: { first: number; last: number }[] = [];
-  for (const index of indexes) {
-    const run = runs.at(-1);
-    if (run?.last === index - 1) run.last = index;
-    else runs.push({ first: index, last: index });
-  }
-  const list = runs.map(({ first, last }) => (first === last ? first : `${first}-${last}`)).join(', ');
-  return `${indexes.length === 1 ? 'worker' : 'workers'} ${list}`;
-}
+export { formatWorkers } from '../../base/text.ts';

@@ -1,5 +1,6 @@
 import { Option } from 'commander';
 import { expectWorkers } from '../../base/heap.ts';
+import type { ScenarioText } from '../../schema/generated/messages.ts';
 import type { Cluster } from '../../sim/cluster.ts';
 import { MAX_CORES, MAX_DEPTH, MAX_PORT, MAX_WORKERS } from '../../sim/limits.ts';
 import type { SimFlags } from '../../sim/scenario/plan.ts';
@@ -19,7 +20,10 @@ export function simOptions(): Option[] {
     option('--cores <n>', 'TPU cores on each worker (default: 2)', integer(1, MAX_CORES)),
     option('--port <port>', 'the port of worker 0; the others follow (default: any free)', integer(0, MAX_PORT)),
     option('--seed <n>', 'the same seed gives the same data (default: 0)', integer()),
-    new Option('--outfeed <tensors>', "what each core produces: 'float32[2,3]', a tuple 'float32[],int64[4]', or none"),
+    new Option(
+      '--outfeed <tensors>',
+      "what each core produces: 'float32[2,3]', a tuple 'step:int64[],loss:float32[]', or none",
+    ),
     new Option('--replay <path>', 'produce what is in a .npy file or an earlier drain').conflicts('outfeed'),
     option('--steps <n>', 'items on each core (default: 10, or 5 of the demo)', integer()),
     new Option('--fill <how>', 'step makes every element of item k equal k').choices(['random', 'step']),
@@ -34,14 +38,20 @@ export function servingOptions(): Option[] {
     ...simOptions(),
     new Option('--job <name>', "the workers' job; TPUEstimator expects tpu_worker (default: worker)"),
     new Option('--storage <dir>', 'let ops read and write checkpoints and summaries below this directory'),
+    new Option('--record <file>', "write every call to this file, in gRPC's binary log format, for `tfwire calls`"),
     new Option('--respawn <duration>', 'bring a worker back this long after it ends').argParser(duration),
   ];
+}
+
+export async function readScenario(name: string): Promise<ScenarioText> {
+  if (name === '-') refuseTerminalInput();
+  return (await import('../../sim/scenario/read.ts')).findScenario(name);
 }
 
 /** Loads the simulator, which most runs of most commands never need. */
 export async function startCluster(options: SimOptions): Promise<Cluster> {
   if (options.scenario === '-') refuseTerminalInput();
-  const cluster = await (await import('../../sim/start.ts')).startCluster(options, notice);
+  const cluster = await (await import('../../sim/cluster.ts')).startCluster(options, notice);
   expectWorkers(cluster.workers.length);
   return cluster;
 }

@@ -1,22 +1,15 @@
 import { codec } from '../../schema/codec.ts';
 import type { Scenario_Fault } from '../../schema/generated/messages.ts';
 import { inField, mistake } from '../scenario/mistake.ts';
-import { clear } from './clear.ts';
-import { crash } from './crash.ts';
-import { fail } from './fail.ts';
+import { fail, hang, latency } from './call-faults.ts';
 import type { Fault } from './fault.ts';
-import { hang } from './hang.ts';
-import { internalError } from './internal-error.ts';
-import { latency } from './latency.ts';
-import { nan } from './nan.ts';
-import { preempt } from './preempt.ts';
-import { restart } from './restart.ts';
-import { stall } from './stall.ts';
+import { clear, crash, internalError, preempt, restart } from './life-faults.ts';
+import { nan, stall } from './outfeed-faults.ts';
 
 type Kind = NonNullable<Scenario_Fault['kind']>;
 type Maker<K extends Kind> = (spec: NonNullable<Scenario_Fault[K]>, cores: number) => Fault;
 
-/** A new fault is a message in scenario.proto, a file here and an entry in this table. */
+/** A new fault is a message in scenario.proto, a function in this folder and an entry in this table. */
 const MAKERS: { [K in Kind]: Maker<K> } = {
   preempt,
   internalError,

@@ -4,7 +4,7 @@ import type { Arrival } from '../server/dispatcher.ts';
 import type { Cancel, Clock } from '../worker/clock.ts';
 
 /** What a condition can do to a call that it has intercepted. */
-export interface Grip {
+export interface CallControls {
   /** Holds the call for a time, or until the condition is lifted or the call ends. */
   pause(delayMs?: number): Promise<void>;
   lift(): void;
@@ -18,7 +18,7 @@ export interface Condition {
   /** The cores whose queues give nothing out. */
   readonly stalls?: readonly number[];
   /** Sees each request before its handler does. It may wait, and may throw RpcError. */
-  intercept?(arrival: Arrival, grip: Grip): void | Promise<void>;
+  intercept?(arrival: Arrival, controls: CallControls): void | Promise<void>;
   onLift?(): void;
 }
 

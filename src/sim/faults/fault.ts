@@ -4,7 +4,7 @@ import type { Life } from '../worker/life.ts';
 import type { Conditions } from './conditions.ts';
 
 /** A worker, as far as faults can reach into it. */
-export interface Victim {
+export interface FaultTarget {
   readonly life: Life;
   readonly conditions: Conditions;
   /** By core. */
@@ -28,6 +28,13 @@ export interface Fault {
   readonly revives?: boolean;
   /** Throws if it could have no effect on a worker whose cores are about to give out the items `nextStep`. */
   check?(feeds: readonly Feed[], nextStep: (core: number) => number): void;
-  /** `step` is given when a step triggered it. */
-  apply(victim: Victim, step?: number): void | Promise<void>;
+  /** Set if it changes nothing until some call or item meets it. It then calls `onEffect` itself. */
+  readonly liesInWait?: boolean;
+  apply(target: FaultTarget, occasion: Occasion): void | Promise<void>;
+}
+
+export interface Occasion {
+  /** Set when a step triggered the fault. */
+  readonly step: number | undefined;
+  onEffect(): void;
 }

@@ -1,12 +1,16 @@
 import { formatDuration } from '../../base/duration.ts';
-import type { CallFilter } from '../server/call-filter.ts';
+import { formatWorkers } from '../../base/text.ts';
+import type { Scenario_Fault } from '../../schema/generated/messages.ts';
+import { durationIn, inField, numberIn } from '../scenario/mistake.ts';
+import { CallFilter, TENSORFLOW_CALLS } from '../server/call-filter.ts';
 import type { Arrival } from '../server/dispatcher.ts';
 import type { Cancel, Clock } from '../worker/clock.ts';
-import type { Fault, Victim } from './fault.ts';
+import { faultOf } from './catalogue.ts';
+import type { Fault, FaultTarget } from './fault.ts';
 import { StepTrigger } from './step-trigger.ts';
 
 export type Trigger =
-  | { readonly at: 'start' }
+  | { readonly at: 'once' }
   | { readonly at: 'time'; readonly delayMs: number }
   | { readonly at: 'step'; readonly step: number }
   | { readonly at: 'call'; readonly count: number; readonly calls: CallFilter };
@@ -14,22 +18,31 @@ export type Trigger =
 export interface PlannedFault {
   readonly fault: Fault;
   readonly trigger: Trigger;
+  /** What, when and where, such as "crash at step 5 on worker 1". */
+  readonly about: string;
 }
 
-/** Fires one worker's share of a scenario's faults, each once. Faults with the same trigger fire in file order. */
+/** The fault that a message describes, for workers with this many cores. */
+export function planFault(spec: Scenario_Fault, cores: number): PlannedFault {
+  const fault = faultOf(spec, cores);
+  const trigger = triggerOf(spec);
+  const where = spec.worker.length > 0 ? ` on ${formatWorkers(spec.worker.toSorted((a, b) => a - b))}` : '';
+  return { fault, trigger, about: `${fault.about}${describeTrigger(trigger)}${where}` };
+}
+
+/** Fires one worker's faults, each once. Faults with the same trigger fire in the order in which they were added. */
 export class Schedule {
-  private readonly pending: Set<PlannedFault>;
+  private readonly pending = new Set<PlannedFault>();
   private readonly callsLeft = new Map<PlannedFault, { readonly calls: CallFilter; left: number }>();
   private readonly timers: Cancel[] = [];
   private nextStep: StepTrigger | undefined;
 
   constructor(
-    planned: readonly PlannedFault[],
-    private readonly victim: Victim,
+    private readonly target: FaultTarget,
     private readonly clock: Clock,
-  ) {
-    this.pending = new Set(planned);
-  }
+    /** Told when a fault first changes anything for a client. */
+    private readonly onEffect: (planned: PlannedFault) => void,
+  ) {}
 
   /** Whether a worker that has ended will be brought back. Only time can trigger anything on such a worker. */
   get willRevive(): boolean {
@@ -37,18 +50,21 @@ export class Schedule {
   }
 
   describe(): string[] {
-    return [...this.pending].map(({ fault, trigger }) => `${fault.about} ${describeTrigger(trigger)}`);
+    return [...this.pending].map(({ fault, trigger }) => `${fault.about}${describeTrigger(trigger)}`);
   }
 
-  /** Call it before the producers start. */
-  start(): void {
-    for (const planned of this.pending) {
+  /** Resolves when those that need no trigger are in force. */
+  async add(faults: readonly PlannedFault[]): Promise<void> {
+    const applied: unknown[] = [];
+    for (const planned of faults) this.pending.add(planned);
+    for (const planned of faults) {
       const { fault, trigger } = planned;
       if (trigger.at === 'time') this.timers.push(this.clock.after(trigger.delayMs, () => this.fire(planned)));
       else if (trigger.at === 'call') this.callsLeft.set(planned, { calls: trigger.calls, left: trigger.count });
-      else if (trigger.at === 'start' || fault.timing === 'ahead') this.fire(planned);
+      else if (trigger.at === 'once' || fault.timing === 'ahead') applied.push(this.fire(planned));
     }
-    this.awaitNextStep();
+    if (faults.some(({ trigger }) => trigger.at === 'step')) this.awaitNextStep();
+    await Promise.all(applied);
   }
 
   /** Counts a call that is about to be served. */
@@ -76,7 +92,7 @@ export class Schedule {
     if (Number.isFinite(step)) {
       const due = [...this.pending].filter((each) => stepOf(each) === step);
       const needsReaders = due.some(({ fault }) => fault.timing === 'fetched');
-      this.nextStep = new StepTrigger(this.victim.feeders, step, needsReaders, this.clock, () => {
+      this.nextStep = new StepTrigger(this.target.feeders, step, needsReaders, this.clock, () => {
         for (const planned of due) this.fire(planned);
         this.awaitNextStep();
       });
@@ -84,23 +100,46 @@ export class Schedule {
     previous?.release();
   }
 
-  private fire(planned: PlannedFault): void {
+  private fire(planned: PlannedFault): void | Promise<void> {
     const { fault, trigger } = planned;
     this.pending.delete(planned);
-    if (this.victim.life.ending && !fault.revives) return;
-    fault.apply(this.victim, trigger.at === 'step' ? trigger.step : undefined);
+    if (this.target.life.ending && !fault.revives) return;
+    let hasHadEffect = false;
+    const onEffect = () => {
+      if (!hasHadEffect) this.onEffect(planned);
+      hasHadEffect = true;
+    };
+    if (!fault.liesInWait) onEffect();
+    return fault.apply(this.target, { step: trigger.at === 'step' ? trigger.step : undefined, onEffect });
+  }
+}
+
+function triggerOf({ trigger, atTime, atStep, atCall }: Scenario_Fault): Trigger {
+  switch (trigger) {
+    case undefined:
+      return { at: 'once' };
+    case 'atTime':
+      return { at: 'time', delayMs: durationIn('at_time', atTime)! };
+    case 'atStep':
+      return { at: 'step', step: numberIn('at_step', atStep, 0)! };
+    case 'atCall':
+      return inField(['at_call'], () => ({
+        at: 'call',
+        count: numberIn('count', atCall!.count, 1)!,
+        calls: new CallFilter(atCall!, TENSORFLOW_CALLS),
+      }));
   }
 }
 
 function describeTrigger(trigger: Trigger): string {
   switch (trigger.at) {
-    case 'start':
-      return 'at the start';
+    case 'once':
+      return '';
     case 'time':
-      return `at ${formatDuration(trigger.delayMs)}`;
+      return ` at ${formatDuration(trigger.delayMs)}`;
     case 'step':
-      return `at step ${trigger.step}`;
+      return ` at step ${trigger.step}`;
     case 'call':
-      return `at call ${trigger.count}${trigger.calls.isNarrowed ? ` of the ${trigger.calls.about}` : ''}`;
+      return ` at call ${trigger.count}${trigger.calls.isNarrowed ? ` of the ${trigger.calls.about}` : ''}`;
   }
 }

@@ -1,12 +1,12 @@
-import { mkdirSync, realpathSync } from 'node:fs';
+import { existsSync, mkdirSync, realpathSync } from 'node:fs';
+import { join, resolve, sep } from 'node:path';
 import { onFile, TfwireError } from '../../base/error.ts';
 import { plural } from '../../base/text.ts';
-import type { Scenario, Scenario_Fault } from '../../schema/generated/messages.ts';
-import { faultOf } from '../faults/catalogue.ts';
-import type { PlannedFault, Trigger } from '../faults/schedule.ts';
+import type { Scenario } from '../../schema/generated/messages.ts';
+import { takesEnqueues } from '../faults/outfeed-faults.ts';
+import { type PlannedFault, planFault } from '../faults/schedule.ts';
 import { MAX_CORES, MAX_PORT, MAX_WORKERS } from '../limits.ts';
 import type { Feed } from '../produce/feeder.ts';
-import { CallFilter, TENSORFLOW_CALLS } from '../server/call-filter.ts';
 import { type OutfeedFlags, planFeeds, readLayers } from './feeds.ts';
 import { chosenIn, durationIn, inField, mistake, numberIn } from './mistake.ts';
 
@@ -25,6 +25,9 @@ export interface SimFlags extends OutfeedFlags {
   /** Milliseconds. */
   respawn?: number | undefined;
   storage?: string | undefined;
+  record?: string | undefined;
+  /** Set for a scenario that a client has sent, which may replay only what is below `storage`. */
+  isUntrusted?: boolean | undefined;
 }
 
 export interface WorkerPlan {
@@ -44,6 +47,7 @@ export interface Plan {
   /** Of worker 0, or 0 for any free ports. */
   readonly port: number;
   readonly workers: readonly WorkerPlan[];
+  readonly flags: SimFlags;
 }
 
 /** Throws a Mistake for what is wrong in the scenario, and a plain TfwireError for what is wrong in the flags. */
@@ -54,6 +58,8 @@ export async function planOf(scenario: Scenario, directory: string, flags: SimFl
     port: numberIn('port', scenario.port, 0, MAX_PORT)!,
     seed: numberIn('seed', scenario.seed, 0)!,
   };
+  const storage = flags.storage === undefined ? undefined : storageDirectory(flags.storage);
+  if (flags.isUntrusted) confineReplays(scenario, directory, storage);
   const layers = await readLayers(scenario.outfeed, directory, flags);
   const recorded = (count: 'workers' | 'cores') =>
     layers.reduce((most, { recording }) => Math.max(most, recording?.[count] ?? 0), 0) || undefined;
@@ -68,22 +74,22 @@ export async function planOf(scenario: Scenario, directory: string, flags: SimFl
   const seed = flags.seed ?? own.seed;
   const shared = {
     seed,
-    job: jobName(flags.job ?? DEFAULT_JOB),
-    respawnMs: flags.respawn,
-    storage: flags.storage === undefined ? undefined : storageDirectory(flags.storage),
+    job: flags.job === undefined ? inField(['job'], () => jobName(scenario.job || DEFAULT_JOB)) : jobName(flags.job),
+    respawnMs: flags.respawn ?? durationIn('respawn', scenario.respawn),
+    storage,
   };
   const feeds = planFeeds(layers, { workers, cores, seed });
   const faults = feeds.map((): PlannedFault[] => []);
   scenario.fault.forEach((spec, index) => {
     inField(['fault', index], () => {
-      const planned = { fault: faultOf(spec, cores), trigger: triggerOf(spec) };
+      const planned = planFault(spec, cores);
       for (const worker of chosenIn('worker', spec.worker, workers)) {
         checkCanHappen(planned, worker, feeds[worker]!);
         faults[worker]!.push(planned);
       }
     });
   });
-  return { port, workers: feeds.map((each, worker) => ({ ...shared, feeds: each, faults: faults[worker]! })) };
+  return { port, flags, workers: feeds.map((each, worker) => ({ ...shared, feeds: each, faults: faults[worker]! })) };
 }
 
 function jobName(name: string): string {
@@ -100,30 +106,28 @@ function storageDirectory(path: string): string {
   });
 }
 
-function triggerOf({ trigger, atTime, atStep, atCall }: Scenario_Fault): Trigger {
-  switch (trigger) {
-    case undefined:
-      return { at: 'start' };
-    case 'atTime':
-      return { at: 'time', delayMs: durationIn('at_time', atTime)! };
-    case 'atStep':
-      return { at: 'step', step: numberIn('at_step', atStep, 0)! };
-    case 'atCall':
-      return inField(['at_call'], () => ({
-        at: 'call',
-        count: numberIn('count', atCall!.count, 1)!,
-        calls: new CallFilter(atCall!, TENSORFLOW_CALLS),
-      }));
-  }
+/** Anyone who can reach a port can send a scenario, and could otherwise read any file through the outfeed. */
+function confineReplays({ outfeed }: Scenario, directory: string, storage: string | undefined): void {
+  outfeed.forEach(({ replay }, index) => {
+    if (!replay) return;
+    const path = resolve(directory, replay.path);
+    if (storage !== undefined && existsSync(path) && `${realpathSync(path)}${sep}`.startsWith(join(storage, sep)))
+      return;
+    const problem = `a running simulator replays only what is below its --storage directory, and ${replay.path} is not`;
+    throw mistake(['outfeed', index, 'replay', 'path'], problem, 'start it with --storage, or with this --scenario');
+  });
 }
 
 /** A rehearsal in which the failure never comes would pass, and prove nothing. */
 function checkCanHappen({ fault, trigger }: PlannedFault, worker: number, feeds: readonly Feed[]): void {
   const step = trigger.at === 'step' ? trigger.step : 0;
-  const steps = Math.max(...feeds.map((feed) => feed.steps));
-  if (step > steps) {
-    const problem = `step ${step} never comes: worker ${worker} produces ${plural(steps, 'item')} on a core`;
-    throw mistake(['at_step'], problem, 'lower at_step, or raise steps');
-  }
+  checkStepComes(step, worker, feeds);
   fault.check?.(feeds, () => step);
+}
+
+export function checkStepComes(step: number, worker: number, feeds: readonly Feed[]): void {
+  const steps = Math.max(...feeds.map((feed) => feed.steps));
+  if (step <= steps || feeds.some(takesEnqueues)) return;
+  const problem = `step ${step} never comes: worker ${worker} produces ${plural(steps, 'item')} on a core`;
+  throw mistake(['at_step'], problem, 'lower at_step, or raise steps');
 }

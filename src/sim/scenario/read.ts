@@ -1,24 +1,17 @@
 import { createReadStream, existsSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { fileError, TfwireError, within } from '../../base/error.ts';
 import { didYouMean } from '../../base/suggest.ts';
+import { decodeText } from '../../base/unicode.ts';
 import { locateField } from '../../proto/encode/locate-field.ts';
 import { formatOf, parseMessage } from '../../proto/encode/parse-message.ts';
 import { codec } from '../../schema/codec.ts';
-import { textOf } from '../../tensor/formats/printed/parse-values.ts';
+import type { ScenarioText } from '../../schema/generated/messages.ts';
 import { Mistake } from './mistake.ts';
 import { NAMED_SCENARIOS } from './named.ts';
 import { type Plan, planOf, type SimFlags } from './plan.ts';
 
 const MAX_SCENARIO_BYTES = 1024 * 1024;
-
-export interface ScenarioText {
-  /** How errors refer to it. */
-  readonly name: string;
-  readonly text: string;
-  /** What the paths in it are relative to. */
-  readonly directory: string;
-}
 
 /** A built-in name wins over a file of that name, which `./NAME` still reaches. `-` is standard input. */
 export async function findScenario(name: string): Promise<ScenarioText> {
@@ -34,7 +27,7 @@ export async function findScenario(name: string): Promise<ScenarioText> {
   });
   if (bytes.length > MAX_SCENARIO_BYTES) throw new TfwireError('input', `${name}: a scenario is limited to 1 MiB`);
   // Only a line feed ends a comment, which would otherwise swallow the faults after it.
-  const text = within(name, () => textOf(bytes)).replace(/\r\n?/g, '\n');
+  const text = within(name, () => decodeText(bytes)).replace(/\r\n?/g, '\n');
   if (text.trim() === '') {
     throw new TfwireError('input', `${name}: the scenario is empty`, {
       hint: '`tfwire sim scenarios` has some to start from',
@@ -42,7 +35,7 @@ export async function findScenario(name: string): Promise<ScenarioText> {
   }
   // A pipe such as /dev/stdin or <(...) has no directory of its own.
   const directory = /^\/dev\/(stdin|fd\/)/.test(name) ? '.' : dirname(name);
-  return { name: name === '-' ? 'stdin' : name, text, directory };
+  return { name: name === '-' ? 'stdin' : name, text, directory: resolve(directory) };
 }
 
 /** Reads no further than shows that a scenario is too large. */

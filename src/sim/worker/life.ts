@@ -69,6 +69,15 @@ export class Life {
     this.shutdown = new Alarm(clock, () => this.end(this.requestedExitCode ?? 0, 'shut down on request'));
   }
 
+  /** The state, with the exit code and the cause of an end. */
+  get summary(): string {
+    return this.ending ? `ended with exit code ${this.ending.exitCode}: ${this.ending.cause}` : this.state;
+  }
+
+  get watchdogLeftMs(): number | undefined {
+    return this.watchdog.remainingMs;
+  }
+
   /** The time left of a shutdown or a preemption. */
   get endsInMs(): number | undefined {
     const left = [this.shutdown.remainingMs, this.preemption.remainingMs].filter((ms) => ms !== undefined);
@@ -128,7 +137,7 @@ export class Life {
     for (const alarm of [this.watchdog, this.preemption, this.shutdown]) alarm.clear();
     this.watchdogMs = undefined;
     this.ending = { exitCode, cause };
-    this.note(exitCode === 0 ? 'INFO' : 'FATAL', `ended with exit code ${exitCode}: ${cause}`);
+    this.note(exitCode === 0 ? 'INFO' : 'FATAL', this.summary);
     this.become('ended');
   }
 

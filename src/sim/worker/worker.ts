@@ -5,11 +5,12 @@ import { SIMULATOR_PRODUCT } from '../../rpc/identity.ts';
 import type { Call, Handlers } from '../../rpc/services.ts';
 import type { Init } from '../../schema/codec.ts';
 import type { LeaseRequest, WorkerState } from '../../schema/generated/messages.ts';
+import type { IncidentLog } from '../control/incident-log.ts';
 import { Conditions } from '../faults/conditions.ts';
-import type { Victim } from '../faults/fault.ts';
-import { Schedule } from '../faults/schedule.ts';
+import type { FaultTarget } from '../faults/fault.ts';
+import { type PlannedFault, Schedule } from '../faults/schedule.ts';
 import type { CoreQueue } from '../outfeed/core-queue.ts';
-import { Outfeed } from '../outfeed/outfeed.ts';
+import { type Flow, Outfeed } from '../outfeed/outfeed.ts';
 import { Feeder } from '../produce/feeder.ts';
 import { Runtime } from '../runtime/runtime.ts';
 import type { WorkerPlan } from '../scenario/plan.ts';
@@ -17,31 +18,38 @@ import type { CallLog } from '../server/call-log.ts';
 import type { Arrival } from '../server/dispatcher.ts';
 import type { Port } from '../server/port.ts';
 import { RpcServer } from '../server/rpc-server.ts';
+import { WorkerLog } from '../server/worker-log.ts';
 import { Alarm } from './alarm.ts';
 import type { Clock } from './clock.ts';
 import { EXIT_CODE, Life } from './life.ts';
+import { OutfeedGauge } from './outfeed-gauge.ts';
 
 /** What the workers of a cluster share. */
 export interface Surroundings {
   readonly clock: Clock;
   readonly callLog: CallLog;
-  readonly simulatorService: Handlers<'tfwire.Simulator'>;
+  readonly incidentLog: IncidentLog;
+  simulatorServiceOf(worker: number): Handlers<'tfwire.Simulator'>;
   newIncarnation(): Long;
   addresses(): string[];
   /** Tells whoever runs the cluster of something that no client can. */
   readonly notice: ((message: string) => void) | undefined;
+  /** Told when anything has changed that `sim wait` could be waiting for. */
+  onProgress(): void;
   /** Told of each ending, with a promise that the worker's last answers have gone out. */
-  onEnded(flushed: Promise<unknown>): void;
+  onEnded(worker: number, flushed: Promise<unknown>): void;
 }
 
 /**
  * One worker, from the start of the scenario until it is reset. A restart replaces its runtime and its server. Its
  * outfeed carries on, as a job resumed from a checkpoint would, so that no item is lost or repeated.
  */
-export class Worker implements Victim {
+export class Worker implements FaultTarget {
   readonly life: Life;
   readonly conditions: Conditions;
   readonly feeders: readonly Feeder[];
+  readonly gauge: OutfeedGauge;
+  private readonly log: WorkerLog;
   private readonly outfeed: Outfeed;
   private readonly outfeedId: Long;
   private readonly schedule: Schedule;
@@ -59,13 +67,16 @@ export class Worker implements Victim {
     private readonly port: Port,
     private readonly around: Surroundings,
   ) {
-    const { clock } = around;
+    const { clock, incidentLog } = around;
     const { feeds } = plan;
+    this.log = new WorkerLog(around.callLog, index, around.addresses);
+    this.gauge = new OutfeedGauge(clock);
     this.outfeed = new Outfeed({
       cores: feeds.length,
       depth: (core) => feeds[core]!.depth,
       clock,
       onStarved: (queue) => this.starve(queue),
+      onDelivered: (item) => this.gauge.count(item),
     });
     this.outfeedId = around.newIncarnation();
     this.feeders = feeds.map((feed, core) => new Feeder(this.outfeed.queues[core]!, feed, clock));
@@ -76,7 +87,11 @@ export class Worker implements Victim {
       onChange: () => this.followLife(),
     });
     this.conditions = new Conditions(clock, () => this.stallQueues());
-    this.schedule = new Schedule(plan.faults, this, clock);
+    this.schedule = new Schedule(this, clock, ({ fault, about }) => {
+      incidentLog.noteFired(about);
+      incidentLog.note(index, `fault: ${fault.about}`);
+    });
+    for (const queue of this.outfeed.queues) queue.onChange(around.onProgress);
     this.comeback = new Alarm(clock, () => this.comeBack());
     this.runtime = this.newRuntime(undefined);
   }
@@ -86,12 +101,23 @@ export class Worker implements Victim {
     return this.life.ending !== undefined && this.comeback.remainingMs === undefined && !this.schedule.willRevive;
   }
 
+  /** Outfeed items that have been taken for good, over all cores. */
+  get delivered(): number {
+    return this.feeders.reduce((sum, { queue }) => sum + queue.delivered, 0);
+  }
+
   /** Resolves once it listens. */
   start(): Promise<void> {
     const listening = this.serve();
-    this.schedule.start();
+    this.addFaults(this.plan.faults);
     for (const feeder of this.feeders) feeder.start();
     return listening;
+  }
+
+  /** Resolves when those that need no trigger are in force. */
+  addFaults(faults: readonly PlannedFault[]): Promise<void> {
+    for (const { about } of faults) this.around.incidentLog.expectFault(about);
+    return this.schedule.add(faults);
   }
 
   async restart(downtimeMs: number): Promise<void> {
@@ -120,7 +146,6 @@ export class Worker implements Victim {
 
   describe(): Init<WorkerState> {
     const { life, runtime, feeders } = this;
-    const total = (count: 'queued' | 'delivered') => feeders.reduce((sum, { queue }) => sum + queue[count], 0);
     const givesNan = feeders.some(({ poison, queue }) => poison.covers(queue.nextSeq));
     const { sessions = 0, contexts = 0, handles = 0 } = life.ending ? {} : runtime.counts();
     return {
@@ -130,22 +155,33 @@ export class Worker implements Victim {
       ...life.ending,
       shutdownMode: life.mode,
       watchdogMs: life.watchdogMs,
+      watchdogLeftMs: life.watchdogLeftMs,
       endsInMs: life.endsInMs,
       incarnation: runtime.incarnation,
       restarts: this.restarts,
       sessions: sessions - contexts,
       contexts,
       handles,
-      queued: total('queued'),
-      delivered: total('delivered'),
+      queued: feeders.reduce((sum, { queue }) => sum + queue.queued, 0),
+      delivered: this.delivered,
+      outfeed: this.flow(),
+      itemsPerSecond: this.gauge.itemsPerSecond,
       faults: [...this.conditions.describe(), ...(givesNan ? ['NaN'] : [])],
       pendingFaults: this.schedule.describe(),
       workerLog: life.log,
     };
   }
 
+  private flow(): Flow | 'ended' {
+    const { outfeed } = this;
+    if (this.life.ending || outfeed.queues.every(({ ended, queued, leased }) => ended && queued + leased === 0))
+      return 'ended';
+    const flows = outfeed.queues.map(({ device }) => outfeed.flowOf(device));
+    return (['stalled', 'flowing'] as const).find((flow) => flows.includes(flow)) ?? 'idle';
+  }
+
   private newRuntime(previous: Runtime | undefined): Runtime {
-    const { clock, newIncarnation, addresses, notice } = this.around;
+    const { clock, newIncarnation, addresses, notice, incidentLog } = this.around;
     const { job, seed, storage } = this.plan;
     const { life, outfeed } = this;
     return new Runtime({
@@ -161,6 +197,7 @@ export class Worker implements Victim {
       seed,
       storage,
       notice,
+      onMissingOps: (names) => incidentLog.noteMissingOps(names),
       newIncarnation,
       clusterAddresses: addresses,
       previous,
@@ -185,10 +222,11 @@ export class Worker implements Victim {
         'tensorflow.MasterService': runtime.masterService,
         'tfwire.WorkerControl': { ...runtime.controlHandlers, Identify: () => identity },
         'tfwire.OutfeedControl': this.outfeed.controlHandlers,
-        'tfwire.Simulator': this.around.simulatorService,
+        'tfwire.Simulator': this.around.simulatorServiceOf(index),
       },
       traffic: {
-        record: (method, bytes, request) => this.around.callLog.record(index, method, bytes, request),
+        log: this.log,
+        opsOf: (method, request) => runtime.opsOf(method, request),
         admit: (arrival) => {
           if (isReturningDrain(arrival)) return;
           this.arrivals.set(arrival.call, arrival);
@@ -212,6 +250,9 @@ export class Worker implements Victim {
   }
 
   private followLife(): void {
+    const { state, summary } = this.life;
+    this.around.incidentLog.note(this.index, state === 'running' ? 'running again' : summary);
+    this.around.onProgress();
     this.server?.setServing(this.life.state === 'running');
     this.stallQueues();
     this.outfeed.setDown(this.life.ending !== undefined);
@@ -222,7 +263,7 @@ export class Worker implements Victim {
     this.runtime.close();
     this.conditions.liftAll();
     this.comeback.set(this.plan.respawnMs);
-    this.around.onEnded(flushed);
+    this.around.onEnded(this.index, flushed);
   }
 
   private starve({ device, produced }: CoreQueue): void {

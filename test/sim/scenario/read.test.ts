@@ -40,7 +40,7 @@ describe('a mistake is refused with its place', () => {
     ['fault { crash {} }\nfault { worker: 1 crash {} }', 2, 9, /no worker 1: the cluster has 1 worker/],
     ['fault { at_time: "1s" }', 1, 1, /does not say what happens/],
     ['fault { crash {} hang {} }', 1, 18, /crash/],
-    ['fault { at_step: 6 crash {} }', 1, 9, /step 6 never comes/],
+    ['outfeed { tensors: "training" }\nfault { at_step: 6 crash {} }', 2, 9, /step 6 never comes/],
     ['fault { at_call { method: "GetStatus" } crash {} }', 1, 9, /count must be at least 1/],
     ['fault { crash { exit_code: 256 } }', 1, 17, /exit_code must be from 0 to 255/],
     ['fault { fail { method: "GetStatsu" } }', 1, 16, /no method "GetStatsu"/],

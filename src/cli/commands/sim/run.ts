@@ -1,11 +1,12 @@
-import { systemCode } from '../../../base/error.ts';
+import { systemCode, TfwireError } from '../../../base/error.ts';
 import { TfwireCommand } from '../../command.ts';
 import { QuietExit } from '../../exit.ts';
-import { reportError } from '../../io/notice.ts';
+import { notice, reportError } from '../../io/notice.ts';
 import { type SimOptions, servingOptions, startCluster } from '../../options/sim.ts';
 
 interface RunOptions extends SimOptions {
   tfConfig?: boolean;
+  strict?: boolean;
 }
 
 export function runCommand(): TfwireCommand {
@@ -15,6 +16,8 @@ export function runCommand(): TfwireCommand {
       'Starts the workers, runs the command with TFWIRE_TARGET set, stops the workers, and exits with ' +
         "the command's status. As in a shell, that is 127 if the command was not found, 126 if it could not be run, " +
         'and 128 + n if signal n ended it.\n\n' +
+        'At the end it says on standard error which faults never fired, and which ops and calls it could not ' +
+        'serve.\n\n' +
         'Signals are passed on to the command, and it is ended if tfwire is killed. Away from a terminal this goes ' +
         'for the processes it has started too, and those that outlive it are ended. On a terminal, SIGINT and ' +
         'SIGQUIT are left to the keyboard, which sends them to the command itself.',
@@ -33,7 +36,11 @@ export function runCommand(): TfwireCommand {
       },
     );
   for (const option of servingOptions()) command.addOption(option);
-  return command.option('--tf-config', 'also set TF_CONFIG, which TFConfigClusterResolver reads').action(run);
+  return command
+    .option('--strict', 'exit with 1 if a fault never fired, or an op or a call could not be served')
+    .mayFail('check')
+    .option('--tf-config', 'also set TF_CONFIG, which TFConfigClusterResolver reads')
+    .action(run);
 }
 
 async function run([program, ...args]: [string, ...string[]], options: RunOptions): Promise<void> {
@@ -48,7 +55,16 @@ async function run([program, ...args]: [string, ...string[]], options: RunOption
       ...(options.tfConfig && { TF_CONFIG: JSON.stringify({ cluster: { [job]: addresses }, rpc_layer: 'grpc' }) }),
     };
     const { runChild } = await import('./child.ts');
-    throw new QuietExit(await runChild(program, args, env).catch((error: unknown) => cannotRun(program, error)));
+    const status = await runChild(program, args, env).catch((error: unknown) => cannotRun(program, error));
+    const gaps = cluster.gapsInRehearsal();
+    for (const gap of gaps) notice(gap);
+    if (options.strict && status === 0 && gaps.length > 0) {
+      throw new TfwireError(
+        'check',
+        'the command succeeded, but --strict wants every fault fired and every call served',
+      );
+    }
+    throw new QuietExit(status);
   } finally {
     await cluster.close();
   }
