@@ -60,3 +60,8 @@ export function joinStringContent(data: Uint8Array, ends: Uint32Array, count: nu
 export function lengthAt(ends: Uint32Array, index: number): number {
   return ends[index]! - (index === 0 ? 0 : ends[index - 1]!);
 }
+
+/** A size of up to 2^53 as a varint. */
+export function varintBytes(size: number): number[] {
+  return size < 0x80 ? [size] : [(size % 0x80) + 0x80, ...varintBytes(Math.floor(size / 0x80))];
+}

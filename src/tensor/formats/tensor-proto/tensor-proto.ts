@@ -87,7 +87,7 @@ export function shapeToProto(shape: readonly number[]): Init<TensorShapeProto> {
   return { dim: shape.map((size) => ({ size })) };
 }
 
-function usableDType(id: number): DType {
+export function usableDType(id: number): DType {
   const dtype = dtypeById(id);
   if (dtype) return dtype;
   if (id === DataType.DT_INVALID) throw new TfwireError('input', 'the tensor has no dtype');
