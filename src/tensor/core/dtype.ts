@@ -14,7 +14,7 @@ export interface ElementsConstructor {
 }
 
 /** The TensorProto field that holds a dtype's elements when tensor_content does not. */
-type ValueList =
+export type ValueList =
   | `${'float' | 'double' | 'half' | 'float8' | 'scomplex' | 'dcomplex'}Val`
   | `${'bool' | 'int' | 'int64' | 'uint32' | 'uint64'}Val`
   | `${'string' | 'resourceHandle' | 'variant'}Val`;
@@ -27,7 +27,7 @@ export interface DType {
   readonly kind: 'bool' | 'int' | 'uint' | 'float' | 'complex' | 'string' | 'resource' | 'variant';
   /** Bytes in one stored element, or 0 when elements vary in length. */
   readonly byteSize: number;
-  /** Bits that carry the value. Fewer than are stored only for int4 and uint4. */
+  /** Bits that carry the value. The 2-bit and 4-bit integers are stored a byte each. */
   readonly bits: number;
   /** Whether a TPU can hold it, and so whether it can pass through an outfeed. */
   readonly onTpu: boolean;
@@ -36,7 +36,7 @@ export interface DType {
   readonly storage: ElementsConstructor;
   readonly narrow: NarrowFloat | undefined;
   /** The full name of the message that each element serializes. */
-  readonly message: string | undefined;
+  readonly message: 'tensorflow.ResourceHandleProto' | 'tensorflow.VariantTensorDataProto' | undefined;
   /** The dtype that holds its values in numpy: its own name, unless numpy lacks it. */
   readonly numpy: string;
   /** Other names that C++, numpy or the DataType enum give it. */
@@ -68,13 +68,16 @@ export const DTYPES: readonly DType[] = [
   entry('float8_e4m3fnuz', 26, 'float', Uint8Array, 'float8Val', { narrow: narrowFloat(4, 3, 8, 'fnuz'), numpy: 'float32' }),
   entry('float8_e4m3b11fnuz', 27, 'float', Uint8Array, 'float8Val', { narrow: narrowFloat(4, 3, 11, 'fnuz'), numpy: 'float32' }),
   entry('float8_e5m2fnuz', 28, 'float', Uint8Array, 'float8Val', { narrow: narrowFloat(5, 2, 16, 'fnuz'), numpy: 'float32' }),
+  entry('float4_e2m1fn', 33, 'float', Uint8Array, 'float8Val', { narrow: narrowFloat(2, 1, 1, 'none'), numpy: 'float32' }),
   entry('complex64', 8, 'complex', Float32Array, 'scomplexVal'),
   entry('complex128', 18, 'complex', Float64Array, 'dcomplexVal', { onTpu: false }),
+  entry('int2', 31, 'int', Int8Array, 'intVal', { bits: 2, numpy: 'int8' }),
   entry('int4', 29, 'int', Int8Array, 'intVal', { bits: 4, numpy: 'int8' }),
   entry('int8', 6, 'int', Int8Array, 'intVal'),
   entry('int16', 5, 'int', Int16Array, 'intVal'),
   entry('int32', 3, 'int', Int32Array, 'intVal'),
   entry('int64', 9, 'int', BigInt64Array, 'int64Val'),
+  entry('uint2', 32, 'uint', Uint8Array, 'intVal', { bits: 2, numpy: 'uint8' }),
   entry('uint4', 30, 'uint', Uint8Array, 'intVal', { bits: 4, numpy: 'uint8' }),
   entry('uint8', 4, 'uint', Uint8Array, 'intVal'),
   entry('uint16', 17, 'uint', Uint16Array, 'intVal'),

@@ -46,7 +46,7 @@ export function elementReader(tensor: Tensor): ElementReader {
     else cell[0] = wordAt(data, start);
     if (size === 8) cell[1] = wordAt(data, start + 4);
     const stored = view[0]!;
-    return table ? table[stored as number]! : dtype.bits < 8 ? fromNibble(dtype, stored as number) : stored;
+    return table ? table[stored as number]! : dtype.bits < 8 ? fromLowBits(dtype, stored as number) : stored;
   };
 }
 
@@ -54,8 +54,8 @@ function wordAt(data: Uint8Array, at: number): number {
   return data[at]! | (data[at + 1]! << 8) | (data[at + 2]! << 16) | (data[at + 3]! << 24);
 }
 
-function fromNibble({ kind }: DType, stored: number): number {
-  return kind === 'int' ? (stored << 28) >> 28 : stored & 15;
+function fromLowBits({ kind, bits }: DType, stored: number): number {
+  return kind === 'int' ? (stored << (32 - bits)) >> (32 - bits) : stored & ((1 << bits) - 1);
 }
 
 /** The value nearest to `value` that a float dtype, or one part of a complex dtype, can hold. */
@@ -71,7 +71,7 @@ export function decodeElements(dtype: DType, bytes: Uint8Array, spare?: Float32A
     const values = spare?.subarray(0, stored.length) ?? new Float32Array(stored.length);
     return lookUp(stored as NumberArray, dtype.narrow.values(), values);
   }
-  return dtype.bits < 8 ? (stored as NumberArray).map((bits) => fromNibble(dtype, bits)) : stored;
+  return dtype.bits < 8 ? (stored as NumberArray).map((bits) => fromLowBits(dtype, bits)) : stored;
 }
 
 function lookUp(patterns: NumberArray, table: Float32Array, into: Float32Array): Float32Array {

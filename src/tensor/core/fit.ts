@@ -1,12 +1,31 @@
 // Gives values a dtype, and refuses any that it cannot hold. Floats may round; nothing may wrap, be cut or overflow.
-import { TfwireError } from '../../base/error.ts';
-import { pythonBytes } from '../display/python-bytes.ts';
-import { Complex, type Value } from '../formats/printed/nested-list.ts';
-import { checkMessages } from '../formats/tensor-proto/value-list.ts';
+import { messageOf, TfwireError } from '../../base/error.ts';
+import { formatCount, plural } from '../../base/text.ts';
+import { codec } from '../../schema/codec.ts';
 import type { DType } from './dtype.ts';
 import { elementReader, fromElements, lanesOf, roundTo } from './elements.ts';
+import { pythonBytes } from './python-bytes.ts';
 import { formatShape } from './spec.ts';
-import { bytesAt, checkExpandable, fromStrings, storedCount, type Tensor, type TensorSpec, unravel } from './tensor.ts';
+import {
+  bytesAt,
+  checkExpandable,
+  elementCount,
+  fromStrings,
+  storedCount,
+  type Tensor,
+  type TensorSpec,
+  unravel,
+} from './tensor.ts';
+
+export class Complex {
+  constructor(
+    readonly real: number,
+    readonly imaginary: number,
+  ) {}
+}
+
+/** A value as it was written, before it has a dtype. */
+export type Value = number | bigint | boolean | string | Uint8Array | Complex;
 
 /** Why one value does not fit. The caller adds the value and its place. */
 class Misfit extends Error {}
@@ -58,6 +77,32 @@ export function convertTensor(tensor: Tensor, dtype: DType): Tensor {
   });
 }
 
+/** The same elements in another shape. A single element fills any shape. */
+export function reshape(tensor: Tensor, shape: readonly number[]): Tensor {
+  const [has, takes] = [elementCount(tensor.shape), elementCount(shape)];
+  if (has === takes || (has === 1 && takes > 1)) return { ...tensor, shape };
+  if (has === 1) return { ...tensor, shape, data: tensor.data.subarray(0, 0), ends: tensor.ends?.subarray(0, 0) };
+  const counts = `${plural(takes, 'value')}, not ${formatCount(has)}`;
+  throw new TfwireError('input', `shape ${formatShape(shape)} takes ${counts}`, {
+    hint: 'give every value, or a single one to fill the shape',
+  });
+}
+
+/** Refuses a resource or variant tensor whose elements do not parse. */
+export function checkMessages(tensor: Tensor): Tensor {
+  if (!tensor.dtype.message) return tensor;
+  const element = codec(tensor.dtype.message);
+  for (let index = 0; index < storedCount(tensor); index++) {
+    try {
+      element.decode(bytesAt(tensor, index));
+    } catch (cause) {
+      const reason = `element ${index} is not a ${element.type.shortName}: ${messageOf(cause)}`;
+      throw new TfwireError('input', reason, { cause });
+    }
+  }
+  return tensor;
+}
+
 function fitString(value: Value): Uint8Array {
   if (value instanceof Uint8Array) return value;
   if (typeof value !== 'string') throw new Misfit('it is not in quotes');
@@ -77,7 +122,9 @@ function floatFitter(dtype: DType): (value: Value) => number {
   return (value) => {
     const given = numberOf(value);
     const rounded = roundTo(dtype, Number(given));
-    if (Number.isFinite(rounded) || Object.is(rounded, given)) return rounded;
+    const isHeld = Number.isFinite(rounded) ? !dtype.narrow?.saturates(Number(given)) : Object.is(rounded, given);
+    if (isHeld) return rounded;
+    if (Number.isNaN(given)) throw new Misfit('that dtype has no NaN');
     const isInfinite = typeof given === 'number' && !Number.isFinite(given);
     throw new Misfit(isInfinite ? 'that dtype has no infinity' : `the largest is ${largestFloat(dtype)}`);
   };

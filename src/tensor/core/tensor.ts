@@ -1,9 +1,9 @@
 import { TfwireError } from '../../base/error.ts';
 import { MAX_EXPANDED_BYTES } from '../../base/limits.ts';
 import { formatBytes, formatCount, plural } from '../../base/text.ts';
-import { joinStringContent, splitStringContent, stringContentLength } from '../formats/tensor-proto/string-content.ts';
 import { type DType, dtypeByName } from './dtype.ts';
 import { formatSpec } from './spec.ts';
+import { joinStringContent, splitStringContent, stringContentLength } from './string-content.ts';
 
 export interface TensorSpec {
   readonly dtype: DType;

@@ -2,10 +2,10 @@ import type { Out } from '../../base/out.ts';
 import { NO_COLOR, type Paint, type Palette } from '../../base/palette.ts';
 import { type DType, numpyDType } from '../core/dtype.ts';
 import { type ElementReader, elementReader } from '../core/elements.ts';
+import { pythonBytes } from '../core/python-bytes.ts';
 import { bytesAt, type Tensor } from '../core/tensor.ts';
 import { FloatColumn } from './float-column.ts';
 import type { FormatOptions } from './format-options.ts';
-import { pythonBytes } from './python-bytes.ts';
 
 const SPACE = 0x20;
 const IMAGINARY = 0x6a;

@@ -4,12 +4,12 @@ import { NO_COLOR, type Paint, type Palette } from '../../base/palette.ts';
 import { formatBytes, formatCount } from '../../base/text.ts';
 import { elementReader } from '../core/elements.ts';
 import { isNegative } from '../core/float-text.ts';
+import { pythonBytes } from '../core/python-bytes.ts';
 import { type Spread, statisticsOf } from '../core/statistics.ts';
+import { lengthAt } from '../core/string-content.ts';
 import { elementCount, type Tensor, type TensorSpec } from '../core/tensor.ts';
-import { lengthAt } from '../formats/tensor-proto/string-content.ts';
 import { digitsToTellApart, roundedText, SIGNIFICANT_DIGITS, writeClose, writeExact, writeRounded } from './figures.ts';
 import type { FormatOptions } from './format-options.ts';
-import { pythonBytes } from './python-bytes.ts';
 
 const PREVIEW_CHARACTERS = 48;
 
@@ -28,11 +28,20 @@ export function formatSummary(tensor: Tensor, options: FormatOptions = {}): stri
 export function writeSummary(tensor: Tensor, out: Out, { palette = NO_COLOR, precision }: FormatOptions = {}): void {
   writeSpec(tensor, out, palette);
   const count = elementCount(tensor.shape);
-  const facts = new Facts(tensor, out, palette, precision);
-  if (count === 0) facts.add(palette.faint('empty'));
-  else if (tensor.ends) facts.strings(tensor.ends, count);
-  else if (count === 1) facts.loneValue();
-  else facts.numbers();
+  const line = new SummaryLine(tensor, out, palette, precision);
+  if (count === 0) line.add(palette.faint('empty'));
+  else if (tensor.ends) line.strings(tensor.ends, count);
+  else if (count === 1) line.loneValue();
+  else line.numbers();
+}
+
+/** Whether the summary gives every value in full, so that printing the values too would say them twice. */
+export function summaryShowsAll(tensor: Tensor): boolean {
+  const { dtype, shape, data } = tensor;
+  if (elementCount(shape) !== 1 || dtype.message) return elementCount(shape) === 0;
+  return (
+    dtype.kind !== 'string' || (data.length <= PREVIEW_CHARACTERS && pythonBytes(data).length <= PREVIEW_CHARACTERS)
+  );
 }
 
 /** How a summary opens: `float32[64,3]`. */
@@ -49,7 +58,7 @@ export function writeSpec({ dtype, shape }: TensorSpec, out: Out, palette: Palet
   out.paint(start, palette.strong);
 }
 
-class Facts {
+class SummaryLine {
   constructor(
     private readonly tensor: Tensor,
     private readonly out: Out,
@@ -57,7 +66,7 @@ class Facts {
     private readonly precision: number | undefined,
   ) {}
 
-  /** Begins another fact. */
+  /** Begins another part of the line. */
   add(text: string): void {
     this.out.text('  ');
     this.out.text(text);
@@ -187,7 +196,13 @@ class Facts {
   private bars(histogram: readonly number[], paint: Paint): void {
     const { out } = this;
     let tallest = 0;
-    for (const height of histogram) tallest = Math.max(tallest, height);
+    let total = 0;
+    for (const height of histogram) {
+      tallest = Math.max(tallest, height);
+      total += height;
+    }
+    // Two elements are the ends of the range, and a histogram of them says no more.
+    if (total <= 2) return;
     this.add('');
     const start = this.figure();
     for (const height of histogram) {

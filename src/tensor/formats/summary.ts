@@ -3,12 +3,15 @@ import { hostname } from 'node:os';
 import { codec, type Init } from '../../schema/codec.ts';
 import type { HistogramProto, Summary } from '../../schema/generated/messages.ts';
 import { forEachBlock } from '../core/blocks.ts';
+import { dtypeByName } from '../core/dtype.ts';
+import { fromElements } from '../core/elements.ts';
 import type { Tensor } from '../core/tensor.ts';
 import { toTensorProto } from './tensor-proto/tensor-proto.ts';
 
 const SUMMARY = codec('tensorflow.Summary');
 const METADATA = codec('tensorflow.SummaryMetadata');
 const EVENT = codec('tensorflow.Event');
+const HISTOGRAM = codec('tensorflow.HistogramProto');
 
 /** One tagged value of a Summary. */
 export type SummaryValue = Init<Summary['value'][number]>;
@@ -92,4 +95,17 @@ function firstAbove(limits: Float64Array, value: number): number {
     else low = middle + 1;
   }
   return low;
+}
+
+/** A serialized HistogramProto as TensorFlow 2 logs a histogram: a row of left edge, right edge and count a bucket. */
+export function histogramTensor(proto: Uint8Array): Tensor {
+  const { min, max, bucketLimit, bucket } = HISTOGRAM.decode(proto);
+  const clamp = (edge: number) => Math.max(min, Math.min(max, edge));
+  const rows = bucket.map((count, index) => [
+    clamp(bucketLimit[index - 1] ?? min),
+    clamp(bucketLimit[index] ?? max),
+    count,
+  ]);
+  const used = rows.slice(Math.max(0, bucket.findIndex(Boolean)), bucket.findLastIndex(Boolean) + 1);
+  return fromElements(dtypeByName('float64'), [used.length, 3], used.flat());
 }

@@ -1,25 +1,32 @@
 import { TfwireError } from '../../../base/error.ts';
-import { buffered, type Out } from '../../../base/out.ts';
+import { Out } from '../../../base/out.ts';
 import type { Palette } from '../../../base/palette.ts';
 import type { Sink } from '../../../base/sink.ts';
+import { printable } from '../../../base/text.ts';
+import type { FoundTensor } from '../../../input/tensors.ts';
 import { formatMessage } from '../../../proto/print/printer.ts';
 import { builtInType } from '../../../schema/type-source.ts';
 import { formatSpec } from '../../../tensor/core/spec.ts';
 import { contentOf, elementCount, type Tensor } from '../../../tensor/core/tensor.ts';
 import type { FormatOptions } from '../../../tensor/display/format-options.ts';
 import { formatHeatmap, type HeatmapOptions } from '../../../tensor/display/heatmap.ts';
-import { writeSummary } from '../../../tensor/display/summary.ts';
+import { summaryShowsAll, writeSummary } from '../../../tensor/display/summary.ts';
 import { writeValues } from '../../../tensor/display/values.ts';
 import { writeTensorJson } from '../../../tensor/formats/json/write-json.ts';
 import { encodeNpy } from '../../../tensor/formats/npy/npy-write.ts';
+import { CsvWriter } from './csv.ts';
 
-export const TENSOR_FORMATS = ['pretty', 'values', 'summary', 'json', 'raw', 'npy'] as const;
+export const MAX_PRECISION = 50;
+
+export const TENSOR_FORMATS = ['pretty', 'values', 'summary', 'json', 'csv', 'raw', 'npy'] as const;
 
 export interface DisplayOptions {
   format: (typeof TENSOR_FORMATS)[number];
   full?: boolean;
   precision?: number;
   heatmap?: boolean;
+  /** Whether all the tensors are known to have one name. */
+  hasOneName?: boolean;
 }
 
 /** From dark violet through teal to yellow. Brightness rises all the way, so it reads without colour vision too. */
@@ -31,39 +38,97 @@ const RAMP = [
   [250, 230, 40],
 ] as const;
 
-/** Returns the function that writes one tensor in the chosen format. */
+export interface TensorWriter {
+  write(found: FoundTensor): void;
+  /** Writes what it holds back, before the input is waited for. */
+  flush?(): void;
+  /** Follows the last tensor. */
+  end?(): void;
+}
+
+/** For tensors that come from no file. Each is written out at once. */
 export async function tensorWriter(
-  { format, full, precision, heatmap }: DisplayOptions,
+  display: DisplayOptions,
   palette: Palette,
   sink: Sink,
-): Promise<(tensor: Tensor, isFirst: boolean) => void> {
+): Promise<(tensor: Tensor, isFirst?: boolean) => void> {
+  const out = new Out(sink);
+  const writer = await formatWriter(display, palette, out);
+  return (tensor) => {
+    writer.write({ name: '', spec: tensor, tensor, place: '' });
+    writer.flush?.();
+    out.flush();
+  };
+}
+
+export async function formatWriter(display: DisplayOptions, palette: Palette, out: Out): Promise<TensorWriter> {
+  const { format, precision } = display;
+  switch (format) {
+    case 'csv':
+      return new CsvWriter(out, display.hasOneName === true);
+    case 'raw':
+      return { write: ({ tensor }) => out.write(rawBytes(tensor)) };
+    case 'npy':
+      return { write: ({ tensor }) => encodeNpy(tensor).forEach((part) => void out.write(part)) };
+    case 'json':
+      return {
+        write({ tensor }) {
+          writeTensorJson(tensor, out);
+          out.text('\n');
+        },
+      };
+    case 'summary':
+      return { write: (found) => writeSummaryLine(found, out, palette, precision) };
+    default:
+      return valuesWriter(display, palette, out);
+  }
+}
+
+async function valuesWriter(display: DisplayOptions, palette: Palette, out: Out): Promise<TensorWriter> {
+  const { format, full, precision, heatmap } = display;
   const tint = heatmap && palette.enabled ? await rampTint() : undefined;
   const options: FormatOptions = {
     palette,
     full,
-    precision,
     formatMessage: (typeName, bytes) =>
       formatMessage(builtInType(typeName), bytes, { format: full ? 'text' : 'pretty', palette }),
   };
-  const write = (out: Out, tensor: Tensor, isFirst: boolean) => {
-    if (format === 'raw' || format === 'npy') {
-      for (const piece of format === 'raw' ? [rawBytes(tensor)] : encodeNpy(tensor)) out.write(piece);
-      return;
-    }
-    if (format === 'json') writeTensorJson(tensor, out);
-    else if (format === 'summary') writeSummary(tensor, out, { palette, precision });
-    else {
-      if (!isFirst) out.write('\n');
-      if (format === 'pretty') {
-        writeSummary(tensor, out, { palette });
-        out.write('\n');
-      }
+  /** Tensors of one line each follow one another with no blank line. */
+  let last: 'nothing' | 'line' | 'block' = 'nothing';
+  return {
+    write(found) {
+      const { tensor, isUntyped } = found;
+      const isOneLine = format === 'pretty' && !heatmap && precision === undefined && summaryShowsAll(tensor);
+      if (last === 'block' || (last === 'line' && !isOneLine)) out.text('\n');
+      last = isOneLine ? 'line' : 'block';
+      if (format === 'pretty') writeSummaryLine(found, out, palette);
+      if (isOneLine) return;
       if (heatmap) out.write(formatHeatmap(tensor, { palette, tint }));
-      else writeValues(tensor, out, options);
-    }
-    out.write('\n');
+      else writeValues(tensor, out, { ...options, precision: precision ?? (isUntyped ? MAX_PRECISION : undefined) });
+      out.text('\n');
+    },
   };
-  return (tensor, isFirst) => buffered(sink, (out) => write(out, tensor, isFirst));
+}
+
+/** `w0 d1 #5  loss  float32[]  0.25`, or `train  step 10  loss  float32[]  0.25`. */
+function writeSummaryLine(found: FoundTensor, out: Out, palette: Palette, precision?: number): void {
+  const { item, step } = found;
+  const position = step === undefined ? '' : `step ${step}`;
+  const source = item ? `${originOf(found)} #${item.seq}` : `${originOf(found)}  ${position}`.trim();
+  if (source !== '') out.write(`${palette.faint(source)}  `);
+  if (shownName(found) !== '') out.write(`${palette.name(shownName(found))}  `);
+  writeSummary(found.tensor, out, { palette, precision });
+  out.text('\n');
+}
+
+/** Which run or core a tensor is from: `train`, or `w0 d1`. Empty if it is from neither. */
+export function originOf({ run, item }: FoundTensor): string {
+  return item ? `w${item.worker} d${item.device}` : printable(run ?? '');
+}
+
+/** The name to show. A drained tensor that has none is told apart by its place in the listing. */
+function shownName({ name, item }: FoundTensor): string {
+  return printable(item ? (item.name ?? '') : name);
 }
 
 function rawBytes(tensor: Tensor): Uint8Array {

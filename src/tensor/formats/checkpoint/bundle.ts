@@ -5,9 +5,9 @@ import { Cursor } from '../../../base/cursor.ts';
 import { type ErrorDetails, messageOf, TfwireError } from '../../../base/error.ts';
 import { codec, type Init } from '../../../schema/codec.ts';
 import type { BundleEntryProto } from '../../../schema/generated/messages.ts';
+import { lengthAt } from '../../core/string-content.ts';
 import type { Tensor, TensorSpec } from '../../core/tensor.ts';
 import { contentOf, elementCount, fromContent, fromStrings } from '../../core/tensor.ts';
-import { lengthAt } from '../tensor-proto/string-content.ts';
 import { type Extent, WHOLE_AXIS } from './slices.ts';
 import { decodeTable, encodeTable, type TableEntry } from './table.ts';
 

@@ -4,7 +4,7 @@ import { maskedCrc32c } from '../../../base/crc32c.ts';
 import { Cursor } from '../../../base/cursor.ts';
 import { messageOf, TfwireError } from '../../../base/error.ts';
 import { MAX_INFLATED_BYTES } from '../../../base/limits.ts';
-import { varintBytes } from '../tensor-proto/string-content.ts';
+import { varintBytes } from '../../core/string-content.ts';
 
 /** A key is held as latin1 text, a character a byte, so that strings sort as the table does. */
 export type TableEntry = readonly [key: string, value: Uint8Array];

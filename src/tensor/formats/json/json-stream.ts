@@ -1,27 +1,81 @@
-import { messageOf, TfwireError, within } from '../../../base/error.ts';
-import type { Tensor } from '../../core/tensor.ts';
-import { textOf } from '../printed/parse-values.ts';
-import { tensorFromJson } from './read-json.ts';
+// Runs of JSON values that hold tensors: those of `tensor show`, of a drain, and of `decode --tensors values`.
+import { isUtf8 } from 'node:buffer';
+import { messageOf, TfwireError } from '../../../base/error.ts';
 
-/**
- * The tensors in a run of JSON objects, each a tensor or a drained item. An object starts at the start of a line,
- * which holds for one object a line and for indented JSON alike.
- */
-export function* tensorsInJson(bytes: Buffer, firstLine = 1): Generator<Tensor> {
-  for (let start = 0, end = 0, line = firstLine; start < bytes.length; start = end) {
-    end = bytes.indexOf('\n{', start) + 1 || bytes.length;
-    const text = textOf(bytes.subarray(start, end));
-    if (text.trim() !== '') yield* within(`line ${line}`, () => tensorsOf(text));
-    for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) line++;
-  }
+/** Values are held as JavaScript values on their way in, at many times the size of their text. */
+export const MAX_TENSOR_TEXT_BYTES = 128 * 2 ** 20;
+
+const [QUOTE, BACKSLASH, NEWLINE, OPEN, CLOSE] = [0x22, 0x5c, 0x0a, 0x7b, 0x7d];
+/** What may stand between objects: white space, and the punctuation of a list of them. */
+const BETWEEN = /^[\s,[\]]*$/;
+
+export interface JsonObject {
+  readonly text: string;
+  /** Where it starts. */
+  readonly line: number;
 }
 
-function tensorsOf(text: string): Tensor[] {
-  let json: { tensors?: unknown } | null;
+export function tensorTextTooLarge(): TfwireError {
+  return new TfwireError('input', 'the text of one tensor is past the limit of 128 MiB', { hint: 'give it as .npy' });
+}
+
+/** The outermost objects, indented or not, in a batch for each chunk that completes any. */
+export function* splitObjects(chunks: Iterable<Buffer>): Generator<JsonObject[]> {
+  const scanner = new ObjectScanner();
+  let held: Buffer[] = [];
+  let heldBytes = 0;
+  for (const chunk of chunks) {
+    const objects: JsonObject[] = [];
+    let start = 0;
+    for (let end = scanner.next(chunk, 0); end >= 0; start = end, end = scanner.next(chunk, end)) {
+      const text = Buffer.concat([...held, chunk.subarray(start, end)]);
+      objects.push({ text: strictUtf8(text), line: scanner.firstLine });
+      [held, heldBytes] = [[], 0];
+    }
+    if (objects.length > 0) yield objects;
+    held.push(chunk.subarray(start));
+    heldBytes += chunk.length - start;
+    if (heldBytes > MAX_TENSOR_TEXT_BYTES) throw tensorTextTooLarge().at(`line ${scanner.firstLine}`);
+  }
+  const rest = strictUtf8(Buffer.concat(held));
+  if (!BETWEEN.test(rest)) yield [{ text: rest, line: rest.includes('{') ? scanner.firstLine : scanner.line }];
+}
+
+export function parseObject({ text }: JsonObject): Record<string, unknown> {
   try {
-    json = JSON.parse(text);
+    const json: unknown = JSON.parse(text.replace(/^[\s,[\]]+/, ''));
+    if (typeof json === 'object' && json !== null) return json as Record<string, unknown>;
+    throw new SyntaxError('an object is wanted');
   } catch (cause) {
     throw new TfwireError('input', `not JSON: ${messageOf(cause)}`, { cause });
   }
-  return Array.isArray(json?.tensors) ? json.tensors.map(tensorFromJson) : [tensorFromJson(json)];
+}
+
+/** Bytes that are not UTF-8 would become U+FFFD in a string tensor. */
+export function strictUtf8(bytes: Buffer): string {
+  if (isUtf8(bytes)) return bytes.toString();
+  throw new TfwireError('input', 'the text is not UTF-8');
+}
+
+class ObjectScanner {
+  line = 1;
+  /** Of the latest object. */
+  firstLine = 1;
+  private depth = 0;
+  private isInString = false;
+  private isEscaped = false;
+
+  /** Where the next object ends in `chunk`, or -1. */
+  next(chunk: Buffer, from: number): number {
+    for (let at = from; at < chunk.length; at++) {
+      const byte = chunk[at]!;
+      if (byte === NEWLINE) this.line++;
+      if (this.isEscaped) this.isEscaped = false;
+      else if (byte === QUOTE) this.isInString = !this.isInString;
+      else if (this.isInString) this.isEscaped = byte === BACKSLASH;
+      else if (byte === OPEN && this.depth++ === 0) this.firstLine = this.line;
+      else if (byte === CLOSE && this.depth > 0 && --this.depth === 0) return at + 1;
+    }
+    return -1;
+  }
 }

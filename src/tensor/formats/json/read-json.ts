@@ -1,9 +1,9 @@
 import { TfwireError } from '../../../base/error.ts';
-import { type DType, dtypeByName } from '../../core/dtype.ts';
-import { fitValues } from '../../core/fit.ts';
-import { formatShape, sameShape, shapeProblem } from '../../core/spec.ts';
+import { dtypeByName } from '../../core/dtype.ts';
+import { Complex, fitValues, type Value } from '../../core/fit.ts';
+import { formatShape, parseShape, sameShape, shapeProblem } from '../../core/spec.ts';
 import { elementCount, type Tensor, type TensorSpec } from '../../core/tensor.ts';
-import { Complex, NestedList, type Value } from '../printed/nested-list.ts';
+import { NestedList } from '../printed/nested-list.ts';
 
 const FORM = 'a tensor in JSON is {"dtype":"float32","shape":[2],"values":[1.5,2]}';
 
@@ -31,12 +31,17 @@ export function tensorFromJson(json: unknown): Tensor {
 }
 
 /** A dtype that the data names, so that a wrong one is bad input rather than bad usage. */
-export function dtypeInData(name: string): DType {
-  try {
-    return dtypeByName(name);
-  } catch (error) {
-    throw error instanceof TfwireError ? new TfwireError('input', error.message, { hint: error.hint }) : error;
-  }
+export const dtypeInData = asInput(dtypeByName);
+export const shapeInData = asInput(parseShape);
+
+function asInput<T>(parse: (text: string) => T): (text: string) => T {
+  return (text) => {
+    try {
+      return parse(text);
+    } catch (error) {
+      throw error instanceof TfwireError ? new TfwireError('input', error.message, { hint: error.hint }) : error;
+    }
+  };
 }
 
 /** A complex tensor from its real and imaginary parts in turn. */

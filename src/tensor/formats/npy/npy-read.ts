@@ -1,11 +1,14 @@
 // The format is described at https://numpy.org/doc/stable/reference/generated/numpy.lib.format.html
+
+import type { UnzipFileInfo } from 'fflate';
 import { bufferView } from '../../../base/bytes.ts';
-import { TfwireError } from '../../../base/error.ts';
+import { messageOf, TfwireError } from '../../../base/error.ts';
+import { MAX_INFLATED_BYTES } from '../../../base/limits.ts';
 import { formatCount, plural } from '../../../base/text.ts';
 import { DTYPES, type DType, dtypeByName } from '../../core/dtype.ts';
 import { gather } from '../../core/gather.ts';
 import { formatSpec, shapeProblem } from '../../core/spec.ts';
-import { elementCount, fromContent, fromStrings, stridesOf, type Tensor } from '../../core/tensor.ts';
+import { elementCount, fromContent, fromStrings, PastLimit, stridesOf, type Tensor } from '../../core/tensor.ts';
 import { NPY_MAGIC, npyCode } from './npy-write.ts';
 
 /** numpy's own default ceiling. */
@@ -13,21 +16,47 @@ const MAX_HEADER_BYTES = 10_000;
 
 const ZIP_MAGIC = 'PK\x03\x04';
 
-/** Whether numpy saved these bytes. That includes an .npz archive, which `decodeNpyArrays` refuses by name. */
 export function isNpy(bytes: Uint8Array): boolean {
-  return opensWith(bytes, NPY_MAGIC) || opensWith(bytes, ZIP_MAGIC);
+  return opensWith(bytes, NPY_MAGIC);
 }
 
-/** Reads each array in a file that `np.save` wrote to once or several times. The tensors may be views of `bytes`. */
-export function* decodeNpyArrays(bytes: Uint8Array): Generator<Tensor> {
-  if (opensWith(bytes, ZIP_MAGIC)) {
-    throw new TfwireError('input', 'this is a zip archive such as .npz, not a .npy file', {
-      hint: 'take one array out of it: unzip -p FILE.npz NAME.npy',
-    });
-  }
+/** An .npz file is a zip archive of .npy files. */
+export function isZip(bytes: Uint8Array): boolean {
+  return opensWith(bytes, ZIP_MAGIC);
+}
+
+/** The names of the arrays in an .npz file, each with a function that gives its .npy file. */
+export function npzMembers(archive: Buffer): Map<string, () => Uint8Array> {
+  const { unzipSync } = require('fflate') as typeof import('fflate');
+  const unzip = (filter: (file: UnzipFileInfo) => boolean) => {
+    try {
+      return unzipSync(archive, { filter });
+    } catch (cause) {
+      throw new TfwireError('input', `the zip archive is damaged or cut short: ${messageOf(cause)}`, { cause });
+    }
+  };
+  const members = new Map<string, () => Uint8Array>();
+  unzip(({ name, size, originalSize }) => {
+    const extract = () => {
+      if (originalSize > Math.max(size, MAX_INFLATED_BYTES))
+        throw new PastLimit('it inflates past the limit of 512 MiB');
+      return unzip((file) => file.name === name)[name]!;
+    };
+    if (name.endsWith('.npy')) members.set(name.slice(0, -'.npy'.length), extract);
+    return false;
+  });
+  if (members.size === 0) throw new TfwireError('input', 'this is a zip archive with no .npy file in it');
+  return members;
+}
+
+/**
+ * Reads each array in a file that `np.save` wrote to once or several times. The tensors may be views of `bytes`.
+ * numpy saves bfloat16 and the like without their type, so such an array is read as `untyped`, if that has its width.
+ */
+export function* decodeNpyArrays(bytes: Uint8Array, untyped?: DType): Generator<Tensor> {
   if (!opensWith(bytes, NPY_MAGIC)) throw new TfwireError('input', 'not a .npy file: it does not open with \\x93NUMPY');
   for (let rest = bufferView(bytes); rest.length > 0; ) {
-    const header = readHeader(rest);
+    const header = readHeader(rest, untyped);
     const length = elementCount(header.shape) * header.itemSize;
     const body = rest.subarray(header.dataOffset);
     rest = body.subarray(length);
@@ -53,7 +82,7 @@ interface Header {
   readonly dataOffset: number;
 }
 
-function readHeader(file: Buffer): Header {
+function readHeader(file: Buffer, untyped: DType | undefined): Header {
   const cut = () =>
     new TfwireError('input', 'the .npy file ends inside its header', { hint: 'the file was cut short' });
   if (file.length < 12) throw cut();
@@ -86,15 +115,22 @@ function readHeader(file: Buffer): Header {
   const problem = shapeProblem(shape);
   if (problem) throw new TfwireError('input', problem);
   const isFortran = field('fortran_order', 'True|False') === 'True';
-  return { ...readDescr(descr.slice(1, -1)), shape, isFortran, dataOffset: start + length };
+  return { ...readDescr(descr.slice(1, -1), untyped), shape, isFortran, dataOffset: start + length };
 }
 
-function readDescr(descr: string): Pick<Header, 'dtype' | 'letter' | 'itemSize' | 'isBigEndian'> {
+function readDescr(
+  descr: string,
+  untyped: DType | undefined,
+): Pick<Header, 'dtype' | 'letter' | 'itemSize' | 'isBigEndian'> {
   const [, order, letter = '', size = ''] = /^([<>|=]?)([A-Za-z])(\d{0,10})$/.exec(descr) ?? [];
   const isString = (letter === 'S' || letter === 'U') && size !== '';
+  // ml_dtypes gives float8_e5m2 the letter of a float, and its other types that of plain bytes.
+  const lacksType = letter === 'V' || letter + size === 'f1';
   const dtype = isString
     ? dtypeByName('string')
-    : DTYPES.find((each) => each.byteSize > 0 && each.numpy === each.name && npyCode(each) === letter + size);
+    : lacksType
+      ? [untyped].find((each) => each?.byteSize === Number(size))
+      : DTYPES.find((each) => each.byteSize > 0 && each.numpy === each.name && npyCode(each) === letter + size);
   if (dtype) return { dtype, letter, itemSize: Number(size) * (letter === 'U' ? 4 : 1), isBigEndian: order === '>' };
   if (letter === 'O') {
     throw new TfwireError('input', 'the .npy file holds an object array, which is a Python pickle and is not read', {
@@ -102,10 +138,9 @@ function readDescr(descr: string): Pick<Header, 'dtype' | 'letter' | 'itemSize' 
     });
   }
   throw new TfwireError('input', `numpy's dtype '${descr}' has no TensorFlow counterpart`, {
-    hint:
-      letter === 'V'
-        ? "numpy saves bfloat16 and float8 without their type; save array.astype('float32') instead"
-        : "convert it before saving, as with array.astype('float64')",
+    hint: lacksType
+      ? `numpy saves bfloat16 and float8 without their type; say which, as with --dtype ${size === '2' ? 'bfloat16' : 'float8_e4m3fn'}`
+      : "convert it before saving, as with array.astype('float64')",
   });
 }
 

@@ -1,7 +1,12 @@
 // Reads values as JSON, Python, numpy and TensorFlow print them.
 import { TfwireError } from '../../../base/error.ts';
-import { bytesFromBase64 } from '../json/read-json.ts';
-import { Complex, NestedList } from './nested-list.ts';
+import { formatCount, plural } from '../../../base/text.ts';
+import { describeCharacter } from '../../../base/unicode.ts';
+import { Complex, type Value } from '../../core/fit.ts';
+import { formatShape, sameShape } from '../../core/spec.ts';
+import { elementCount } from '../../core/tensor.ts';
+import { bytesFromBase64, shapeInData } from '../json/read-json.ts';
+import { NestedList } from './nested-list.ts';
 
 export interface ListText {
   readonly list: NestedList;
@@ -12,8 +17,6 @@ export interface ListText {
   /** What wrappers such as `array(..., dtype=int8)` say, each once. Undefined stands for one that names none. */
   readonly dtypes: readonly (string | undefined)[];
   readonly shape: string | undefined;
-  /** Whether a single value may fill `shape`, as in `tf.constant`. A printed tensor shows every value. */
-  readonly fills: boolean;
 }
 
 const REAL = String.raw`(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)`;
@@ -21,10 +24,11 @@ const END = String.raw`(?![\w.+-])`;
 // numpy pads between the two parts of a complex number.
 const NUMBER = new RegExp(`([-+]?${REAL})(?:(j)|[ ]*([-+]${REAL})j)?${END}`, 'iy');
 const BRACKETED_COMPLEX = new RegExp(String.raw`\(([-+]?${REAL})()([-+]${REAL})j\)`, 'iy');
+const WHOLE_NUMBER = /^[-+]?\d+$/;
 const TRUTH = new RegExp(String.raw`(?:np\.)?(true|false)_?${END}`, 'iy');
 const BASE64 = /\{\s*"base64"\s*:\s*"([^"]*)"\s*\}/y;
 const QUOTE = /(b?)(['"])/y;
-const CALL = /(?:(?:np|numpy|jnp|tf)\.)?(array|Array|Tensor|constant|(?:float|u?int|complex)\d+)\(/y;
+const CALL = /(?:(?:np|numpy|jnp|tf)\.)?(array|Array|Tensor|constant|bytes_|str_|(?:b?float|u?int|complex)\d+)\(/y;
 const TENSOR_REPR = /<tf\.(?:Tensor:|Variable '[^']*') shape=(\([^)]*\)),? dtype=(\w+),\s*numpy=/y;
 const KEYWORD = /,\s*(dtype|shape)\s*=\s*(\([^)]*\)|\[[^\]]*\]|'[^']*'|"[^"]*"|[\w.]+)/y;
 const ESCAPE =
@@ -38,86 +42,121 @@ const MAX_WRAPPERS = 300;
 
 /** Several values with no brackets round them are a list, and several such lines are the rows of a matrix. */
 export function readListText(text: string): ListText {
-  return new ListReader(text).read();
+  return new ListReader(text, 0).read();
 }
 
-/** Refuses what would shift the values of a row into other columns. `gaps` are those of the row so far. */
-function checkGap(gap: string, gaps: ReadonlySet<string>): void {
-  if (gap.indexOf('\t') !== gap.lastIndexOf('\t')) throw emptyCell();
-  if (gaps.has(',') && (gap === ',' ? [...gaps] : [gap]).some((other) => !other.includes(','))) {
-    throw new TfwireError('input', 'this row has both commas and spaces between its numbers', {
-      hint: 'use one separator, a point for decimals, and nothing between thousands',
-    });
+/** Reads the one wrapper, such as `tf.Tensor(...)`, that starts at `start`, and says where it ends. */
+export function readWrapperAt(text: string, start: number): { written: ListText; end: number } {
+  const reader = new ListReader(text, start);
+  return { written: reader.readOne(), end: reader.at };
+}
+
+/** The number or truth value that is all of `cell`, and whether it is written as a float. */
+export function readCell(cell: string): { value: Value; isFloat: boolean } | undefined {
+  const whole = (pattern: RegExp) => {
+    pattern.lastIndex = 0;
+    const match = pattern.exec(cell);
+    return match?.[0].length === cell.length ? match : undefined;
+  };
+  const number = whole(NUMBER) ?? whole(BRACKETED_COMPLEX);
+  if (number) return { value: numberOf(number), isFloat: !WHOLE_NUMBER.test(cell) };
+  const truth = whole(TRUTH);
+  return truth && { value: truth[1]!.toLowerCase() === 'true', isFloat: false };
+}
+
+function numberOf([, first, onlyImaginary, imaginary]: RegExpExecArray): Value {
+  if (onlyImaginary) return new Complex(0, realOf(first!));
+  if (imaginary) return new Complex(realOf(first!), realOf(imaginary));
+  if (/^[-+]?0\d+$/.test(first!)) {
+    const hint = 'write numbers with no leading zero and no thousands separator';
+    throw new TfwireError('input', `${first!.slice(0, 40)} starts with a zero`, { hint });
   }
+  const value = realOf(first!);
+  return !Number.isSafeInteger(value) && WHOLE_NUMBER.test(first!) ? BigInt(first!) : value;
 }
 
-function emptyCell(): TfwireError {
-  return new TfwireError('input', 'a cell of the table is empty', { hint: 'give it a value, such as 0 or nan' });
+function realOf(text: string): number {
+  const value = Number(text);
+  if (Number.isFinite(value)) return value;
+  if (/\d/.test(text)) throw new TfwireError('input', `${text.slice(0, 40)} is too large for any dtype`);
+  return /nan/i.test(text) ? Number.NaN : text[0] === '-' ? Number.NEGATIVE_INFINITY : Number.POSITIVE_INFINITY;
+}
+
+/** Puts the lines and the entries of a line, which were read as two axes, right: one with a single entry is not meant. */
+export function dropUnmeantAxes({ shape }: NestedList): void {
+  if (shape[0] === 0) throw new TfwireError('input', 'there are no values', { hint: 'an empty tensor is []' });
+  shape.splice(0, 2, ...shape.slice(0, 2).filter((size) => size > 1));
+}
+
+export function wrongCount(takes: number, has: number): TfwireError {
+  return new TfwireError('input', `the printed shape takes ${plural(takes, 'value')}, but ${formatCount(has)} came`, {
+    hint: 'copy all of the tensor',
+  });
 }
 
 class ListReader {
   private readonly list = new NestedList(2);
-  private said: { dtype?: string; shape?: string } = {};
+  /** What the wrapper being read states. */
+  private stated: { dtype?: string; shape?: string } = {};
   private hasFloats = false;
   private isNumpy = false;
-  private fills = false;
-  /** What the outermost wrappers say, one after another. */
+  /** What the outermost wrappers state, one after another. */
   private readonly dtypes = new Set<string | undefined>();
-  /** The tabs before the first row. */
-  private indent: number | undefined;
-  private at = 0;
   private wrappers = 0;
 
-  constructor(private readonly text: string) {}
+  constructor(
+    private readonly text: string,
+    public at: number,
+  ) {}
 
   read(): ListText {
+    return this.lines(() => {
+      for (this.skipSpace(); this.at < this.text.length; this.skipSeparator()) this.line();
+    });
+  }
+
+  readOne(): ListText {
+    return this.lines(() => {
+      this.list.open();
+      this.entry();
+      this.list.close();
+    });
+  }
+
+  private lines(read: () => void): ListText {
     const { list } = this;
     try {
       list.open();
-      for (this.skipSpace(); this.at < this.text.length; this.skipSeparator()) this.line();
+      read();
       list.close();
     } catch (error) {
       throw error instanceof TfwireError ? error.at(this.place()) : error;
     }
-    if (list.shape[0] === 0) throw new TfwireError('input', 'there are no values', { hint: 'an empty tensor is []' });
-    // The lines and the entries of a line were read as two axes, of which one that has a single entry is not meant.
-    const [lines, entries] = list.shape;
-    list.shape.splice(0, 2, ...[lines!, entries!].filter((size) => size > 1));
-    const isOneEntry = lines === 1 && entries === 1;
-    const { hasFloats, isNumpy, fills, said } = this;
-    return { list, hasFloats, isNumpy, fills, dtypes: [...this.dtypes], shape: isOneEntry ? said.shape : undefined };
+    const isOneEntry = list.shape[0] === 1 && list.shape[1] === 1;
+    dropUnmeantAxes(list);
+    const { hasFloats, isNumpy, stated } = this;
+    return { list, hasFloats, isNumpy, dtypes: [...this.dtypes], shape: isOneEntry ? stated.shape : undefined };
   }
 
   private line(): void {
-    const start = this.at;
-    const gaps = new Set<string>();
     this.list.open();
     for (let isOver = false; !isOver; ) {
       this.entry();
       const end = this.at;
       this.skipSeparator();
-      const gap = this.text.slice(end, this.at);
-      isOver = this.at === this.text.length || /[\r\n]/.test(gap);
+      isOver = this.at === this.text.length || /[\r\n]/.test(this.text.slice(end, this.at));
       if (isOver) this.at = end;
-      else if (gaps.size < gaps.add(gap).size) checkGap(gap, gaps);
     }
-    this.checkIndent(start);
     this.list.close();
-  }
-
-  /** In a table with tabs, a row that starts further in than another has an empty first cell. */
-  private checkIndent(start: number): void {
-    let tabs = 0;
-    while (this.text[start - tabs - 1] === '\t') tabs++;
-    this.indent ??= tabs;
-    if (tabs !== this.indent) throw emptyCell();
   }
 
   private entry(): void {
     const first = this.text[this.at];
     const number = this.take(first === '(' ? BRACKETED_COMPLEX : NUMBER);
-    if (number) this.number(number);
-    else if (first === '[' || first === '(') this.bracketed(first === '[' ? ']' : ')');
+    if (number) {
+      this.hasFloats ||= !WHOLE_NUMBER.test(number[0]);
+      this.list.add(numberOf(number));
+    } else if (first === '[' || first === '(') this.bracketed(first === '[' ? ']' : ')');
     else if (!this.word() && !this.wrapped()) throw this.unexpected('a value');
   }
 
@@ -130,27 +169,6 @@ class ListReader {
     }
     this.list.close();
     this.at++;
-  }
-
-  private number([, first, onlyImaginary, imaginary]: RegExpExecArray): void {
-    if (onlyImaginary) this.list.add(new Complex(0, this.real(first!)));
-    else if (imaginary) this.list.add(new Complex(this.real(first!), this.real(imaginary)));
-    else if (/^[-+]?0\d+$/.test(first!)) {
-      const hint = 'write numbers with no leading zero and no thousands separator';
-      throw new TfwireError('input', `${first!.slice(0, 40)} starts with a zero`, { hint });
-    } else {
-      const value = this.real(first!);
-      const isWhole = /^[-+]?\d+$/.test(first!);
-      this.hasFloats ||= !isWhole;
-      this.list.add(isWhole && !Number.isSafeInteger(value) ? BigInt(first!) : value);
-    }
-  }
-
-  private real(text: string): number {
-    const value = Number(text);
-    if (Number.isFinite(value)) return value;
-    if (/\d/.test(text)) throw new TfwireError('input', `${text.slice(0, 40)} is too large for any dtype`);
-    return /nan/i.test(text) ? Number.NaN : text[0] === '-' ? Number.NEGATIVE_INFINITY : Number.POSITIVE_INFINITY;
   }
 
   private word(): boolean {
@@ -186,23 +204,36 @@ class ListReader {
     if (!repr && !call) return false;
     if (++this.wrappers > MAX_WRAPPERS)
       throw new TfwireError('input', `calls are nested past the limit of ${MAX_WRAPPERS}`);
-    if (this.wrappers === 1) this.said = {};
+    if (this.wrappers === 1) this.stated = {};
     this.skipSpace();
     this.entry();
     this.skipSpace();
-    this.fills = call?.[1] === 'constant';
     // The outermost wrapper has the last word.
     this.isNumpy = /^(np\.|numpy\.)?array/.test(call?.[0] ?? '');
-    if (repr) Object.assign(this.said, { shape: repr[1], dtype: repr[2] });
-    else if (/\d/.test(call![1]!)) this.said.dtype = call![1]!;
+    const stated: typeof this.stated = repr ? { shape: repr[1]!, dtype: repr[2]! } : {};
+    if (/\d/.test(call?.[1] ?? '')) stated.dtype = call![1]!;
     for (let keyword = this.take(KEYWORD); keyword; keyword = this.take(KEYWORD)) {
-      this.said[keyword[1] as 'dtype' | 'shape'] = keyword[2]!.replace(/['"]/g, '');
+      stated[keyword[1] as 'dtype' | 'shape'] = keyword[2]!.replace(/['"]/g, '');
     }
+    Object.assign(this.stated, stated);
+    // tf.constant rearranges or repeats its values. A printed tensor shows them as they are.
+    if (stated.shape !== undefined && call?.[1] !== 'constant') this.checkShape(stated.shape);
     const closer = repr ? '>' : ')';
     if (this.text[this.at] !== closer) throw this.unexpected(`"${closer}"`);
     this.at++;
-    if (--this.wrappers === 0) this.dtypes.add(this.said.dtype);
+    if (--this.wrappers === 0) this.dtypes.add(this.stated.dtype);
     return true;
+  }
+
+  /** Checks the entry that has just been read. */
+  private checkShape(statedShape: string): void {
+    const [stated, found] = [shapeInData(statedShape), this.list.shape.slice(this.list.depth)];
+    const [takes, has] = [elementCount(stated), elementCount(found)];
+    if (takes !== has) throw wrongCount(takes, has);
+    if (takes > 0 && !sameShape(stated, found)) {
+      const shapes = `${formatShape(stated)}, but the values are nested as ${formatShape(found)}`;
+      throw new TfwireError('input', `the printed shape is ${shapes}`);
+    }
   }
 
   private take(pattern: RegExp): RegExpExecArray | null {
@@ -228,7 +259,9 @@ class ListReader {
     const hint = found.startsWith('...')
       ? 'numpy left values out here; save the array with np.save instead'
       : 'write values as in [[1, 2], [3, 4]], with strings in quotes';
-    return new TfwireError('input', `wanted ${wanted}, but found "${found}"`, { hint });
+    const odd = /[^ -~]/u.exec(found);
+    const what = odd?.index === 0 || (odd && /^[-+\d]/.test(found)) ? describeCharacter(odd[0]) : `"${found}"`;
+    return new TfwireError('input', `wanted ${wanted}, but found ${what}`, { hint });
   }
 
   private place(): string {

@@ -1,16 +1,7 @@
 import { TfwireError } from '../../../base/error.ts';
 import { plural } from '../../../base/text.ts';
+import type { Value } from '../../core/fit.ts';
 import { formatShape, MAX_RANK } from '../../core/spec.ts';
-
-export class Complex {
-  constructor(
-    readonly real: number,
-    readonly imaginary: number,
-  ) {}
-}
-
-/** A value as it was written, before it has a dtype. */
-export type Value = number | bigint | boolean | string | Uint8Array | Complex;
 
 /** Takes nested lists a bracket or a value at a time, and keeps just their shape and their values in order. */
 export class NestedList {
@@ -23,6 +14,11 @@ export class NestedList {
 
   /** `unwritten` is how many outer lists the caller opens that the user did not write. */
   constructor(private readonly unwritten = 0) {}
+
+  /** How many lists are open. */
+  get depth(): number {
+    return this.path.length;
+  }
 
   open(): void {
     if (this.path.length === this.rank) throw this.ragged(`${this.place()} is a list, where earlier ones are values`);

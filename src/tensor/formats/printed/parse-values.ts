@@ -1,68 +1,49 @@
+// Turns values that people wrote or printed into tensors.
 import { TfwireError } from '../../../base/error.ts';
-import { formatCount, plural } from '../../../base/text.ts';
 import { type DType, dtypeByName } from '../../core/dtype.ts';
-import { fitValues } from '../../core/fit.ts';
-import { formatShape, parseShape, shapeProblem } from '../../core/spec.ts';
-import { elementCount, storedCount, type Tensor } from '../../core/tensor.ts';
-import { dtypeInData, fitPairs } from '../json/read-json.ts';
+import { Complex, fitValues, reshape, type Value } from '../../core/fit.ts';
+import { formatFloat32 } from '../../core/float-text.ts';
+import { shapeProblem } from '../../core/spec.ts';
+import { elementCount, type Tensor } from '../../core/tensor.ts';
+import { dtypeInData, fitPairs, shapeInData } from '../json/read-json.ts';
 import { type ListText, readListText } from './list-text.ts';
-import { Complex, type Value } from './nested-list.ts';
+import { readTable } from './table.ts';
 
-/** Values are held as JavaScript values on their way in, at many times the size of their text. */
-const MAX_TEXT_BYTES = 128 * 2 ** 20;
-
-/** The text of a file of values. */
-export function textOf(bytes: Uint8Array): string {
-  if (bytes.length > MAX_TEXT_BYTES) {
-    throw new TfwireError('input', 'the text of one tensor is past the limit of 128 MiB', { hint: 'give it as .npy' });
-  }
-  try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
-  } catch (cause) {
-    throw new TfwireError('input', 'the text is not UTF-8', { cause });
-  }
+export interface ValueOptions {
+  readonly dtype?: DType | undefined;
+  /** Rearranges the values, or repeats a single one. */
+  readonly shape?: readonly number[] | undefined;
+  /** Floats with no stated dtype are float32, as in `tf.constant`. With this they are float64 if that would change one. */
+  readonly keepDigits?: boolean | undefined;
+  readonly notify?: ((message: string) => void) | undefined;
 }
 
-/**
- * A tensor from values written as JSON, Python or numpy would. Without a dtype it gets the one that `tf.constant`
- * would choose. A shape rearranges the values, or repeats a single one.
- */
+/** A tensor from a table, or from values written as JSON, Python or numpy would. */
 export function parseTensorValues(text: string, dtype?: DType, shape?: readonly number[]): Tensor {
-  const written = readListText(text);
+  return tensorFromText(readValuesText(text, { dtype }), { dtype, shape });
+}
+
+export function readValuesText(text: string, { dtype, notify }: ValueOptions): ListText {
+  // numpy.savetxt writes its header as a comment.
+  const bare = text.replace(/^(?:[ \t]*#.*\r?\n)+/, (comments) => comments.replace(/.+/g, ''));
+  return (dtype?.kind === 'string' ? undefined : readTable(bare, notify)) ?? readListText(bare);
+}
+
+export function tensorFromText(written: ListText, options: ValueOptions): Tensor {
   const { values } = written.list;
-  const chosen = dtype ?? statedDType(written) ?? inferDType(written);
-  const wanted = shape ?? (written.shape === undefined ? undefined : parseShape(written.shape));
+  const dtype = options.dtype ?? statedDType(written) ?? inferDType(written, options);
+  const wanted = options.shape ?? (written.shape === undefined ? undefined : shapeInData(written.shape));
   // JSON has no complex numbers but [re, im]. Only a shape that counts each number says that they are reals.
   const asPairs =
-    chosen.kind === 'complex' &&
+    dtype.kind === 'complex' &&
     written.list.shape.at(-1) === 2 &&
     !values.some((value) => value instanceof Complex) &&
     !(wanted && elementCount(wanted) === values.length);
-  const spec = { dtype: chosen, shape: written.list.shape.slice(0, asPairs ? -1 : undefined) };
+  const spec = { dtype, shape: written.list.shape.slice(0, asPairs ? -1 : undefined) };
   const problem = shapeProblem(spec.shape);
   if (problem) throw new TfwireError('input', problem);
   const tensor = asPairs ? fitPairs(spec, values) : fitValues(spec, values.length, (index) => values[index]!);
-  const [has, takes] = [elementCount(tensor.shape), elementCount(wanted ?? tensor.shape)];
-  if (!shape && !written.fills && has !== takes) {
-    throw new TfwireError('input', `the printed shape takes ${plural(takes, 'value')}, but ${formatCount(has)} came`, {
-      hint: 'copy all of the tensor',
-    });
-  }
   return wanted ? reshape(tensor, wanted) : tensor;
-}
-
-/** The same elements in another shape. A single element fills any shape. */
-export function reshape(tensor: Tensor, shape: readonly number[]): Tensor {
-  const [has, takes] = [elementCount(tensor.shape), elementCount(shape)];
-  if (has === takes || (has === 1 && takes > storedCount(tensor))) return { ...tensor, shape };
-  if (has === 1) return { ...tensor, shape, data: tensor.data.subarray(0, 0), ends: tensor.ends?.subarray(0, 0) };
-  throw new TfwireError(
-    'input',
-    `shape ${formatShape(shape)} takes ${plural(takes, 'value')}, not ${formatCount(has)}`,
-    {
-      hint: 'give every value, or a single one to fill the shape',
-    },
-  );
 }
 
 /** numpy's names for arrays of strings say nothing that the values do not. */
@@ -77,18 +58,45 @@ function statedDType({ dtypes }: ListText): DType | undefined {
   return names[0] === undefined ? undefined : dtypeInData(names[0]);
 }
 
-function inferDType({ list: { values }, hasFloats, isNumpy }: ListText): DType {
-  const float = dtypeByName(isNumpy ? 'float64' : 'float32');
+function inferDType({ list: { values }, hasFloats, isNumpy }: ListText, options: ValueOptions): DType {
+  const float = () => (isNumpy ? dtypeByName('float64') : floatDTypeFor(values, options));
   const isText = (value: Value) => typeof value === 'string' || value instanceof Uint8Array;
   const within = (min: number, end: number) =>
     values.every((value) => (typeof value !== 'number' && typeof value !== 'bigint') || (value >= min && value < end));
-  if (values.length === 0) return float;
+  if (values.length === 0) return float();
   if (values.every(isText)) return dtypeByName('string');
   if (typeof values[0] === 'boolean') return dtypeByName('bool');
   if (values.some((value) => value instanceof Complex)) return dtypeByName('complex128');
   if (hasFloats || values.some((value) => typeof value === 'string' && /^(NaN|-?Infinity)$/.test(value))) {
-    return float;
+    return float();
   }
   if (!isNumpy && within(-(2 ** 31), 2 ** 31) && !values.some(isText)) return dtypeByName('int32');
   return dtypeByName(within(-(2 ** 63), 2 ** 63) ? 'int64' : 'uint64');
+}
+
+function floatDTypeFor(values: readonly Value[], { keepDigits, notify }: ValueOptions): DType {
+  const changed = values.find(
+    (value) => typeof value === 'bigint' || (typeof value === 'number' && !printsBack(value)),
+  );
+  if (changed === undefined) return dtypeByName('float32');
+  if (!keepDigits) {
+    notify?.(`float32 rounds values such as ${changed}; --dtype float64 keeps more digits`);
+    return dtypeByName('float32');
+  }
+  const inexact = values.find((value) => typeof value === 'bigint' && BigInt(Number(value)) !== value);
+  if (inexact === undefined) return dtypeByName('float64');
+  throw new TfwireError('input', `no dtype holds both ${inexact} and floats`, {
+    hint: 'round it with --dtype float64',
+  });
+}
+
+/** Whether a value has the same digits as a float32. */
+function printsBack(value: number): boolean {
+  return !Number.isFinite(value) || Number(formatFloat32(Math.fround(value))) === value;
+}
+
+export { reshape };
+
+export function textOf(bytes: Uint8Array): string {
+  return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
 }

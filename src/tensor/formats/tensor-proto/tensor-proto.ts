@@ -1,29 +1,31 @@
-import { Cursor } from '../../../base/cursor.ts';
+import { Cursor, Wire } from '../../../base/cursor.ts';
+import { forEachField } from '../../../base/each-field.ts';
 import { messageOf, TfwireError } from '../../../base/error.ts';
 import { codec, enumName, type Init } from '../../../schema/codec.ts';
 import { DataType, type TensorProto, type TensorShapeProto } from '../../../schema/generated/messages.ts';
 import { type DType, dtypeById } from '../../core/dtype.ts';
+import { checkMessages } from '../../core/fit.ts';
 import { SIZE_PAST_LIMIT, shapeProblem } from '../../core/spec.ts';
 import { contentOf, elementCount, fromContent, PastLimit, storedCount, type Tensor } from '../../core/tensor.ts';
-import { readList } from './read-list.ts';
-import { readOutline } from './read-outline.ts';
-import { checkMessages, fromValueList, toValueList } from './value-list.ts';
+import { type OnListLength, readList, toValueList } from './value-list.ts';
 
 const TENSOR = codec('tensorflow.TensorProto');
 
+const DTYPE = (1 << 3) | Wire.Varint;
+const SHAPE = (2 << 3) | Wire.Length;
+const CONTENT = (4 << 3) | Wire.Length;
+const SHAPE_DIM = (2 << 3) | Wire.Length;
+const DIM_SIZE = (1 << 3) | Wire.Varint;
+
+const MAX_SHAPE_BYTES = 2 ** 20;
+
 /**
- * Reads a serialized TensorProto, of which the tensor may be a view. protobufjs's decoder would take longer to generate
- * than a small command takes to run, and would hold a list in an array many times its size.
+ * Reads a serialized TensorProto as TensorFlow's `Tensor::FromProto` does, except that a variant may be of any type.
+ * The tensor may be a view of `bytes`.
  */
-export function decodeTensor(bytes: Uint8Array): Tensor {
+export function decodeTensor(bytes: Uint8Array, onListLength?: OnListLength): Tensor {
   try {
-    const cursor = new Cursor(bytes);
-    const { id, sizes, content } = readOutline(cursor);
-    const dtype = usableDType(id);
-    const shape = checkedShape(sizes);
-    if (dtype.message) return fromTensorProto(TENSOR.decode(bytes));
-    if (hasContent(content, shape)) return fromContent(dtype, shape, content);
-    return readList(cursor, { dtype, shape });
+    return readTensorProto(new Cursor(bytes), onListLength);
   } catch (cause) {
     if (cause instanceof TfwireError) throw cause;
     throw new TfwireError('input', `not a TensorProto: ${messageOf(cause)}`, {
@@ -31,6 +33,45 @@ export function decodeTensor(bytes: Uint8Array): Tensor {
       cause,
     });
   }
+}
+
+/** As in any parser, the last value of a field counts, and shapes given twice are joined. */
+function readTensorProto(cursor: Cursor, onListLength: OnListLength | undefined): Tensor {
+  const { bytes } = cursor;
+  const shape: number[] = [];
+  let id = 0;
+  let content: Uint8Array | undefined;
+  let shapeBytes = 0;
+  /** Where the fields that can be lists begin. */
+  let listsStart = 0;
+  let fieldStart = 0;
+  forEachField(cursor, 0, bytes.length, (tag, start, end) => {
+    if (tag === DTYPE) id = cursor.low;
+    else if (tag === CONTENT) content = bytes.subarray(start, end);
+    else if (tag === SHAPE && start < end) {
+      shapeBytes += end - start;
+      if (shapeBytes > MAX_SHAPE_BYTES) throw new PastLimit('the serialized shape is past the limit of 1 MiB');
+      readSizes(cursor, start, end, shape);
+    }
+    if (tag <= CONTENT && fieldStart === listsStart) listsStart = end;
+    fieldStart = end;
+  });
+  const dtype = usableDType(id);
+  checkedShape(shape);
+  if (content && hasContent(content, shape)) return checkMessages(fromContent(dtype, shape, content));
+  return readList(cursor, listsStart, { dtype, shape }, onListLength);
+}
+
+function readSizes(cursor: Cursor, from: number, to: number, sizes: number[]): void {
+  forEachField(cursor, from, to, (dimTag, start, end) => {
+    if (dimTag !== SHAPE_DIM) return;
+    let size = 0;
+    forEachField(cursor, start, end, (tag) => {
+      // A small integer where one will do, which gives every shape one representation in V8.
+      if (tag === DIM_SIZE) size = cursor.low >= 0 && cursor.high === 0 ? cursor.low : cursor.int64();
+    });
+    sizes.push(size);
+  });
 }
 
 /** Undefined for a TensorProto that TensorFlow would refuse. */
@@ -50,11 +91,11 @@ export function encodeTensor(tensor: Tensor): Uint8Array {
   return TENSOR.encode({ dtype: dtype.id, tensorShape: shapeToProto(shape), [dtype.list]: toValueList(tensor) });
 }
 
-/** Reads as TensorFlow's `Tensor::FromProto` does, except that a variant may be of any type. */
+/** `decodeTensor` for a message that has been decoded, as gRPC hands them over. */
 export function fromTensorProto(proto: TensorProto): Tensor {
   const dtype = usableDType(proto.dtype);
   const shape = shapeFromProto(proto.tensorShape);
-  if (!hasContent(proto.tensorContent, shape)) return fromValueList(dtype, shape, proto);
+  if (!hasContent(proto.tensorContent, shape)) return decodeTensor(TENSOR.encode(proto));
   return checkMessages(fromContent(dtype, shape, proto.tensorContent));
 }
 

@@ -1,38 +1,52 @@
 // The typed lists of a TensorProto (float_val, int_val and so on), which hold its elements when tensor_content does not.
-import type Long from 'long';
-import { messageOf, TfwireError } from '../../../base/error.ts';
-import { codec } from '../../../schema/codec.ts';
-import type { TensorProto } from '../../../schema/generated/messages.ts';
-import { type DType, dtypeByName } from '../../core/dtype.ts';
+import { type Cursor, MAX_VARINT_BYTES, Wire } from '../../../base/cursor.ts';
+import { forEachField } from '../../../base/each-field.ts';
+import { type DType, dtypeByName, type ValueList } from '../../core/dtype.ts';
 import { fromElements, storedElements } from '../../core/elements.ts';
-import { bytesAt, fromStrings, storedCount, stringsOf, type Tensor } from '../../core/tensor.ts';
+import { checkMessages } from '../../core/fit.ts';
+import type { Tensor, TensorSpec } from '../../core/tensor.ts';
+import { checkExpandable, elementCount, fromStrings, storedCount, stringsOf } from '../../core/tensor.ts';
 
-const RESOURCE = codec('tensorflow.ResourceHandleProto');
-const VARIANT = codec('tensorflow.VariantTensorDataProto');
+/** Each list's field number, and the wire type of an entry that is not packed. */
+const LISTS: Readonly<Record<ValueList, readonly [number: number, wire: Wire]>> = {
+  floatVal: [5, Wire.Fixed32],
+  doubleVal: [6, Wire.Fixed64],
+  intVal: [7, Wire.Varint],
+  stringVal: [8, Wire.Length],
+  scomplexVal: [9, Wire.Fixed32],
+  int64Val: [10, Wire.Varint],
+  boolVal: [11, Wire.Varint],
+  dcomplexVal: [12, Wire.Fixed64],
+  halfVal: [13, Wire.Varint],
+  resourceHandleVal: [14, Wire.Length],
+  variantVal: [15, Wire.Length],
+  uint32Val: [16, Wire.Varint],
+  uint64Val: [17, Wire.Varint],
+  float8Val: [18, Wire.Length],
+};
 
-export function fromValueList(dtype: DType, shape: readonly number[], proto: TensorProto): Tensor {
-  switch (dtype.list) {
-    case 'stringVal':
-      return fromStrings(shape, proto.stringVal, dtype);
-    // These two lists do not repeat: the elements past their end are empty messages.
-    case 'resourceHandleVal':
-      return fromStrings(shape, [...proto.resourceHandleVal, {}].map(RESOURCE.encode), dtype);
-    case 'variantVal':
-      return fromStrings(shape, [...proto.variantVal, {}].map(VARIANT.encode), dtype);
-    case 'boolVal':
-      return fromEntries(dtype, shape, proto.boolVal.map(Number));
-    case 'int64Val':
-    case 'uint64Val':
-      return fromEntries(dtype, shape, joinLongs(proto[dtype.list]));
-    default:
-      return fromEntries(dtype, shape, proto[dtype.list]);
-  }
-}
+/** Visits each stretch of a list: one entry, or several that are packed. */
+type Stretches = (visit: (start: number, end: number) => void) => void;
 
-/** From the entries of a list of numbers. Those of half_val and float8_val are bit patterns, not values. */
-export function fromEntries(dtype: DType, shape: readonly number[], entries: ArrayLike<number | bigint>): Tensor {
-  if (!dtype.narrow) return fromElements(dtype, shape, entries);
-  return { ...fromElements(dtypeByName(dtype.byteSize === 2 ? 'uint16' : 'uint8'), shape, entries), dtype };
+/** Hears how many values a list has, which need not be how many the shape takes. */
+export type OnListLength = (length: number) => void;
+
+/** The tensor whose elements are in the list for its dtype, among the fields from `from` on. */
+export function readList(cursor: Cursor, from: number, spec: TensorSpec, onLength?: OnListLength): Tensor {
+  const { bytes } = cursor;
+  const [number, wire] = LISTS[spec.dtype.list];
+  const stretches: Stretches = (visit) =>
+    forEachField(cursor, from, bytes.length, (tag, start, end) => {
+      if (tag >>> 3 === number && ((tag & 7) === wire || (tag & 7) === Wire.Length)) visit(start, end);
+    });
+  if (wire === Wire.Varint) return readVarints(cursor, stretches, spec, onLength);
+  if (wire !== Wire.Length) return readFloats(bytes, stretches, spec, onLength);
+  if (spec.dtype.byteSize === 0) return checkMessages(readStrings(bytes, stretches, spec, onLength));
+  // float8_val is one bytes field, so the last counts.
+  let last = bytes.subarray(0, 0);
+  stretches((start, end) => (last = bytes.subarray(start, end)));
+  onLength?.(last.length);
+  return fromEntries(spec.dtype, spec.shape, last);
 }
 
 /** The stored elements, as the entries of their list. */
@@ -52,27 +66,116 @@ export function toValueList(tensor: Tensor): ArrayLike<unknown> {
   }
 }
 
-/** Refuses a resource or variant tensor whose elements do not parse. */
-export function checkMessages(tensor: Tensor): Tensor {
-  if (!tensor.dtype.message) return tensor;
-  const element = tensor.dtype.kind === 'resource' ? RESOURCE : VARIANT;
-  for (let index = 0; index < storedCount(tensor); index++) {
-    try {
-      element.decode(bytesAt(tensor, index));
-    } catch (cause) {
-      throw new TfwireError('input', `element ${index} is not a ${element.type.shortName}: ${messageOf(cause)}`, {
-        cause,
-      });
-    }
-  }
-  return tensor;
+/** The entries of half_val and float8_val are bit patterns, not values. */
+function fromEntries(dtype: DType, shape: readonly number[], entries: ArrayLike<number | bigint>): Tensor {
+  if (!dtype.narrow) return fromElements(dtype, shape, entries);
+  return { ...fromElements(dtypeByName(dtype.byteSize === 2 ? 'uint16' : 'uint8'), shape, entries), dtype };
 }
 
-function joinLongs(longs: readonly Long[]): BigInt64Array {
-  const halves = new Int32Array(2 * longs.length);
-  longs.forEach(({ low, high }, index) => {
-    halves[2 * index] = low;
-    halves[2 * index + 1] = high;
+/** These are laid out as elements are, so a list that is packed in one piece is not even copied. */
+function readFloats(
+  bytes: Uint8Array,
+  stretches: Stretches,
+  { dtype, shape }: TensorSpec,
+  onLength?: OnListLength,
+): Tensor {
+  let first = 0;
+  let total = 0;
+  let count = 0;
+  stretches((start, end) => {
+    if ((end - start) % dtype.storage.BYTES_PER_ELEMENT !== 0) throw new RangeError('a list ends inside a number');
+    if (count++ === 0) first = start;
+    total += end - start;
   });
-  return new BigInt64Array(halves.buffer);
+  // The two parts of a complex number may fall in different stretches.
+  const listed = Math.floor(total / dtype.byteSize);
+  onLength?.(listed);
+  const length = Math.min(elementCount(shape), listed) * dtype.byteSize;
+  if (length === 0) return fromEntries(dtype, shape, []);
+  const data = count === 1 ? bytes.subarray(first, first + length) : join(bytes, stretches, length);
+  return { dtype, shape, data, ends: undefined };
+}
+
+function readStrings(
+  bytes: Uint8Array,
+  stretches: Stretches,
+  { dtype, shape }: TensorSpec,
+  onLength?: OnListLength,
+): Tensor {
+  let count = 0;
+  stretches(() => count++);
+  // A list of messages does not repeat its last: the elements past its end are empty.
+  if (dtype.message) count++;
+  else onLength?.(count);
+  const ends = new Uint32Array(Math.min(count, elementCount(shape)));
+  if (ends.length === 0) return fromStrings(shape, [], dtype);
+  let [index, length] = [0, 0];
+  stretches((start, end) => {
+    if (index === ends.length) return;
+    length += end - start;
+    ends[index++] = length;
+  });
+  return { dtype, shape, data: join(bytes, stretches, length), ends: ends.fill(length, index) };
+}
+
+/** Below this, a loop copies sooner than a view can be made. */
+const SHORT_STRETCH = 64;
+
+/** The first `length` bytes of the stretches, end to end. */
+function join(bytes: Uint8Array, stretches: Stretches, length: number): Uint8Array {
+  const data = Buffer.allocUnsafe(length);
+  let filled = 0;
+  stretches((start, end) => {
+    const size = Math.min(end - start, length - filled);
+    if (size >= SHORT_STRETCH) data.set(bytes.subarray(start, start + size), filled);
+    else for (let at = 0; at < size; at++) data[filled + at] = bytes[start + at]!;
+    filled += size;
+  });
+  return data;
+}
+
+function readVarints(cursor: Cursor, stretches: Stretches, spec: TensorSpec, onLength?: OnListLength): Tensor {
+  const { bytes } = cursor;
+  const { dtype, shape } = spec;
+  let count = 0;
+  stretches((start, end) => {
+    if (start < end && bytes[end - 1]! >= 0x80) throw new RangeError('a list ends inside a number');
+    count += countVarints(bytes, start, end);
+  });
+  onLength?.(count);
+  count = Math.min(count, elementCount(shape));
+  checkExpandable(spec, count * dtype.byteSize);
+
+  const lanes = dtype.byteSize === 8 ? 2 : 1;
+  const data = Buffer.allocUnsafe(count * dtype.byteSize);
+  const words = new (lanes === 2 ? Int32Array : dtype.storage)(
+    data.buffer,
+    data.byteOffset,
+    lanes * count,
+  ) as Int32Array;
+  let filled = 0;
+  stretches((start, end) => {
+    cursor.pos = start;
+    filled = fill(words, filled, lanes, cursor, end, dtype.kind === 'bool');
+  });
+  return count === 0 || dtype.bits < 8 ? fromEntries(dtype, shape, words) : { dtype, shape, data, ends: undefined };
+}
+
+function countVarints(bytes: Uint8Array, start: number, end: number): number {
+  let continued = 0;
+  for (let at = start; at < end; at++) continued += bytes[at]! >> 7;
+  return end - start - continued;
+}
+
+/** Reads up to `end` into `words`, which keeps the low bits of each number, and returns how far they are filled. */
+function fill(words: Int32Array, from: number, lanes: number, cursor: Cursor, end: number, isBool: boolean): number {
+  let at = from;
+  for (; at < words.length && cursor.pos < end; at += lanes) {
+    const start = cursor.pos;
+    const low = cursor.varint();
+    if (cursor.pos - start > MAX_VARINT_BYTES) throw new RangeError('a number runs on past 10 bytes');
+    words[at] = isBool ? Number((low | cursor.high) !== 0) : low;
+    if (lanes === 2) words[at + 1] = cursor.high;
+  }
+  return at;
 }

@@ -1,6 +1,6 @@
 // The tensor_content of strings, resources and variants: every length as a varint, then all the bytes.
-import { TfwireError } from '../../../base/error.ts';
-import { formatCount, plural } from '../../../base/text.ts';
+import { TfwireError } from '../../base/error.ts';
+import { formatCount, plural } from '../../base/text.ts';
 
 const MAX_VARINT32_BYTES = 5;
 

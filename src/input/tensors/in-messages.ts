@@ -1,0 +1,200 @@
+// The tensors in protobuf messages of any type, and what each is called.
+import { TfwireError, within } from '../../base/error.ts';
+import { formatCount, plural } from '../../base/text.ts';
+import { checkMessage } from '../../proto/binary/check.ts';
+import { Validation } from '../../proto/binary/validation.ts';
+import { numberOf, singleValueOf, type Value, valuesOf, wholeMessage } from '../../proto/binary/values.ts';
+import { MessageFinder, type Place, pathOf } from '../../proto/path/find.ts';
+import { spellKey } from '../../proto/path/syntax.ts';
+import { Kind, type MessageType } from '../../schema/message-type.ts';
+import { builtInType } from '../../schema/type-source.ts';
+import { dtypeByName } from '../../tensor/core/dtype.ts';
+import { fromElements } from '../../tensor/core/elements.ts';
+import { formatSpec } from '../../tensor/core/spec.ts';
+import { elementCount, fromStrings, type Tensor } from '../../tensor/core/tensor.ts';
+import { decodeNpyArrays, isNpy } from '../../tensor/formats/npy/npy-read.ts';
+import { histogramTensor } from '../../tensor/formats/summary.ts';
+import { decodeTensor } from '../../tensor/formats/tensor-proto/tensor-proto.ts';
+import { atRecord, type MessageRecord, openMessages, placeOf } from '../messages.ts';
+import { typesSuggestedBy } from '../paths.ts';
+import type { Input } from '../source.ts';
+import { type FoundTensor, found, type TensorSearch } from './found.ts';
+
+const TENSOR = 'tensorflow.TensorProto';
+const EVENT = 'tensorflow.Event';
+const SUMMARY_VALUE = 'tensorflow.Summary.Value';
+const FEATURE = 'tensorflow.Feature';
+const NODE = 'tensorflow.NodeDef';
+
+/** What people take tensors from. Where several of these fit, they hold the same tensors, and the first is used. */
+const USUAL_TYPES = [
+  ...['TensorProto', 'Event', 'Example', 'SequenceExample', 'GraphDef', 'NodeDef', 'Summary', 'NamedTensorProto'],
+  ...['AttrValue', 'serving.PredictResponse', 'serving.PredictRequest'],
+].map((name) => `tensorflow.${name}`);
+
+/** Messages that name the tensor in them, and the fields that may hold the name. */
+const NAME_FIELDS: Readonly<Record<string, readonly string[]>> = {
+  [SUMMARY_VALUE]: ['tag', 'node_name'],
+  [NODE]: ['name'],
+  'tensorflow.NamedTensorProto': ['name'],
+};
+
+const [FLOAT32, INT64] = [dtypeByName('float32'), dtypeByName('int64')];
+
+export async function* tensorsInMessages(input: Input, search: TensorSearch): AsyncGenerator<Iterable<FoundTensor>> {
+  const { from, framing, schema, notify } = search;
+  const prefer = USUAL_TYPES.map(builtInType);
+  const options = { from, framing, schema, notify, prefer, type: search.type, isWhole: isNpy };
+  const { type, batches } = await openMessages(input, options);
+  const isGuessed = !search.type && type.name !== TENSOR && !typesSuggestedBy(input.name).includes(type.name);
+  if (isGuessed && prefer.includes(type)) notify?.(`read ${input.name} as ${type.name}`);
+  const reader = new RecordReader(type, search);
+  for await (const records of batches) yield reader.read(records);
+}
+
+class RecordReader {
+  private readonly finder: MessageFinder;
+  private readonly notices = new Set<string>();
+  /** Once a tag or a feature has matched, a record without its bytes need not be parsed. */
+  private wantedBytes: Buffer | undefined;
+
+  constructor(
+    private readonly type: MessageType,
+    private readonly search: TensorSearch,
+  ) {
+    this.finder = new MessageFinder([TENSOR, SUMMARY_VALUE, FEATURE, 'tensorflow.GraphDef'], search.schema);
+  }
+
+  *read(records: readonly MessageRecord[]): Generator<FoundTensor> {
+    for (const record of records) {
+      if (this.wantedBytes && !record.bytes.includes(this.wantedBytes)) continue;
+      try {
+        yield* this.tensorsIn(record);
+      } catch (error) {
+        throw atRecord(error, record);
+      }
+    }
+  }
+
+  private tensorsIn(record: MessageRecord): FoundTensor[] {
+    const { type, search } = this;
+    const { bytes } = record;
+    const place = placeOf(record);
+    if (isNpy(bytes)) {
+      return search.wants('') ? Array.from(decodeNpyArrays(bytes, search.dtype), (each) => found('', each, place)) : [];
+    }
+    if (bytes.length === 0 && type.name === TENSOR)
+      throw new TfwireError('input', 'it is empty, and so is not a tensor');
+    const validation = new Validation(type, bytes);
+    if (validation.damage) checkMessage(type, bytes, search.schema);
+    if (validation.unknownFields > 0 && type.name === TENSOR) {
+      const fields = plural(validation.unknownFields, 'field');
+      this.notifyOnce(
+        'unknown',
+        `${place}: passed over ${fields} that TensorProto does not have; try \`tfwire inspect\``,
+      );
+    }
+    const message = wholeMessage(validation);
+    const stepValue = type.name === EVENT ? get(message, 'step') : undefined;
+    const step = type.name === EVENT ? Number(stepValue ? numberOf(stepValue) : 0) : undefined;
+    const tensors: FoundTensor[] = [];
+    this.finder.find(message, (at) => {
+      // The constants of the graph in an event file are no part of the run's series, and may share their names.
+      if (typeOf(at.message) === 'tensorflow.GraphDef') return type.name !== EVENT;
+      if (type.name === EVENT && typeOf(at.message) !== SUMMARY_VALUE) return false;
+      const name = nameOf(at);
+      if (!search.wants(name)) return false;
+      if (name === search.name && type.name === EVENT && name !== pathOf(at)) this.wantedBytes ??= Buffer.from(name);
+      const read = () => this.tensorAt(at.message, name || place);
+      const tensor = name === '' ? read() : within(name, read);
+      if (tensor) tensors.push({ name, spec: tensor, tensor, place, step });
+      return false;
+    });
+    return tensors;
+  }
+
+  private tensorAt(message: Value, label: string): Tensor | undefined {
+    if (typeOf(message) === FEATURE) return featureTensor(message);
+    const proto = typeOf(message) === TENSOR ? message : get(message, 'tensor');
+    if (!proto) return oldSummaryTensor(message);
+    let listed = 0;
+    const tensor = decodeTensor(proto.bytes(), (length) => (listed = length));
+    const count = elementCount(tensor.shape);
+    if (listed > 0 && listed !== count) {
+      const outcome = listed < count ? 'repeats the last to fill it' : `takes the first ${formatCount(count)}`;
+      const lengths = `${formatSpec(tensor)} lists ${plural(listed, 'value')}`;
+      this.notifyOnce(outcome, `${label}: ${lengths}; like TensorFlow, tfwire ${outcome}`);
+    }
+    return tensor;
+  }
+
+  private notifyOnce(topic: string, message: string): void {
+    if (this.notices.size < this.notices.add(topic).size) this.search.notify?.(message);
+  }
+}
+
+function nameOf(place: Place): string {
+  const { message, parent, field, item } = place;
+  const own = statedName(message) || (parent && typeOf(parent.message) !== NODE && statedName(parent.message));
+  if (own) return own;
+  if (field?.isMap) return keyText(item as Value);
+  // A tensor in an attr, or one step of a feature list, lies one message below its map key.
+  const key = parent?.field?.isMap ? keyText(parent.item as Value) : undefined;
+  if (key !== undefined && typeOf(message) === FEATURE) return key;
+  const node = key === 'value' && typeOf(parent!.parent!.message) === NODE && statedName(parent!.parent!.message);
+  return node || pathOf(place);
+}
+
+function statedName(message: Value): string {
+  for (const field of NAME_FIELDS[typeOf(message)] ?? []) {
+    const name = get(message, field)?.bytes().toString();
+    if (name) return name;
+  }
+  return '';
+}
+
+function keyText(key: Value): string {
+  return key.field.kind === Kind.String ? key.bytes().toString() : spellKey(key);
+}
+
+/** A vector, however many values the feature has. One with no list at all is no tensor. */
+function featureTensor(feature: Value): Tensor | undefined {
+  const list = get(feature, 'float_list') ?? get(feature, 'int64_list') ?? get(feature, 'bytes_list');
+  if (!list) return undefined;
+  if (list.field.name === 'bytes_list') {
+    const strings = listOf(list, 'value', (value) => value.bytes());
+    return fromStrings([strings.length], strings);
+  }
+  const numbers = listOf(list, 'value', numberOf);
+  return fromElements(list.field.name === 'float_list' ? FLOAT32 : INT64, [numbers.length], numbers);
+}
+
+/** The values that TensorFlow 1 logged in fields of their own. */
+function oldSummaryTensor(value: Value): Tensor | undefined {
+  const scalar = get(value, 'simple_value');
+  if (scalar) return fromElements(FLOAT32, [], [numberOf(scalar)]);
+  const histogram = get(value, 'histo');
+  if (histogram) return histogramTensor(histogram.bytes());
+  const [image, audio] = [get(value, 'image'), get(value, 'audio')];
+  const encoded = image ? get(image, 'encoded_image_string') : audio && get(audio, 'encoded_audio_string');
+  return encoded && fromStrings([], [encoded.bytes()]);
+}
+
+function typeOf(message: Value): string {
+  return message.field.child!.name;
+}
+
+function fieldOf(message: Value, name: string) {
+  return message.field.child!.fields.find((field) => field.name === name)!;
+}
+
+function get(message: Value, name: string): Value | undefined {
+  return singleValueOf(message, fieldOf(message, name));
+}
+
+function listOf<T>(message: Value, name: string, read: (value: Value) => T): T[] {
+  const values = valuesOf(message, fieldOf(message, name));
+  const list: T[] = [];
+  for (let value = values.next(); value; value = values.next()) list.push(read(value));
+  return list;
+}
