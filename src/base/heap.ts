@@ -12,11 +12,6 @@ function setHeapGrowth(percent: number): void {
   process.prependListener('exit', () => setFlagsFromString('--heap-growing-percent=0'));
 }
 
-/** Buffers count towards the heap's limit. With a small heap, a stream of them brings a full collection every 20 MB. */
-export function expectLargeBuffers(): void {
-  setHeapGrowth(500);
-}
-
 /** With more workers than this, more collections are a lesser cost than a larger heap. */
 const MANY_WORKERS = 32;
 

@@ -1,4 +1,4 @@
-import protobuf from 'protobufjs/light.js';
+import type protobuf from 'protobufjs/light.js';
 import { type Codec, codec, type Init } from '../schema/codec.ts';
 import type { Messages, Services } from '../schema/generated/messages.ts';
 import { builtIn } from '../schema/registry.ts';
@@ -46,12 +46,6 @@ export type Handlers<S extends ServiceName> = {
     ? StreamHandler<RequestOf<S, M>, ResponseOf<S, M>>
     : UnaryHandler<RequestOf<S, M>, ResponseOf<S, M>>;
 };
-
-// protobufjs deletes a oneof's other fields whether or not they are set, which took a fifth of a busy worker's time.
-protobuf.util.oneOfSetter = (fieldNames) =>
-  function (this: Record<string, unknown>, name) {
-    for (const other of fieldNames) if (other !== name && Object.hasOwn(this, other)) delete this[other];
-  };
 
 const methodsByService = new Map<ServiceName, readonly Method[]>();
 

@@ -26,7 +26,8 @@ export async function counting(outfeed, steps, { workers = 1, cores = 1, flags =
     run: (...args) => tfwire(args, options),
     sh: (script) => shell(script, options),
     drain: (...flags) => tfwire(['outfeed', 'drain', '--format', 'json', ...flags], options),
-    startDrain: (...flags) => startTfwire(['outfeed', 'drain', '--format', 'json', ...flags], options),
+    startDrain: (...flags) =>
+      startTfwire(['outfeed', 'drain', ...(flags.includes('--format') ? [] : ['--format', 'json']), ...flags], options),
     cores: async () => jsonLines((await tfwire(['outfeed', 'status', '--format', 'json'], options)).stdout),
   };
 }

@@ -1,5 +1,6 @@
 import type { TfwireCommand } from '../command.ts';
 import { CommandGroup } from '../command-group.ts';
+import { outfeedCloseCommand } from './outfeed/close.ts';
 import { outfeedDrainCommand } from './outfeed/drain.ts';
 import { outfeedPushCommand } from './outfeed/push.ts';
 import { outfeedStatusCommand } from './outfeed/status.ts';
@@ -14,5 +15,6 @@ export function outfeedCommand(): TfwireCommand {
     .examples({ about: 'Drain the built-in demo', run: 'tfwire outfeed drain --sim' })
     .addCommand(outfeedDrainCommand())
     .addCommand(outfeedPushCommand())
+    .addCommand(outfeedCloseCommand())
     .addCommand(outfeedStatusCommand());
 }

@@ -23,6 +23,7 @@ export interface ItemWriter {
    * the worker for good. When `signal` aborts, it stops at the end of an item if it can.
    */
   write(items: readonly DrainedItem[], onWritten: (count: number) => void, signal: AbortSignal): Promise<void>;
+  close?(): void;
 }
 
 export interface DeliveryOptions {
@@ -102,9 +103,8 @@ export class Delivery {
     }
     let done = 0;
     const tally = (count: number) => {
-      for (const item of offered.slice(done, done + count)) this.count(item);
-      done += count;
       onWritten(count);
+      for (const end = done + count; done < end; done++) this.count(offered[done]!);
     };
     await this.writer.write(offered.slice(0, length), tally, this.stopped);
     if (objection || this.remaining === 0) this.stop(objection);

@@ -1,29 +1,55 @@
 import { Option } from 'commander';
+import { writeFully } from '../../../base/descriptor.ts';
 import { TfwireError } from '../../../base/error.ts';
 import { plural } from '../../../base/text.ts';
 import { Delivery, type DrainedItem, type ItemWriter } from '../../../client/drain/delivery.ts';
 import { drain } from '../../../client/drain/drain.ts';
+import { type Destination, terminalDestination } from '../../../client/drain/output/destination.ts';
+import { FileDestination, isPipe } from '../../../client/drain/output/file-destination.ts';
+import {
+  DRAIN_FORMATS,
+  type DrainFormat,
+  openWriter,
+  readsBestAsRow,
+} from '../../../client/drain/output/open-writer.ts';
+import { PipeDestination } from '../../../client/drain/output/pipe-destination.ts';
+import { Recap } from '../../../client/drain/output/recap.ts';
+import { ReaderGone } from '../../../client/drain/output/stream-writer.ts';
 import { throwFailures } from '../../../client/each-worker.ts';
 import type { Worker } from '../../../client/worker.ts';
+import { checkNames } from '../../../rpc/signature.ts';
+import { MAX_CORES } from '../../../sim/limits.ts';
 import { type DType, dtypeByName } from '../../../tensor/core/dtype.ts';
 import { formatSpec } from '../../../tensor/core/spec.ts';
 import { hasNaN } from '../../../tensor/core/statistics.ts';
 import { TfwireCommand } from '../../command.ts';
-import { DRAIN_FORMATS, type DrainOutputOptions, openWriter } from '../../drain-output/open-writer.ts';
-import { showProgress } from '../../drain-output/progress.ts';
 import { QuietExit } from '../../exit.ts';
 import { notice } from '../../io/notice.ts';
+import { descriptorNamed, refuseBinaryOnTerminal } from '../../io/output.ts';
+import { fileColors, isTerminal, paletteFor, STDERR, STDOUT, widthOf } from '../../io/terminal.ts';
 import { formatWorkers, groupWorkers } from '../../io/worker-list.ts';
 import { addClientOptions, type ClientOptions, sessionOption, withClient } from '../../options/client.ts';
 import { parseShapes } from '../../options/shape-list.ts';
-import { integer, integerList, optionValue } from '../../options/values.ts';
+import { integer, integerList, optionValue, repeated } from '../../options/values.ts';
+import { tuneHeap } from '../../tune-heap.ts';
+import { showProgress } from './progress.ts';
 
 const FEW_WORKERS = 8;
 
-interface DrainOptions extends ClientOptions, DrainOutputOptions {
+/** What a shell reports for a program that SIGPIPE ended. */
+const CLOSED_PIPE_STATUS = 141;
+
+const FORMATS_FOR_PEOPLE: readonly (DrainFormat | undefined)[] = [undefined, 'table', 'pretty', 'summary'];
+
+interface DrainOptions extends ClientOptions {
+  format?: DrainFormat | undefined;
+  output?: string;
+  names?: readonly string[];
+  full?: boolean;
+  precision?: number;
   device?: number[];
-  dtype?: DType[];
-  shape?: number[][];
+  dtype?: DType[][];
+  shape?: number[][][];
   count?: number;
   now?: boolean;
   failOnNan?: boolean;
@@ -37,20 +63,35 @@ export function outfeedDrainCommand(): TfwireCommand {
         'Each core stays in order, and seq counts its items from 0.\n\n' +
         'An item leaves its worker only once it has been written out. However a drain ends, the next goes on from ' +
         'the next item; only after SIGKILL may it repeat some. If a worker dies, the others are finished first.\n\n' +
-        'pretty shows a summary and the values of each tensor, and summary a line for each. json is an item a line. ' +
-        'raw is the little-endian elements. tfrecord holds a TensorProto a record. npy writes a file a tensor into ' +
-        'the directory that -o names, such as worker0-device1-seq000042.npy.',
+        'table and csv give a row an item, with a summary in the cell of a larger tensor. pretty shows a summary and ' +
+        'the values of each tensor, and summary a line for each. After table, pretty and summary, a recap on stderr ' +
+        'shows how each scalar went.\n\n' +
+        'json is an item a line. raw is the little-endian elements. tfrecord holds a TensorProto a record. npy writes ' +
+        'a file a tensor, and tfevents a TensorBoard run for each core, into the directory that -o names.',
     )
-    .addOption(new Option('--format <format>', 'how to write items').choices(DRAIN_FORMATS).default('pretty'))
-    .option('-o, --output <path>', 'write to this new file, or for npy to this directory')
+    .addOption(
+      new Option('--format <format>', 'how to write items (default: table for named scalars, else pretty)').choices(
+        DRAIN_FORMATS,
+      ),
+    )
+    .option('-o, --output <path>', 'a new file, or a directory; {worker} and {device} give each core its own')
+    .option('--names <names>', 'name the tensors of each item, as in step,loss', optionValue(parseNames))
     .option('--device <n>', 'only this core, from 0; may be a list', integerList)
     .option('--count <n>', 'stop after this many items in all', integer())
     .option('--now', 'take what is queued, and do not wait for more')
     .option('--fail-on-nan', 'stop after the first item that holds NaN, with status 1')
-    .option('--dtype <dtype>', 'ask for this dtype; repeat it for a tuple', addDTypes)
-    .option('--shape <shape>', 'ask for this shape, such as 2,3 or []; repeat it for a tuple', addShapes)
+    .option(
+      '--dtype <dtype>',
+      'ask for this dtype; repeat it for a tuple',
+      repeated(optionValue((text) => text.split(',').map((name) => dtypeByName(name)))),
+    )
+    .option(
+      '--shape <shape>',
+      'ask for this shape, such as 2,3 or []; repeat it for a tuple',
+      repeated(optionValue(parseShapes)),
+    )
     .option('--full', 'in pretty, show every element of a large tensor')
-    .option('--precision <n>', 'in pretty and summary, the digits to show', integer(0, 17))
+    .option('--precision <n>', 'in table, pretty and summary, the digits to show', integer(0, 17))
     .addOption(sessionOption());
   return addClientOptions(command)
     .mayFail('check')
@@ -60,26 +101,52 @@ export function outfeedDrainCommand(): TfwireCommand {
         about: 'Take three items as JSON lines',
         run: "tfwire outfeed drain --sim --outfeed 'float32[2,3]' --count 3 --format json",
       },
+      { about: 'Write the curves for TensorBoard', run: 'tfwire outfeed drain --sim --format tfevents -o logs' },
+      {
+        about: 'Write a CSV file for each core',
+        run: "tfwire outfeed drain --sim --format csv -o 'w{worker}-d{device}.csv'",
+      },
       { about: 'Save every tensor for numpy', run: 'tfwire outfeed drain --sim --format npy -o tensors' },
     )
     .action(run);
 }
 
 async function run(options: DrainOptions): Promise<void> {
-  const { dtype, shape } = options;
+  const [dtype, shape] = [options.dtype?.flat(), options.shape?.flat()];
   if (dtype && shape && dtype.length !== shape.length) {
     throw new TfwireError('usage', `${plural(dtype.length, 'dtype')} and ${plural(shape.length, 'shape')} were given`, {
       hint: 'give one of each for every tensor of an item, or leave both out and the drain finds them',
     });
   }
+  const format = options.format ?? (options.full ? 'pretty' : undefined);
   await withClient(options, async (workers, interrupted) => {
-    const writer = await openWriter(options, interrupted);
+    tuneHeap(workers.length);
+    const writer = await openOutput({ ...options, format }, workers, interrupted);
     try {
-      await drainInto(writer, workers, interrupted, options);
+      await drainInto(writer, workers, interrupted, { ...options, format });
     } finally {
-      await writer.close();
+      writer.close?.();
     }
   });
+}
+
+function openOutput(options: DrainOptions, workers: readonly Worker[], signal: AbortSignal): Promise<ItemWriter> {
+  const { format, output, full, precision } = options;
+  const devices = options.device ?? Array.from({ length: MAX_CORES }, (_, device) => device);
+  const cores = workers.flatMap(({ index }) => devices.map((device) => ({ worker: index, device })));
+  const shared = { format, full, precision, cores, signal };
+  // Opening /dev/stdout afresh fails on a socket, and in a file would not move the shell's position.
+  if (output !== undefined && descriptorNamed(output) !== STDOUT)
+    return openWriter(output, { ...shared, palette: fileColors() });
+  if (format === 'raw' || format === 'tfrecord')
+    refuseBinaryOnTerminal('add -o FILE, pipe it somewhere, or use --format json');
+  return openWriter(standardOutput(), { ...shared, palette: paletteFor(STDOUT), width: widthOf(STDOUT) });
+}
+
+function standardOutput(): Destination {
+  if (isTerminal(STDOUT)) return terminalDestination(process.stdout);
+  const name = 'standard output';
+  return isPipe(STDOUT) ? new PipeDestination(name, STDOUT, process.stdout) : new FileDestination(name, STDOUT);
 }
 
 async function drainInto(
@@ -88,21 +155,51 @@ async function drainInto(
   interrupted: AbortSignal,
   options: DrainOptions,
 ): Promise<void> {
-  const { session, device, dtype, shape, now, count, failOnNan } = options;
-  const delivery = new Delivery(writer, { count, check: failOnNan ? objectToNaN : undefined });
+  const { format, session, device, dtype, shape, names, now, count, failOnNan, precision } = options;
+  const recap = FORMATS_FOR_PEOPLE.includes(format) ? new Recap() : undefined;
+  let halfRead = 0;
+  const onItem = (item: DrainedItem) => {
+    recap?.add(item, format ? format === 'table' : readsBestAsRow(item));
+    if (item.missing) halfRead++;
+  };
+  const delivery = new Delivery(writer, { count, check: failOnNan ? objectToNaN : undefined, onItem });
   interrupted.addEventListener('abort', () => delivery.stop(interrupted.reason));
   const progress = await showProgress(delivery);
-  const plan = { session, devices: device, dtypes: dtype, shapes: shape, now };
-  const failures = await drain(workers, plan, delivery).finally(() => progress.end());
+  const request = { session, devices: device, dtypes: dtype?.flat(), shapes: shape?.flat(), names, now };
+  const failures = await drain(workers, request, delivery).finally(() => progress.end());
 
+  const isReaderGone = delivery.error instanceof ReaderGone;
+  const recapText = isReaderGone
+    ? ''
+    : recap?.format({ palette: paletteFor(STDERR), width: widthOf(STDERR), precision });
+  if (recapText) writeToStderr(recapText);
+  else progress.sayTotal();
+  if (halfRead > 0)
+    notice(`a dequeue had begun to read ${plural(halfRead, 'tuple')}; only the rest of each was written`);
+  for (const [worker, repeats] of delivery.repeatsByWorker) {
+    const cause = 'an earlier drain was sent them, and never said whether it wrote them';
+    notice(`${plural(repeats, 'item')} from worker ${worker} may be repeats: ${cause}; seq shows which`);
+  }
   if (failures.length > 0 && delivery.items > 0) notice(`drained ${shares(workers, delivery).join(',\n')}`);
-  // A closed pipe ends a drain quietly, but must not turn a worker's failure into success.
-  if (delivery.error instanceof QuietExit && delivery.error.status === 0) throwFailures(failures);
+  if (isReaderGone) {
+    const handed = `${plural(delivery.items, 'item')} had been handed to it`;
+    notice(`the pipe was closed after ${handed}; any that its reader left are lost, so use --count to take a few`);
+    throwFailures(failures);
+    throw new QuietExit(CLOSED_PIPE_STATUS);
+  }
   if (delivery.error) {
     for (const { message } of failures) notice(message);
     throw delivery.error;
   }
   throwFailures(failures);
+}
+
+function writeToStderr(text: string): void {
+  try {
+    writeFully(STDERR, text);
+  } catch {
+    // The items are written, and with stderr gone there is nobody to show a recap to.
+  }
 }
 
 /** What came from each worker. In a large cluster, those that gave the same number share a line. */
@@ -114,19 +211,16 @@ function shares(workers: readonly Worker[], { itemsByWorker }: Delivery): string
   );
 }
 
-function objectToNaN({ worker, device, seq, tensors }: DrainedItem): TfwireError | undefined {
+function objectToNaN({ worker, device, seq, tensors, names, missing = [] }: DrainedItem): TfwireError | undefined {
   const index = tensors.findIndex(hasNaN);
   if (index < 0) return undefined;
-  const tensor = `${tensors.length > 1 ? `tensor ${index}, ` : ''}${formatSpec(tensors[index]!)}`;
+  const place = missing.length + tensors.length > 1 ? `tensor ${missing.length + index}` : undefined;
+  const tensor = [place, names?.[index], formatSpec(tensors[index]!)].filter(Boolean).join(', ');
   return new TfwireError('check', `NaN at seq ${seq} of worker ${worker}, device ${device} (${tensor})`, {
     hint: 'that item is the last one written, and the next drain goes on after it',
   });
 }
 
-function addDTypes(text: string, earlier: DType[] = []): DType[] {
-  return [...earlier, ...text.split(',').map(optionValue(dtypeByName))];
-}
-
-function addShapes(text: string, earlier: number[][] = []): number[][] {
-  return [...earlier, ...optionValue(parseShapes)(text)];
+function parseNames(text: string): readonly string[] {
+  return checkNames(text.split(',').map((name) => name.trim()));
 }

@@ -104,6 +104,6 @@ async function tensorsToPush(files: readonly string[], { data, dtype, shape, clo
 /** Inside a `while read` loop, what was read is the rest of the loop's lines. */
 function withCloseHint(error: unknown): unknown {
   if (!(error instanceof TfwireError)) return error;
-  const hint = '--close first pushes what is on standard input; to only close, add </dev/null';
+  const hint = '--close first pushes what is on standard input; `tfwire outfeed close` only closes';
   return new TfwireError(error.kind, error.message, { hint, cause: error });
 }

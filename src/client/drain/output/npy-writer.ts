@@ -1,18 +1,14 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { fileError, onFile, TfwireError } from '../../base/error.ts';
-import type { DrainedItem, ItemWriter } from '../../client/drain/delivery.ts';
-import { encodeNpy } from '../../tensor/formats/npy/npy-write.ts';
-import { Guard } from '../guard.ts';
+import { fileError, onFile, TfwireError } from '../../../base/error.ts';
+import { encodeNpy } from '../../../tensor/formats/npy/npy-write.ts';
+import type { DrainedItem, ItemWriter } from '../delivery.ts';
 
 /** Writes a file a tensor. Each appears under its name only when every tensor of its item is whole on disk. */
 export class NpyWriter implements ItemWriter {
-  private readonly guard: Guard;
-
   constructor(private readonly directory: string) {
     onFile('write', directory, () => mkdirSync(directory, { recursive: true }));
-    this.guard = new Guard('rm -f -- "$1"-*.partial', [this.draftStem]);
   }
 
   async write(items: readonly DrainedItem[], onWritten: (count: number) => void, signal: AbortSignal): Promise<void> {
@@ -24,24 +20,20 @@ export class NpyWriter implements ItemWriter {
     }
   }
 
-  close(): Promise<void> {
-    return this.guard.dismiss();
-  }
-
-  private get draftStem(): string {
-    return join(this.directory, `.${process.pid}`);
-  }
-
-  private writeItem({ worker, device, seq, tensors }: DrainedItem): void {
+  private writeItem({ worker, device, seq, tensors, missing = [] }: DrainedItem): void {
     const stem = `worker${worker}-device${device}-seq${String(seq).padStart(6, '0')}`;
-    const files = tensors.map((tensor, index) => ({
-      path: join(this.directory, `${stem}${tensors.length > 1 ? `-${index}` : ''}.npy`),
-      draft: `${this.draftStem}-${index}.partial`,
-      content: Buffer.concat(encodeNpy(tensor)),
-    }));
+    const files = tensors.map((tensor, index) => {
+      const name = `${stem}${missing.length + tensors.length > 1 ? `-${missing.length + index}` : ''}.npy`;
+      // A killed drain leaves its drafts. The next one gets that item again, and so writes over them.
+      const draft = join(this.directory, `.${name}.partial`);
+      return { path: join(this.directory, name), draft, content: Buffer.concat(encodeNpy(tensor)) };
+    });
     try {
       const fresh = files.filter(({ path, content }) => !isAlreadyWritten(path, content));
-      for (const { draft, content } of fresh) writeFileSync(draft, content);
+      for (const { draft, content } of fresh) {
+        rmSync(draft, { force: true });
+        writeFileSync(draft, content, { flag: 'wx' });
+      }
       for (const { draft, path } of fresh) renameSync(draft, path);
     } catch (error) {
       for (const { draft } of files) rmSync(draft, { force: true });

@@ -1,8 +1,8 @@
 import { writeSync } from 'node:fs';
 import type { Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { systemCode } from '../../base/error.ts';
-import type { Destination, Progress } from './destination.ts';
+import { systemCode } from '../../../base/error.ts';
+import type { Destination, WriteResult } from './destination.ts';
 
 /** A write of up to PIPE_BUF bytes goes into a pipe whole or not at all. */
 const PIPE_BUF = process.platform === 'linux' ? 4096 : 512;
@@ -27,7 +27,7 @@ export class PipeDestination implements Destination {
     stream.on('error', () => {});
   }
 
-  async write(data: Uint8Array, signal: AbortSignal): Promise<Progress> {
+  async write(data: Uint8Array, signal: AbortSignal): Promise<WriteResult> {
     let bytes = 0;
     let pauseMs = 1;
     let giveUpAt = Number.POSITIVE_INFINITY;

@@ -1,8 +1,8 @@
-import { formatDuration } from '../../base/duration.ts';
-import { formatBytes, formatCount, plural } from '../../base/text.ts';
-import type { Delivery } from '../../client/drain/delivery.ts';
-import { notice } from '../io/notice.ts';
-import { canAnimate, STDERR, wantsColor } from '../io/terminal.ts';
+import { formatDuration } from '../../../base/duration.ts';
+import { formatBytes, formatCount, plural } from '../../../base/text.ts';
+import type { Delivery } from '../../../client/drain/delivery.ts';
+import { notice } from '../../io/notice.ts';
+import { canAnimate, STDERR, wantsColor } from '../../io/terminal.ts';
 
 const REFRESH_MS = 100;
 
@@ -10,8 +10,8 @@ const REFRESH_MS = 100;
 const WAIT_MS = 1000;
 
 /** On a terminal, keeps a line with the drain's count, rate and what it is waiting for. */
-export async function showProgress(delivery: Delivery): Promise<{ end(): void }> {
-  if (!canAnimate(STDERR)) return { end() {} };
+export async function showProgress(delivery: Delivery): Promise<{ end(): void; sayTotal(): void }> {
+  if (!canAnimate(STDERR)) return { end() {}, sayTotal() {} };
   const started = performance.now();
   const { default: ora } = await import('ora');
   // By default ora takes over standard input, and with it Ctrl-C.
@@ -35,6 +35,8 @@ export async function showProgress(delivery: Delivery): Promise<{ end(): void }>
     end() {
       clearInterval(timer);
       spinner.stop();
+    },
+    sayTotal() {
       if (delivery.items > 0) notice(`drained ${total()} in ${formatDuration(performance.now() - started)}`);
     },
   };
