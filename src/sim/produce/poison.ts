@@ -29,8 +29,8 @@ export class Poison {
   apply(seq: number, item: readonly Tensor[]): readonly Tensor[] {
     let tensors = item;
     for (const { from, to, tensor } of this.stretches) {
-      const victim = seq >= from && seq < to ? victimOf(tensors, tensor) : undefined;
-      if (victim !== undefined) tensors = tensors.with(victim, withNan(tensors[victim]!));
+      const place = seq >= from && seq < to ? victimOf(tensors, tensor) : undefined;
+      if (place !== undefined) tensors = tensors.with(place, withNan(tensors[place]!));
     }
     return tensors;
   }

@@ -6,9 +6,8 @@ import { type Scenario_Outfeed, Scenario_Outfeed_Fill } from '../../schema/gener
 import { MAX_DEPTH } from '../limits.ts';
 import type { Feed } from '../produce/feeder.ts';
 import { RandomSources, stepSource } from '../produce/generated.ts';
-import type { ReplayOptions } from '../produce/replay.ts';
+import type { Recording, ReplayOptions } from '../produce/replay.ts';
 import { checkItem, listed, MAX_TUPLE_SIZE, type Place, type Source } from '../produce/source.ts';
-import type { Recording } from '../produce/tape.ts';
 import { TRAINING, trainingSource } from '../produce/training.ts';
 import { blamed, chosenIn, durationIn, type FieldPath, ifSet, inField, mistake, numberIn } from './mistake.ts';
 

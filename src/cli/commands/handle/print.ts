@@ -46,7 +46,7 @@ export function withValuePrinter(
       for (const { worker, value } of results) {
         if (results.length > 1 && options.format === 'pretty')
           output.write(`${output.palette.faint(`# worker ${worker.index}`)}\n`);
-        for (const [index, tensor] of value.entries()) write(tensor, index === 0);
+        for (const tensor of value) write(tensor);
       }
     });
   });

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { TfwireError, within } from '../../../base/error.ts';
+import { readTensors, type TensorSource } from '../../../input/tensors.ts';
 import { parseMessage } from '../../../proto/encode/parse-message.ts';
 import { codec, type Init } from '../../../schema/codec.ts';
 import type { Operation_Input } from '../../../schema/generated/messages.ts';
@@ -9,7 +10,7 @@ import { fromStrings, type Tensor } from '../../../tensor/core/tensor.ts';
 import { parseTensorValues } from '../../../tensor/formats/printed/parse-values.ts';
 import { toTensorProto } from '../../../tensor/formats/tensor-proto/tensor-proto.ts';
 import { openInput } from '../../io/input.ts';
-import { readTensors } from '../../options/tensor-input.ts';
+import { notice } from '../../io/notice.ts';
 import { parseHandleKey } from '../handle/key.ts';
 
 const HANDLE = codec('tensorflow.eager.RemoteTensorHandle');
@@ -30,11 +31,10 @@ export async function parseInput(text: string, dtypeId: number | null | undefine
 
 /** A tensor on the command line: `[1,2]`, `float32:3`, `int64[2,2]:0`, `string:@FILE`, tensor JSON or a file. */
 export async function readTensorArgument(text: string, dtypeId: number | null | undefined): Promise<Tensor> {
-  if (text === '-' || existsSync(text)) return onlyTensor(text, readTensors(openInput(text)));
-  if (text.trimStart().startsWith('{')) return onlyTensor(text, readTensors(openInput(undefined, text)));
+  if (text === '-' || existsSync(text)) return onlyTensor(text, text === '-' ? openInput(text) : text);
+  if (text.trimStart().startsWith('{')) return onlyTensor(text, openInput(undefined, text));
   const [, name, shape, values = ''] = /^([A-Za-z][\w.]*)(\[[\d,\s]*\])?[:=](.*)$/s.exec(text) ?? [];
-  if (name === undefined && /^[\w./-]*[./][A-Za-z]\w*$/.test(text))
-    return onlyTensor(text, readTensors(openInput(text)));
+  if (name === undefined && /^[\w./-]*[./][A-Za-z]\w*$/.test(text)) return onlyTensor(text, text);
   return within(`"${text.slice(0, 40)}"`, () => {
     if (name === undefined) return parseTensorValues(text, dtypeById(dtypeId ?? 0));
     const dtype = dtypeByName(name);
@@ -45,12 +45,11 @@ export async function readTensorArgument(text: string, dtypeId: number | null | 
   });
 }
 
-async function onlyTensor(name: string, found: AsyncIterable<Tensor>): Promise<Tensor> {
+async function onlyTensor(name: string, source: TensorSource): Promise<Tensor> {
   const tensors: Tensor[] = [];
-  for await (const tensor of found) if (tensors.push(tensor) > 1) break;
+  for await (const { tensor } of readTensors([source], { notify: notice })) if (tensors.push(tensor) > 1) break;
   if (tensors.length === 1) return tensors[0]!;
-  throw new TfwireError(
-    'input',
-    `${name} holds ${tensors.length > 0 ? 'several tensors' : 'no tensor'}, where one is wanted`,
-  );
+  throw new TfwireError('input', `${name} holds several tensors, where one is wanted`, {
+    hint: '`tfwire tensor show --name NAME --format npy -o FILE` saves one of them',
+  });
 }

@@ -1,5 +1,6 @@
 import type Long from 'long';
 import { TfwireError } from '../../../base/error.ts';
+import { refuseReplacedBytes } from '../../../base/unicode.ts';
 import { readOneMessage } from '../../../input/messages.ts';
 import { codec } from '../../../schema/codec.ts';
 import type { Operation } from '../../../schema/generated/messages.ts';
@@ -33,6 +34,8 @@ export async function buildOperation(nameGiven: string | undefined, flags: Opera
       hint: 'name one of `tfwire schema ops`, or give --file an Operation that has a name',
     });
   }
+  for (const text of flags.input ?? []) refuseReplacedBytes(text, '--input');
+  for (const text of flags.attr ?? []) refuseReplacedBytes(text, '--attr');
   const op = OPS.get(name);
   const attrs = { ...base.attrs, ...(await parseAttrs(op, flags.attr ?? [])) };
   const opInputs: Awaited<ReturnType<typeof parseInput>>[] = [...base.opInputs];

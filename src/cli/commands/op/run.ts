@@ -33,7 +33,7 @@ export function opRunCommand(): TfwireCommand {
         '  float32:3           values with a dtype\n' +
         "  'int64[2,2]:0'      values with a dtype and shape\n" +
         '  string:@req.bin     the bytes of a file, as one string\n' +
-        '  weights.npy         a .npy, TensorProto or tensor JSON file\n\n' +
+        '  weights.npy         a file that holds one tensor, in any form\n\n' +
         'The op says how an attr is read: dtype=float32, shape=2,3, dtypes=float32,int64, shapes=[],[4], ' +
         'device_ordinal=0. A value in braces is an AttrValue in text format.',
     )

@@ -1,19 +1,18 @@
-import { TfwireError, within } from '../../../base/error.ts';
+import { TfwireError } from '../../../base/error.ts';
 import { plural } from '../../../base/text.ts';
 import { eachWorker, throwFailures } from '../../../client/each-worker.ts';
 import { chooseDevices, endOutfeed, pushItem } from '../../../client/outfeed.ts';
 import { withSession } from '../../../client/session.ts';
+import { readTensors, type TensorSource } from '../../../input/tensors.ts';
 import { type DType, dtypeByName } from '../../../tensor/core/dtype.ts';
 import { parseShape } from '../../../tensor/core/spec.ts';
 import type { Tensor } from '../../../tensor/core/tensor.ts';
-import { parseTensorValues } from '../../../tensor/formats/printed/parse-values.ts';
 import { TfwireCommand } from '../../command.ts';
-import { type Input, openInput } from '../../io/input.ts';
+import { openInput } from '../../io/input.ts';
 import { type ListingFormat, listingFormatOption, printListing } from '../../io/listing.ts';
 import { notice } from '../../io/notice.ts';
 import { optionalStandardInput } from '../../io/optional-input.ts';
 import { addClientOptions, type ClientOptions, sessionOption, withClient } from '../../options/client.ts';
-import { readTensors } from '../../options/tensor-input.ts';
 import { integerList, optionValue, repeated } from '../../options/values.ts';
 
 interface PushOptions extends ClientOptions {
@@ -34,10 +33,14 @@ export function outfeedPushCommand(): TfwireCommand {
         '--outfeed none to get outfeeds that are open and empty.\n\n' +
         'A push waits while a full outfeed is being read, and is refused if nothing reads it.',
     )
-    .argument('[files...]', '.npy, TensorProto or tensor JSON (default: standard input)')
+    .argument('[files...]', 'tensors in any form that `tensor show` reads (default: standard input)')
     .option('-d, --data <values>', "values such as '[[1,2],[3,4]]'; may be repeated", repeated(String))
-    .option('--dtype <dtype>', 'the dtype of -d (default: as tf.constant infers it)', optionValue(dtypeByName))
-    .option('--shape <shape>', 'reshape -d, or fill this shape with its one value', optionValue(parseShape))
+    .option(
+      '--dtype <dtype>',
+      'convert to this dtype (default for plain values: as tf.constant infers it)',
+      optionValue(dtypeByName),
+    )
+    .option('--shape <shape>', 'reshape, or fill this shape with one value', optionValue(parseShape))
     .option('--tuple', 'push all the tensors as one item')
     .option('--device <n>', 'the core, from 0; may be a list (default: 0)', integerList)
     .option('--close', 'then end the outfeed of --device, or of every core; with no input, only that')
@@ -86,19 +89,18 @@ async function push(files: string[], options: PushOptions): Promise<void> {
 }
 
 async function tensorsToPush(files: readonly string[], { data, dtype, shape, close }: PushOptions): Promise<Tensor[]> {
-  if (!data && (dtype || shape)) {
-    throw new TfwireError('usage', '--dtype and --shape describe -d values', { hint: 'a file carries its own' });
-  }
   const tensors: Tensor[] = [];
-  const read = async (input: Input) => {
-    for await (const tensor of readTensors(input)) tensors.push(tensor);
+  const read = async (source: TensorSource, preferValues = false) => {
+    for await (const { tensor } of readTensors([source], { dtype, shape, preferValues, notify: notice }))
+      tensors.push(tensor);
   };
-  for (const file of files) await read(openInput(file));
+  for (const file of files) await read(file === '-' ? openInput(file) : file);
   if (files.length === 0 && !data) {
     const input = close ? await optionalStandardInput() : openInput(undefined);
     if (input) await read(input).catch((error: unknown) => Promise.reject(close ? withCloseHint(error) : error));
   }
-  return [...tensors, ...(data ?? []).map((text) => within('-d', () => parseTensorValues(text, dtype, shape)))];
+  for (const text of data ?? []) await read(openInput(undefined, text), true);
+  return tensors;
 }
 
 /** Inside a `while read` loop, what was read is the rest of the loop's lines. */

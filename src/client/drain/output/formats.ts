@@ -3,9 +3,9 @@ import { writeWhole } from '../../../base/digits.ts';
 import { NO_COLOR } from '../../../base/palette.ts';
 import { printable, printableJson } from '../../../base/text.ts';
 import { frameTfRecord } from '../../../input/frames/tfrecord.ts';
-import { contentOf, elementCount } from '../../../tensor/core/tensor.ts';
+import { contentOf } from '../../../tensor/core/tensor.ts';
 import type { FormatOptions } from '../../../tensor/display/format-options.ts';
-import { writeSummary } from '../../../tensor/display/summary.ts';
+import { summaryShowsAll, writeSummary } from '../../../tensor/display/summary.ts';
 import { formatValues } from '../../../tensor/display/values.ts';
 import { writeTensorJson } from '../../../tensor/formats/json/write-json.ts';
 import { encodeTensor } from '../../../tensor/formats/tensor-proto/tensor-proto.ts';
@@ -26,8 +26,7 @@ export function prettyEncoder(options: FormatOptions): ItemEncoder {
       out.text(INDENT + (labels[index] ?? ''));
       writeSummary(tensor, out, options);
       out.text('\n');
-      // The summary of a lone value already shows it.
-      if (elementCount(tensor.shape) > 1) out.write(`${formatValues(tensor, options).replace(/^(?=.)/gm, INDENT)}\n`);
+      if (!summaryShowsAll(tensor)) out.write(`${formatValues(tensor, options).replace(/^(?=.)/gm, INDENT)}\n`);
     });
     out.text('\n');
   };
