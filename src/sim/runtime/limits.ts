@@ -21,17 +21,23 @@ export const MAX_RESOURCES = 100_000;
 /** Tensors sent and not yet received, plus receives that wait, on one worker. */
 export const MAX_PENDING_TRANSFERS = 100_000;
 
+/** What one infeed, or the sends of one loop, may have waiting. Past either, the sender waits too, and does not fail. */
+export const MAX_BACKLOG = { tensors: 4096, bytes: 2 ** 28 };
+
 /** Tensors in one worker's handles, variables and pending transfers. */
 export const MAX_HELD_BYTES = 2 ** 32;
 
-/** Tensors that one request computes or returns. */
+/** Tensors that one request, or one iteration of a loop in it, computes or returns. */
 export const MAX_REQUEST_BYTES = 2 ** 30;
 
-/** Nodes in one graph, and nodes that one request runs. */
+/** Nodes in one graph. */
 export const MAX_NODES = 500_000;
 
 /** Nodes of one request that wait at the same time. */
 export const MAX_WAITING_NODES = 10_000;
+
+/** Elements of one TensorArray, which is copied at each write. */
+export const MAX_LIST_LENGTH = 100_000;
 
 /** Functions calling functions. */
 export const MAX_CALL_DEPTH = 64;

@@ -1,20 +1,23 @@
 import type Long from 'long';
 import type { Handlers, Method } from '../../rpc/services.ts';
-import type { EnqueueRequest, RunComponentFunctionRequest } from '../../schema/generated/messages.ts';
+import type { EnqueueRequest, RunGraphRequest, RunStepRequest } from '../../schema/generated/messages.ts';
 import type { Clock } from '../worker/clock.ts';
 import type { Hardware } from '../worker/hardware.ts';
-import type { Host } from './host.ts';
+import type { Host, OutgoingCallListener } from './host.ts';
 import { type ControlHandlers, controlHandlers } from './services/control-handlers.ts';
 import { Contexts } from './services/eager/contexts.ts';
-import { eagerService } from './services/eager/eager-service.ts';
-import { masterService } from './services/master/master-service.ts';
-import { workerService } from './services/worker-service.ts';
+import { eagerOpsOf, eagerService } from './services/eager/eager-service.ts';
+import { masterService, stepOpsOf } from './services/master/master-service.ts';
+import { graphOpsOf, workerService } from './services/worker-service.ts';
 import { JOB, taskName } from './state/devices.ts';
 import { Memory } from './state/memory.ts';
 import { Rendezvous } from './state/rendezvous.ts';
 import { Resources } from './state/resources.ts';
 import { Sessions } from './state/sessions.ts';
 import { VariableStore } from './state/variables.ts';
+import { TpuSystem } from './tpu/system.ts';
+
+const NO_OPS: ReadonlySet<string> = new Set();
 
 export interface RuntimeOptions {
   taskIndex: number;
@@ -35,6 +38,7 @@ export interface RuntimeOptions {
   notice?: ((message: string) => void) | undefined;
   /** Told of the ops for want of which a request was refused. */
   onMissingOps?: ((names: readonly string[]) => void) | undefined;
+  onOutgoing?: OutgoingCallListener | undefined;
   /** The runtime before a restart, so that errors can say what was lost. It is closed, and not retained. */
   previous?: Runtime | undefined;
 }
@@ -65,8 +69,9 @@ export class Runtime {
   constructor(options: RuntimeOptions) {
     const { taskIndex, cores, clock, hardware, newIncarnation, clusterAddresses, previous } = options;
     const { job = JOB, storage, seed = 0, notice = () => {}, onMissingOps = () => {} } = options;
-    const incarnations = Array.from({ length: 1 + cores }, () => newIncarnation().toUnsigned());
+    const incarnations = Array.from({ length: 2 + cores }, () => newIncarnation().toUnsigned());
     const memory = new Memory();
+    const rendezvous = new Rendezvous(memory);
     this.task = taskName(job, taskIndex);
     this.incarnation = incarnations[0]!;
     this.host = {
@@ -83,7 +88,10 @@ export class Runtime {
       clusterAddresses,
       memory,
       variables: new VariableStore(memory),
-      rendezvous: new Rendezvous(memory),
+      rendezvous,
+      cores,
+      tpuSystem: new TpuSystem(cores, rendezvous),
+      onOutgoing: options.onOutgoing,
     };
     previous?.close();
     this.sessions = new Sessions(this.host, previous?.sessions.fates);
@@ -104,11 +112,26 @@ export class Runtime {
     };
   }
 
-  /** Every op that a request would run. */
-  opsOf({ service }: Method, request: unknown): ReadonlySet<string> {
-    if (service !== 'tensorflow.eager.EagerService') return new Set();
-    const { queue = [], operation } = request as Partial<EnqueueRequest & RunComponentFunctionRequest>;
-    return new Set([operation, ...queue.map((item) => item.operation)].flatMap((each) => each?.name ?? []));
+  /** Every op that a request would run, in functions and graphs too, whether or not the simulator has it. */
+  opsOf({ name }: Method, request: unknown): ReadonlySet<string> {
+    try {
+      switch (name) {
+        case 'Enqueue':
+        case 'StreamingEnqueue':
+        case 'RunComponentFunction':
+          return eagerOpsOf(this.contexts, request as EnqueueRequest);
+        case 'RunGraph':
+          return graphOpsOf(this.sessions, request as RunGraphRequest) ?? NO_OPS;
+        case 'RunStep':
+        case 'RunCallable':
+          return stepOpsOf(this.sessions, request as RunStepRequest) ?? NO_OPS;
+        default:
+          return NO_OPS;
+      }
+    } catch {
+      // The request is malformed, and its handler will say how.
+      return NO_OPS;
+    }
   }
 
   /** Ends every wait, timer and connection, and lets go of every tensor. */

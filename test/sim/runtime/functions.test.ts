@@ -16,7 +16,7 @@ test('a function calls its helpers by either means, and prunes what nothing need
   const nodes = [
     m.node('second', 'double', ['first:output:0', '^x']),
     callNode('first', 'double', 'x'),
-    m.node('dead', 'Cos', ['x']),
+    m.node('dead', 'Conv2D', ['x']),
   ];
   await context.run(register(m.functionDef('f', ['x'], nodes, { four: 'second:y:0', one: 'x' }), DOUBLE));
   expect(await context.values(call(-1, 'f', [m.floats([1, 2])]))).toEqual([
@@ -52,7 +52,7 @@ test.each([
   ['a repeated name', [m.node('a', 'NoOp'), m.node('a', 'NoOp')], "Node 'a' is not unique"],
   ['an unknown input', [m.node('a', 'Identity', ['nowhere'], T)], "Unknown input node 'nowhere'"],
   ['an unknown output', [m.node('a', 'AddV2', ['x', 'x'], T)], 'an output that AddV2 does not have'],
-  ['an op we lack', [m.node('a', 'Cos', ['x'])], /^NOT_FOUND.*'Cos'.*schema ops.*\{\{node a\}\}/s],
+  ['an op we lack', [m.node('a', 'Conv2D', ['x'])], /^NOT_FOUND.*'Conv2D'.*schema ops.*\{\{node a\}\}/s],
   ['an unknown callee', [callNode('a', 'g', 'x')], /^NOT_FOUND: Function g is not defined/],
   ['recursion', [callNode('a', 'f', 'b:output:0'), callNode('b', 'f', 'x')], /^RESOURCE_EXHAUSTED.*64 deep/],
 ])('a function with %s is refused', async (_, nodes, message) => {
@@ -61,7 +61,7 @@ test.each([
   await expect(context.run(call(1, 'f', [m.floats([1])]))).rejects.toThrow(message);
 });
 
-test('a chain of 50,000 nodes runs, and calls that double at each level are stopped', async () => {
+test('a chain of 50,000 nodes runs, and calls that double at each level leave the worker answering', async () => {
   const { context } = await startContext();
   const chain = Array.from({ length: 50_000 }, (_, at) =>
     m.node(`n${at}`, 'Identity', [at ? `n${at - 1}:output:0` : 'x'], T),
@@ -79,7 +79,12 @@ test('a chain of 50,000 nodes runs, and calls that double at each level are stop
     );
   });
   await context.enqueue(levels.map((each) => register(each)));
-  await expect(context.run(call(-1, 'f39', [m.floats([1])]))).rejects.toThrow(/^RESOURCE_EXHAUSTED.*500,000 nodes/);
+  const cancel = new AbortController();
+  const endless = context.enqueue([call(1, 'f39', [m.floats([1])])], { signal: cancel.signal });
+  await context.waitingOp(1);
+  cancel.abort();
+  await expect(endless).rejects.toThrow('CANCELLED');
+  await expect.poll(() => context.fetch(m.handle(1)).catch(String)).toContain('Op 1 failed');
 });
 
 test('when a node fails, a dequeue waiting beside it takes nothing', async () => {

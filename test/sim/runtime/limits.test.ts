@@ -132,7 +132,7 @@ test('any op with any attrs and inputs ends in a status of its own, never in a b
   const { worker, context } = await startContext();
   const sizes = fc.array(fc.constantFrom(0, 1, 1, 2, -1, 2 ** 40), { maxLength: 3 });
   const dtype = fc.oneof(
-    fc.constantFrom(m.DT_FLOAT, m.DT_INT32, m.DT_STRING, m.DT_RESOURCE),
+    fc.constantFrom(m.DT_FLOAT, m.DT_INT32, m.DT_STRING, m.DT_RESOURCE, m.DT_INT64),
     fc.nat(31),
     fc.constant(101),
   );
@@ -151,6 +151,10 @@ test('any op with any attrs and inputs ends in a status of its own, never in a b
     int: fc.constantFrom(-1, 0, 1, 2, 2 ** 50).map((i) => ({ i })),
     bool: fc.record({ b: fc.boolean() }),
     string: fc.constantFrom('', 'a;b', m.cpu()).map(m.text),
+    float: fc.constantFrom(-1, 0, 0.5, Number.NaN).map((f) => ({ f })),
+    'list(int)': sizes.map((i) => ({ list: { i } })),
+    'list(string)': fc.constant({ list: { s: [Buffer.from('a')] } }),
+    'list(func)': fc.constant({ list: { func: [{ name: 'f' }] } }),
     tensor: fc.record({ tensor }),
     func: fc.constant({ func: { name: 'f' } }),
   };
@@ -173,9 +177,10 @@ test('any op with any attrs and inputs ends in a status of its own, never in a b
   const outcomes = [];
   // The deadline is for the ops that rightly wait.
   await repeat(items.length, async (index) => {
-    outcomes.push(await context.enqueue([items[index]], { timeoutMs: 300 }).then(() => 'OK', String));
+    const failed = (error) => `${items[index].operation.name}: ${error}`;
+    outcomes.push(await context.enqueue([items[index]], { timeoutMs: 300 }).then(() => 'OK', failed));
   });
   expect(outcomes.filter((outcome) => outcome.includes('INTERNAL'))).toEqual([]);
   expect(outcomes.filter((outcome) => outcome === 'OK').length).toBeGreaterThan(300);
-  expect((await worker.call('GetStatus')).deviceAttributes).toHaveLength(3);
+  expect((await worker.call('GetStatus')).deviceAttributes).toHaveLength(4);
 });

@@ -12,7 +12,7 @@ const GRAPH = [
   m.node('take', 'OutfeedDequeue', [], { ...FLOAT, device_ordinal: { i: 1 } }, m.cpu(1)),
   m.node('sum', 'AddV2', ['take', 'x'], { T: m.type(m.DT_FLOAT) }),
   m.node('nowhere', 'Identity', ['take'], { T: m.type(m.DT_FLOAT) }, '/job:worker/task:7'),
-  m.node('lacking', 'Cos', ['x']),
+  m.node('lacking', 'Conv2D', ['x']),
 ];
 
 async function openSession(master, config) {
@@ -56,7 +56,7 @@ test('a wrong step is refused, and the session goes on', async () => {
   await expect(session.run({ fetch: ['zz:0'] })).rejects.toThrow('NOT_FOUND: FetchOutputs node zz:0: not found');
   await expect(session.run({ fetch: ['x:1'] })).rejects.toThrow('INVALID_ARGUMENT');
   await expect(session.run({ fetch: ['x'] })).rejects.toThrow("You must feed a value for placeholder tensor 'x'");
-  await expect(session.run({ x: 1, fetch: ['lacking'] })).rejects.toThrow(/^NOT_FOUND.*'Cos'/);
+  await expect(session.run({ x: 1, fetch: ['lacking'] })).rejects.toThrow(/^NOT_FOUND.*'Conv2D'/);
   await expect(session.run({ feed: [{ name: 'zz', tensor: m.floats([1]) }], fetch: ['x'] })).rejects.toThrow(
     'NOT_FOUND',
   );
@@ -116,7 +116,7 @@ test('device_filters and a cluster_def choose the devices', async () => {
   expect(await cpus({ clusterDef })).toEqual([m.cpu(0, 'chief'), m.cpu(0, 'ps')]);
   await expect(openSession(workers[2], { clusterDef })).rejects.toThrow('does not include the target');
   const { localDevice, remoteDevice } = await workers[0].call('ListDevices');
-  expect([localDevice.length, remoteDevice.length]).toEqual([3, 6]);
+  expect([localDevice.length, remoteDevice.length]).toEqual([4, 8]);
 });
 
 test("a restarted master's next session clears its old ones from the other workers", async () => {

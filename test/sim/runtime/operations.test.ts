@@ -168,14 +168,24 @@ describe('a dequeue', () => {
     expect([code, m.numbersOf(responses[1].queueResponse[0].tensor[0])]).toEqual(['OK', [6]]);
   });
 
-  test('is waited for by an op that names it in control_op_ids', async () => {
-    const { context } = await startContext();
+  test('is waited for by an op that names it in control_op_ids, in an async context', async () => {
+    const { context } = await startContext({ async: true });
     const first = context.run(dequeue(1));
     await context.waitingOp(1);
     const second = context.run(m.op(2, 'Identity', [m.handle(1)], {}, { controlOpIds: [999, 1, 2] }));
     await context.waitingOp(2);
     await Promise.all([first, second, context.run(enqueue(8))]);
     expect(await context.fetch(m.handle(2))).toEqual([8]);
+  });
+
+  test('is not waited for through control_op_ids in any other context', async () => {
+    const { worker, context } = await startContext();
+    const first = context.run(dequeue(1));
+    await context.waitingOp(1);
+    expect(await context.values(m.op(-1, 'Identity', [m.floats([3])], {}, { controlOpIds: [1] }))).toEqual([[3]]);
+    const after = worker.call('AwaitOps', { contextId: 1, opIds: [1] }).then(() => context.fetch(m.handle(1)));
+    await Promise.all([first, context.run(enqueue(8))]);
+    expect(await after).toEqual([8]);
   });
 
   test('is waited for by WaitQueueDone in an async context', async () => {

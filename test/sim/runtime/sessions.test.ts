@@ -13,8 +13,9 @@ test('a worker has a CPU and its TPUs, each with an incarnation of its own', asy
     [m.cpu(1), 'CPU'],
     [m.tpu(0, 1), 'TPU'],
     [m.tpu(1, 1), 'TPU'],
+    [`${m.task(1)}/device:TPU_SYSTEM:0`, 'TPU_SYSTEM'],
   ]);
-  expect(new Set(devices.map(({ incarnation }) => String(incarnation))).size).toBe(3);
+  expect(new Set(devices.map(({ incarnation }) => String(incarnation))).size).toBe(4);
 });
 
 describe('CreateWorkerSession', () => {

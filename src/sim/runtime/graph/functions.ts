@@ -1,17 +1,20 @@
 import { isDeepStrictEqual } from 'node:util';
 import { formatCount } from '../../../base/text.ts';
 import type { FunctionDef, FunctionDefLibrary, OpDef_ArgDef } from '../../../schema/generated/messages.ts';
+import type { Tensor } from '../../../tensor/core/tensor.ts';
 import { exhausted, invalid } from '../errors.ts';
 import { MAX_FUNCTIONS } from '../limits.ts';
 import { toDType } from '../ops/attrs.ts';
+import { checkInputs, unknownOp } from '../ops/kernel.ts';
 import type { Arg, Op } from '../ops/op.ts';
 import { OPS } from '../ops/table.ts';
-import { indexNodes, makePlan, type Plan } from './plan.ts';
+import { Program } from './program.ts';
+import { indexNodes, type Node } from './subgraph.ts';
 
 /** A FunctionDef. It is checked when first called, since a client also registers functions that it runs elsewhere. */
-class GraphFunction {
+export class GraphFunction {
   private asOp: Op | undefined;
-  private planned: Plan | undefined;
+  private body: Program | undefined;
 
   /** `library` is where the names in its body are looked up. */
   constructor(
@@ -30,28 +33,41 @@ class GraphFunction {
       inputs: inputArg.map(this.toArg),
       outputs: outputArg.map(this.toArg),
       attrs: [],
-      run: ({ inputs, device, env }) => env.callFunction(this.name, inputs, device),
+      run: (site) => site.env.callFunction(this, site.inputs, site),
     };
     return this.asOp;
   }
 
-  get plan(): Plan {
+  get program(): Program {
+    if (this.body) return this.body;
     const { nodeDef, ret, controlRet } = this.def;
-    const findOp = (name: string) => this.library.findOp(name);
-    this.planned ??= makePlan({
-      nodes: indexNodes(nodeDef),
-      feeds: this.op.inputs.map(({ name }) => name),
-      fetches: this.op.outputs.map(({ name }) => {
-        if (Object.hasOwn(ret, name)) return ret[name]!;
-        throw invalid(`Function ${this.name} does not say what it returns as '${name}'.`);
-      }),
-      targets: [
-        ...Object.values(controlRet),
-        ...nodeDef.filter(({ op }) => findOp(op)?.stateful).map(({ name }) => name),
-      ],
-      findOp,
+    const feeds = this.op.inputs.map(({ name }) => name);
+    const fetches = this.op.outputs.map(({ name }) => {
+      if (Object.hasOwn(ret, name)) return ret[name]!;
+      throw invalid(`Function ${this.name} does not say what it returns as '${name}'.`);
     });
-    return this.planned;
+    const withEffects = nodeDef.filter(({ op }) => this.library.findOp(op)?.stateful).map(({ name }) => name);
+    const targets = [...Object.values(controlRet), ...withEffects];
+    this.body = new Program({ nodes: indexNodes(nodeDef), feeds, fetches, targets }, this.library);
+    return this.body;
+  }
+
+  checkArguments(inputs: readonly Tensor[]): void {
+    const { name, op } = this;
+    let fits = inputs.length === op.inputs.length;
+    for (let position = 0; fits && position < inputs.length; position++) {
+      fits = inputs[position]!.dtype === op.inputs[position]!.dtype;
+    }
+    if (!fits) checkInputs({ name, op, attrs: {} }, inputs);
+  }
+
+  /** Its own definition, and then those of all the functions that it may call. */
+  withCallees(): FunctionDef[] {
+    const reached = new Set<GraphFunction>([this]);
+    for (const { def, library } of reached) {
+      for (const callee of def.nodeDef.flatMap((node) => library.calledBy(node))) reached.add(callee);
+    }
+    return [...reached].map(({ def }) => def);
   }
 
   private readonly toArg = ({ name, type, typeAttr, typeListAttr, numberAttr }: OpDef_ArgDef): Arg => {
@@ -73,6 +89,26 @@ export class FunctionLibrary {
     return this.entries.get(name)?.fn ?? this.outer?.find(name);
   }
 
+  get(name: string): GraphFunction {
+    const fn = this.find(name);
+    if (!fn) throw unknownOp(name, `Function ${name} is not defined`);
+    return fn;
+  }
+
+  /** The function that a node is, or those that its attrs name. */
+  calledBy({ op, attr }: Pick<Node, 'op' | 'attr'>): GraphFunction[] {
+    const itself = this.find(op);
+    if (itself) return [itself];
+    return Object.entries(attr)
+      .flatMap(([name, { func, list }]) => (name.startsWith('_') ? [] : (func ?? list?.func ?? [])))
+      .flatMap(({ name }) => this.find(name) ?? []);
+  }
+
+  /** A library of more functions, whose names hide those here. */
+  nested(functions: FunctionDefLibrary): FunctionLibrary {
+    return new FunctionLibrary(this).addAll(functions);
+  }
+
   findOp(name: string): Op | undefined {
     return OPS.get(name) ?? this.find(name)?.op;
   }
@@ -91,7 +127,7 @@ export class FunctionLibrary {
       return;
     }
     if (this.entries.size >= MAX_FUNCTIONS) throw exhausted(`${formatCount(MAX_FUNCTIONS)} functions in a session`);
-    const library = helpers?.function.length ? new FunctionLibrary(this).addAll(helpers) : this;
+    const library = helpers?.function.length ? this.nested(helpers) : this;
     this.entries.set(name, { fn: new GraphFunction(name, def, library), uses: 1 });
   }
 

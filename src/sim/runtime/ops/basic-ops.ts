@@ -14,18 +14,6 @@ function identity(summary: string): Op {
   });
 }
 
-function call(summary: string, stateful: boolean): Op {
-  return defineOp({
-    summary,
-    stateful,
-    runs: 'here',
-    inputs: { args: 'Tin' },
-    outputs: { output: 'Tout' },
-    attrs: { Tin: attr.types(0), Tout: attr.types(0), f: attr.func() },
-    run: ({ inputs, attrs, device, env }) => env.callFunction(attrs.f, inputs, device),
-  });
-}
-
 export const BASIC_OPS: Record<string, Op> = {
   Const: defineOp({
     summary: 'Gives the tensor in its value attr',
@@ -65,7 +53,4 @@ export const BASIC_OPS: Record<string, Op> = {
       throw invalid(`You must feed a value for placeholder tensor '${node}' with dtype ${cppName(dtype)}${ofShape}`);
     },
   }),
-
-  PartitionedCall: call('Calls a function', false),
-  StatefulPartitionedCall: call('Calls a function that has side effects', true),
 };

@@ -7,7 +7,7 @@ import type { Tensor } from '../../../tensor/core/tensor.ts';
 import { invalid } from '../errors.ts';
 import { MAX_NODES } from '../limits.ts';
 import { cppName } from './attrs.ts';
-import { type Arg, type AttrValues, KernelState, type NamedAttr, type Op } from './op.ts';
+import type { Arg, AttrValues, NamedAttr, Op } from './op.ts';
 import { OPS } from './table.ts';
 
 const RESOURCE = dtypeByName('resource');
@@ -17,16 +17,20 @@ export interface Kernel {
   readonly name: string;
   readonly op: Op;
   readonly attrs: AttrValues;
-  readonly state: KernelState;
 }
 
 /** `opening` is TensorFlow's own sentence, which differs between graphs and eager ops. */
 export function unknownOp(name: string, opening: string): RpcError {
-  const guess = didYouMean(name, OPS.keys());
+  const guess = name && didYouMean(name, OPS.keys());
   return new RpcError(
     Code.NOT_FOUND,
     `${opening} on this simulated worker${guess ? `; ${guess}` : '.'} \`tfwire schema ops\` lists the ops it runs.`,
   );
+}
+
+export function unknownOps(names: readonly string[]): RpcError {
+  const list = names.map((name) => `'${name}'`).join(', ');
+  return unknownOp(names.length === 1 ? names[0]! : '', `Op type not registered ${list} in binary running`);
 }
 
 /** Attrs that the op does not declare are ignored. An eager op passes `inputs`, whose dtypes then overrule the attrs. */
@@ -42,7 +46,7 @@ export function bind(name: string, op: Op, given: Record<string, AttrValue>, inp
     }
     attrs[attr.name] = value;
   }
-  return { name, op, attrs, state: new KernelState() };
+  return { name, op, attrs };
 }
 
 function inferredType(op: Op, attr: NamedAttr, inputs: readonly Tensor[]): DType | undefined {
@@ -70,29 +74,28 @@ function readAttr(name: string, op: Op, attr: NamedAttr, given: AttrValue | unde
   }
 }
 
-/** The dtype of each tensor in `args`, which are some of the kernel's inputs or outputs. */
-export function dtypesOf({ attrs }: Pick<Kernel, 'attrs'>, args: readonly Arg[]): DType[] {
+/** The dtype of each tensor in `args`, which are some of the kernel's inputs or outputs. `any` gives none. */
+export function dtypesOf({ attrs }: Pick<Kernel, 'attrs'>, args: readonly Arg[]): (DType | undefined)[] {
   return args.flatMap(({ dtype, typeAttr, countAttr, isRef }) => {
-    if (isRef) return RESOURCE;
-    const dtypes = dtype ?? (attrs[typeAttr!] as DType | DType[]);
+    const dtypes = isRef ? RESOURCE : (dtype ?? (attrs[typeAttr!] as DType | DType[]));
     if (countAttr === undefined) return dtypes;
     const length = Number(attrs[countAttr]);
-    if (length < 1 || length > MAX_NODES) throw invalid(`Value for attr '${countAttr}' of ${length} is out of range.`);
+    if (length < 0 || length > MAX_NODES) throw invalid(`Value for attr '${countAttr}' of ${length} is out of range.`);
     return new Array<DType>(length).fill(dtypes as DType);
   });
 }
 
-export function checkInputs(kernel: Omit<Kernel, 'state'>, inputs: readonly Tensor[]): void {
+export function checkInputs(kernel: Kernel, inputs: readonly Tensor[]): void {
   const { name, op } = kernel;
   if (op.inputs.length === 0 && inputs.length === 0) return;
   const dtypes = dtypesOf(kernel, op.inputs);
   if (dtypes.length !== inputs.length) {
     throw invalid(
-      `NodeDef expected inputs '${dtypes.map(cppName).join(', ')}' do not match ${inputs.length} inputs specified; ` +
+      `NodeDef expected inputs '${dtypes.map((dtype) => dtype && cppName(dtype)).join(', ')}' do not match ${inputs.length} inputs specified; ` +
         `${describeOp(name, op)}; NodeDef: {{node ${name}}}`,
     );
   }
-  const wrong = inputs.findIndex(({ dtype }, index) => dtype !== dtypes[index]);
+  const wrong = inputs.findIndex(({ dtype }, index) => dtype !== (dtypes[index] ?? dtype));
   if (wrong < 0) return;
   throw invalid(
     `cannot compute ${name} as input #${wrong}(zero-based) was expected to be a ${cppName(dtypes[wrong]!)} tensor ` +

@@ -1,13 +1,23 @@
 import type { Call } from '../../../rpc/services.ts';
+import type { Init } from '../../../schema/codec.ts';
+import type { AttrValue } from '../../../schema/generated/messages.ts';
 import { type DType, dtypeByName } from '../../../tensor/core/dtype.ts';
 import type { Tensor } from '../../../tensor/core/tensor.ts';
 import type { Hardware } from '../../worker/hardware.ts';
+import type { CompiledGraph } from '../graph/compile.ts';
+import type { FunctionLibrary, GraphFunction } from '../graph/functions.ts';
+import type { RequestControl } from '../graph/request-control.ts';
 import type { Device } from '../state/devices.ts';
 import type { Allowance } from '../state/memory.ts';
-import type { RendezvousKey } from '../state/rendezvous-key.ts';
+import type { LoopPosition, RendezvousKey } from '../state/rendezvous-key.ts';
 import type { Resources } from '../state/resources.ts';
+import type { Session } from '../state/session.ts';
 import type { Variables } from '../state/variables.ts';
+import type { Replica } from '../tpu/replica.ts';
 import type { Attr } from './attrs.ts';
+
+/** What stands for a tensor on a branch that was not taken. A node with such an input does not run. */
+export const DEAD: Tensor = { dtype: dtypeByName('float32'), shape: [0], data: new Uint8Array(), ends: undefined };
 
 /** A promise only when the op really has to wait. */
 export type Outputs = readonly Tensor[] | Promise<readonly Tensor[]>;
@@ -40,10 +50,27 @@ export interface Environment {
   /** Aborted when the op should stop waiting. */
   readonly signal: AbortSignal;
   readonly call: Call;
+  readonly session: Session;
+  readonly control: RequestControl;
+  readonly library: FunctionLibrary;
+  /** Undefined outside a replicated computation. */
+  readonly replica: Replica | undefined;
+  /** The nodes whose function calls led here. With a node's name, it identifies that node in every replica. */
+  readonly callPath: string;
   send(key: RendezvousKey, tensor: Tensor): void;
   receive(key: RendezvousKey): Tensor | Promise<Tensor>;
-  callFunction(name: string, inputs: readonly Tensor[], device: Device): Outputs;
+  /** A promise while too much of what this step has sent is yet to be received. */
+  roomToSend(): Promise<void> | undefined;
+  callFunction(fn: GraphFunction, inputs: readonly Tensor[], site: CallSite): Outputs;
+  /** Nodes that ask for no device run on `usual`. */
+  run(graph: CompiledGraph, feeds: readonly Tensor[], usual: Device): Outputs;
+  /** Runs one op of the table on any device of the cluster. */
+  runOp(name: string, inputs: readonly Tensor[], attrs: Record<string, Init<AttrValue>>, device: Device): Outputs;
+  asReplica(replica: Replica): Environment;
 }
+
+/** The node that calls a function, whose device serves for the function's nodes that ask for none. */
+export type CallSite = Pick<Invocation<unknown>, 'device' | 'node'>;
 
 /** The inputs have the number and dtypes that the op declares. */
 export interface Invocation<Attrs> {
@@ -54,13 +81,15 @@ export interface Invocation<Attrs> {
   readonly node: string;
   /** Each node of a session's graph has its own. Eager ops with the same name, device and attrs share one. */
   readonly state: KernelState;
+  /** Undefined when the op runs by itself. */
+  readonly loop: LoopPosition | undefined;
   readonly env: Environment;
 }
 
 /** An input or output. */
 export interface Arg {
   readonly name: string;
-  /** A dtype's name, the attr that gives the dtype or list of dtypes, `N*T` for N tensors of dtype T, or `Ref(T)`. */
+  /** A dtype's name, the attr that gives the dtype or list of dtypes, `N*T` for N tensors of dtype T, `Ref(T)` or `any`. */
   readonly type: string;
   /**
    * A reference to a v1 variable, which travels as a resource handle. Where a graph leads one to an input that is no
@@ -76,16 +105,25 @@ export interface NamedAttr extends Attr<unknown> {
   readonly name: string;
 }
 
+/**
+ * How the graph runner treats an op of v1 control flow. `enter`, `next` and `exit` lead into a loop, its next iteration
+ * and out. `merge` runs on its first live input, and `transfer` runs even when an input is dead.
+ */
+export type Flow = 'enter' | 'next' | 'exit' | 'merge' | 'transfer';
+
 interface Traits {
   /** One line. */
   readonly summary: string;
   /** It reads or changes more than its inputs, so a function runs it even when nothing uses its outputs. */
   readonly stateful?: boolean;
   /**
-   * `tpu`: on a TPU device only. `resource`: where its first input's resource or reference is.
+   * `tpu`: on a TPU device only. `resource`: where its first resource or reference is.
    * `here`: on this worker, whatever its device.
    */
   readonly runs?: 'tpu' | 'resource' | 'here';
+  readonly flow?: Flow;
+  /** When the op's task is down, a master fails the step instead of waiting for the task. */
+  readonly failsFast?: boolean;
 }
 
 export type AttrValues = Readonly<Record<string, unknown>>;
@@ -112,7 +150,7 @@ export function defineOp<Attrs>({ inputs = {}, outputs = {}, attrs, run, ...trai
   const toArg = ([name, type]: [string, string]): Arg => {
     const referenced = /^Ref\((.*)\)$/.exec(type)?.[1];
     const [last = '', countAttr] = (referenced ?? type).split('*').reverse();
-    const dtype = last in declared ? { typeAttr: last } : { dtype: dtypeByName(last) };
+    const dtype = last in declared ? { typeAttr: last } : { dtype: last === 'any' ? undefined : dtypeByName(last) };
     return { name, type, isRef: referenced !== undefined, countAttr, ...dtype };
   };
   return {
@@ -121,5 +159,19 @@ export function defineOp<Attrs>({ inputs = {}, outputs = {}, attrs, run, ...trai
     outputs: Object.entries(outputs).map(toArg),
     attrs: Object.entries(declared).map(([name, each]) => ({ name, ...each })),
     run: run as Op['run'],
+  };
+}
+
+/** The op of a node that the runtime adds to a graph. Its inputs may have any dtypes. */
+export function untypedOp(inputCount: number, outputCount: number, { flow, run }: Pick<Op, 'flow' | 'run'>): Op {
+  const list = (name: string, length: number) => Array.from({ length }, (): Arg => ({ name, type: 'any' }));
+  return {
+    summary: '',
+    runs: 'here',
+    inputs: list('inputs', inputCount),
+    outputs: list('outputs', outputCount),
+    attrs: [],
+    run,
+    ...(flow && { flow }),
   };
 }

@@ -7,7 +7,7 @@ import type { Sessions } from '../state/sessions.ts';
 import type { Contexts } from './eager/contexts.ts';
 import type { Handle } from './eager/handles.ts';
 
-export type ControlHandlers = Pick<Handlers<'tfwire.WorkerControl'>, 'ListSessions' | 'ListHandles' | 'ReserveOpId'>;
+export type ControlHandlers = Omit<Handlers<'tfwire.WorkerControl'>, 'Identify'>;
 
 export function controlHandlers(sessions: Sessions, contexts: Contexts): ControlHandlers {
   return {
@@ -23,6 +23,10 @@ export function controlHandlers(sessions: Sessions, contexts: Contexts): Control
     }),
     ListHandles: ({ contextId }) => ({ handles: contexts.get(contextId).handles.list().map(describeHandle) }),
     ReserveOpId: ({ contextId, atLeast }) => ({ opId: contexts.get(contextId).reserveOpId(atLeast) }),
+    async AwaitOps({ contextId, opIds }) {
+      await Promise.all(contexts.get(contextId).endsOf(opIds));
+      return {};
+    },
   };
 }
 

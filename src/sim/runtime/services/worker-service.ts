@@ -5,9 +5,12 @@ import type { GraphDef, RunGraphRequest } from '../../../schema/generated/messag
 import { exhausted, invalid, withErrorInBody } from '../errors.ts';
 import { execute } from '../graph/execution.ts';
 import { FunctionLibrary } from '../graph/functions.ts';
-import { indexNodes, makePlan, type Plan } from '../graph/plan.ts';
+import { Program } from '../graph/program.ts';
+import { indexNodes } from '../graph/subgraph.ts';
 import type { Host } from '../host.ts';
 import { MAX_GRAPHS } from '../limits.ts';
+import { DEAD } from '../ops/op.ts';
+import { fillsOutfeed } from '../ops/tpu/feeds.ts';
 import { describeDevices } from '../state/devices.ts';
 import { Allowance, readTensor } from '../state/memory.ts';
 import { RequestIds } from '../state/recent.ts';
@@ -18,7 +21,7 @@ import type { Sessions } from '../state/sessions.ts';
 
 /** The graphs registered in one session. A master has already pruned and placed each, so all of its nodes run. */
 class Graphs {
-  readonly byHandle = new Map<string, { readonly plan: Plan; readonly library: FunctionLibrary }>();
+  readonly byHandle = new Map<string, Program>();
   private registered = 0;
 
   constructor(readonly session: Session) {}
@@ -27,21 +30,30 @@ class Graphs {
     if (this.byHandle.size >= MAX_GRAPHS) throw exhausted(`${formatCount(MAX_GRAPHS)} graphs in a session`);
     const library = new FunctionLibrary().addAll(graph?.library);
     const nodes = indexNodes(graph?.node ?? []);
-    const findOp = (name: string) => library.findOp(name);
-    const plan = makePlan({ nodes, feeds: [], fetches: [], targets: [...nodes.keys()], findOp });
+    const program = new Program({ nodes, feeds: [], fetches: [], targets: [...nodes.keys()] }, library);
+    program.check(this.session.host);
     for (const { name, device } of nodes.values()) {
       if (device === '') throw invalid(`Missing device for node '${name}'.`);
       this.session.ownDevices.get(device);
     }
     const handle = (++this.registered).toString(16).padStart(16, '0');
-    this.byHandle.set(handle, { plan, library });
+    this.byHandle.set(handle, program);
+    if (fillsOutfeed(program.nodes)) this.session.host.hardware.claimOutfeed?.();
     return handle;
   }
 }
 
+const graphsBySession = new WeakMap<Session, Graphs>();
+
+/** The ops that a RunGraph request would run. */
+export function graphOpsOf(sessions: Sessions, request: RunGraphRequest): ReadonlySet<string> | undefined {
+  const session = sessions.get(request.createWorkerSessionCalled ? request.sessionHandle : '');
+  return graphsBySession.get(session)?.byHandle.get(request.graphHandle)?.ops.names;
+}
+
 export function workerService(host: Host, sessions: Sessions): Handlers<'tensorflow.WorkerService'> {
   const { rendezvous, variables } = host;
-  const graphsBySession = new WeakMap<Session, Graphs>();
+  const devices = describeDevices(host.task, host.incarnations);
   const runIds = new RequestIds();
   const receiveIds = new RequestIds();
 
@@ -56,17 +68,20 @@ export function workerService(host: Host, sessions: Sessions): Handlers<'tensorf
     runIds.track('RunGraph (Worker)', request.requestId);
     if (request.isPartial) throw new RpcError(Code.UNIMPLEMENTED, 'The simulator does not do partial runs.');
     const { session, byHandle } = graphsOf(request);
-    const graph = byHandle.get(request.graphHandle);
-    if (!graph) throw new RpcError(Code.ABORTED, `Graph handle is not found: ${request.graphHandle}`);
+    const program = byHandle.get(request.graphHandle);
+    if (!program) throw new RpcError(Code.ABORTED, `Graph handle is not found: ${request.graphHandle}`);
     const step = stepKey(request.stepId);
     try {
-      return await execute({ session, step, library: graph.library }, call, async (execution) => {
+      return await execute({ session, step, library: program.library }, call, async (execution) => {
         const wanted = request.recvKey.map((name) => ({ name, key: parseKey(name) }));
         for (const { name, tensor } of request.send) execution.send(parseKey(name), readTensor(tensor));
-        await execution.run(graph.plan, [], session.cpu);
+        await execution.run(program.graph, [], session.cpu);
         const recv = [];
         for (const { name, key } of wanted) {
-          recv.push({ name, tensor: execution.allowance.write(await execution.receive(key)) });
+          const tensor = await execution.receive(key);
+          if (tensor === DEAD)
+            throw invalid(`The tensor returned for ${name} was not valid. Its branch was not taken.`);
+          recv.push({ name, tensor: execution.allowance.write(tensor) });
         }
         return { recv };
       });
@@ -78,8 +93,8 @@ export function workerService(host: Host, sessions: Sessions): Handlers<'tensorf
 
   /** Sessions rename the worker, so only the device's type and index count. */
   function checkIncarnation({ source, incarnation }: RendezvousKey): void {
-    const position = { CPU: source.index === 0 ? 0 : -1, TPU: source.index + 1 }[source.type];
-    const current = host.incarnations[position ?? -1];
+    const current =
+      host.incarnations[devices.findIndex(({ name }) => name.endsWith(`:${source.type}:${source.index}`))];
     if (!current) throw invalid(`${source.name} unknown device.`);
     if (current.equals(incarnation)) return;
     throw new RpcError(
@@ -90,9 +105,7 @@ export function workerService(host: Host, sessions: Sessions): Handlers<'tensorf
   }
 
   return {
-    GetStatus: () => ({
-      deviceAttributes: describeDevices(host.task, host.incarnations),
-    }),
+    GetStatus: () => ({ deviceAttributes: devices }),
 
     CreateWorkerSession(request) {
       sessions.create({
@@ -142,7 +155,8 @@ export function workerService(host: Host, sessions: Sessions): Handlers<'tensorf
       const key = parseKey(rendezvousKey);
       checkIncarnation(key);
       const tensor = await rendezvous.receive(stepKey(stepId), key.text, signal);
-      return { tensor: new Allowance().write(tensor), sendStartMicros: Math.floor(1000 * host.clock.now()) };
+      const sendStartMicros = Math.floor(1000 * host.clock.now());
+      return { tensor: new Allowance().write(tensor), isDead: tensor === DEAD, sendStartMicros };
     },
 
     // The first acknowledges a cached response and the second collects RPC timings. The simulator keeps neither.

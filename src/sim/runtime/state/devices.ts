@@ -77,11 +77,12 @@ export function matches(spec: DeviceSpec, device: DeviceSpec): boolean {
   );
 }
 
-/** A worker's devices under the name `task`: its CPU, then a TPU for each further incarnation. */
+/** A worker's devices under the name `task`: its CPU, its TPUs and TPU_SYSTEM, with an incarnation each. */
 export function describeDevices(task: string, incarnations: readonly Long[]): DeviceDescription[] {
   return incarnations.map((incarnation, position) => {
-    const deviceType = position === 0 ? 'CPU' : 'TPU';
-    const name = `${task}/device:${deviceType}:${Math.max(0, position - 1)}`;
+    const isCore = position > 0 && position < incarnations.length - 1;
+    const deviceType = isCore ? 'TPU' : position === 0 ? 'CPU' : 'TPU_SYSTEM';
+    const name = `${task}/device:${deviceType}:${isCore ? position - 1 : 0}`;
     const memoryLimit = position === 0 ? CPU_MEMORY_BYTES : TPU_MEMORY_BYTES;
     return { name, deviceType, memoryLimit, locality: {}, incarnation, xlaGlobalId: -1 };
   });

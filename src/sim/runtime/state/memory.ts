@@ -1,11 +1,11 @@
-import { formatBytes, formatCount } from '../../../base/text.ts';
+import { formatBytes } from '../../../base/text.ts';
 import { toStatus } from '../../../rpc/status.ts';
 import type { Init } from '../../../schema/codec.ts';
 import type { TensorProto } from '../../../schema/generated/messages.ts';
 import { byteLengthOf, type Tensor } from '../../../tensor/core/tensor.ts';
 import { fromTensorProto, toTensorProto } from '../../../tensor/formats/tensor-proto/tensor-proto.ts';
 import { exhausted, invalid } from '../errors.ts';
-import { MAX_HELD_BYTES, MAX_NODES, MAX_REQUEST_BYTES, MAX_WAITING_NODES } from '../limits.ts';
+import { MAX_HELD_BYTES, MAX_REQUEST_BYTES } from '../limits.ts';
 
 /** Counts the tensors a worker keeps between requests. One that is kept in several places counts once. */
 export class Memory {
@@ -38,11 +38,9 @@ export class Memory {
   }
 }
 
-/** What one request may still use. A few bytes of request can describe a huge tensor or an endless computation. */
+/** The bytes that one request may still compute or return. A few bytes of request can describe a huge tensor. */
 export class Allowance {
   private bytes = MAX_REQUEST_BYTES;
-  private nodes = MAX_NODES;
-  private waiting = 0;
 
   checkBytes(bytes: number): void {
     if (bytes <= this.bytes) return;
@@ -57,21 +55,9 @@ export class Allowance {
     this.bytes -= bytes;
   }
 
-  spendNodes(count: number): void {
-    this.nodes -= count;
-    if (this.nodes < 0) throw exhausted(`one request to run ${formatCount(MAX_NODES)} nodes`);
-  }
-
-  /** Counts a node as waiting until `result` settles. */
-  async waitFor<T>(result: Promise<T>): Promise<T> {
-    if (++this.waiting > MAX_WAITING_NODES) {
-      // The request is about to be cancelled, and this wait with it.
-      result.catch(() => {});
-      throw exhausted(`${formatCount(MAX_WAITING_NODES)} nodes of one request to wait at once`);
-    }
-    const value = await result;
-    this.waiting--;
-    return value;
+  /** Each iteration of a loop starts afresh, since the tensors of the one before are gone. */
+  renew(): void {
+    this.bytes = MAX_REQUEST_BYTES;
   }
 
   /** A tensor as it goes on the wire, where a repeated element is written out in full. */

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { parseAddress } from '../../../rpc/address.ts';
 import { Channel } from '../../../rpc/channel.ts';
 import type { Method } from '../../../rpc/services.ts';
@@ -9,10 +10,10 @@ import type { Host } from '../host.ts';
 import { taskName } from './devices.ts';
 
 /** Addresses by task name. */
-export type Cluster = ReadonlyMap<string, string>;
+export type ClusterSpec = ReadonlyMap<string, string>;
 
 /** Undefined when the message names no job, which leaves a worker with the cluster it was started in. */
-export function clusterFromDef(def: ClusterDef | null | undefined, replica = 0): Cluster | undefined {
+export function clusterFromDef(def: ClusterDef | null | undefined, replica = 0): ClusterSpec | undefined {
   if (!def?.job.length) return undefined;
   return new Map(
     def.job.flatMap(({ name, tasks }) =>
@@ -21,28 +22,51 @@ export function clusterFromDef(def: ClusterDef | null | undefined, replica = 0):
   );
 }
 
-export function clusterOfWorkers(host: Host): Cluster {
+export function clusterOfWorkers(host: Host): ClusterSpec {
   return new Map(host.clusterAddresses().map((address, index) => [taskName(host.job, index), address]));
 }
+
+/** How often a master tries again to reach a task that is down. */
+const RECONNECT_MS = 100;
+
+/** Leaves room in a status for the line about the task. */
+const MAX_QUOTED_BYTES = 1500;
 
 /** One session's connections to other tasks. Channel refuses any address that is not loopback. */
 export class Peers {
   private readonly channels = new Map<string, Channel>();
+  private readonly reportedDown = new Set<string>();
 
-  constructor(private readonly cluster: () => Cluster) {}
+  /** A master's calls wait for a task that is down. Those of a worker fail. */
+  constructor(
+    private readonly host: Host,
+    private readonly clusterSpec: () => ClusterSpec,
+    private readonly role: 'master' | 'worker',
+  ) {}
 
   async call<Request, Response>(
     task: string,
     method: Method<Request, Response>,
     request: Init<Request>,
     signal: AbortSignal,
+    failFast = this.role === 'worker',
   ): Promise<Response> {
-    const channel = this.channelTo(task);
+    let channel = this.channelTo(task);
+    if (!failFast && !channel.isConnected) channel = await this.waitFor(task, signal);
+    const report = this.host.onOutgoing?.(this.clusterSpec().get(task)!, method, request as object);
     try {
-      return await channel.call(method, request, { signal });
+      const response = await channel.call(method, request, { signal });
+      report?.(undefined, response as object);
+      return response;
     } catch (error) {
-      const { code, message } = toStatus(error);
-      throw new RpcError(code, `${message}\n\t [[${method.name} to ${task}]]`);
+      const status = toStatus(error);
+      report?.(status);
+      // ClusterCoordinator looks for these words to tell a dead parameter server from a dead worker.
+      const origin = `Additional GRPC error information from remote target ${task} while calling ${method.path}`;
+      throw new RpcError(
+        status.code,
+        `${Buffer.from(status.message).toString('utf8', 0, MAX_QUOTED_BYTES)}\n${origin}`,
+      );
     }
   }
 
@@ -52,10 +76,29 @@ export class Peers {
     this.channels.clear();
   }
 
+  private async waitFor(task: string, signal: AbortSignal): Promise<Channel> {
+    for (;;) {
+      if (signal.aborted) throw new RpcError(Code.CANCELLED, `The wait for ${task}, which is down, was cancelled.`);
+      const channel = this.channelTo(task);
+      if (await channel.connects()) {
+        this.reportedDown.delete(task);
+        return channel;
+      }
+      // A new channel tries at once, where this one would back off for longer and longer.
+      channel.close();
+      if (this.channels.get(task) === channel) this.channels.delete(task);
+      if (!this.reportedDown.has(task) && !signal.aborted) {
+        this.reportedDown.add(task);
+        this.host.notice(`a session is waiting for ${task} (${this.clusterSpec().get(task)}), which is down`);
+      }
+      await sleep(RECONNECT_MS);
+    }
+  }
+
   private channelTo(task: string): Channel {
     let channel = this.channels.get(task);
     if (channel) return channel;
-    const text = this.cluster().get(task);
+    const text = this.clusterSpec().get(task);
     if (text === undefined) {
       throw new RpcError(
         Code.INTERNAL,

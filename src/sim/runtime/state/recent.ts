@@ -39,9 +39,9 @@ export class RequestIds {
 
   track(method: string, id: Long): void {
     if (id.isZero()) return;
-    const key = id.toString();
+    const key = `${id.high}:${id.low}`;
     if (this.seen.get(key)) {
-      throw new RpcError(Code.ABORTED, `The same ${method} request was received twice. Its request_id is ${key}.`);
+      throw new RpcError(Code.ABORTED, `The same ${method} request was received twice. Its request_id is ${id}.`);
     }
     this.seen.set(key, true);
   }

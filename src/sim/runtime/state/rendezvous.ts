@@ -1,11 +1,20 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type Long from 'long';
 import { formatCount } from '../../../base/text.ts';
 import { Code, RpcError } from '../../../rpc/status.ts';
 import type { Tensor } from '../../../tensor/core/tensor.ts';
 import { exhausted } from '../errors.ts';
-import { MAX_PENDING_TRANSFERS } from '../limits.ts';
+import { MAX_BACKLOG, MAX_PENDING_TRANSFERS } from '../limits.ts';
 import type { Memory } from './memory.ts';
 import { Recent } from './recent.ts';
+
+/** How often a sender that has run too far ahead looks again. */
+const BACKLOG_POLL_MS = 2;
+
+/** Whoever may have to wait. Its signal is made on demand, so it is read only then. */
+export interface Waiter {
+  readonly signal: AbortSignal;
+}
 
 interface Receiver {
   resolve(tensor: Tensor): void;
@@ -20,13 +29,15 @@ interface Meeting {
 
 /** A step's id as a map key. An eager context's step is its own id, read as signed. */
 export function stepKey(id: Long): string {
-  return id.toSigned().toString();
+  return String((BigInt(id.high) << 32n) | BigInt(id.low >>> 0));
 }
 
 /** Where sends meet receives, in either order. Each tensor is delivered once. */
 export class Rendezvous {
   private readonly steps = new Map<string, Map<string, Meeting>>();
   private readonly failures = new Recent<string, RpcError>(1024);
+  /** By step, what has been sent and not received. */
+  private readonly backlogs = new Map<string, { tensors: number; bytes: number }>();
   private pending = 0;
 
   constructor(private readonly memory: Memory) {}
@@ -45,6 +56,22 @@ export class Rendezvous {
     this.memory.checkRoom();
     this.join(step, key).sent.push(tensor);
     this.memory.hold(tensor);
+    this.countBacklog(step, tensor, 1);
+  }
+
+  /** A promise while the step's receivers are too far behind. */
+  room(step: string, waiter: Waiter): Promise<void> | undefined {
+    const isFull = () => {
+      const { tensors = 0, bytes = 0 } = this.backlogs.get(step) ?? {};
+      return tensors >= MAX_BACKLOG.tensors || bytes >= MAX_BACKLOG.bytes;
+    };
+    const wait = async ({ signal }: Waiter) => {
+      while (isFull()) {
+        await sleep(BACKLOG_POLL_MS);
+        signal.throwIfAborted();
+      }
+    };
+    return isFull() ? wait(waiter) : undefined;
   }
 
   /** A wait that is cancelled takes nothing: a later send on its key goes to the next receive. */
@@ -54,6 +81,7 @@ export class Rendezvous {
     const tensor = this.steps.get(step)?.get(key)?.sent.shift();
     if (tensor) {
       this.memory.release(tensor);
+      this.countBacklog(step, tensor, -1);
       this.leave(step, key);
       return tensor;
     }
@@ -96,6 +124,13 @@ export class Rendezvous {
       this.pending -= sent.length;
     }
     this.steps.delete(step);
+    this.backlogs.delete(step);
+  }
+
+  private countBacklog(step: string, { data }: Tensor, change: 1 | -1): void {
+    const { tensors = 0, bytes = 0 } = this.backlogs.get(step) ?? {};
+    if (tensors + change === 0) this.backlogs.delete(step);
+    else this.backlogs.set(step, { tensors: tensors + change, bytes: bytes + change * data.length });
   }
 
   private join(step: string, key: string): Meeting {

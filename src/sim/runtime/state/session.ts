@@ -6,9 +6,10 @@ import type { DeviceAttributes, ServerDef } from '../../../schema/generated/mess
 import type { Tensor } from '../../../tensor/core/tensor.ts';
 import { invalid } from '../errors.ts';
 import type { Host } from '../host.ts';
+import { DEAD } from '../ops/op.ts';
 import { type Device, type DeviceDescription, DeviceSet, describeDevices, deviceNamed, taskName } from './devices.ts';
 import { readTensor } from './memory.ts';
-import { type Cluster, clusterFromDef, clusterOfWorkers, Peers } from './peers.ts';
+import { type ClusterSpec, clusterFromDef, clusterOfWorkers, Peers } from './peers.ts';
 import type { RendezvousKey } from './rendezvous-key.ts';
 import { Resources } from './resources.ts';
 import { Variables } from './variables.ts';
@@ -20,12 +21,14 @@ export interface SessionOptions {
   readonly membership?: Membership | undefined;
   readonly clusterDevices?: readonly DeviceAttributes[];
   readonly softPlacement?: boolean | undefined;
+  /** A master's session waits for tasks that are down, and a step in it that is cut short counts as cancelled. */
+  readonly isMaster?: boolean;
   readonly master?: { readonly task: string; readonly incarnation: Long } | undefined;
 }
 
 export interface Membership {
   readonly task: string;
-  readonly cluster: Cluster;
+  readonly cluster: ClusterSpec;
 }
 
 /** Undefined for a server_def with no cluster, whose job_name and task_index then count for nothing. */
@@ -56,7 +59,7 @@ export class Session {
   /** The eager context in which other tasks run nodes for this session. */
   contextId: Long | undefined;
 
-  private cluster: Cluster | undefined;
+  private cluster: ClusterSpec | undefined;
   /** Joined by spaces, since a decoded string takes many times its length in memory. */
   private clusterDeviceNames = '';
   private parsedDevices: DeviceSet | undefined;
@@ -73,8 +76,8 @@ export class Session {
     this.task = options.membership?.task ?? host.task;
     this.openedAtMs = host.clock.now();
     this.variables = new Variables(host.variables, options.isolated);
-    this.resources = options.isolated ? new Resources() : host.resources;
-    this.peers = new Peers(() => this.cluster ?? clusterOfWorkers(host));
+    this.resources = new Resources(options.isolated ? undefined : host.resources);
+    this.peers = new Peers(host, () => this.cluster ?? clusterOfWorkers(host), options.isMaster ? 'master' : 'worker');
     this.ownDevices = new DeviceSet(
       this.describeDevices().map(({ name }) => ownDevice(name)),
       options.softPlacement ?? false,
@@ -107,7 +110,7 @@ export class Session {
     return describeDevices(this.task, this.host.incarnations);
   }
 
-  learnCluster(cluster: Cluster): void {
+  learnCluster(cluster: ClusterSpec): void {
     this.cluster = cluster;
     this.peers.disconnect();
   }
@@ -132,23 +135,17 @@ export class Session {
     const request = { stepId: Long.fromString(step), rendezvousKey: key.text };
     return this.peers
       .call(key.source.task, methodOf('tensorflow.WorkerService', 'RecvTensor'), request, signal)
-      .then(({ tensor, isDead }) => {
-        if (!isDead) return readTensor(tensor);
-        throw new RpcError(
-          Code.UNIMPLEMENTED,
-          'A tensor came from a branch not taken. The simulator has no control flow.',
-        );
-      });
+      .then(({ tensor, isDead }) => (isDead ? DEAD : readTensor(tensor)));
   }
 
   /** `fate` completes "It was ...". */
   close(fate: string): void {
-    this.closing.abort(
-      new RpcError(Code.ABORTED, `Session ${this.options.handle} ended during the call. It was ${fate}.`),
-    );
+    // ABORTED would make a MonitoredSession that is closing open another session.
+    const code = this.options.isMaster ? Code.CANCELLED : Code.ABORTED;
+    this.closing.abort(new RpcError(code, `Session ${this.options.handle} ended during the call. It was ${fate}.`));
     for (const step of this.steps) this.host.rendezvous.cleanup(step);
     this.variables.close();
-    if (this.options.isolated) this.resources.clear();
+    this.resources.clear();
     this.peers.disconnect();
   }
 }

@@ -1,16 +1,40 @@
 import Long from 'long';
 import type { RpcError } from '../../../../rpc/status.ts';
-import type { CreateContextRequest } from '../../../../schema/generated/messages.ts';
+import { codec } from '../../../../schema/codec.ts';
+import type { CreateContextRequest, Operation } from '../../../../schema/generated/messages.ts';
 import type { Cancel } from '../../../worker/clock.ts';
 import { exhausted } from '../../errors.ts';
-import type { Setting } from '../../graph/execution.ts';
+import type { Scope } from '../../graph/execution.ts';
 import { FunctionLibrary } from '../../graph/functions.ts';
+import { KernelState } from '../../ops/op.ts';
+import { Recent } from '../../state/recent.ts';
 import { stepKey } from '../../state/rendezvous.ts';
 import type { Session } from '../../state/session.ts';
 import { Handles, opKey } from './handles.ts';
 
+/** The state of a stateful op that runs by itself. It is looked up only if the op asks for it, and few do. */
+class SharedKernelState extends KernelState {
+  constructor(
+    private readonly states: Recent<string, KernelState>,
+    private readonly operation: Operation,
+  ) {
+    super();
+  }
+
+  override get<T>(create: () => T): T {
+    const { name, device, attrs } = this.operation;
+    const sorted = Object.fromEntries(Object.entries(attrs).sort(([a], [b]) => (a < b ? -1 : 1)));
+    const key = Buffer.from(codec('tensorflow.eager.Operation').encode({ name, device, attrs: sorted })).toString(
+      'latin1',
+    );
+    const state = this.states.get(key) ?? new KernelState();
+    this.states.set(key, state);
+    return state.get(create);
+  }
+}
+
 /** An eager context: handles and functions on top of a session, with which it ends. */
-export class Context implements Setting {
+export class Context implements Scope {
   readonly step: string;
   readonly library = new FunctionLibrary();
   readonly handles: Handles;
@@ -21,6 +45,7 @@ export class Context implements Setting {
 
   /** Ops that are waiting, by id. Each promise settles when its op ends, and never rejects. */
   private readonly unfinished = new Map<string, Promise<unknown>>();
+  private readonly kernelStates = new Recent<string, KernelState>(4096);
   private highestOpId = Long.ZERO;
   private lastUsedMs: number;
   private callsUnderWay = 0;
@@ -29,11 +54,11 @@ export class Context implements Setting {
   constructor(
     readonly session: Session,
     request: CreateContextRequest,
-    forerunner: string | undefined,
+    earlierFate: string | undefined,
   ) {
     const { host } = session;
     this.step = stepKey(request.contextId);
-    this.handles = new Handles(host.memory, session.variables, forerunner);
+    this.handles = new Handles(session, earlierFate);
     this.async = request.async;
     this.viewId = request.contextViewId;
     this.lastUsedMs = host.clock.now();
@@ -71,6 +96,11 @@ export class Context implements Setting {
     }
   }
 
+  /** As in TensorFlow's kernel cache, stateful ops with the same name, device and attrs share their state. */
+  stateOf(operation: Operation, isStateful: boolean | undefined): KernelState {
+    return isStateful ? new SharedKernelState(this.kernelStates, operation) : new KernelState();
+  }
+
   noteOpId(id: Long): void {
     if (id.greaterThan(this.highestOpId)) this.highestOpId = id;
   }
@@ -88,7 +118,7 @@ export class Context implements Setting {
     const forget = () => this.unfinished.get(key) === ended && this.unfinished.delete(key);
     const ended: Promise<unknown> = result.then(forget, forget);
     this.unfinished.set(key, ended);
-    this.handles.explain(id, 'has not finished yet. To wait for it, name it in control_op_ids.');
+    this.handles.explain(id, `has not finished yet.${this.async ? ' To wait for it, name it in control_op_ids.' : ''}`);
   }
 
   allEnded(): Promise<unknown> {

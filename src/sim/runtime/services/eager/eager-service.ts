@@ -1,13 +1,35 @@
 import type { Handlers } from '../../../../rpc/services.ts';
 import { Code, RpcError, toStatus } from '../../../../rpc/status.ts';
+import type { EnqueueRequest, RunComponentFunctionRequest } from '../../../../schema/generated/messages.ts';
 import { invalid } from '../../errors.ts';
 import { execute } from '../../graph/execution.ts';
+import { FunctionLibrary } from '../../graph/functions.ts';
 import { stepKey } from '../../state/rendezvous.ts';
 import { membershipOf } from '../../state/session.ts';
 import type { Context } from './context.ts';
 import type { Contexts } from './contexts.ts';
-import { noteFailure, OperationRunner } from './operation.ts';
+import { noteFailure, OperationRunner, surveyCalls } from './operation.ts';
 import { runQueue } from './queue.ts';
+
+/** The ops that an Enqueue or RunComponentFunction request would run, in the functions that it calls too. */
+export function eagerOpsOf(
+  contexts: Contexts,
+  request: Partial<EnqueueRequest & RunComponentFunctionRequest>,
+): Set<string> {
+  const { contextId, queue = [{ operation: request.operation, registerFunction: undefined }] } = request;
+  const names = new Set<string>();
+  let library = (contextId && contexts.find(contextId)?.library) ?? new FunctionLibrary();
+  for (const { operation, registerFunction } of queue) {
+    if (registerFunction) {
+      library = new FunctionLibrary(library);
+      library.add(registerFunction.functionDef, registerFunction.library);
+    }
+    if (!operation) continue;
+    names.add(operation.name);
+    for (const name of surveyCalls(operation, library)?.names ?? []) names.add(name);
+  }
+  return names;
+}
 
 export function eagerService(contexts: Contexts): Handlers<'tensorflow.eager.EagerService'> {
   const describe = ({ session }: Context) => ({

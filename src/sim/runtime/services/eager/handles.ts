@@ -5,9 +5,8 @@ import type { Tensor } from '../../../../tensor/core/tensor.ts';
 import { exhausted, invalid } from '../../errors.ts';
 import { MAX_HANDLES } from '../../limits.ts';
 import type { Device } from '../../state/devices.ts';
-import type { Memory } from '../../state/memory.ts';
 import { Recent } from '../../state/recent.ts';
-import type { Variables } from '../../state/variables.ts';
+import type { Session } from '../../state/session.ts';
 
 export interface Placed {
   readonly tensor: Tensor;
@@ -37,11 +36,10 @@ export class Handles {
   /** By op, the number of outputs it made, or why it made none. By output, that it was released. */
   private readonly history = new Recent<string, number | string>(REMEMBERED);
 
-  /** `forerunner` is what became of an earlier context with the same id. */
+  /** `earlierFate` is what became of an earlier context with the same id. */
   constructor(
-    private readonly memory: Memory,
-    private readonly variables: Variables,
-    private readonly forerunner: string | undefined,
+    private readonly session: Session,
+    private readonly earlierFate: string | undefined,
   ) {}
 
   get size(): number {
@@ -54,7 +52,7 @@ export class Handles {
 
   checkRoom(count: number): void {
     if (count === 0) return;
-    this.memory.checkRoom();
+    this.session.host.memory.checkRoom();
     if (this.held.size + count <= MAX_HANDLES) return;
     throw exhausted(`${formatCount(MAX_HANDLES)} handles in a context`, 'Release some, or close the context.');
   }
@@ -68,10 +66,7 @@ export class Handles {
       const key = `${id}:${outputNum}`;
       if (this.held.has(key)) return;
       this.held.set(key, { opId, outputNum, op, parts });
-      for (const { tensor } of parts) {
-        this.memory.hold(tensor);
-        this.variables.countHandle(tensor, 1);
-      }
+      for (const { tensor } of parts) this.count(tensor, 1);
     });
   }
 
@@ -107,10 +102,15 @@ export class Handles {
   }
 
   private letGo({ parts }: Handle): void {
-    for (const { tensor } of parts) {
-      this.memory.release(tensor);
-      this.variables.countHandle(tensor, -1);
-    }
+    for (const { tensor } of parts) this.count(tensor, -1);
+  }
+
+  private count(tensor: Tensor, change: 1 | -1): void {
+    const { host, variables, resources } = this.session;
+    if (change > 0) host.memory.hold(tensor);
+    else host.memory.release(tensor);
+    variables.countHandle(tensor, change);
+    resources.countHandle(tensor, change);
   }
 
   private whyMissing(id: string, outputNum: number): string {
@@ -119,7 +119,7 @@ export class Handles {
     if (this.history.get(`${id}:${outputNum}`)) return 'It was released.';
     if (op !== undefined) return `It was never made: op ${id} has ${plural(op, 'output')}.`;
     if (this.history.hasForgotten) return 'It was never made, or was released long ago.';
-    if (!this.forerunner) return `It was never made: no op in this context has had the id ${id}.`;
-    return `It was never made in this context. An earlier context with the same id was ${this.forerunner}.`;
+    if (!this.earlierFate) return `It was never made: no op in this context has had the id ${id}.`;
+    return `It was never made in this context. An earlier context with the same id was ${this.earlierFate}.`;
   }
 }

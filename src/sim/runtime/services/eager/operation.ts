@@ -11,7 +11,10 @@ import type {
 import type { Tensor } from '../../../../tensor/core/tensor.ts';
 import { shapeToProto } from '../../../../tensor/formats/tensor-proto/tensor-proto.ts';
 import { invalid } from '../../errors.ts';
-import { type Execution, INLINE_ID, placeOp } from '../../graph/execution.ts';
+import { type Execution, INLINE_ID } from '../../graph/execution.ts';
+import type { FunctionLibrary } from '../../graph/functions.ts';
+import { placeOp } from '../../graph/placement.ts';
+import { OpSurvey } from '../../graph/program.ts';
 import { bind, checkInputs, dtypesOf, unknownOp } from '../../ops/kernel.ts';
 import type { Op } from '../../ops/op.ts';
 import { OPS } from '../../ops/table.ts';
@@ -43,7 +46,8 @@ export class OperationRunner {
     const { context } = this;
     const { id, controlOpIds } = operation;
     this.reachedKernel = false;
-    const earlier = controlOpIds.length > 0 ? context.endsOf(controlOpIds) : undefined;
+    // The field's definition gives it no effect in a context that is not async.
+    const earlier = context.async && controlOpIds.length > 0 ? context.endsOf(controlOpIds) : undefined;
     const reply = earlier?.length ? this.startAfter(earlier, operation) : this.start(operation);
     if (reply instanceof Promise && !isInline(operation)) context.noteUnfinished(id, reply);
     return reply;
@@ -58,8 +62,10 @@ export class OperationRunner {
 
   private start(operation: Operation): Reply {
     const { name, opInputs } = operation;
-    const op = this.context.library.findOp(name);
+    const { library, session } = this.context;
+    const op = library.findOp(name);
     if (!op) {
+      session.host.onMissingOps([name]);
       const opening = `'${name}' is neither a type of a primitive operation nor a name of a function registered`;
       throw unknownOp(name, `${opening} in binary running`);
     }
@@ -67,7 +73,8 @@ export class OperationRunner {
     if (operation.isFunction && OPS.has(name)) {
       throw new RpcError(Code.INTERNAL, `is_function is set, but ${name} is an op.`);
     }
-    this.context.session.ownDevices.checkSpelling(operation.device);
+    surveyCalls(operation, library)?.check(session.host.onMissingOps);
+    session.ownDevices.checkSpelling(operation.device);
     const inputs = opInputs.map((input) => this.resolve(input, operation));
     if (inputs.some((input) => input instanceof Promise)) {
       return Promise.all(inputs).then((fetched) => this.invoke(operation, op, fetched));
@@ -106,9 +113,9 @@ export class OperationRunner {
     const { outputNums, poisonable } = this.options;
     const kernel = bind(name, op, operation.attrs, inputs);
     checkInputs(kernel, inputs);
-    const device = placeOp(kernel, inputs, operation.device, session.cpu, session.ownDevices);
+    const device = placeOp(kernel, inputs, operation.device, session);
+    const count = dtypesOf(kernel, op.outputs).length;
     if (outputNums || !isInline(operation)) {
-      const count = dtypesOf(kernel, op.outputs).length;
       if (outputNums && outputNums.length !== count) {
         throw new RpcError(Code.INTERNAL, `output_num has ${outputNums.length} entries for ${count} outputs.`);
       }
@@ -118,7 +125,8 @@ export class OperationRunner {
       isFunction && isComponentFunction ? this.execution.inStep(stepKey(operation.funcStepId)) : this.execution;
     if (poisonable && this.context.poison) throw this.context.poison;
     this.reachedKernel = true;
-    const outputs = op.run({ inputs, attrs: kernel.attrs, device, node: name, state: kernel.state, env });
+    const state = this.context.stateOf(operation, op.stateful);
+    const outputs = op.run({ inputs, attrs: kernel.attrs, device, node: name, state, loop: undefined, env });
     if (outputs instanceof Promise) return outputs.then((tensors) => this.reply(operation, tensors, device));
     return this.reply(operation, outputs, device);
   }
@@ -135,6 +143,14 @@ export class OperationRunner {
     // It does not know where a function's outputs are, and takes the empty name for the CPU.
     return { shape, device: tensors.map(() => (device === session.cpu ? '' : device.name)) };
   }
+}
+
+/** The ops in the functions that an operation calls. Undefined when it can call none. */
+export function surveyCalls({ name, attrs }: Operation, library: FunctionLibrary): OpSurvey | undefined {
+  const op = OPS.get(name);
+  if (!op) return library.find(name)?.program.ops;
+  if (!op.attrs.some(({ type }) => type.includes('func'))) return undefined;
+  return new OpSurvey([{ name, op: name, attr: attrs, input: [], device: '' }], library);
 }
 
 function isInline({ id }: Operation): boolean {

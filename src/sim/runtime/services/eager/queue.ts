@@ -5,11 +5,13 @@ import type { Init } from '../../../../schema/codec.ts';
 import type {
   QueueItem,
   QueueResponse,
+  RegisterFunctionOp,
   SendPackedHandleOp,
   SendTensorOp,
 } from '../../../../schema/generated/messages.ts';
 import { invalid } from '../../errors.ts';
 import { execute } from '../../graph/execution.ts';
+import { fillsOutfeed } from '../../ops/tpu/feeds.ts';
 import { type Device, deviceNamed } from '../../state/devices.ts';
 import { readTensor } from '../../state/memory.ts';
 import { stepKey } from '../../state/rendezvous.ts';
@@ -78,10 +80,16 @@ function applyItem(context: Context, item: QueueItem): Reply {
   if (item.handleToDecref) handles.release(item.handleToDecref);
   else if (item.sendTensor) addTensors(context, item.sendTensor);
   else if (item.sendPackedHandle) addPacked(context, item.sendPackedHandle);
-  else if (item.registerFunction) library.add(item.registerFunction.functionDef, item.registerFunction.library);
+  else if (item.registerFunction) addFunction(context, item.registerFunction);
   else if (item.removeFunction) library.remove(item.removeFunction.functionName);
   else if (item.cleanupFunction) session.host.rendezvous.cleanup(stepKey(item.cleanupFunction.stepId));
   return {};
+}
+
+function addFunction({ library, session }: Context, { functionDef, library: helpers }: RegisterFunctionOp): void {
+  library.add(functionDef, helpers);
+  const added = [functionDef!, ...(helpers?.function ?? [])];
+  if (added.some(({ nodeDef }) => fillsOutfeed(nodeDef))) session.host.hardware.claimOutfeed?.();
 }
 
 function ownDevice({ session }: Context, name: string): Device {

@@ -6,7 +6,7 @@ import type { Init } from '../../../../schema/codec.ts';
 import type { ConfigProto, DeviceAttributes, ServerDef } from '../../../../schema/generated/messages.ts';
 import { invalid } from '../../errors.ts';
 import { matches, readDeviceSpec } from '../../state/devices.ts';
-import { type Cluster, clusterFromDef, type Peers } from '../../state/peers.ts';
+import { type ClusterSpec, clusterFromDef, type Peers } from '../../state/peers.ts';
 import type { Membership, Session } from '../../state/session.ts';
 import { sessionHandleOf } from '../eager/contexts.ts';
 
@@ -28,7 +28,7 @@ export function masterMembership(config: ConfigProto | null, target: string): Me
 }
 
 /** The tasks other than `own` that pass one of the device filters, or all of them when there is no filter. */
-export function otherTasks(cluster: Cluster, own: string, filters: readonly string[]): string[] {
+export function otherTasks(cluster: ClusterSpec, own: string, filters: readonly string[]): string[] {
   const specs = filters.map(readDeviceSpec);
   const passes = (task: string) => specs.length === 0 || specs.some((spec) => matches(spec, readDeviceSpec(task)));
   return [...cluster.keys()].filter((task) => task !== own && passes(task));
@@ -85,9 +85,9 @@ export class ClusterLink {
     const sessionHandle = sessionHandleOf(contextId);
     await Promise.allSettled(
       this.tasks.map(async (task) => {
-        await peers.call(task, methodOf(EAGER, 'CloseContext'), { contextId }, timeout.signal);
+        await peers.call(task, methodOf(EAGER, 'CloseContext'), { contextId }, timeout.signal, true);
         // The session is still there if opening stopped before its context was made.
-        await peers.call(task, methodOf(WORKER, 'DeleteWorkerSession'), { sessionHandle }, timeout.signal);
+        await peers.call(task, methodOf(WORKER, 'DeleteWorkerSession'), { sessionHandle }, timeout.signal, true);
       }),
     );
     cancel();

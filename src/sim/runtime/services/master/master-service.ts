@@ -1,6 +1,10 @@
 import type { Call, Handlers } from '../../../../rpc/services.ts';
 import { Code, RpcError } from '../../../../rpc/status.ts';
-import type { CreateSessionRequest, RunStepRequest } from '../../../../schema/generated/messages.ts';
+import type {
+  CreateSessionRequest,
+  RunCallableRequest,
+  RunStepRequest,
+} from '../../../../schema/generated/messages.ts';
 import { withErrorInBody } from '../../errors.ts';
 import type { Host } from '../../host.ts';
 import { describeDevices } from '../../state/devices.ts';
@@ -9,10 +13,25 @@ import { RequestIds } from '../../state/recent.ts';
 import type { Session } from '../../state/session.ts';
 import type { Sessions } from '../../state/sessions.ts';
 import { ClusterLink, clearVariables, devicesOf, masterMembership, otherTasks } from './cluster-link.ts';
-import { MasterSession } from './master-session.ts';
+import { MasterSession, type Signature } from './master-session.ts';
+
+const masters = new WeakMap<Session, MasterSession>();
+
+function signatureOf({ feed, fetch, target }: RunStepRequest): Signature {
+  return { feed: feed.map(({ name }) => name), fetch, target };
+}
+
+/** The ops that a RunStep or RunCallable request would run, on any worker. */
+export function stepOpsOf(
+  sessions: Sessions,
+  request: RunStepRequest | RunCallableRequest,
+): ReadonlySet<string> | undefined {
+  const session = sessions.find(request.sessionHandle);
+  const master = session && masters.get(session);
+  return 'fetch' in request ? master?.programFor(signatureOf(request)).ops.names : master?.callable(request.handle).ops;
+}
 
 export function masterService(host: Host, sessions: Sessions): Handlers<'tensorflow.MasterService'> {
-  const masters = new WeakMap<Session, MasterSession>();
   const requestIds = new RequestIds();
   const ownCluster = () => clusterOfWorkers(host);
   let created = 0;
@@ -24,7 +43,7 @@ export function masterService(host: Host, sessions: Sessions): Handlers<'tensorf
     throw new RpcError(Code.ABORTED, `Session ${handle} is not found. ${guess}${sessions.whyMissing(handle)}`);
   }
 
-  async function create({ graphDef, config, target }: CreateSessionRequest, { signal }: Call): Promise<string> {
+  async function create({ graphDef, config, target }: CreateSessionRequest, call: Call): Promise<string> {
     const membership = masterMembership(config, target);
     const tasks = otherTasks(
       membership?.cluster ?? ownCluster(),
@@ -38,13 +57,20 @@ export function masterService(host: Host, sessions: Sessions): Handlers<'tensorf
     const isolated = membership
       ? !config?.experimental?.shareSessionStateInClusterspecPropagation
       : Boolean(config?.isolateSessionState);
-    const session = sessions.create({ handle, isolated, membership, softPlacement: config?.allowSoftPlacement });
+    const session = sessions.create({
+      handle,
+      isolated,
+      membership,
+      isMaster: true,
+      softPlacement: config?.allowSoftPlacement,
+    });
     const link = new ClusterLink(session, id, tasks);
     const master = new MasterSession(session, link, config?.operationTimeoutInMs.toNumber() ?? 0);
     masters.set(session, master);
     try {
       master.addGraph(graphDef);
-      await link.open(config, signal);
+      await link.open(config, call.signal);
+      await master.claimOutfeeds(graphDef, call);
     } catch (error) {
       await close(session, 'never opened');
       throw error;
@@ -63,8 +89,8 @@ export function masterService(host: Host, sessions: Sessions): Handlers<'tensorf
     requestIds.track('RunStep (Master)', request.requestId);
     const master = masterOf(request.sessionHandle);
     if (request.partialRunHandle) throw new RpcError(Code.UNIMPLEMENTED, 'The simulator does not do partial runs.');
-    const { feed, fetch, target, options } = request;
-    const callable = master.prepare({ feed: feed.map(({ name }) => name), fetch, target }, options);
+    const { feed, fetch, options } = request;
+    const callable = master.prepare(signatureOf(request), options);
     const fetched = await master.run(
       callable,
       feed.map(({ tensor }) => tensor),
@@ -76,7 +102,7 @@ export function masterService(host: Host, sessions: Sessions): Handlers<'tensorf
   /** For the calls that belong to no session. */
   async function withOwnCluster<T>(work: (peers: Peers) => Promise<T>): Promise<T> {
     const cluster = ownCluster();
-    const peers = new Peers(() => cluster);
+    const peers = new Peers(host, () => cluster, 'master');
     try {
       return await work(peers);
     } finally {
@@ -87,9 +113,11 @@ export function masterService(host: Host, sessions: Sessions): Handlers<'tensorf
   return {
     CreateSession: async (request, call) => ({ sessionHandle: await create(request, call) }),
 
-    ExtendSession: ({ sessionHandle, graphDef, currentGraphVersion }) => ({
-      newGraphVersion: masterOf(sessionHandle).extend(graphDef, currentGraphVersion),
-    }),
+    async ExtendSession({ sessionHandle, graphDef, currentGraphVersion }, call) {
+      const master = masterOf(sessionHandle);
+      await master.claimOutfeeds(graphDef, call);
+      return { newGraphVersion: master.extend(graphDef, currentGraphVersion) };
+    },
 
     RunStep: (request, call) => withErrorInBody(request.storeErrorsInResponseBody, () => runStep(request, call)),
 

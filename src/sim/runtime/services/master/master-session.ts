@@ -3,18 +3,16 @@ import { formatCount } from '../../../../base/text.ts';
 import type { Call } from '../../../../rpc/services.ts';
 import { Code, RpcError, toStatus } from '../../../../rpc/status.ts';
 import type { Init } from '../../../../schema/codec.ts';
-import type {
-  CallableOptions,
-  GraphDef,
-  NodeDef,
-  RunOptions,
-  TensorProto,
-} from '../../../../schema/generated/messages.ts';
+import type { CallableOptions, GraphDef, RunOptions, TensorProto } from '../../../../schema/generated/messages.ts';
 import { exhausted, invalid } from '../../errors.ts';
+import type { CompiledGraph } from '../../graph/compile.ts';
 import { execute } from '../../graph/execution.ts';
 import { FunctionLibrary } from '../../graph/functions.ts';
-import { indexNodes, makePlan, type Plan, parseTensorName } from '../../graph/plan.ts';
+import { Program } from '../../graph/program.ts';
+import { indexNodes, type Node, parseTensorName } from '../../graph/subgraph.ts';
 import { MAX_GRAPHS } from '../../limits.ts';
+import { fillsOutfeed } from '../../ops/tpu/feeds.ts';
+import { onEveryTpuHost } from '../../ops/tpu/system.ts';
 import { readTensor } from '../../state/memory.ts';
 import { Recent } from '../../state/recent.ts';
 import { stepKey } from '../../state/rendezvous.ts';
@@ -29,16 +27,17 @@ export interface Signature {
 }
 
 interface Callable {
-  readonly plan: Plan;
+  readonly graph: CompiledGraph;
+  readonly ops: ReadonlySet<string>;
   readonly feedCount: number;
   readonly options: RunOptions | null;
 }
 
 /** A v1.Session: a graph that grows, and steps that each run part of it. */
 export class MasterSession {
-  private readonly nodes = new Map<string, NodeDef>();
+  private readonly nodes = new Map<string, Node>();
   private readonly library = new FunctionLibrary();
-  private readonly plans = new Recent<string, Plan>(64);
+  private readonly programs = new Recent<string, Program>(64);
   private readonly callables = new Map<string, Callable>();
   private callablesMade = 0;
   private stepsRun = 0;
@@ -58,6 +57,14 @@ export class MasterSession {
     for (const [name, node] of added) this.nodes.set(name, node);
   }
 
+  /** If the graph fills an outfeed, tells every worker before any step can dequeue the demo's items instead. */
+  async claimOutfeeds(graph: GraphDef | null, call: Call): Promise<void> {
+    const { session, library } = this;
+    const bodies = [graph?.node ?? [], ...(graph?.library?.function.map(({ nodeDef }) => nodeDef) ?? [])];
+    if (!bodies.some(fillsOutfeed)) return;
+    await execute({ session, step: '', library }, call, (env) => onEveryTpuHost('_TfwireClaimOutfeed', env));
+  }
+
   /** Gives the new version. */
   extend(graph: GraphDef | null, expected: Long): number {
     if (expected.notEquals(this.version)) {
@@ -67,20 +74,25 @@ export class MasterSession {
     return ++this.version;
   }
 
-  /** Nodes never change once added, so a plan stays good as the graph grows. */
-  prepare({ feed, fetch, target }: Signature, options: RunOptions | null): Callable {
-    if (fetch.length + target.length === 0) throw invalid('Must specify at least one target to fetch or execute.');
+  /** Nodes never change once added, so a program stays good as the graph grows. */
+  programFor({ feed, fetch, target }: Signature): Program {
     const key = JSON.stringify([feed, fetch, target]);
-    let plan = this.plans.get(key);
-    if (!plan) {
-      const unknown = feed.find((name) => !this.nodes.has(parseTensorName(name).node));
-      if (unknown !== undefined)
-        throw new RpcError(Code.NOT_FOUND, `FeedInputs: unable to find feed output ${unknown}`);
-      const findOp = (name: string) => this.library.findOp(name);
-      plan = makePlan({ nodes: this.nodes, feeds: feed, fetches: fetch, targets: target, findOp });
-      this.plans.set(key, plan);
-    }
-    return { plan, feedCount: feed.length, options };
+    let program = this.programs.get(key);
+    if (program) return program;
+    if (fetch.length + target.length === 0) throw invalid('Must specify at least one target to fetch or execute.');
+    const isUnknown = (name: string) => !this.nodes.has(parseTensorName(name).node);
+    const unknown = feed.find(isUnknown);
+    if (unknown !== undefined) throw new RpcError(Code.NOT_FOUND, `FeedInputs: unable to find feed output ${unknown}`);
+    program = new Program({ nodes: this.nodes, feeds: feed, fetches: fetch, targets: target }, this.library);
+    // One that names a node yet to be added would stay wrong once the node is there.
+    if (![...fetch, ...target].some(isUnknown)) this.programs.set(key, program);
+    return program;
+  }
+
+  prepare(signature: Signature, options: RunOptions | null): Callable {
+    const program = this.programFor(signature);
+    const graph = program.check(this.session.host);
+    return { graph, ops: program.ops.names, feedCount: signature.feed.length, options };
   }
 
   /** Gives the callable's handle. */
@@ -106,7 +118,7 @@ export class MasterSession {
 
   /** Gives the fetches. Nodes placed on other tasks run there, one call a node. */
   async run(callable: Callable, feeds: readonly (TensorProto | null)[], call: Call): Promise<Init<TensorProto>[]> {
-    const { plan, feedCount, options } = callable;
+    const { graph, feedCount, options } = callable;
     if (feeds.length !== feedCount) throw invalid(`Expected ${feedCount} feed tensors, but got ${feeds.length}`);
     const { session, library } = this;
     const { clock, rendezvous } = session.host;
@@ -118,10 +130,10 @@ export class MasterSession {
       return await execute({ session, step, library }, call, async (execution) => {
         if (timeoutMs > 0) {
           const expire = () =>
-            execution.abort(new RpcError(Code.DEADLINE_EXCEEDED, `The step took over ${timeoutMs} ms.`));
+            execution.control.abort(new RpcError(Code.DEADLINE_EXCEEDED, `The step took over ${timeoutMs} ms.`));
           cancelTimeout = clock.after(timeoutMs, expire);
         }
-        const fetched = await execution.run(plan, feeds.map(readTensor), session.cpu);
+        const fetched = await execution.run(graph, feeds.map(readTensor), session.cpu);
         return fetched.map((tensor) => execution.allowance.write(tensor));
       });
     } catch (error) {

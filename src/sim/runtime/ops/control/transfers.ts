@@ -1,7 +1,7 @@
 import type Long from 'long';
-import { makeKey, type RendezvousKey } from '../state/rendezvous-key.ts';
-import { attr } from './attrs.ts';
-import { defineOp, type Op } from './op.ts';
+import { makeKey, type RendezvousKey } from '../../state/rendezvous-key.ts';
+import { attr } from '../attrs.ts';
+import { defineOp, type Invocation, type Op } from '../op.ts';
 
 const KEY_ATTRS = {
   tensor_name: attr.string(),
@@ -18,19 +18,22 @@ interface KeyAttrs {
   recv_device: string;
 }
 
-function keyOf(attrs: KeyAttrs): RendezvousKey {
-  return makeKey(attrs.send_device, attrs.send_device_incarnation, attrs.recv_device, attrs.tensor_name);
+function keyOf({ attrs, loop }: Invocation<KeyAttrs>): RendezvousKey {
+  return makeKey(attrs.send_device, attrs.send_device_incarnation, attrs.recv_device, attrs.tensor_name, loop);
 }
 
 function send(summary: string): Op {
   return defineOp({
     summary,
     stateful: true,
+    flow: 'transfer',
     inputs: { tensor: 'T' },
     attrs: { T: attr.type(), ...KEY_ATTRS },
-    run({ inputs, attrs, env }) {
-      env.send(keyOf(attrs), inputs[0]!);
-      return [];
+    run(op) {
+      const { inputs, loop, env } = op;
+      env.send(keyOf(op), inputs[0]!);
+      // A loop must not run so far ahead of its receiver that the worker fills up.
+      return (loop?.iteration && env.roomToSend()?.then(() => [])) || [];
     },
   });
 }
@@ -39,10 +42,11 @@ function receive(summary: string): Op {
   return defineOp({
     summary,
     stateful: true,
+    flow: 'transfer',
     outputs: { tensor: 'tensor_type' },
     attrs: { tensor_type: attr.type(), ...KEY_ATTRS },
-    run({ attrs, env }) {
-      const tensor = env.receive(keyOf(attrs));
+    run(op) {
+      const tensor = op.env.receive(keyOf(op));
       return tensor instanceof Promise ? tensor.then((arrived) => [arrived]) : [tensor];
     },
   });

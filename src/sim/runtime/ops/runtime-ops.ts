@@ -1,0 +1,25 @@
+import { DATAFLOW_OPS } from './control/dataflow.ts';
+import { FUNCTIONAL_OPS } from './control/functional.ts';
+import { TRANSFER_OPS } from './control/transfers.ts';
+import { DATASET_OPS } from './data/datasets.ts';
+import { ITERATOR_OPS } from './data/iterators.ts';
+import { LIST_OPS } from './data/lists.ts';
+import type { Op } from './op.ts';
+import { FEED_OPS } from './tpu/feeds.ts';
+import { WORKER_HEARTBEAT } from './tpu/heartbeat.ts';
+import { REPLICATION_OPS } from './tpu/replication.ts';
+import { SYSTEM_OPS } from './tpu/system.ts';
+
+/** The ops that drive the TPUs, steer a graph or read a dataset, as against those that compute. */
+export const RUNTIME_OPS: Record<string, Op> = {
+  WorkerHeartbeat: WORKER_HEARTBEAT,
+  ...FEED_OPS,
+  ...SYSTEM_OPS,
+  ...REPLICATION_OPS,
+  ...FUNCTIONAL_OPS,
+  ...DATAFLOW_OPS,
+  ...TRANSFER_OPS,
+  ...DATASET_OPS,
+  ...ITERATOR_OPS,
+  ...LIST_OPS,
+};
