@@ -38,7 +38,7 @@ export function toDType(id: number): DType {
   throw invalid(`${enumName(DataType, id)} is not a dtype that a tensor can have.`);
 }
 
-function toShape({ dim, unknownRank }: TensorShapeProto): PartialShape {
+export function toShape({ dim, unknownRank }: TensorShapeProto): PartialShape {
   return unknownRank ? null : dim.map(({ size }) => size.toNumber());
 }
 

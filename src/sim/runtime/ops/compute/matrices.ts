@@ -1,0 +1,156 @@
+import { formatShape, sameShape } from '../../../../tensor/core/spec.ts';
+import { elementCount, type Tensor } from '../../../../tensor/core/tensor.ts';
+import { invalid } from '../../errors.ts';
+import { attr } from '../attrs.ts';
+import type { Op } from '../op.ts';
+import { einsum } from './einsum.ts';
+import { op } from './kit/define.ts';
+import {
+  ANY_TYPE,
+  INDEX_TYPE_INT64,
+  INDICES,
+  INDICES_AND_INT16,
+  INEXACT,
+  SIGNED,
+  typeWithKernels,
+  UINT8,
+  UNSIGNED,
+} from './kit/dtypes.ts';
+import { cast, conjugate } from './kit/elementwise.ts';
+import { multiplyMatrices } from './kit/matrix.ts';
+import { cellsOf, TensorBuilder } from './kit/rearrange.ts';
+import { checkRank, indicesOf, scalarOf } from './kit/values.ts';
+
+const KERNELS = [...INEXACT, ...INDICES_AND_INT16];
+const BATCH_ATTRS = {
+  adj_x: attr.bool(false),
+  adj_y: attr.bool(false),
+  grad_x: attr.bool(false),
+  grad_y: attr.bool(false),
+};
+const MIXED_TYPE = attr.type([...INEXACT, ...SIGNED, UINT8]);
+
+function multiplyBatches(x: Tensor, y: Tensor, { adj_x, adj_y }: { adj_x: boolean; adj_y: boolean }): Tensor {
+  checkRank(x, 'x', 2, Infinity);
+  checkRank(y, 'y', 2, Infinity);
+  return multiplyMatrices(adj_x ? conjugate(x) : x, adj_y ? conjugate(y) : y, adj_x, adj_y);
+}
+
+/** Matrices that have `diagonals` from the `upper` one down to the `lower` one, and `padding` elsewhere. */
+function fromDiagonals(
+  diagonals: Tensor,
+  [lower, upper]: [number, number],
+  [rows, columns]: [number, number],
+  padding: Tensor,
+  align: string,
+): Tensor {
+  const count = upper - lower + 1;
+  const length = diagonals.shape.at(-1)!;
+  if (count < 1 || (count > 1 && diagonals.shape.at(-2) !== count)) {
+    throw invalid(`Shape ${formatShape(diagonals.shape)} does not hold the diagonals from ${lower} to ${upper}`);
+  }
+  const [leastRows, leastColumns] = [length - Math.min(upper, 0), length + Math.max(lower, 0)];
+  const side = Math.max(leastRows, leastColumns);
+  if (rows === -1 && columns === -1) [rows, columns] = [side, side];
+  if (rows === -1) rows = leastRows;
+  if (columns === -1) columns = leastColumns;
+  if (rows < leastRows || columns < leastColumns || (rows > leastRows && columns > leastColumns)) {
+    throw invalid(`Diagonals ${lower} to ${upper} of length ${length} do not fit ${rows} rows and ${columns} columns`);
+  }
+  const batch = diagonals.shape.slice(0, count > 1 ? -2 : -1);
+  const builder = TensorBuilder.from(checkRank(padding, 'padding_value', 0), [...batch, rows, columns]);
+  const cells = cellsOf(diagonals);
+  for (let at = 0; at < elementCount(batch) * count; at++) {
+    const k = upper - (at % count);
+    const size = Math.min(rows + Math.min(k, 0), columns - Math.max(k, 0));
+    const isLeft = (k >= 0 && align.startsWith('LEFT')) || (k <= 0 && align.endsWith('LEFT'));
+    const start = Math.floor(at / count) * rows * columns + (k < 0 ? -k * columns : k);
+    builder.copy(cells, size, start, at * length + (isLeft ? 0 : length - size), columns + 1);
+  }
+  return builder.finish();
+}
+
+export const MATRIX_OPS: Record<string, Op> = {
+  MatMul: op(
+    'The product of two matrices',
+    'a: T, b: T -> product: T',
+    {
+      transpose_a: attr.bool(false),
+      transpose_b: attr.bool(false),
+      T: typeWithKernels([...INEXACT, ...INDICES, ...UNSIGNED], KERNELS),
+      grad_a: attr.bool(false),
+      grad_b: attr.bool(false),
+    },
+    ([a, b], { transpose_a, transpose_b }) =>
+      multiplyMatrices(checkRank(a, 'a', 2), checkRank(b, 'b', 2), transpose_a, transpose_b),
+  ),
+
+  BatchMatMul: op(
+    'The products of two equal batches of matrices',
+    'x: T, y: T -> output: T',
+    { T: attr.type([...INEXACT, ...INDICES]), ...BATCH_ATTRS },
+    ([x, y], attrs) => {
+      if (sameShape(x.shape.slice(0, -2), y.shape.slice(0, -2))) return multiplyBatches(x, y, attrs);
+      throw invalid(`x and y must have the same batch dimensions: ${formatShape(x.shape)} vs. ${formatShape(y.shape)}`);
+    },
+  ),
+
+  BatchMatMulV2: op(
+    'The products of batches of matrices, with broadcasting',
+    'x: T, y: T -> output: T',
+    { T: typeWithKernels([...KERNELS, ...UNSIGNED], KERNELS), ...BATCH_ATTRS },
+    ([x, y], attrs) => multiplyBatches(x, y, attrs),
+  ),
+
+  BatchMatMulV3: op(
+    'BatchMatMulV2 into a wider dtype',
+    'x: Ta, y: Tb -> output: Tout',
+    { Ta: MIXED_TYPE, Tb: MIXED_TYPE, Tout: attr.type(KERNELS), ...BATCH_ATTRS },
+    ([x, y], attrs) => multiplyBatches(cast(x, attrs.Tout), cast(y, attrs.Tout), attrs),
+  ),
+
+  Einsum: op(
+    'A sum of products, in Einstein notation',
+    'inputs: N*T -> output: T',
+    { equation: attr.string(), N: attr.count(1), T: typeWithKernels(undefined, [...INEXACT, ...INDICES]) },
+    (inputs, { equation }) => einsum(equation, inputs),
+  ),
+
+  MatrixDiagV3: op(
+    'Makes matrices of their diagonals, as tf.eye does',
+    'diagonal: T, k: int32, num_rows: int32, num_cols: int32, padding_value: T -> output: T',
+    { T: ANY_TYPE, align: attr.choice('RIGHT_LEFT', 'LEFT_RIGHT', 'LEFT_LEFT', 'RIGHT_RIGHT') },
+    ([diagonal, k, rows, columns, padding], { align }) => {
+      const band = indicesOf(checkRank(k, 'k', 0, 1));
+      if (band.length < 1 || band.length > 2) throw invalid(`k must have one or two elements, but has ${band.length}`);
+      checkRank(diagonal, 'diagonal', 1, Infinity);
+      return fromDiagonals(
+        diagonal,
+        [band[0]!, band.at(-1)!],
+        [scalarOf(rows, 'num_rows'), scalarOf(columns, 'num_cols')],
+        padding,
+        align,
+      );
+    },
+  ),
+
+  MatrixBandPart: op(
+    'Zeroes all but a band around the diagonal',
+    'input: T, num_lower: Tindex, num_upper: Tindex -> band: T',
+    { T: ANY_TYPE, Tindex: INDEX_TYPE_INT64 },
+    ([x, numLower, numUpper]) => {
+      const [rows, columns] = checkRank(x, 'input', 2, Infinity).shape.slice(-2) as [number, number];
+      const [lower, upper] = [scalarOf(numLower, 'num_lower'), scalarOf(numUpper, 'num_upper')];
+      if (lower > rows || upper > columns)
+        throw invalid(`A band of ${lower} and ${upper} diagonals does not fit shape ${formatShape(x.shape)}`);
+      const [builder, cells] = [new TensorBuilder(x.dtype, x.shape), cellsOf(x)];
+      for (let line = 0; line * columns < elementCount(x.shape); line++) {
+        const row = line % rows;
+        const first = lower < 0 ? 0 : Math.max(0, row - lower);
+        const end = upper < 0 ? columns : Math.min(columns, row + upper + 1);
+        builder.copy(cells, end - first, line * columns + first, line * columns + first);
+      }
+      return builder.finish();
+    },
+  ),
+};

@@ -1,0 +1,224 @@
+import { createHash } from 'node:crypto';
+import type Long from 'long';
+import type { DType } from '../../../../tensor/core/dtype.ts';
+import { fromElements } from '../../../../tensor/core/elements.ts';
+import { formatShape, sameShape } from '../../../../tensor/core/spec.ts';
+import { elementCount, type Tensor } from '../../../../tensor/core/tensor.ts';
+import { invalid } from '../../errors.ts';
+import { attr } from '../attrs.ts';
+import type { Invocation, Op } from '../op.ts';
+import { op, STATEFUL } from './kit/define.ts';
+import {
+  ANY_TYPE,
+  dtypes,
+  FLOAT_TYPE,
+  FLOAT32,
+  FLOATS,
+  INDEX_TYPE,
+  INDEX_TYPE_INT32,
+  INDEX_TYPE_INT64,
+  INDICES,
+  INT32,
+  typeWithKernels,
+  UINT64,
+} from './kit/dtypes.ts';
+import {
+  BLOCKS_PER_VALUE,
+  type Distribution,
+  NORMAL,
+  Philox,
+  TRUNCATED_NORMAL,
+  UNIFORM,
+  uniformIntegers,
+} from './kit/philox.ts';
+import { takeRows } from './kit/rearrange.ts';
+import {
+  checkListable,
+  checkRank,
+  constant,
+  listOf,
+  newValues,
+  type Shape,
+  scalarOf,
+  toTensor,
+  validShape,
+  valuesOf,
+} from './kit/values.ts';
+
+const SEEDS = { seed: attr.int(0), seed2: attr.int(0) };
+const FLOAT_RESULT = attr.type(FLOATS, FLOAT32);
+
+/** The numbers of TensorFlow's `Algorithm`. Its CPU kernels have Philox alone. */
+const PHILOX = 1;
+const AUTO_SELECT = 3;
+
+/** The key with which TensorFlow scrambles the seed of a stateless op. */
+const SCRAMBLING_KEY = 0x02461e29_3ec8f720n;
+
+type Seeded = Invocation<{ seed: Long; seed2: Long }>;
+
+/** How many nodes of each name have been seeded in a session, since functions reuse their nodes' names. */
+const seededNodes = new WeakMap<object, Map<string, number>>();
+
+/** Where TensorFlow would take a seed from the system, one that follows the cluster's. */
+function unseededGenerator({ env, device, node }: Seeded): Philox {
+  const counts = seededNodes.get(env.resources) ?? new Map<string, number>();
+  const name = `${device.name} ${node}`;
+  seededNodes.set(env.resources, counts.set(name, (counts.get(name) ?? 0) + 1));
+  const digest = createHash('sha256')
+    .update(`${env.seed} ${counts.get(name)} ${name}`)
+    .digest();
+  return new Philox(digest.readBigUInt64LE(0), 0n, digest.readBigUInt64LE(8));
+}
+
+/** The node's next `blocks`. */
+function reserve(invocation: Seeded, blocks: number): Philox {
+  const { seed, seed2 } = invocation.attrs;
+  const create = () =>
+    seed.isZero() && seed2.isZero()
+      ? unseededGenerator(invocation)
+      : new Philox(BigInt(String(seed)), 0n, BigInt(String(seed2)));
+  return invocation.state.get(create).reserve(blocks);
+}
+
+function draw(distribution: Distribution, generator: Philox, dtype: DType, shape: Shape): Tensor {
+  const values = newValues(dtype, shape);
+  distribution(generator, dtype, values);
+  return toTensor(dtype, shape, values);
+}
+
+function drawNext(distribution: Distribution, invocation: Seeded, dtype: DType, shape: Shape): Tensor {
+  return draw(distribution, reserve(invocation, elementCount(shape) * BLOCKS_PER_VALUE), dtype, shape);
+}
+
+const shapeIn = (sizes: Tensor) => validShape(listOf(sizes, 'shape'));
+
+function integersBetween(minval: Tensor, maxval: Tensor, shape: Shape): Distribution {
+  const [least, end] = [minval, maxval].map((bound) =>
+    BigInt(valuesOf(checkRank(bound, 'minval and maxval', 0))[0]!),
+  ) as [bigint, bigint];
+  if (least >= end && !shape.includes(0)) throw invalid(`Need minval < maxval, got ${least} >= ${end}`);
+  return uniformIntegers(least, end);
+}
+
+function keyAndCounter(seed: Tensor): [key: bigint, low: bigint, high: bigint] {
+  if (!sameShape(seed.shape, [2])) throw invalid(`seed must have shape [2], not ${formatShape(seed.shape)}`);
+  const [low, high] = valuesOf(seed);
+  const scrambler = new Philox(SCRAMBLING_KEY, BigInt(low!), BigInt(high!));
+  return [scrambler.next64(), 0n, scrambler.next64()];
+}
+
+function generatorOf(key: Tensor, counter: Tensor, alg: Tensor): Philox {
+  const algorithm = scalarOf(alg, 'alg');
+  if (algorithm !== PHILOX && algorithm !== AUTO_SELECT) throw invalid(`Unsupported algorithm id: ${algorithm}`);
+  if (!sameShape(key.shape, [1]) || checkRank(counter, 'counter', 1).shape[0]! < 2) {
+    throw invalid(
+      `key must have shape [1] and counter at least [2], not ${formatShape(key.shape)} and ${formatShape(counter.shape)}`,
+    );
+  }
+  const [low, high] = valuesOf(counter) as BigUint64Array;
+  return new Philox(valuesOf(key)[0] as bigint, low!, high!);
+}
+
+const KEYED_ARGS = 'shape: Tshape, key: uint64, counter: uint64, alg: int32';
+
+/** A distribution's stateful op, and its two stateless ones. */
+function floatOps(
+  stateful: string,
+  stateless: string,
+  summary: string,
+  distribution: Distribution,
+): Record<string, Op> {
+  return {
+    [stateful]: op(
+      summary,
+      'shape: T -> output: dtype',
+      { ...SEEDS, dtype: FLOAT_TYPE, T: INDEX_TYPE },
+      ([shape], { dtype }, invocation) => drawNext(distribution, invocation, dtype, shapeIn(shape)),
+      STATEFUL,
+    ),
+
+    [stateless]: op(
+      `${summary}, from a seed`,
+      'shape: T, seed: Tseed -> output: dtype',
+      { dtype: FLOAT_RESULT, T: INDEX_TYPE_INT32, Tseed: INDEX_TYPE_INT64 },
+      ([shape, seed], { dtype }) => draw(distribution, new Philox(...keyAndCounter(seed)), dtype, shapeIn(shape)),
+    ),
+
+    [`${stateless}V2`]: op(
+      `${summary}, from a key and a counter`,
+      `${KEYED_ARGS} -> output: dtype`,
+      { dtype: FLOAT_RESULT, Tshape: INDEX_TYPE_INT32 },
+      ([shape, key, counter, alg], { dtype }) =>
+        draw(distribution, generatorOf(key, counter, alg), dtype, shapeIn(shape)),
+    ),
+  };
+}
+
+export const RANDOM_OPS: Record<string, Op> = {
+  ...floatOps('RandomUniform', 'StatelessRandomUniform', 'Uniform numbers in [0, 1)', UNIFORM),
+  ...floatOps('RandomStandardNormal', 'StatelessRandomNormal', 'Normally distributed numbers', NORMAL),
+  ...floatOps('TruncatedNormal', 'StatelessTruncatedNormal', 'Normal numbers within two deviations', TRUNCATED_NORMAL),
+
+  RandomUniformInt: op(
+    'Uniform integers in [minval, maxval)',
+    'shape: T, minval: Tout, maxval: Tout -> output: Tout',
+    { ...SEEDS, Tout: INDEX_TYPE, T: INDEX_TYPE },
+    ([sizes, minval, maxval], { Tout }, invocation) =>
+      drawNext(integersBetween(minval, maxval, shapeIn(sizes)), invocation, Tout, shapeIn(sizes)),
+    STATEFUL,
+  ),
+
+  StatelessRandomUniformInt: op(
+    'Uniform integers, from a seed',
+    'shape: T, seed: Tseed, minval: dtype, maxval: dtype -> output: dtype',
+    { dtype: INDEX_TYPE, T: INDEX_TYPE, Tseed: INDEX_TYPE_INT64 },
+    ([sizes, seed, minval, maxval], { dtype }) =>
+      draw(integersBetween(minval, maxval, shapeIn(sizes)), new Philox(...keyAndCounter(seed)), dtype, shapeIn(sizes)),
+  ),
+
+  StatelessRandomUniformIntV2: op(
+    'Uniform integers, from a key and a counter',
+    `${KEYED_ARGS}, minval: dtype, maxval: dtype -> output: dtype`,
+    { dtype: typeWithKernels([...INDICES, ...dtypes('uint32 uint64')], INDICES), Tshape: INDEX_TYPE_INT32 },
+    ([sizes, key, counter, alg, minval, maxval], { dtype }) =>
+      draw(integersBetween(minval, maxval, shapeIn(sizes)), generatorOf(key, counter, alg), dtype, shapeIn(sizes)),
+  ),
+
+  StatelessRandomGetKeyCounter: op(
+    'The key and counter for a seed',
+    'seed: Tseed -> key: uint64, counter: uint64',
+    { Tseed: INDEX_TYPE_INT64 },
+    ([seed]) => {
+      const [key, ...counter] = keyAndCounter(seed);
+      return [fromElements(UINT64, [1], [key]), fromElements(UINT64, [2], counter)];
+    },
+  ),
+
+  StatelessRandomGetAlg: op(
+    "The device's generator, which is Philox",
+    '-> alg: int32',
+    {},
+    () => constant(INT32, PHILOX),
+    STATEFUL,
+  ),
+
+  RandomShuffle: op(
+    'The rows in a random order',
+    'value: T -> output: T',
+    { ...SEEDS, T: ANY_TYPE },
+    ([x], _, invocation) => {
+      const [count = 1] = x.shape;
+      if (count <= 1 || x.shape.includes(0)) return x;
+      checkListable([count]);
+      const generator = reserve(invocation, Math.ceil((count - 1) / 4));
+      const rows = Array.from({ length: count }, (_, row) => row);
+      for (let at = 0; at < count - 1; at++) {
+        const other = at + (generator.nextWord() % (count - at));
+        [rows[at], rows[other]] = [rows[other]!, rows[at]!];
+      }
+      return takeRows(x, rows, x.shape);
+    },
+    STATEFUL,
+  ),
+};
