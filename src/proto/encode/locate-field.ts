@@ -1,35 +1,51 @@
-import { type Position, positionAt, withLineFeeds } from '../../base/position.ts';
-import { type Entry, type Node, outline, type SourceFormat } from './outline.ts';
+import type { Position } from '../../base/position.ts';
+import { JsonScanner } from './json-scanner.ts';
+import { Char, type Entry } from './scanner.ts';
+import type { SourceFormat } from './source-format.ts';
+import { MessageText } from './split-source.ts';
+import { TextScanner } from './text-scanner.ts';
 
 /**
  * Where a field is written in text that parses. `path` holds field names in either spelling, list indexes and map
  * keys, as in `['faults', 2, 'at_step']`. A field that is not written gives the nearest one around it that is.
  */
 export function locateField(source: string, format: SourceFormat, path: readonly (string | number)[]): Position {
-  const text = withLineFeeds(source.replace(/^\ufeff/, ''));
-  const fold = (name: string) => name.replaceAll('_', '').toLowerCase();
-  const entryIn = ({ entries = [] }: Node, name: string) => [...entries].find((entry) => entry.name === name);
-  const root = outline(text, format);
-  let found: readonly Pick<Entry, 'start' | 'value'>[] = [{ start: root.start, value: root }];
+  const text = MessageText.of(source);
+  const scanner = format === 'json' ? new JsonScanner() : new TextScanner();
+  scanner.reset(text.bytes, text.start, text.end);
+  if (format === 'json') scanner.peek();
+  const root: Entry = { name: '', start: scanner.pos, valueStart: scanner.pos };
 
+  const partsOf = (entry: Entry): Entry[] => {
+    const parts: Entry[] = [];
+    scanner.pos = entry.valueStart;
+    if (entry === root) scanner.skipMessage((part) => parts.push(part));
+    else scanner.skipValue(0, (part) => parts.push(part));
+    return parts;
+  };
+  const valueForKey = (entry: Entry, key: string) => {
+    const parts = partsOf(entry);
+    const written = parts.find(({ name }) => name === 'key');
+    if (!written) return [];
+    partsOf(written);
+    return scanner.textFrom(written.valueStart).slice(1, -1) === key
+      ? parts.filter(({ name }) => name === 'value')
+      : [];
+  };
+  const fold = (name: string) => name.replaceAll('_', '').toLowerCase();
+
+  let found = [root];
   for (const step of path) {
     // Text format may give a list as several fields, as one in brackets, or both.
-    const elements = found.flatMap((each) =>
-      each.value.items ? Array.from(each.value.items, (value) => ({ start: value.start, value })) : each,
+    const items = found.flatMap((each) =>
+      each !== root && text.bytes[each.valueStart] === Char.OpenBracket ? partsOf(each) : each,
     );
-    let next: typeof found;
-    if (typeof step === 'number') {
-      next = elements.slice(step, step + 1);
-    } else {
-      next = elements.flatMap(({ value }) => {
-        const key = entryIn(value, 'key')?.value;
-        return key && text.slice(key.start + 1, key.end - 1) === step ? (entryIn(value, 'value') ?? []) : [];
-      });
-      if (next.length === 0)
-        next = [...(found[0]!.value.entries ?? [])].filter(({ name }) => fold(name) === fold(step));
-    }
+    let next =
+      typeof step === 'number' ? items.slice(step, step + 1) : items.flatMap((item) => valueForKey(item, step));
+    if (next.length === 0 && typeof step === 'string')
+      next = partsOf(found[0]!).filter(({ name }) => fold(name) === fold(step));
     if (next.length === 0) break;
     found = next;
   }
-  return positionAt(text, found[0]!.start);
+  return text.positionAt(found[0]!.start);
 }

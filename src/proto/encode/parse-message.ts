@@ -1,70 +1,55 @@
-import { messageOf, TfwireError } from '../../base/error.ts';
-import { advance, type Position, positionAt, withLineFeeds } from '../../base/position.ts';
+// Text format or ProtoJSON to wire bytes, in one pass. A mistake is an input error that opens with "line L, column C".
+import type { ByteSource } from '../../base/byte-source.ts';
+import type { Position } from '../../base/position.ts';
 import { Schema } from '../../schema/lookup.ts';
 import type { MessageType } from '../../schema/message-type.ts';
-import { checkBulk } from './bulk.ts';
-import { mayBeMisread } from './json-pitfalls.ts';
-import { parseWithLibrary } from './library.ts';
-import { Mistake } from './mistake.ts';
-import type { SourceFormat } from './outline.ts';
-import { review } from './review.ts';
-import { type ViewSettings, Views } from './views.ts';
+import type { EncoderSettings } from './encoder.ts';
+import { JsonEncoder } from './json-encoder.ts';
+import { SourceError } from './scanner.ts';
+import { detectFormat, formatOf, type SourceFormat } from './source-format.ts';
+import { MessageText, splitSource } from './split-source.ts';
+import { TextFormatEncoder } from './text-encoder.ts';
 
-export interface ParseOptions extends Partial<ViewSettings> {
-  /** Without it, `formatOf` decides. */
+export { formatOf };
+
+export interface ParseOptions extends Partial<EncoderSettings> {
+  /** Without it, the start of the text decides. */
   readonly format?: SourceFormat | undefined;
-  /** Skips fields, and in JSON enum values, that the type has no name for. */
-  readonly discardUnknown?: boolean | undefined;
 }
 
-/** Parses one message. `origin` is where `text` starts in its file. */
-export type MessageParser = (text: string, origin?: Position) => Uint8Array;
+/** Parses one message. `origin` is where a string starts in its file. */
+export type MessageParser = (text: string | MessageText, origin?: Position) => Uint8Array;
 
-/** As `decode` prints an unknown field. Seeing one early saves a parse that is bound to fail. */
-const NUMBERED_FIELD = /\n *\d+(?::| \{)/;
-
-/** JSON if it opens like an object or a list of them, and text format otherwise. */
-export function formatOf(text: string): SourceFormat {
-  return /^\s*(?:\{|\[\s*\{)/.test(text) ? 'json' : 'text';
-}
-
-/** Text format or ProtoJSON to wire bytes. A mistake is an input error that opens with "line L, column C". */
 export function parseMessage(type: MessageType, text: string, options: ParseOptions = {}): Uint8Array {
-  const clean = text.replace(/^\ufeff/, '');
-  return createParser(type, options.format ?? formatOf(clean), options)(clean);
+  return createParser(type, options.format ?? formatOf(text), options)(text);
 }
 
 /** For many messages of one type. */
 export function createParser(type: MessageType, format: SourceFormat, options: ParseOptions = {}): MessageParser {
-  const { schema = new Schema(), discardUnknown = false } = options;
-  const views = new Views(format, { ...options, schema });
-  const view = views.of(type.reflection!);
-  const encode = (text: string) => view.encode(parseWithLibrary(view, text, format, discardUnknown)).finish();
-  // Unreviewed JSON could lose the fields of an Any with no "@type", or gain zeros for missing required fields.
-  const alwaysReview = format === 'json' && (views.hasAny || views.hasRequired);
-
-  const needsReview = (text: string) =>
-    format === 'json' ? alwaysReview || mayBeMisread(text) : NUMBERED_FIELD.test(text);
-
-  const encodeOrExplain = (text: string) => {
+  const settings = { ...options, schema: options.schema ?? new Schema() };
+  const encoder = format === 'json' ? new JsonEncoder(settings) : new TextFormatEncoder(settings);
+  return (given, origin) => {
+    const text = typeof given === 'string' ? MessageText.of(given, origin) : given;
     try {
-      return encode(needsReview(text) ? review(view, text, views, { discardUnknown, triesValues: false }) : text);
-    } catch {
-      // A full review finds the fault and its place, or respells what was refused.
-      return encode(review(view, text, views, { discardUnknown, triesValues: true }));
-    }
-  };
-
-  return (source, origin = { line: 1, column: 1 }) => {
-    const text = withLineFeeds(source);
-    try {
-      checkBulk(text, format);
-      return encodeOrExplain(text);
+      return encoder.encode(type, text.bytes, text.start, text.end);
     } catch (error) {
-      const mistake = error instanceof Mistake ? error : new Mistake(0, messageOf(error).replace(/^\./, ''));
-      const { line, column } = advance(origin, positionAt(text, mistake.at));
-      const place = `line ${line}, column ${column}`;
-      throw new TfwireError('input', `${place}: ${mistake.message}`, { hint: mistake.hint, cause: error });
+      throw error instanceof SourceError ? text.errorAt(error.at, error.message, error.hint, error) : error;
     }
   };
+}
+
+/** The messages that `source` describes, in batches as they arrive. Those before a mistake come before its error. */
+export function* parseStream(type: MessageType, source: ByteSource, options: ParseOptions): Generator<Uint8Array[]> {
+  const format = options.format ?? detectFormat(source);
+  const parse = createParser(type, format, options);
+  for (const texts of splitSource(source, format)) {
+    const batch: Uint8Array[] = [];
+    try {
+      for (const text of texts) batch.push(parse(text));
+    } catch (error) {
+      yield batch;
+      throw error;
+    }
+    yield batch;
+  }
 }

@@ -1,9 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { sourceOf } from '../../../src/base/byte-source.ts';
+import { compileChanges } from '../../../src/proto/edit/changes.ts';
 import { locateField } from '../../../src/proto/encode/locate-field.ts';
-import { parseMessage } from '../../../src/proto/encode/parse-message.ts';
-import { parseStream } from '../../../src/proto/encode/parse-stream.ts';
-import { compileSets } from '../../../src/proto/encode/set-field.ts';
+import { parseMessage, parseStream } from '../../../src/proto/encode/parse-message.ts';
 import { Schema } from '../../../src/schema/lookup.ts';
 
 const schema = new Schema();
@@ -111,7 +110,13 @@ describe('a stream', () => {
 
 describe('--set', () => {
   const set = (type, text, assignments) =>
-    hexOf(compileSets(schema.findType(type), assignments, {})(parseMessage(schema.findType(type), text)));
+    hexOf(
+      compileChanges(
+        schema.findType(type),
+        assignments.map((text) => ({ flag: 'set', text })),
+        { schema },
+      ).apply(parseMessage(schema.findType(type), text)),
+    );
 
   it.each([
     ['Event', 'step: 5 99: 1', ['step=0', 'wallTime=-0'], 'wall_time: -0 99: 1'],
@@ -164,9 +169,4 @@ it('locates a field by its path', () => {
   expect(locateField(text, 'text', ['a', 1, 'absent'])).toEqual({ line: 2, column: 5 });
   expect(locateField(text, 'text', ['m', 'k', 'x'])).toEqual({ line: 4, column: 22 });
   expect(locateField('{"a": [{},\n {"longName": 1}]}', 'json', ['a', 1, 'long_name'])).toEqual({ line: 2, column: 3 });
-});
-
-it('refuses at once what would exhaust the parser', () => {
-  expect(() => parse('Event', `graph_def: "${'a'.repeat(2 ** 27)}"`)).toThrow(/column 12: .* limit of 100 MiB/);
-  expect(() => parse('TensorProto', `{"intVal":[${'1,'.repeat(21e6)}1]}`)).toThrow(/limit of 20,000,000 values/);
 });

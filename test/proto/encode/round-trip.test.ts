@@ -2,8 +2,8 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { TfwireError } from '../../../src/base/error.ts';
 import { diffMessages } from '../../../src/proto/diff/messages.ts';
-import { Mistake } from '../../../src/proto/encode/mistake.ts';
 import { parseMessage } from '../../../src/proto/encode/parse-message.ts';
+import { SourceError } from '../../../src/proto/encode/scanner.ts';
 import { formatMessage } from '../../../src/proto/print/printer.ts';
 import { loadUserSchema } from '../../../src/schema/user-schema.ts';
 import { anyMessage, SAMPLE_DIR } from '../binary/wire.ts';
@@ -48,7 +48,7 @@ describe.each(['sample.Modern', 'sample.Legacy', 'tensorflow.eager.Operation'])(
         parseMessage(type, text.slice(0, at) + put + text.slice(at + cut), { schema, format });
       } catch (error) {
         expect(error).toBeInstanceOf(TfwireError);
-        expect(error.cause, error.message).toBeInstanceOf(Mistake);
+        expect(error.cause, error.message).toBeInstanceOf(SourceError);
       }
     });
     fc.assert(property, { seed: 7, numRuns: 400 });

@@ -1,0 +1,280 @@
+// What text format and JSON have in common as sequences of bytes: numbers, and errors that know their place.
+import { MAX_NESTING } from '../../base/limits.ts';
+import { describeCharacter } from '../../base/unicode.ts';
+import { Kind } from '../../schema/message-type.ts';
+
+export enum Char {
+  /** Stands after the last byte of every message, so that no loop needs to check for the end. */
+  End = 0,
+  Tab = 0x09,
+  LineFeed = 0x0a,
+  Return = 0x0d,
+  Space = 0x20,
+  Quote = 0x22,
+  Hash = 0x23,
+  Apostrophe = 0x27,
+  Plus = 0x2b,
+  Comma = 0x2c,
+  Minus = 0x2d,
+  Dot = 0x2e,
+  Zero = 0x30,
+  Colon = 0x3a,
+  Semicolon = 0x3b,
+  OpenAngle = 0x3c,
+  Equals = 0x3d,
+  OpenBracket = 0x5b,
+  Backslash = 0x5c,
+  CloseBracket = 0x5d,
+  LowerE = 0x65,
+  LowerU = 0x75,
+  LowerX = 0x78,
+  OpenBrace = 0x7b,
+  CloseBrace = 0x7d,
+}
+
+/** 1 for the bytes that names are made of, and 2 for the dot, which numbers may also have. */
+export const WORD_BYTES = new Uint8Array(256).fill(1, 0x30, 0x3a).fill(1, 0x41, 0x5b).fill(1, 0x61, 0x7b);
+WORD_BYTES[0x5f] = 1;
+WORD_BYTES[Char.Dot] = 2;
+
+export function isDigit(byte: number): boolean {
+  return byte >= Char.Zero && byte <= Char.Zero + 9;
+}
+
+/** Something wrong at one offset in the text. The parser's caller turns that into a line and a column. */
+export class SourceError extends Error {
+  constructor(
+    readonly at: number,
+    reason: string,
+    readonly hint?: string | undefined,
+  ) {
+    super(reason);
+  }
+}
+
+export function tooDeep(at: number): SourceError {
+  return new SourceError(at, `messages are nested deeper than the limit of ${MAX_NESTING}`);
+}
+
+/** JSON spends a list and an object on each level of messages. */
+const MAX_BRACKETS = 2 * MAX_NESTING + 4;
+
+/** No name or number is this long. The cut keeps a run of stray letters from being made into one huge string. */
+const MAX_WORD_BYTES = 2 ** 16;
+
+/** A double holds every integer of this many digits, and every power of ten up to the last of these. */
+const EXACT_DIGITS = 15;
+const POWERS_OF_TEN = Array.from({ length: 23 }, (_, power) => Number(`1e${power}`));
+
+/** Where a field is written, and where its value starts. */
+export interface Entry {
+  readonly name: string;
+  readonly start: number;
+  readonly valueStart: number;
+}
+
+export abstract class Scanner {
+  bytes: Buffer = Buffer.alloc(1);
+  start = 0;
+  pos = 0;
+  end = 0;
+  /** The halves of the last integer read, in two's complement. */
+  low = 0;
+  high = 0;
+
+  /** `bytes[end]` must be `Char.End`. */
+  reset(bytes: Buffer, start: number, end: number): void {
+    this.bytes = bytes;
+    this.start = start;
+    this.pos = start;
+    this.end = end;
+  }
+
+  /** Moves to the next byte that counts, and returns it. */
+  abstract peek(): number;
+
+  /** Moves past the value here with no regard to types, and shows the fields or items that are directly in it. */
+  abstract skipValue(depth: number, visit?: (entry: Entry) => void): void;
+
+  /** `skipValue` for the whole message. */
+  abstract skipMessage(visit?: (entry: Entry) => void): void;
+
+  /** The likely fix for what stands here. */
+  protected abstract advice(): string | undefined;
+
+  take(byte: Char): boolean {
+    const isThere = this.peek() === byte;
+    if (isThere) this.pos++;
+    return isThere;
+  }
+
+  /** Moves to the next item of the list or object that opened at `opening`. False once it has been closed. */
+  nextItem(opening: number): boolean {
+    const isFirst = this.pos === opening + 1;
+    // In ASCII, each closing bracket comes two after its opening one.
+    const closer = this.bytes[opening]! + 2;
+    const next = this.peek();
+    if (next === closer || (next === Char.Comma && !isFirst)) {
+      this.pos++;
+      return next !== closer;
+    }
+    if (this.pos >= this.end) throw this.neverClosed(opening);
+    if (!isFirst) throw this.expected(`\`,\` or \`${String.fromCharCode(closer)}\``);
+    return true;
+  }
+
+  protected skipList(depth: number, visit?: (entry: Entry) => void): void {
+    const opening = this.enter(depth);
+    while (this.nextItem(opening)) {
+      this.peek();
+      visit?.({ name: '', start: this.pos, valueStart: this.pos });
+      this.skipValue(depth + 1);
+    }
+  }
+
+  /** Steps over an opening bracket, and returns where it is. */
+  protected enter(depth: number): number {
+    if (depth > MAX_BRACKETS) throw tooDeep(this.pos);
+    return this.pos++;
+  }
+
+  /**
+   * Reads a plain decimal integer that fits `kind` into `low` and `high`. For any other spelling or value it returns
+   * false and stays where it is, which leaves the rare cases to slower code.
+   */
+  plainInteger(kind: Kind): boolean {
+    const { bytes } = this;
+    const isNegative = bytes[this.pos] === Char.Minus;
+    const first = isNegative ? this.pos + 1 : this.pos;
+    let pos = first;
+    let low = 0;
+    let high = 0;
+    for (; isDigit(bytes[pos]!) && pos < first + EXACT_DIGITS; pos++) low = low * 10 + (bytes[pos]! - Char.Zero);
+    if (low >= 2 ** 32) {
+      high = Math.floor(low / 2 ** 32);
+      low -= high * 2 ** 32;
+      let rest = 0;
+      let scale = 1;
+      for (; isDigit(bytes[pos]!) && scale < 1e5; scale *= 10) rest = rest * 10 + (bytes[pos++]! - Char.Zero);
+      low = low * scale + rest;
+      high = high * scale + Math.floor(low / 2 ** 32);
+    }
+    if (pos === first || WORD_BYTES[bytes[pos]!] !== 0 || (bytes[first] === Char.Zero && pos > first + 1)) return false;
+    const isUnsigned = kind === Kind.Uint32 || kind === Kind.Uint64;
+    const isWide = kind >= Kind.Int64;
+    if ((isWide ? high : high > 0 ? 2 ** 32 : low) >= (isUnsigned ? 2 ** 32 : 2 ** 31)) return false;
+    if (isNegative && isUnsigned) return false;
+    this.low = isNegative ? -low | 0 : low | 0;
+    this.high = isNegative ? (~high + (this.low === 0 ? 1 : 0)) | 0 : high | 0;
+    this.pos = pos;
+    return true;
+  }
+
+  /** Puts `value` into `low` and `high`, if it fits `kind`. */
+  setInteger(value: bigint | undefined, kind: Kind): boolean {
+    const [min, max] = rangeOf(kind);
+    if (value === undefined || value < min || value > max) return false;
+    this.low = Number(BigInt.asIntN(32, value));
+    this.high = Number(BigInt.asIntN(32, value >> 32n));
+    return true;
+  }
+
+  /** Reads a number that is spelt as JSON allows. For any other spelling it returns NaN and stays where it is. */
+  plainNumber(): number {
+    const { bytes } = this;
+    const start = this.pos;
+    const first = bytes[start] === Char.Minus ? start + 1 : start;
+    let pos = first;
+    let digits = 0;
+    let exponent = 0;
+    for (; isDigit(bytes[pos]!); pos++) digits = digits * 10 + (bytes[pos]! - Char.Zero);
+    if (pos === first || (bytes[first] === Char.Zero && pos > first + 1)) return Number.NaN;
+    if (bytes[pos] === Char.Dot) {
+      const fraction = ++pos;
+      for (; isDigit(bytes[pos]!); pos++) digits = digits * 10 + (bytes[pos]! - Char.Zero);
+      if (pos === fraction) return Number.NaN;
+      exponent = fraction - pos;
+    }
+    if ((bytes[pos]! | 0x20) === Char.LowerE) {
+      const sign = bytes[++pos];
+      if (sign === Char.Minus || sign === Char.Plus) pos++;
+      if (!isDigit(bytes[pos]!)) return Number.NaN;
+      let power = 0;
+      for (; isDigit(bytes[pos]!); pos++) power = power * 10 + (bytes[pos]! - Char.Zero);
+      exponent += sign === Char.Minus ? -power : power;
+    }
+    if (WORD_BYTES[bytes[pos]!] !== 0 || pos - start > MAX_WORD_BYTES) return Number.NaN;
+    this.pos = pos;
+    if (digits >= 2 ** 53 || !(Math.abs(exponent) < POWERS_OF_TEN.length))
+      return Number(bytes.toString('latin1', start, pos));
+    // Both operands are exact, so the one rounding gives the nearest double.
+    const size = exponent < 0 ? digits / POWERS_OF_TEN[-exponent]! : digits * POWERS_OF_TEN[exponent]!;
+    return first === start ? size : -size;
+  }
+
+  /** The text from `start` to here. */
+  textFrom(start: number): string {
+    const isCut = this.pos - start > MAX_WORD_BYTES;
+    return isCut ? this.excerpt(start, this.pos) : this.bytes.toString('utf8', start, this.pos);
+  }
+
+  /** A piece of the text, short enough to quote. */
+  excerpt(start: number, end: number): string {
+    const text = this.bytes.toString('utf8', start, Math.min(end, this.end, start + 200));
+    const [line = ''] = text.slice(0, 40).split(/\r|\n/);
+    return line.length < text.length ? `${line}...` : line;
+  }
+
+  expected(wanted: string, hint = this.advice()): SourceError {
+    const [word] = /^(?:[\w.+-]{1,30}|.)/su.exec(this.ahead(120)) ?? [];
+    const found = word === undefined ? 'the end' : /^[ -~]/.test(word) ? `\`${word}\`` : describeCharacter(word);
+    return new SourceError(this.pos, `expected ${wanted} but found ${found}`, hint || undefined);
+  }
+
+  neverClosed(opening: number): SourceError {
+    return new SourceError(opening, `this \`${String.fromCharCode(this.bytes[opening]!)}\` is never closed`);
+  }
+
+  protected unclosedString(opening: number): SourceError {
+    return new SourceError(opening, 'this string is not closed on its line', 'write a line break as \\n');
+  }
+
+  protected ahead(length: number): string {
+    return this.bytes.toString('utf8', this.pos, Math.min(this.end, this.pos + length));
+  }
+
+  /** The value of the hex digits at `pos`, or -1 unless there are `count` of them. */
+  protected hexAt(pos: number, count: number): number {
+    let value = 0;
+    for (let at = pos; at < pos + count; at++) {
+      const byte = this.bytes[at]!;
+      const letter = (byte | 0x20) - 0x61;
+      if (!isDigit(byte) && !(letter >= 0 && letter < 6)) return -1;
+      value = value * 16 + (isDigit(byte) ? byte - Char.Zero : letter + 10);
+    }
+    return value;
+  }
+}
+
+/** The least and the greatest value of an integer field. */
+export function rangeOf(kind: Kind): readonly [bigint, bigint] {
+  if (kind === Kind.Uint32) return [0n, 2n ** 32n - 1n];
+  if (kind === Kind.Uint64) return [0n, 2n ** 64n - 1n];
+  return kind >= Kind.Int64 ? [-(2n ** 63n), 2n ** 63n - 1n] : [-(2n ** 31n), 2n ** 31n - 1n];
+}
+
+/** Writes a code point as UTF-8, and returns the position after it. */
+export function putCodePoint(bytes: Buffer, at: number, point: number): number {
+  const trailing = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+  bytes[at] = trailing === 0 ? point : (0xff80 >> trailing) | (point >> (6 * trailing));
+  for (let index = 1; index <= trailing; index++)
+    bytes[at + index] = 0x80 | ((point >> (6 * (trailing - index))) & 0x3f);
+  return at + trailing + 1;
+}
+
+/** A table from the letter after a backslash to the byte that it stands for, with 0 for the other letters. */
+export function escapeTable(letters: string, meanings: string): Uint8Array {
+  const table = new Uint8Array(256);
+  for (let index = 0; index < letters.length; index++) table[letters.charCodeAt(index)] = meanings.charCodeAt(index);
+  return table;
+}
