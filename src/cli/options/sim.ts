@@ -1,11 +1,11 @@
 import { Option } from 'commander';
-import { expectWorkers } from '../../base/heap.ts';
 import type { ScenarioText } from '../../schema/generated/messages.ts';
 import type { Cluster } from '../../sim/cluster.ts';
 import { MAX_CORES, MAX_DEPTH, MAX_PORT, MAX_WORKERS } from '../../sim/limits.ts';
 import type { SimFlags } from '../../sim/scenario/plan.ts';
 import { refuseTerminalInput } from '../io/input.ts';
 import { notice } from '../io/notice.ts';
+import { tuneHeap } from '../tune-heap.ts';
 import { duration, integer } from './values.ts';
 
 export type SimOptions = SimFlags;
@@ -52,6 +52,6 @@ export async function readScenario(name: string): Promise<ScenarioText> {
 export async function startCluster(options: SimOptions): Promise<Cluster> {
   if (options.scenario === '-') refuseTerminalInput();
   const cluster = await (await import('../../sim/cluster.ts')).startCluster(options, notice);
-  expectWorkers(cluster.workers.length);
+  tuneHeap(cluster.workers.length);
   return cluster;
 }
