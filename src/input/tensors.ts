@@ -16,7 +16,14 @@ import { contentsOf } from './paths.ts';
 import { asUtf8, isText, plainInput } from './plain.ts';
 import { fileInput, type Input, inputOf, standardInput } from './source.ts';
 import { type FoundTensor, found, type TensorBatches, type TensorOptions, type TensorSearch } from './tensors/found.ts';
-import { bareElements, latestCheckpoint, tensorsInCheckpoint, tensorsInNpy, tensorsInNpz } from './tensors/in-files.ts';
+import {
+  bareElements,
+  latestCheckpoint,
+  type NpyFile,
+  tensorsInCheckpoint,
+  tensorsInNpy,
+  tensorsInNpz,
+} from './tensors/in-files.ts';
 import { tensorsInMessages } from './tensors/in-messages.ts';
 import { kindOfText, tensorsInJson, tensorsInValues } from './tensors/in-text.ts';
 
@@ -100,8 +107,8 @@ interface Part {
 }
 
 function partsOf(source: TensorSource, isOneOfSeveral: boolean, { notify }: TensorOptions): Part[] {
-  if (typeof source !== 'string') return [{ open: (search) => tensorsInInput(source, '', search) }];
-  if (source === '-') return [{ open: (search) => tensorsInInput(standardInput(), '', search) }];
+  if (typeof source !== 'string') return [{ open: (search) => tensorsInInput(source, { name: '' }, search) }];
+  if (source === '-') return [{ open: (search) => tensorsInInput(standardInput(), { name: '' }, search) }];
   const { kind, files, checkpoints } = contentsOf(source);
   const arrays = files.filter((file) => NUMPY_FILE.test(file));
   const chosen = kind !== 'directory' ? files : checkpoints.length > 0 ? [] : arrays.length > 0 ? arrays : files;
@@ -112,7 +119,7 @@ function partsOf(source: TensorSource, isOneOfSeveral: boolean, { notify }: Tens
     const name = kind === 'file' && !isOneOfSeveral ? '' : basename(file).replace(NUMPY_FILE, '');
     const isLog = kind === 'logs' || basename(file).includes('tfevents');
     const run = isOneOfSeveral ? dirname(file) : relative(source, dirname(file)) || '.';
-    return [{ open: (search) => tensorsInInput(input, name, search), run: isLog ? run : undefined }];
+    return [{ open: (search) => tensorsInInput(input, { name, path: file }, search), run: isLog ? run : undefined }];
   });
   const prefix = latestCheckpoint(checkpoints);
   if (prefix === undefined) return parts;
@@ -130,7 +137,7 @@ function partsOf(source: TensorSource, isOneOfSeveral: boolean, { notify }: Tens
 
 async function* tensorsInInput(
   stored: Input,
-  fileName: string,
+  file: NpyFile,
   search: TensorSearch,
 ): AsyncGenerator<Iterable<FoundTensor>> {
   try {
@@ -140,7 +147,7 @@ async function* tensorsInInput(
     const isTextual = isText(input);
     const kind = isTextual && (isOpen || from === 'json') ? kindOfText(input) : undefined;
     const head = !isTextual && [0x93, 0x50].includes(input.peek(1)[0]!) ? input.peek(MAGIC_BYTES) : Buffer.alloc(0);
-    if (isNpy(head)) yield tensorsInNpy(input, fileName, search);
+    if (isNpy(head)) yield tensorsInNpy(input, input === stored ? file : { name: file.name }, search);
     else if (isZip(head)) yield tensorsInNpz(input, search);
     else if (kind === 'json') yield* tensorsInJson(input, search);
     else if (kind === 'numbers') {
@@ -216,7 +223,7 @@ async function* tensorsInBytes(input: Input, search: TensorSearch): AsyncGenerat
 /** Undefined for text format and JSON. */
 async function bytesOf(input: Input, dtype: DType, options: TensorOptions): Promise<Buffer | undefined> {
   const fits = (bytes: Buffer) => bytes.length % dtype.byteSize === 0 || isWholeTensorProto(bytes);
-  const content = openContent(input, { ...options, framing: 'none', ...{ raw: true }, fits });
+  const content = openContent(input, { ...options, framing: 'none', raw: true, fits });
   if (content.kind !== 'bytes') return undefined;
   const parts: Buffer[] = [];
   for await (const records of content.batches) for (const { bytes } of records) parts.push(bytes);
@@ -235,7 +242,7 @@ function asRequested(each: FoundTensor, { dtype, shape }: TensorOptions): FoundT
   if (sameSpec(spec, each.spec)) return each;
   const { tensor: original } = each;
   const tensor = within(each.place, () => reshape(convertTensor(original, spec.dtype), spec.shape));
-  return { ...each, spec, tensor };
+  return { ...each, spec, tensor, parts: undefined };
 }
 
 function nothingFound(where: string, name: string | undefined, otherNames: readonly string[]): TfwireError {

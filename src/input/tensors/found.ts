@@ -1,3 +1,4 @@
+import type { TensorParts } from '../../tensor/core/statistics.ts';
 import type { Tensor, TensorSpec } from '../../tensor/core/tensor.ts';
 import type { ValueOptions } from '../../tensor/formats/printed/parse-values.ts';
 import type { MessageOptions } from '../messages.ts';
@@ -18,8 +19,10 @@ export interface FoundTensor {
   readonly name: string;
   /** Known without reading the elements. */
   readonly spec: TensorSpec;
-  /** A checkpoint's tensor is read from its file only when this is asked for. */
+  /** That of a checkpoint, or a large array, is read from its file only when this is asked for. */
   readonly tensor: Tensor;
+  /** For a large array in a file: its elements a part at a time, in the order stored, which spares reading it whole. */
+  readonly parts?: TensorParts | undefined;
   /** How an error refers to it: the input's name, and the record or line in a stream. */
   readonly place: string;
   /** Of its Event. */

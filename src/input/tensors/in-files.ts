@@ -1,30 +1,68 @@
 // The tensors in files that hold nothing else: numpy's, checkpoints, and bare elements.
-import { existsSync, readFileSync } from 'node:fs';
+import { closeSync, existsSync, openSync, readFileSync, readSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { onFile, TfwireError, within } from '../../base/error.ts';
 import { plural } from '../../base/text.ts';
 import type { DType } from '../../tensor/core/dtype.ts';
 import { fromContent, type Tensor } from '../../tensor/core/tensor.ts';
 import type { Checkpoint } from '../../tensor/formats/checkpoint/read.ts';
-import { decodeNpyArrays, npzMembers } from '../../tensor/formats/npy/npy-read.ts';
-import type { Input } from '../source.ts';
+import { decodeNpyArrays, npzMembers, plainNpyLayout } from '../../tensor/formats/npy/npy-read.ts';
+import { fileInput, type Input } from '../source.ts';
 import { type FoundTensor, found, type TensorSearch } from './found.ts';
 import { tupleName } from './in-text.ts';
 
 /** How `outfeed drain --format npy` names its files. */
 const DRAINED_NPY = /^worker(\d+)-device(\d+)-seq(\d+)(?:-(\d+))?\.npy$/;
 
-/** An array has no name of its own. Among others in a directory it is given that of its file. */
-export function* tensorsInNpy(input: Input, fileName: string, search: TensorSearch): Generator<FoundTensor> {
+const LARGE_FILE_BYTES = 4 * 2 ** 20;
+/** Small enough to stay in the processor's cache. */
+const PART_BYTES = 256 * 1024;
+
+export interface NpyFile {
+  /** An array has no name of its own. Among others it is given that of its file. */
+  readonly name: string;
+  /** Set if the input is a regular file, as it is stored. */
+  readonly path?: string | undefined;
+}
+
+export function* tensorsInNpy(
+  input: Input,
+  { name: fileName, path }: NpyFile,
+  search: TensorSearch,
+): Generator<FoundTensor> {
   const [, worker, device, seq, index = 0] = DRAINED_NPY.exec(basename(input.name))?.map(Number) ?? [];
   const item = worker === undefined ? undefined : { worker, device: device!, seq: seq!, index: index || 0 };
   const name = item ? tupleName(item.index) : fileName;
   if (!search.wants(name)) return;
   try {
+    const isLarge = path !== undefined && input.size! > LARGE_FILE_BYTES && !search.dtype;
+    const layout = isLarge && plainNpyLayout(input.peek(PART_BYTES), input.size!);
+    if (layout) {
+      const read = () => [...decodeNpyArrays(fileInput(path!).readAll())][0]!;
+      const parts = () => partsOfFile(path!, layout.dataOffset, layout.dtype);
+      yield lazily({ name, spec: layout, place: input.name, item, parts }, () => within(input.name, read));
+      return;
+    }
     for (const tensor of decodeNpyArrays(input.readAll(), search.dtype))
       yield found(name, tensor, input.name, { item });
   } catch (error) {
     throw error instanceof TfwireError && error.kind === 'input' ? error.at(input.name) : error;
+  }
+}
+
+function* partsOfFile(path: string, start: number, dtype: DType): Generator<Tensor> {
+  const fd = onFile('read', path, () => openSync(path, 'r'));
+  const buffer = Buffer.allocUnsafeSlow(PART_BYTES);
+  try {
+    for (let position = start; ; ) {
+      const length = onFile('read', path, () => readSync(fd, buffer, 0, PART_BYTES, position));
+      const count = Math.floor(length / dtype.byteSize);
+      if (count === 0) return;
+      position += count * dtype.byteSize;
+      yield fromContent(dtype, [count], buffer.subarray(0, count * dtype.byteSize));
+    }
+  } finally {
+    closeSync(fd);
   }
 }
 
@@ -40,17 +78,19 @@ export function* tensorsInNpz(input: Input, search: TensorSearch): Generator<Fou
 export function* tensorsInCheckpoint(checkpoint: Checkpoint, search: TensorSearch): Generator<FoundTensor> {
   for (const name of checkpoint.names()) {
     if (!search.wants(name)) continue;
-    let tensor: Tensor | undefined;
-    yield {
-      name,
-      spec: checkpoint.spec(name),
-      place: checkpoint.prefix,
-      get tensor() {
-        tensor ??= checkpoint.read(name);
-        return tensor;
-      },
-    };
+    yield lazily({ name, spec: checkpoint.spec(name), place: checkpoint.prefix }, () => checkpoint.read(name));
   }
+}
+
+function lazily(known: Omit<FoundTensor, 'tensor'>, read: () => Tensor): FoundTensor {
+  let tensor: Tensor | undefined;
+  return {
+    ...known,
+    get tensor() {
+      tensor ??= read();
+      return tensor;
+    },
+  };
 }
 
 /** Of the checkpoints in one directory, the one that its `checkpoint` file names, or else the last by name. */

@@ -27,17 +27,17 @@ export function forEachBlock(tensor: Tensor, origin: bigint, visit: BlockVisitor
   if (repeats > 0) visit(doubles, widen(tensor, stored - 1, origin), repeats);
 }
 
-/** The extremes of a tensor of 64-bit integers, and undefined for any other. */
-export function exactRange(tensor: Tensor): { min: bigint; max: bigint } | undefined {
-  const { storage } = tensor.dtype;
-  if (tensor.data.length === 0 || (storage !== BigInt64Array && storage !== BigUint64Array)) return undefined;
-  const extremes = new storage(2) as BigInt64Array;
-  for (let start = 0; start < storedCount(tensor); start += BLOCK) {
-    const values = blockAt(tensor, start) as BigInt64Array;
-    if (start === 0) extremes.fill(values[0]!);
-    extend(extremes, values);
+/** The extremes of tensors of 64-bit integers. Undefined if they have no elements. */
+export function exactRange(tensors: Iterable<Tensor>): { min: bigint; max: bigint } | undefined {
+  let extremes: BigInt64Array | undefined;
+  for (const tensor of tensors) {
+    for (let start = 0; start < storedCount(tensor); start += BLOCK) {
+      const values = blockAt(tensor, start) as BigInt64Array;
+      extremes ??= (new tensor.dtype.storage(2) as BigInt64Array).fill(values[0]!);
+      extend(extremes, values);
+    }
   }
-  return { min: extremes[0]!, max: extremes[1]! };
+  return extremes && { min: extremes[0]!, max: extremes[1]! };
 }
 
 /** The extremes stay in a typed array, where V8 compares them without making a BigInt of each element. */
@@ -58,9 +58,9 @@ function blockAt({ dtype, data }: Tensor, start: number): Elements {
 /** Fills `doubles` with the elements from `start` on, and returns how many there are. */
 function widen(tensor: Tensor, start: number, origin: bigint): number {
   const left = storedCount(tensor) - start;
-  if (left <= FEW && tensor.dtype.byteSize <= 4) {
+  if (left <= FEW && origin === 0n && tensor.dtype.kind !== 'complex') {
     const read = elementReader(tensor);
-    for (let at = 0; at < left; at++) doubles[at] = read(start + at) as number;
+    for (let at = 0; at < left; at++) doubles[at] = Number(read(start + at));
     return left;
   }
   const values = blockAt(tensor, start);
@@ -81,9 +81,12 @@ function joinHalves(
   lessLow: number,
   into: Float64Array,
 ): void {
-  for (let at = 0; at < halves.length; at += 2) {
-    const high = isSigned ? halves[at + 1]! : halves[at + 1]! >>> 0;
-    into[at >> 1] = (high - lessHigh) * 2 ** 32 + ((halves[at]! >>> 0) - lessLow);
+  // Flipping the top bit turns an unsigned half into a signed one that is 2^31 less, which converts more quickly.
+  const flip = isSigned ? 0 : -(2 ** 31);
+  const highOffset = +(lessHigh + flip);
+  const lowOffset = +(lessLow - 2 ** 31);
+  for (let at = 0, count = halves.length >> 1; at < count; at++) {
+    into[at] = ((halves[2 * at + 1]! ^ flip) - highOffset) * 2 ** 32 + ((halves[2 * at]! ^ -(2 ** 31)) - lowOffset);
   }
 }
 

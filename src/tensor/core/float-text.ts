@@ -1,5 +1,13 @@
 // The decimal digits of a float: the fewest that read back, or rounded as numpy rounds them.
-import { decimalExponent, digitCount, placePoint, powerOfTen, writeDigits, writeExponent } from '../../base/digits.ts';
+import {
+  decimalExponent,
+  digitCount,
+  placePoint,
+  powerOfTen,
+  writeDigits,
+  writeExponent,
+  writeWhole,
+} from '../../base/digits.ts';
 import { type Out, spell } from '../../base/out.ts';
 import type { DType } from './dtype.ts';
 import { type Decimal, float16Digits, float32Digits } from './shortest.ts';
@@ -10,6 +18,12 @@ export interface Digits {
   readonly count: number;
   readonly exponent: number;
 }
+
+const MINUS = 0x2d;
+const POINT = 0x2e;
+/** `0.00` and `0000`, little-endian. */
+const POINT_ZEROS = 0x30302e30;
+const ZEROS = 0x30303030;
 
 const NONE: Digits = { digits: 0, count: 1, exponent: 0 };
 
@@ -65,8 +79,35 @@ export function isNegative(value: number): boolean {
 
 /** Writes a finite float32 in the layout of JavaScript's own numbers: `0.1`, `100`, `1e-7`, `1.5e+30`, but `-0`. */
 export function writeFloat32(out: Out, value: number): void {
-  if (isNegative(value)) out.byte(0x2d);
-  writeGeneral(out, fromDecimal(float32Digits(value, true)), -6, 21);
+  // Writing the sign and then stepping over it or not spares a branch that half of all values would take.
+  out.bytes[out.pos] = MINUS;
+  out.pos += Number(1 / value < 0);
+  const { digits, exponent } = float32Digits(value, true);
+  const count = digitCount(digits);
+  const whole = count + exponent;
+  const { bytes, view, pos } = out;
+  if (whole > 0 && exponent < 0) {
+    out.pos++;
+    writeDigits(out, digits, count);
+    for (let at = pos; at < pos + whole; at++) bytes[at] = bytes[at + 1]!;
+    bytes[pos + whole] = POINT;
+  } else if (whole <= 0 && whole > -6) {
+    view.setInt32(pos, POINT_ZEROS, true);
+    view.setInt32(pos + 4, ZEROS, true);
+    out.pos += 2 - whole;
+    writeDigits(out, digits, count);
+  } else writeGeneral(out, fromDecimal({ digits, exponent }), -6, 21);
+}
+
+export function writeInteger(out: Out, value: number | bigint): void {
+  const near = Number(value);
+  if (Math.abs(near) >= 2 ** 31) {
+    out.text(String(value));
+    return;
+  }
+  out.bytes[out.pos] = MINUS;
+  out.pos += Number(near < 0);
+  writeWhole(out, Math.abs(near));
 }
 
 function fromDecimal({ digits, exponent }: Decimal): Digits {

@@ -2,7 +2,14 @@
 import { powerOfTen } from '../../base/digits.ts';
 import { type Out, spell } from '../../base/out.ts';
 import { type DType, numpyDType } from '../core/dtype.ts';
-import { isNegative, roundToDigits, roundToPlaces, shortestDigits, writeGeneral } from '../core/float-text.ts';
+import {
+  isNegative,
+  roundToDigits,
+  roundToPlaces,
+  shortestDigits,
+  writeGeneral,
+  writeInteger,
+} from '../core/float-text.ts';
 
 export const SIGNIFICANT_DIGITS = 3;
 
@@ -12,13 +19,14 @@ const MINUS = 0x2d;
 /** Values that are close together, such as 1000.1 and 1000.2, need more than the usual digits. */
 export function digitsToTellApart(min: number | bigint, max: number | bigint): number {
   const range = typeof min === 'bigint' ? Number(BigInt(max) - min) : Number(max) - min;
-  const shared = Math.floor(Math.log10(Math.max(-Number(min), Number(max)) / range));
-  return Math.min(MOST_DIGITS, SIGNIFICANT_DIGITS + Math.max(0, shared));
+  const ratio = Math.max(-Number(min), Number(max)) / range;
+  const shared = ratio < 10 ? 0 : Math.floor(Math.log10(ratio));
+  return Math.min(MOST_DIGITS, SIGNIFICANT_DIGITS + shared);
 }
 
 /** Every digit that the dtype needs to give this value back. */
 export function writeExact(out: Out, dtype: DType, value: number | bigint): void {
-  if (typeof value === 'bigint' || dtype.kind === 'int' || dtype.kind === 'uint') out.text(String(value));
+  if (typeof value === 'bigint' || dtype.kind === 'int' || dtype.kind === 'uint') writeInteger(out, value);
   else if (!Number.isFinite(value)) out.text(String(value).replace('Infinity', 'inf'));
   else {
     if (isNegative(value)) out.byte(MINUS);

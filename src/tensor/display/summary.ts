@@ -2,15 +2,17 @@ import { writeWhole } from '../../base/digits.ts';
 import { type Out, spell } from '../../base/out.ts';
 import { NO_COLOR, type Paint, type Palette } from '../../base/palette.ts';
 import { formatBytes, formatCount } from '../../base/text.ts';
+import type { DType } from '../core/dtype.ts';
 import { elementReader } from '../core/elements.ts';
 import { isNegative } from '../core/float-text.ts';
 import { pythonBytes } from '../core/python-bytes.ts';
-import { type Spread, statisticsOf } from '../core/statistics.ts';
+import { type Spread, type Statistics, statisticsOf, statisticsOfParts, type TensorParts } from '../core/statistics.ts';
 import { lengthAt } from '../core/string-content.ts';
 import { elementCount, type Tensor, type TensorSpec } from '../core/tensor.ts';
 import { digitsToTellApart, roundedText, SIGNIFICANT_DIGITS, writeClose, writeExact, writeRounded } from './figures.ts';
 import type { FormatOptions } from './format-options.ts';
 
+const SPACE = 0x20;
 const PREVIEW_CHARACTERS = 48;
 
 /** The bars ▁ to █ differ only in the last of their three bytes. The lowest is kept for a bin with nothing in it. */
@@ -28,11 +30,19 @@ export function formatSummary(tensor: Tensor, options: FormatOptions = {}): stri
 export function writeSummary(tensor: Tensor, out: Out, { palette = NO_COLOR, precision }: FormatOptions = {}): void {
   writeSpec(tensor, out, palette);
   const count = elementCount(tensor.shape);
-  const line = new SummaryLine(tensor, out, palette, precision);
+  const line = new SummaryLine(tensor.dtype, out, palette, precision);
   if (count === 0) line.add(palette.faint('empty'));
-  else if (tensor.ends) line.strings(tensor.ends, count);
-  else if (count === 1) line.loneValue();
-  else line.numbers();
+  else if (tensor.ends) line.strings(tensor.data, tensor.ends, count);
+  else if (count === 1) line.loneValue(tensor);
+  else line.numbers(statisticsOf(tensor));
+}
+
+/** `writeSummary` for a large numeric tensor that is read a part at a time. */
+export function writeSummaryOfParts(spec: TensorSpec, parts: TensorParts, out: Out, options: FormatOptions): void {
+  const { palette = NO_COLOR, precision } = options;
+  const statistics = statisticsOfParts(spec.dtype, parts);
+  writeSpec(spec, out, palette);
+  new SummaryLine(spec.dtype, out, palette, precision).numbers(statistics);
 }
 
 /** Whether the summary gives every value in full, so that printing the values too would say them twice. */
@@ -60,7 +70,7 @@ export function writeSpec({ dtype, shape }: TensorSpec, out: Out, palette: Palet
 
 class SummaryLine {
   constructor(
-    private readonly tensor: Tensor,
+    private readonly dtype: DType,
     private readonly out: Out,
     private readonly palette: Palette,
     private readonly precision: number | undefined,
@@ -68,13 +78,12 @@ class SummaryLine {
 
   /** Begins another part of the line. */
   add(text: string): void {
-    this.out.text('  ');
+    this.out.repeat(SPACE, 2);
     this.out.text(text);
   }
 
-  loneValue(): void {
-    const { tensor, out, palette } = this;
-    const { dtype } = tensor;
+  loneValue(tensor: Tensor): void {
+    const { dtype, out, palette } = this;
     const read = elementReader(tensor);
     const value = read(0);
     const imaginary = dtype.kind === 'complex' ? (read(0, 1) as number) : 0;
@@ -90,9 +99,8 @@ class SummaryLine {
     out.paint(start, Number.isFinite(Number(value)) && Number.isFinite(imaginary) ? palette.number : palette.bad);
   }
 
-  numbers(): void {
-    const { dtype } = this.tensor;
-    const { nan, positiveInfinite, negativeInfinite, spread } = statisticsOf(this.tensor);
+  numbers({ nan, positiveInfinite, negativeInfinite, spread }: Statistics): void {
+    const { dtype } = this;
     const odd = nan + positiveInfinite + negativeInfinite;
     if (spread && dtype.kind === 'bool') this.truths(spread);
     else if (spread && spread.min !== spread.max) this.spread(spread);
@@ -103,11 +111,10 @@ class SummaryLine {
       this.constant(odd > 0 ? 'the rest' : 'all', spread.min);
   }
 
-  strings(ends: Uint32Array, count: number): void {
-    const { data } = this.tensor;
+  strings(data: Uint8Array, ends: Uint32Array, count: number): void {
     const { faint, number, warning } = this.palette;
     if (count === 1) {
-      this.loneString();
+      this.loneString(data);
       return;
     }
     let shortest = Number.POSITIVE_INFINITY;
@@ -126,8 +133,8 @@ class SummaryLine {
     this.add(`${number(formatBytes(total))} ${faint('in all')}`);
   }
 
-  private loneString(): void {
-    const { data, dtype } = this.tensor;
+  private loneString(data: Uint8Array): void {
+    const { dtype } = this;
     const { faint, number, string } = this.palette;
     if (!dtype.message) {
       const preview = pythonBytes(data.length > PREVIEW_CHARACTERS ? data.subarray(0, PREVIEW_CHARACTERS) : data);
@@ -152,7 +159,7 @@ class SummaryLine {
 
   private constant(which: string, value: number | bigint): void {
     const { out, palette } = this;
-    const { dtype } = this.tensor;
+    const { dtype } = this;
     if (Number(value) === 0) {
       this.add(palette.warning(`${which} zero`));
       return;
@@ -167,7 +174,7 @@ class SummaryLine {
   private spread({ min, max, mean, deviation, histogram }: Spread): void {
     const { faint, name } = this.palette;
     const digits = this.precision ?? digitsToTellApart(min, max);
-    this.add(this.tensor.dtype.kind === 'complex' ? faint('abs ') : '');
+    this.add(this.dtype.kind === 'complex' ? faint('abs ') : '');
     this.end(min, digits);
     this.out.text(faint(' to '));
     this.end(max, digits);
@@ -179,7 +186,7 @@ class SummaryLine {
   }
 
   private end(value: number | bigint, digits: number): void {
-    const { dtype } = this.tensor;
+    const { dtype } = this;
     const start = this.figure();
     if (dtype.kind === 'int' || dtype.kind === 'uint') writeExact(this.out, dtype, value);
     else writeClose(this.out, dtype, value as number, digits);

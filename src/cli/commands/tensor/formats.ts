@@ -10,7 +10,7 @@ import { formatSpec } from '../../../tensor/core/spec.ts';
 import { contentOf, elementCount, type Tensor } from '../../../tensor/core/tensor.ts';
 import type { FormatOptions } from '../../../tensor/display/format-options.ts';
 import { formatHeatmap, type HeatmapOptions } from '../../../tensor/display/heatmap.ts';
-import { summaryShowsAll, writeSummary } from '../../../tensor/display/summary.ts';
+import { summaryShowsAll, writeSummary, writeSummaryOfParts } from '../../../tensor/display/summary.ts';
 import { writeValues } from '../../../tensor/display/values.ts';
 import { writeTensorJson } from '../../../tensor/formats/json/write-json.ts';
 import { encodeNpy } from '../../../tensor/formats/npy/npy-write.ts';
@@ -101,7 +101,7 @@ async function valuesWriter(display: DisplayOptions, palette: Palette, out: Out)
       const isOneLine = format === 'pretty' && !heatmap && precision === undefined && summaryShowsAll(tensor);
       if (last === 'block' || (last === 'line' && !isOneLine)) out.text('\n');
       last = isOneLine ? 'line' : 'block';
-      if (format === 'pretty') writeSummaryLine(found, out, palette);
+      if (format === 'pretty') writeSummaryLine({ ...found, parts: undefined }, out, palette);
       if (isOneLine) return;
       if (heatmap) out.write(formatHeatmap(tensor, { palette, tint }));
       else writeValues(tensor, out, { ...options, precision: precision ?? (isUntyped ? MAX_PRECISION : undefined) });
@@ -112,12 +112,13 @@ async function valuesWriter(display: DisplayOptions, palette: Palette, out: Out)
 
 /** `w0 d1 #5  loss  float32[]  0.25`, or `train  step 10  loss  float32[]  0.25`. */
 function writeSummaryLine(found: FoundTensor, out: Out, palette: Palette, precision?: number): void {
-  const { item, step } = found;
+  const { item, step, parts } = found;
   const position = step === undefined ? '' : `step ${step}`;
   const source = item ? `${originOf(found)} #${item.seq}` : `${originOf(found)}  ${position}`.trim();
   if (source !== '') out.write(`${palette.faint(source)}  `);
   if (shownName(found) !== '') out.write(`${palette.name(shownName(found))}  `);
-  writeSummary(found.tensor, out, { palette, precision });
+  if (parts) writeSummaryOfParts(found.spec, parts, out, { palette, precision });
+  else writeSummary(found.tensor, out, { palette, precision });
   out.text('\n');
 }
 

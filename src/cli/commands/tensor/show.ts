@@ -88,8 +88,8 @@ async function show(paths: string[], options: ShowOptions): Promise<void> {
     for await (const batch of openTensors(paths, options, { keepDigits: true })) {
       flushing(() => {
         for (const found of batch) {
-          // A checkpoint is read here, and its errors have their place already.
-          found.tensor;
+          // The errors of a checkpoint name their file, so it is read before they would be given a second place.
+          if (!found.parts) void found.tensor;
           within(found.place, () => writer.write(found));
           if (++taken === count) break;
         }
@@ -108,7 +108,7 @@ function slicing(next: TensorWriter, slice: Slice): TensorWriter {
   return {
     write(found) {
       const tensor = sliceTensor(found.tensor, slice);
-      next.write({ ...found, spec: tensor, tensor });
+      next.write({ ...found, spec: tensor, tensor, parts: undefined });
     },
     flush: () => next.flush?.(),
     end: () => next.end?.(),

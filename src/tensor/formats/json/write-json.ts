@@ -1,15 +1,23 @@
 import { isUtf8 } from 'node:buffer';
-import { buffered, type Out } from '../../../base/out.ts';
+import { writeWhole } from '../../../base/digits.ts';
+import { buffered, type Out, Piece } from '../../../base/out.ts';
 import type { Sink } from '../../../base/sink.ts';
 import { printableJson } from '../../../base/text.ts';
-import { elementReader } from '../../core/elements.ts';
-import { writeFloat32 } from '../../core/float-text.ts';
-import { byteLengthOf, bytesAt, checkExpandable, elementCount, stridesOf, type Tensor } from '../../core/tensor.ts';
+import { type ElementReader, elementReader } from '../../core/elements.ts';
+import { writeFloat32, writeInteger } from '../../core/float-text.ts';
+import { byteLengthOf, bytesAt, checkExpandable, elementCount, type Tensor } from '../../core/tensor.ts';
 
 /** A multiple of 3, so that pieces of base64 join up. */
 const CHUNK_BYTES = 3 * 2 ** 14;
 
-const [OPEN, CLOSE, COMMA] = [0x5b, 0x5d, 0x2c];
+const OPEN = 0x5b;
+const CLOSE = 0x5d;
+const COMMA = 0x2c;
+const QUOTE = 0x22;
+const CLOSE_OBJECT = 0x7d;
+const VALUES_KEY = new Piece('],"values":');
+/** By the number of the dtype. */
+const openings: (Piece | undefined)[] = [];
 
 /** Writes `{"dtype":"float32","shape":[2],"values":[1.5,2]}`, with no newline after it. */
 export function writeTensorJson(tensor: Tensor, sink: Sink): void {
@@ -22,52 +30,66 @@ export function writeTensorJson(tensor: Tensor, sink: Sink): void {
 
 function writeObject(tensor: Tensor, out: Out): void {
   const { dtype, shape } = tensor;
-  const writeElement = tensor.ends ? (index: number) => writeString(tensor, index, out) : numberWriter(tensor, out);
-  const strides = stridesOf(shape);
-
-  function writeList(axis: number, offset: number): void {
-    const size = shape[axis]!;
-    const isRow = axis === shape.length - 1;
-    out.byte(OPEN);
-    for (let at = 0; at < size; at++) {
-      out.reserve(0);
-      if (at > 0) out.byte(COMMA);
-      if (isRow) writeElement(offset + at);
-      else writeList(axis + 1, offset + at * strides[axis]!);
-    }
+  openings[dtype.id] ??= new Piece(`{"dtype":"${dtype.name}","shape":[`);
+  out.put(openings[dtype.id]!);
+  for (let axis = 0; axis < shape.length; axis++) {
     out.reserve(0);
-    out.byte(CLOSE);
+    if (axis > 0) out.byte(COMMA);
+    writeWhole(out, shape[axis]!);
   }
-
-  out.text(`{"dtype":"${dtype.name}","shape":[${shape.join(',')}],"values":`);
-  if (shape.length === 0) writeElement(0);
-  else writeList(0, 0);
-  out.text('}');
+  out.put(VALUES_KEY);
+  const read = tensor.ends ? undefined : elementReader(tensor);
+  if (shape.length === 0) writeRow(tensor, read, 0, 1, out);
+  else writeList(tensor, read, 0, 0, out);
+  out.reserve(0);
+  out.byte(CLOSE_OBJECT);
 }
 
-function numberWriter(tensor: Tensor, out: Out): (index: number) => void {
-  const { kind, byteSize, storage } = tensor.dtype;
-  const read = elementReader(tensor);
-  if (kind === 'bool') return (index) => out.text(read(index) ? 'true' : 'false');
-  if (kind === 'int' || kind === 'uint') {
-    return (index) => out.text(byteSize === 8 ? `"${read(index)}"` : String(read(index)));
+/** `position` counts the lists of this axis, in row-major order. */
+function writeList(tensor: Tensor, read: ElementReader | undefined, axis: number, position: number, out: Out): void {
+  const size = tensor.shape[axis]!;
+  out.reserve(0);
+  out.byte(OPEN);
+  if (axis === tensor.shape.length - 1) writeRow(tensor, read, position * size, size, out);
+  else {
+    for (let at = 0; at < size; at++) {
+      if (at > 0) out.byte(COMMA);
+      writeList(tensor, read, axis + 1, position * size + at, out);
+    }
   }
+  out.reserve(0);
+  out.byte(CLOSE);
+}
+
+function writeRow(tensor: Tensor, read: ElementReader | undefined, first: number, count: number, out: Out): void {
+  const { kind, byteSize, storage } = tensor.dtype;
   const isDouble = storage === Float64Array;
-  const writeFloat = (value: number) => {
-    if (!Number.isFinite(value)) out.text(`"${value}"`);
-    // Python would read -0 as an integer, and lose its sign.
-    else if (Object.is(value, -0)) out.text('-0.0');
-    else if (isDouble) out.text(String(value));
-    else writeFloat32(out, value);
-  };
-  if (kind === 'float') return (index) => writeFloat(read(index) as number);
-  return (index) => {
-    out.byte(OPEN);
-    writeFloat(read(index, 0) as number);
-    out.byte(COMMA);
-    writeFloat(read(index, 1) as number);
-    out.byte(CLOSE);
-  };
+  for (let index = first; index < first + count; index++) {
+    out.reserve(0);
+    if (index > first) out.byte(COMMA);
+    if (!read) writeString(tensor, index, out);
+    else if (kind === 'float') writeFloat(read(index) as number, isDouble, out);
+    else if (kind === 'bool') out.text(read(index) ? 'true' : 'false');
+    else if (kind === 'complex') {
+      out.byte(OPEN);
+      writeFloat(read(index, 0) as number, isDouble, out);
+      out.byte(COMMA);
+      writeFloat(read(index, 1) as number, isDouble, out);
+      out.byte(CLOSE);
+    } else {
+      if (byteSize === 8) out.byte(QUOTE);
+      writeInteger(out, read(index));
+      if (byteSize === 8) out.byte(QUOTE);
+    }
+  }
+}
+
+function writeFloat(value: number, isDouble: boolean, out: Out): void {
+  if (!Number.isFinite(value)) out.text(`"${value}"`);
+  // Python would read -0 as an integer, and lose its sign.
+  else if (value === 0 && 1 / value < 0) out.text('-0.0');
+  else if (isDouble) out.text(String(value));
+  else writeFloat32(out, value);
 }
 
 function writeString(tensor: Tensor, index: number, out: Out): void {

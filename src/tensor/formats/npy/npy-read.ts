@@ -8,7 +8,15 @@ import { formatCount, plural } from '../../../base/text.ts';
 import { DTYPES, type DType, dtypeByName } from '../../core/dtype.ts';
 import { gather } from '../../core/gather.ts';
 import { formatSpec, shapeProblem } from '../../core/spec.ts';
-import { elementCount, fromContent, fromStrings, PastLimit, stridesOf, type Tensor } from '../../core/tensor.ts';
+import {
+  elementCount,
+  fromContent,
+  fromStrings,
+  PastLimit,
+  stridesOf,
+  type Tensor,
+  type TensorSpec,
+} from '../../core/tensor.ts';
 import { NPY_MAGIC, npyCode } from './npy-write.ts';
 
 /** numpy's own default ceiling. */
@@ -69,6 +77,13 @@ export function* decodeNpyArrays(bytes: Uint8Array, untyped?: DType): Generator<
     }
     yield readArray(header, body.subarray(0, length));
   }
+}
+
+/** Where the elements lie, if a file of `size` bytes that opens with `head` is one array whose bytes need no change. */
+export function plainNpyLayout(head: Buffer, size: number): (TensorSpec & { dataOffset: number }) | undefined {
+  const { dtype, shape, isBigEndian, dataOffset } = readHeader(head, undefined);
+  const isPlain = dtype.byteSize > 0 && !isBigEndian && dataOffset + elementCount(shape) * dtype.byteSize === size;
+  return isPlain ? { dtype, shape, dataOffset } : undefined;
 }
 
 interface Header {
