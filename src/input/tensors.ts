@@ -3,29 +3,13 @@ import { basename, dirname, relative } from 'node:path';
 import { TfwireError, within } from '../base/error.ts';
 import { didYouMean } from '../base/suggest.ts';
 import { formatCount, plural } from '../base/text.ts';
-import { fitsType } from '../proto/binary/check.ts';
-import { builtInType } from '../schema/type-source.ts';
-import type { DType } from '../tensor/core/dtype.ts';
 import { convertTensor, reshape } from '../tensor/core/fit.ts';
 import { sameSpec } from '../tensor/core/spec.ts';
-import { isNpy, isZip } from '../tensor/formats/npy/npy-read.ts';
-import { tensorIn } from '../tensor/formats/tensor-proto/tensor-proto.ts';
-import { openContent } from './content.ts';
-import { detectLayout } from './frames/read.ts';
 import { contentsOf } from './paths.ts';
-import { asUtf8, isText, plainInput } from './plain.ts';
-import { fileInput, type Input, inputOf, standardInput } from './source.ts';
-import { type FoundTensor, found, type TensorBatches, type TensorOptions, type TensorSearch } from './tensors/found.ts';
-import {
-  bareElements,
-  latestCheckpoint,
-  type NpyFile,
-  tensorsInCheckpoint,
-  tensorsInNpy,
-  tensorsInNpz,
-} from './tensors/in-files.ts';
-import { tensorsInMessages } from './tensors/in-messages.ts';
-import { kindOfText, tensorsInJson, tensorsInValues } from './tensors/in-text.ts';
+import { fileInput, type Input, standardInput } from './source.ts';
+import { isTensorsOnly, tensorsInInput } from './tensors/choose-reader.ts';
+import type { FoundTensor, TensorBatches, TensorOptions, TensorSearch } from './tensors/found.ts';
+import { latestCheckpoint, tensorsInCheckpoint } from './tensors/in-files.ts';
 
 export type { DrainedPlace, FoundTensor, TensorOptions } from './tensors/found.ts';
 
@@ -37,9 +21,8 @@ const NAME_SUFFIXES = ['/.ATTRIBUTES/VARIABLE_VALUE', ':0'];
 const MAX_REMEMBERED_NAMES = 10_000;
 const MAX_LISTED_NAMES = 10;
 const NUMPY_FILE = /\.np[yz]$/i;
-const MAGIC_BYTES = 6;
 
-/** Every tensor in `sources`, in order. Finding none is an error, unless every source is an empty stream. */
+/** Every tensor in `sources`, in order. Finding none is an error, except in a stream whose framing was given. */
 export async function* readTensors(
   sources: readonly TensorSource[],
   options: TensorOptions = {},
@@ -74,7 +57,7 @@ export async function* tensorBatches(
   for (const { open, run } of parts) {
     for await (const batch of open({ ...options, wants })) yield finish(batch, hasRuns ? run : undefined);
   }
-  if (count > 0) return;
+  if (count > 0 || (name === undefined && !/auto|none/.test(options.framing ?? 'auto'))) return;
   const [first] = sources;
   const where =
     sources.length > 1 ? 'the input' : typeof first === 'object' ? first.name : first === '-' ? 'stdin' : first;
@@ -83,11 +66,7 @@ export async function* tensorBatches(
 
 /** Whether `source` holds tensors and no messages: numpy's files, a checkpoint, tensor JSON, printed values or a table. */
 export function holdsOnlyTensors(source: TensorSource): boolean {
-  if (typeof source !== 'string') {
-    const input = asUtf8(source);
-    const head = input.peek(MAGIC_BYTES);
-    return isNpy(head) || isZip(head) || (isText(input) && /json|numbers/.test(kindOfText(input) ?? ''));
-  }
+  if (typeof source !== 'string') return isTensorsOnly(source);
   const { kind, files, checkpoints } = contentsOf(source);
   if (kind === 'logs' || kind === 'saved-model') return false;
   if (checkpoints.length > 0 || files.some((file) => NUMPY_FILE.test(file))) return true;
@@ -123,7 +102,7 @@ function partsOf(source: TensorSource, isOneOfSeveral: boolean, { notify }: Tens
   });
   const prefix = latestCheckpoint(checkpoints);
   if (prefix === undefined) return parts;
-  async function* open(search: TensorSearch): TensorBatches & AsyncGenerator<Iterable<FoundTensor>> {
+  async function* open(search: TensorSearch): AsyncGenerator<Iterable<FoundTensor>> {
     const { Checkpoint } = await import('../tensor/formats/checkpoint/read.ts');
     const tensors = [...tensorsInCheckpoint(new Checkpoint(prefix!), search)].reverse();
     if (checkpoints.length > 1 && tensors.length > 0) {
@@ -133,106 +112,6 @@ function partsOf(source: TensorSource, isOneOfSeveral: boolean, { notify }: Tens
     while (tensors.length > 0) yield [tensors.pop()!];
   }
   return [...parts, { open }];
-}
-
-async function* tensorsInInput(
-  stored: Input,
-  file: NpyFile,
-  search: TensorSearch,
-): AsyncGenerator<Iterable<FoundTensor>> {
-  try {
-    const { from = 'auto', framing = 'auto', type, dtype, preferValues, notify } = search;
-    const input = from === 'binary' ? stored : await plainInput(stored);
-    const isOpen = from === 'auto' && framing === 'auto' && !type;
-    const isTextual = isText(input);
-    const kind = isTextual && (isOpen || from === 'json') ? kindOfText(input) : undefined;
-    const head = !isTextual && [0x93, 0x50].includes(input.peek(1)[0]!) ? input.peek(MAGIC_BYTES) : Buffer.alloc(0);
-    if (isNpy(head)) yield tensorsInNpy(input, input === stored ? file : { name: file.name }, search);
-    else if (isZip(head)) yield tensorsInNpz(input, search);
-    else if (kind === 'json') yield* tensorsInJson(input, search);
-    else if (kind === 'numbers') {
-      if (!preferValues) notify?.(`read ${input.name} as printed values`);
-      yield tensorsInValues(input, search);
-    } else if (isTextual && isOpen && (preferValues || kind === 'strings' || dtype?.kind === 'string')) {
-      yield await eitherReading(input, kind === 'strings', search);
-    } else yield* tensorsInBytes(input, search);
-  } finally {
-    stored.close?.();
-  }
-}
-
-/** Text that may be values or pasted bytes. The likelier reading is tried first, and the other only if that fails. */
-async function eitherReading(input: Input, looksLikeValues: boolean, search: TensorSearch): Promise<FoundTensor[]> {
-  const text = input.readAll();
-  const again = (): Input => ({ ...inputOf(input.name, text), isString: input.isString === true });
-  const isValuesFirst = search.preferValues || search.dtype?.kind === 'string';
-  const asValues = (within: TensorSearch): TensorBatches => {
-    if (!search.preferValues) within.notify?.(`read ${input.name} as printed values`);
-    return [tensorsInValues(again(), within)];
-  };
-  const asBytes = (within: TensorSearch): TensorBatches => tensorsInBytes(again(), within);
-  const failures = new Map<unknown, unknown>();
-  for (const read of isValuesFirst ? [asValues, asBytes] : [asBytes, asValues]) {
-    const notices: string[] = [];
-    const tensors: FoundTensor[] = [];
-    try {
-      for await (const batch of read({ ...search, notify: (message) => notices.push(message) })) {
-        for (const each of batch) tensors.push(each);
-      }
-    } catch (error) {
-      if (!(error instanceof TfwireError)) throw error;
-      failures.set(read, error);
-      continue;
-    }
-    if (tensors.length === 0) continue;
-    for (const message of notices) search.notify?.(message);
-    return tensors;
-  }
-  const isMessageText = /^\s*(?:\w+\s*[:{]|\{)/.test(text.toString('utf8', 0, 256)) && !looksLikeValues;
-  const failure = failures.get(isMessageText ? asBytes : asValues);
-  if (failure) throw failure;
-  return [];
-}
-
-/** Messages in any form. With a dtype and nothing else to say what they are, the bytes may be bare elements instead. */
-async function* tensorsInBytes(input: Input, search: TensorSearch): AsyncGenerator<Iterable<FoundTensor>> {
-  const { from, framing = 'auto', dtype, shape, name, type, notify } = search;
-  const mayBeBare = dtype && dtype.byteSize > 0 && name === undefined && !type && /auto|none/.test(framing);
-  if (!mayBeBare || (framing === 'auto' && detectLayout(input, 'auto').framing === 'tfrecord')) {
-    yield* tensorsInMessages(input, search);
-    return;
-  }
-  const whole = input.readAll();
-  const again = (): Input => ({ ...inputOf(input.name, whole), isString: input.isString === true });
-  const notices: string[] = [];
-  const bytes = await bytesOf(again(), dtype, { from, notify: (message) => notices.push(message) });
-  if (!bytes || isNpy(bytes) || isWholeTensorProto(bytes)) {
-    yield* tensorsInMessages(again(), search);
-    return;
-  }
-  for (const message of notices) notify?.(message);
-  yield [
-    found(
-      '',
-      within(input.name, () => bareElements(bytes, dtype, shape)),
-      input.name,
-    ),
-  ];
-}
-
-/** Undefined for text format and JSON. */
-async function bytesOf(input: Input, dtype: DType, options: TensorOptions): Promise<Buffer | undefined> {
-  const fits = (bytes: Buffer) => bytes.length % dtype.byteSize === 0 || isWholeTensorProto(bytes);
-  const content = openContent(input, { ...options, framing: 'none', raw: true, fits });
-  if (content.kind !== 'bytes') return undefined;
-  const parts: Buffer[] = [];
-  for await (const records of content.batches) for (const { bytes } of records) parts.push(bytes);
-  return parts.length === 1 ? parts[0] : Buffer.concat(parts);
-}
-
-/** Up to four bytes are a TensorProto too easily, by chance. */
-function isWholeTensorProto(bytes: Buffer): boolean {
-  return bytes.length > 4 && fitsType(builtInType('tensorflow.TensorProto'), bytes) && tensorIn(bytes) !== undefined;
 }
 
 /** In the dtype and shape that were asked for, if any. */

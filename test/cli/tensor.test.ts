@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { jsonLines, shell, startTfwire, tempDir, tfwire } from '../support/cli.ts';
 import { until } from '../support/until.ts';
-import { npy, proto } from '../tensor/support.ts';
+import { eventFile, npy, proto } from '../tensor/support.ts';
 
 const MATRIX = proto('float32', [2, 3], { floatVal: [1, 2, 3, 4, 5, 6.5] });
 const SUMMARY = 'float32[2,3]  1 to 6.5  mean 3.58  std 1.84  ██▁█▁█▁█▁█\n';
@@ -32,16 +32,6 @@ describe('tensor show', () => {
   test('takes pasted bytes, and says how it read them', async () => {
     const { stdout, stderr } = await show(['-d', MATRIX.toString('base64')], '');
     expect([stdout, stderr]).toEqual([SUMMARY + VALUES, expect.stringContaining('base64')]);
-  });
-
-  test.each(['dtype: DT_INT32\nint_val: 7\n', '{"dtype": "DT_INT32", "intVal": [7]}'])('takes %j', async (text) => {
-    expect(await show(['--format', 'summary'], text)).toMatchObject({ status: 0, stdout: 'int32[]  7\n' });
-  });
-
-  test('takes drained items in JSON, with a BOM and CRLF', async () => {
-    const item = (value) => JSON.stringify({ seq: 0, tensors: [{ dtype: 'int64', shape: [], values: value }] });
-    const { stdout } = await show(['--format', 'summary'], `\ufeff${item('1')}\r\n${item('2')}\r\n\r\n`);
-    expect(stdout).toBe('int64[]  1\nint64[]  2\n');
   });
 
   test('prints a stream up to a bad record, which it names', async () => {
@@ -77,8 +67,7 @@ describe('tensor show', () => {
   test.each([
     [3, [], Buffer.alloc(0), 'empty'],
     [3, [], MATRIX.subarray(0, -1), 'float_val'],
-    [3, [], npy("'|O'", '()', '80'), 'object array'],
-    [3, ['-d', '[[1, 2], [3]]'], '', 'ragged'],
+    [2, ['--plot'], MATRIX, 'cannot plot float32[2,3]'],
     [2, ['--slice', '5'], MATRIX, 'outside axis 0'],
     [2, ['--heatmap', '--format', 'json'], MATRIX, '--heatmap'],
     [2, ['--format', 'raw'], proto('string', [2]), 'run together'],
@@ -126,61 +115,12 @@ describe('tensor make', () => {
     expect([readFileSync(kept, 'utf8'), existsSync(fresh)]).toEqual(['before', false]);
   });
 
-  test('says what reads a TensorProto', async () => {
-    expect(await make([], MATRIX)).toMatchObject({ status: 3, stderr: expect.stringContaining('tensor show') });
-  });
-
   test('suggests a dtype', async () => {
     expect(await make(['-d', '1', '--dtype', 'flot32'])).toMatchObject({
       status: 2,
       stderr: expect.stringContaining('float32'),
     });
   });
-});
-
-test.each([
-  ['tf.Tensor([8 2], shape=(2,), dtype=int32)', { dtype: 'int32', shape: [2], values: [8, 2] }],
-  ['<tf.Tensor: shape=(), dtype=float16, numpy=0.5>', { dtype: 'float16', shape: [], values: 0.5 }],
-  ['array([123.45678901])', { dtype: 'float64', shape: [1], values: [123.45678901] }],
-  ['array([1, 2], dtype=uint8)', { dtype: 'uint8', shape: [2], values: [1, 2] }],
-  ['tf.Tensor([8 1], shape=(2,), dtype=uint8)', { dtype: 'uint8', shape: [2], values: [8, 1] }],
-  ['tf.Tensor([56 57 56 58], shape=(4,), dtype=uint8)', { dtype: 'uint8', shape: [4], values: [56, 57, 56, 58] }],
-  ['[1e-3, 2e-3]', { dtype: 'float32', shape: [2], values: [0.001, 0.002] }],
-  ['[.5, .25]', { dtype: 'float32', shape: [2], values: [0.5, 0.25] }],
-  ['array([8, 3, 56, 7], dtype=uint8)', { dtype: 'int32', shape: [], values: 7 }],
-  ['[8, 3, 56, 7]', { dtype: 'int32', shape: [], values: 7 }],
-  ["tf.Tensor(b'\\x08\\x038\\x07', shape=(), dtype=string)", { dtype: 'int32', shape: [], values: 7 }],
-])('show tells printed values from printed bytes: %s', async (text, tensor) => {
-  const given = await tfwire(['tensor', 'show', '-d', text, '--format', 'json']);
-  const piped = await tfwire(['tensor', 'show', '--format', 'json'], { input: `${text}\n` });
-  expect(jsonLines(given.stdout + piped.stdout)).toEqual([tensor, tensor]);
-});
-
-test('show keeps tensors apart that were printed one after another, and make will not cast them', async () => {
-  const input =
-    'tf.Tensor(16777217, shape=(), dtype=int64)\ntf.Tensor(\n[[2.5]\n [1. ]], shape=(2, 1), dtype=float32)\n';
-  expect(jsonLines((await show(['--format', 'json'], input)).stdout)).toEqual([
-    { dtype: 'int64', shape: [], values: '16777217' },
-    { dtype: 'float32', shape: [2, 1], values: [[2.5], [1]] },
-  ]);
-  const made = await make(['-d', '[np.int64(16777217), np.float32(2.5)]']);
-  expect([made.status, made.stderr]).toEqual([3, expect.stringContaining('both int64 and float32')]);
-});
-
-test.each([
-  ['1\t\t3\n4\t\t6\n', 'line 1, column 4: a cell of the table is empty'],
-  ['1\t2\t\n\t5\t6\n', 'line 2, column 5: a cell of the table is empty'],
-  ['1\t\n\t2\n', 'a cell of the table is empty'],
-  ['[array([16777217.]), array([0.5], dtype=float32)]', 'both the default dtype and float32'],
-  ['1,5\t2,5\n3,5\t4,5\n', 'both commas and spaces'],
-  ['tf.Tensor([1], shape=(3,), dtype=int32)', 'takes 3 values, but 1 came'],
-])('make refuses %j, where values would land in the wrong place', async (input, words) => {
-  expect(await make([], input)).toMatchObject({ status: 3, stderr: expect.stringContaining(words) });
-});
-
-test.each(['\t1\t1\r\n\t1\t1\r\n', '1, 1\n1,1', 'tf.constant(1, shape=(2, 2))'])('make reads %j', async (input) => {
-  const { stdout } = await show(['--format', 'values'], (await make([], input)).bytes);
-  expect(stdout).toBe('[[1 1]\n [1 1]]\n');
 });
 
 test('show prints a drained item while the pipe is still open, and counts lines on', async () => {
@@ -191,12 +131,53 @@ test('show prints a drained item while the pipe is still open, and counts lines 
   expect(await run.done).toMatchObject({ status: 3, stderr: expect.stringContaining('stdin: line 2') });
 });
 
-test('show reads each tensor of one print, strings too', async () => {
-  const printed = "tf.Tensor([1 2], shape=(2,), dtype=int32) array([0.5]) tf.Tensor(b'a', shape=(), dtype=string)";
-  expect((await show(['--format', 'values'], printed)).stdout).toBe("[1 2]\n\n[0.5]\n\nb'a'\n");
+describe('a series', () => {
+  const log = eventFile(
+    [0, 10, 20, 30].map((step) => [step, { loss: step === 20 ? NaN : 4 - step / 10, '=rate': 0.5 }]),
+  );
+
+  test('is listed', async () => {
+    const { stdout } = await tfwire(['tensor', 'list', '--format', 'json'], { input: log });
+    expect(jsonLines(stdout)).toEqual(
+      ['loss', '=rate'].map((name) => ({ name, dtype: 'float32', shape: [], count: 4 })),
+    );
+  });
+
+  test.each([
+    [['--count', '2'], 'step 0  loss  float32[]  4\nstep 0  =rate  float32[]  0.5\n'],
+    [['--name', 'loss', '--format', 'csv'], 'step,loss\r\n0,4\r\n10,3\r\n20,NaN\r\n30,1\r\n'],
+    [['--count', '2', '--format', 'csv'], "step,name,index,value\r\n0,loss,,4\r\n0,'=rate,,0.5\r\n"],
+    [['--name', 'loss', '--stack', '--slice', '1:', '--format', 'values'], '[ 3. nan  1.]\n'],
+  ])('is shown with %j', async (args, stdout) => expect(await show(args, log)).toMatchObject({ status: 0, stdout }));
+
+  test('is plotted up to a cut record, and stacks only under one name', async () => {
+    const [cut, mixed] = await Promise.all([
+      show(['--name', 'loss', '--plot'], log.subarray(0, -3)),
+      show(['--stack'], log),
+    ]);
+    expect([cut.status, cut.stdout]).toEqual([
+      3,
+      expect.stringMatching(/^loss .*1 NaN from step 20\n[^]*─×\n +step 0 /),
+    ]);
+    expect([mixed.status, mixed.stderr]).toEqual([2, expect.stringContaining('--name')]);
+  });
 });
 
-test('show takes ProtoJSON that merely mentions values', async () => {
-  const json = '{"dtype":"DT_INT32","tensorShape":{"dim":[{"size":"1","name":"values"}]},"intVal":[4]}';
-  expect((await show(['--format', 'values'], json)).stdout).toBe('[4]\n');
+test('a drained tensor keeps its worker, device and seq, and untyped values their digits', async () => {
+  const item = { worker: 1, device: 2, seq: 3, names: ['n'], tensors: [{ dtype: 'int8', shape: [], values: 7 }] };
+  expect((await show([], JSON.stringify(item))).stdout).toBe('w1 d2 #3  n  int8[]  7\n');
+  expect((await show(['--format', 'values'], '[[1700000000.25, 1e-50]]')).stdout).toMatch(
+    /1\.70000000025e\+09 1\.0*e-50/,
+  );
+});
+
+test('a large array is summarised in parts, with the figures of the whole', async () => {
+  const values = Float32Array.from({ length: 1_200_001 }, (_, index) =>
+    index === 70_000 ? NaN : Math.sin(index) * index,
+  );
+  const file = join(tempDir(), 'large.npy');
+  writeFileSync(file, Buffer.concat([npy("'<f4'", `(${values.length},)`, ''), Buffer.from(values.buffer)]));
+  const [parts, whole] = await Promise.all([show([file, '--format', 'summary'], ''), show([file], '')]);
+  expect(parts.stdout).toMatch(/^float32\[1200001\] .* 1 NaN\n$/);
+  expect(whole.stdout.startsWith(parts.stdout)).toBe(true);
 });

@@ -1,6 +1,5 @@
 // Compares our reading of a TensorProto with TensorFlow's own, live and in recorded cases.
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
@@ -11,10 +10,12 @@ import { contentOf, elementCount, stringsOf } from '../../src/tensor/core/tensor
 import { decodeTensor, encodeTensor } from '../../src/tensor/formats/tensor-proto/tensor-proto.ts';
 import { jsonLines, start, tfwire } from '../support/cli.ts';
 import { anyTensor, proto } from '../tensor/support.ts';
-import { HAS_REFERENCE, PYTHON, REFERENCE, TENSORFLOW_ENV } from './support/peers.ts';
+import { PYTHON, TENSORFLOW_ENV } from './support/peers.ts';
 
 const SAMPLE = { seed: Number(process.env.TFWIRE_SEED ?? 1), numRuns: Number(process.env.TFWIRE_CASES ?? 3000) };
 
+/** TensorFlow 2.19 has the dtypes up to DT_UINT4. */
+const isInPeer = ({ id }) => id <= 30;
 const base64 = (bytes) => Buffer.from(bytes).toString('base64');
 const list = (entry) => fc.array(entry, { maxLength: 7 });
 const int32 = fc.oneof(fc.integer(), fc.integer({ min: -300, max: 300 }));
@@ -43,7 +44,10 @@ const usually = (usual, ...odd) =>
 /** Messages that no careful writer would make: any lists, content of nearly the right size, odd dtypes and shapes. */
 const carelessProto = fc
   .tuple(
-    usually(fc.constantFrom(...DTYPES), ...[0, 31, 101, 107, 120, -1].map((id) => ({ id, byteSize: 4 }))),
+    usually(
+      fc.constantFrom(...DTYPES.filter(isInPeer)),
+      ...[0, 34, 101, 107, 120, -1].map((id) => ({ id, byteSize: 4 })),
+    ),
     usually(fc.array(fc.nat(4), { maxLength: 3 }), [-1], [0, -2], [2 ** 32, 2 ** 31, 0], new Array(255).fill(1)),
     usually(fc.constant(0), -1, 1),
   )
@@ -72,13 +76,16 @@ function ourReading(message) {
 }
 
 test('TensorFlow accepts, refuses and reads what we do, in careless messages and in those we write', async () => {
-  const everyPattern = DTYPES.filter(({ narrow }) => narrow).map(({ id, byteSize, storage }) => {
+  const everyPattern = DTYPES.filter((dtype) => dtype.narrow && isInPeer(dtype)).map(({ id, byteSize, storage }) => {
     const patterns = storage.from({ length: 256 ** byteSize }, (_, bits) => bits);
     return proto(id, [patterns.length], { tensorContent: new Uint8Array(patterns.buffer) });
   });
   const messages = [
     ...fc.sample(carelessProto, SAMPLE),
-    ...fc.sample(anyTensor, SAMPLE).map(encodeTensor),
+    ...fc
+      .sample(anyTensor, SAMPLE)
+      .filter(({ dtype }) => isInPeer(dtype))
+      .map(encodeTensor),
     ...everyPattern,
   ];
   const script = fileURLToPath(new URL('tensor-cases.py', import.meta.url));
@@ -93,8 +100,8 @@ test('TensorFlow accepts, refuses and reads what we do, in careless messages and
   });
 });
 
-describe.skipIf(!HAS_REFERENCE)('recorded cases, through the command', () => {
-  const cases = HAS_REFERENCE ? jsonLines(readFileSync(join(REFERENCE, 'cases/tensors.jsonl'), 'utf8')) : [];
+describe('recorded cases, through the command', () => {
+  const cases = jsonLines(readFileSync(new URL('tensor-cases.jsonl', import.meta.url), 'utf8'));
   const fromPython = (text) => Number(text.replace('inf', 'Infinity'));
 
   test.each(cases)('$name', async ({ proto: message, invalid, dtype, shape, raw, strings, numpy, exact }) => {

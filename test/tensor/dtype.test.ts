@@ -41,9 +41,10 @@ describe('casting', () => {
     ['float8_e4m3fnuz', 240, 2 ** -10],
     ['float8_e4m3b11fnuz', 30, 2 ** -13],
     ['float8_e5m2fnuz', 57344, 2 ** -17],
+    ['float4_e2m1fn', 6, 0.5],
   ])('%s has its published range, and rounds to the nearest with ties to even', (name, largest, smallest) => {
     const { narrow } = dtypeByName(name);
-    const rising = [...narrow.values()].filter((value) => value > 0 && value < Infinity);
+    const rising = [...new Set(narrow.values())].filter((value) => value > 0 && value < Infinity);
     expect([rising[0], rising.at(-1)]).toEqual([smallest, largest]);
     const wrong = [0, ...rising.slice(0, -1)].filter((value, bits) => {
       const tie = (value + rising[bits]) / 2;
@@ -53,15 +54,20 @@ describe('casting', () => {
     expect(wrong).toEqual([]);
   });
 
-  test('overflow is infinite where there is an infinity, and NaN elsewhere', () => {
+  test('overflow is infinite where there is an infinity, else NaN, else the largest value', () => {
     expect(cast('float16', [65520, -1e300, -1e-30, Infinity])).toEqual([Infinity, -Infinity, -0, Infinity]);
     expect(cast('float8_e4m3fn', [464, 465, -Infinity])).toEqual([448, NaN, NaN]);
     expect(cast('float8_e5m2fnuz', [-0, -1e-30, -1e6])).toEqual([0, 0, NaN]);
+    expect(cast('float4_e2m1fn', [5, 100, -Infinity])).toEqual([4, 6, -6]);
   });
 
   test('integers lose their fraction and wrap', () => {
     expect(cast('uint8', [305, -1, 2.9, 2n ** 60n + 7n])).toEqual([49, 255, 2, 7]);
     expect(cast('int4', [7, 8, -1.5])).toEqual([7, -8, -1]);
+    expect([cast('int2', [1, 2, -1]), cast('uint2', [3, 5])]).toEqual([
+      [1, -2, -1],
+      [3, 1],
+    ]);
     expect(cast('int64', [-2.5, 2n ** 63n])).toEqual([-2n, -(2n ** 63n)]);
     expect(cast('bool', [0, -0, 0.1, NaN, 256n])).toEqual([0, 0, 1, 1, 1]);
   });

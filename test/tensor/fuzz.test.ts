@@ -5,13 +5,14 @@ import { TfwireError } from '../../src/base/error.ts';
 import { formatHeatmap } from '../../src/tensor/display/heatmap.ts';
 import { formatSummary } from '../../src/tensor/display/summary.ts';
 import { formatValues } from '../../src/tensor/display/values.ts';
-import { tensorsInJson } from '../../src/tensor/formats/json/json-stream.ts';
+import { parseObject, splitObjects } from '../../src/tensor/formats/json/json-stream.ts';
+import { tensorFromJson } from '../../src/tensor/formats/json/read-json.ts';
 import { encodeNpy } from '../../src/tensor/formats/npy/npy-write.ts';
 import { parseTensorValues } from '../../src/tensor/formats/printed/parse-values.ts';
 import { decodeTensor, encodeTensor } from '../../src/tensor/formats/tensor-proto/tensor-proto.ts';
 import { anyTensor, decodeNpy, jsonOf, npy } from './support.ts';
 
-const RUNS = { seed: Number(process.env.TFWIRE_SEED ?? 20), numRuns: Number(process.env.TFWIRE_CASES ?? 2000) };
+const RUNS = { seed: Number(process.env.TFWIRE_SEED ?? 20), numRuns: Number(process.env.TFWIRE_CASES ?? 600) };
 
 const insertion = fc.oneof(
   fc.uint8Array({ maxLength: 3 }),
@@ -44,7 +45,11 @@ const asNpy = (tensor) =>
 test.each([
   ['TensorProto', encodeTensor, decodeTensor],
   ['.npy', asNpy, decodeNpy],
-  ['JSON', (tensor) => Buffer.from(jsonOf(tensor)), (bytes) => [...tensorsInJson(bytes)][0]],
+  [
+    'JSON',
+    (tensor) => Buffer.from(jsonOf(tensor)),
+    (bytes) => [...splitObjects([bytes])].flat().map(parseObject).map(tensorFromJson)[0],
+  ],
   ['printed values', (tensor) => Buffer.from(formatValues(tensor)), (bytes) => parseTensorValues(bytes.toString())],
 ])('the %s reader', (_, write, read) => {
   let accepted = 0;

@@ -27,7 +27,7 @@ describe('reading', () => {
 
   test.each([
     ['object array', npy("'|O'", '(1,)', '80')],
-    ['.npz', Buffer.from('PK\x03\x04....')],
+    ["'<V2'", npy("'<V2'", '(0,)', '')],
     ['structured', npy("[('a', '<i4')]", '(0,)', '')],
     ["'<M8[s]'", npy("'<M8[s]'", '(0,)', '')],
     ['takes 4,000,000,000,000 bytes, but 1 follow', npy("'<f4'", '(1000000, 1000000)', '00')],

@@ -1,4 +1,5 @@
 import fc from 'fast-check';
+import { frameTfRecord } from '../../src/input/frames/tfrecord.ts';
 import { codec } from '../../src/schema/codec.ts';
 import { DTYPES, dtypeByName } from '../../src/tensor/core/dtype.ts';
 import { elementsOf } from '../../src/tensor/core/elements.ts';
@@ -7,6 +8,7 @@ import { elementCount, fromContent, fromStrings, stringsOf } from '../../src/ten
 import { writeTensorJson } from '../../src/tensor/formats/json/write-json.ts';
 import { decodeNpyArrays } from '../../src/tensor/formats/npy/npy-read.ts';
 import { parseTensorValues } from '../../src/tensor/formats/printed/parse-values.ts';
+import { encodeSummaryEvent, encodeVersionEvent, scalarValue } from '../../src/tensor/formats/summary.ts';
 
 export const SEEDED = { seed: 20, numRuns: 400 };
 
@@ -65,3 +67,15 @@ export function npy(descr, shape, hex, { fortran = 'False', major = 1 } = {}) {
 
 /** The first array of a .npy file. */
 export const decodeNpy = (bytes) => [...decodeNpyArrays(bytes)][0];
+
+/** An event file with a record for each `[step, { tag: value }]`. */
+export function eventFile(steps) {
+  const events = steps.map(([step, scalars]) =>
+    encodeSummaryEvent(
+      1,
+      step,
+      Object.entries(scalars).map(([tag, value]) => scalarValue(tag, value)),
+    ),
+  );
+  return Buffer.concat([encodeVersionEvent(1), ...events].flatMap(frameTfRecord));
+}

@@ -6,7 +6,8 @@ import { plural } from '../../base/text.ts';
 import type { DType } from '../../tensor/core/dtype.ts';
 import { fromContent, type Tensor } from '../../tensor/core/tensor.ts';
 import type { Checkpoint } from '../../tensor/formats/checkpoint/read.ts';
-import { decodeNpyArrays, npzMembers, plainNpyLayout } from '../../tensor/formats/npy/npy-read.ts';
+import { decodeNpyArrays, plainNpyLayout } from '../../tensor/formats/npy/npy-read.ts';
+import { unpackNpz } from '../../tensor/formats/npy/npz.ts';
 import { fileInput, type Input } from '../source.ts';
 import { type FoundTensor, found, type TensorSearch } from './found.ts';
 import { tupleName } from './in-text.ts';
@@ -68,9 +69,8 @@ function* partsOfFile(path: string, start: number, dtype: DType): Generator<Tens
 
 export function* tensorsInNpz(input: Input, search: TensorSearch): Generator<FoundTensor> {
   const archive = input.readAll();
-  for (const [name, extract] of within(input.name, () => npzMembers(archive))) {
-    if (!search.wants(name)) continue;
-    const tensors = within(`${input.name}: ${name}`, () => [...decodeNpyArrays(extract(), search.dtype)]);
+  for (const [name, file] of within(input.name, () => unpackNpz(archive, search.wants))) {
+    const tensors = within(`${input.name}: ${name}`, () => [...decodeNpyArrays(file, search.dtype)]);
     for (const tensor of tensors) yield found(name, tensor, input.name);
   }
 }

@@ -15,7 +15,7 @@ import {
   tensorTextTooLarge,
 } from '../../tensor/formats/json/json-stream.ts';
 import { tensorFromJson } from '../../tensor/formats/json/read-json.ts';
-import { findPrintedTensors, holdsPrintedTensor } from '../../tensor/formats/printed/find-printed.ts';
+import { findPrintedTensors, firstPrintedHolds } from '../../tensor/formats/printed/find-printed.ts';
 import { readValuesText, tensorFromText } from '../../tensor/formats/printed/parse-values.ts';
 import { opensAsTable } from '../../tensor/formats/printed/table.ts';
 import { tensorIn } from '../../tensor/formats/tensor-proto/tensor-proto.ts';
@@ -30,7 +30,11 @@ const LIST_OF_NUMBERS = new RegExp(
   'i',
 );
 const NOT_A_NUMBER = new RegExp(String.raw`(?:^|\s)(?!${NUMBER}|\s|$)`, 'i');
+/** A time or a process id in brackets, with words after it. */
+const LOG_PREFIX = /^\s*[[(][^[\]()\n]*[\])][ :]*(?:[\w"']|\[[A-Za-z]+\])/;
 const LIST_OF_STRINGS = /^\s*(?:[[(]\s*)+(?:b?['"]|\{\s*"base64")/;
+/** A list of numpy's scalars or arrays, or of plain values, is one tensor, as numpy.array would make it. */
+const LIST_OF_ARRAYS = /^\s*(?:\[\s*)+(?:(?:np|numpy|jnp)\.|[aA]rray\(|b?['"]|[-+\d.]+\s*,)/;
 const JSON_OPENING = /^\s*(?:\[\s*)?\{\s*"/;
 const TENSOR_KEYS = /"shape"\s*:\s*\[[\d\s,]*\]|"seq"\s*:|^[\s[]*\{\s*"(?:values"|dtype"\s*:\s*"(?!DT_))/;
 
@@ -47,12 +51,9 @@ export function kindOfText(input: Input): TextKind {
   for (let seen = 0; seen < head.length && !isEnough(); head = input.peek(seen + 1)) seen = head.length;
   const opening = head.toString('utf8', 0, OPENING_BYTES);
   if (JSON_OPENING.test(opening) && TENSOR_KEYS.test(opening)) return 'json';
-  if (holdsPrintedTensor(opening)) {
-    return /^[^\n]*?(?:Tensor\(|array\(|numpy=)[[\s]*b?['"]/.exec(opening)?.[0].match(/dtype=.*dtype=|[)>]/) === null
-      ? 'strings'
-      : 'numbers';
-  }
-  if (LIST_OF_NUMBERS.test(opening)) return 'numbers';
+  const printed = firstPrintedHolds(opening);
+  if (printed) return printed;
+  if (LIST_OF_NUMBERS.test(opening) && !LOG_PREFIX.test(opening)) return 'numbers';
   if (LIST_OF_STRINGS.test(opening)) return 'strings';
   const uncommented = opening.replace(/^(?:[ \t]*#.*\r?\n)+/, '');
   const whole = head.length > OPENING_BYTES ? uncommented.slice(0, uncommented.search(/\S*$/)) : uncommented;
@@ -67,9 +68,8 @@ export function* tensorsInValues(input: Input, search: TensorSearch): Generator<
   if (!bytes || bytes.length > MAX_TENSOR_TEXT_BYTES) throw tensorTextTooLarge().at(place);
   try {
     const text = strictUtf8(bytes);
-    // A list of numpy's scalars or arrays is one tensor, as numpy.array would make it.
-    const isOneList = /^\s*(?:\[\s*)+(?![\s[]|<tf\.|tf\.Tensor|Tensor<|[({]|'[^']*':)/.test(text);
-    if (!isOneList && holdsPrintedTensor(text.slice(0, OPENING_BYTES))) {
+    const isOneList = LIST_OF_ARRAYS.test(text);
+    if (!isOneList && firstPrintedHolds(text.slice(0, OPENING_BYTES))) {
       for (const { name, tensor } of findPrintedTensors(text, search)) {
         mentionBytes(tensor, search);
         if (search.wants(name)) yield found(name, tensor, place);

@@ -1,3 +1,4 @@
+// Copies the elements that a slice, or Fortran order, picks out of a tensor.
 import { bytesAt, checkExpandable, elementCount, storedCount, type Tensor } from './tensor.ts';
 
 /** One axis of a selection: `count` places from `start` in steps of `step`, each `stride` elements apart. */

@@ -1,7 +1,9 @@
+import { digitCount } from '../../base/digits.ts';
 import type { Out } from '../../base/out.ts';
 import { NO_COLOR, type Paint, type Palette } from '../../base/palette.ts';
 import { type DType, numpyDType } from '../core/dtype.ts';
 import { type ElementReader, elementReader } from '../core/elements.ts';
+import { writeInteger } from '../core/float-text.ts';
 import { pythonBytes } from '../core/python-bytes.ts';
 import { bytesAt, type Tensor } from '../core/tensor.ts';
 import { FloatColumn } from './float-column.ts';
@@ -63,7 +65,7 @@ class Integers implements ElementText {
     shown: ShownIndices,
   ) {
     shown((index) => {
-      this.width = Math.max(this.width, String(read(index)).length);
+      this.width = Math.max(this.width, integerWidth(read(index)));
     });
   }
 
@@ -72,11 +74,16 @@ class Integers implements ElementText {
   }
 
   write(out: Out, index: number): number {
-    const text = String(this.read(index));
-    out.repeat(SPACE, this.width - text.length);
-    out.text(text);
+    const value = this.read(index);
+    out.repeat(SPACE, this.width - integerWidth(value));
+    writeInteger(out, value);
     return 0;
   }
+}
+
+function integerWidth(value: number | bigint): number {
+  const size = Math.abs(Number(value));
+  return size < 2 ** 31 ? digitCount(size) + Number(value < 0) : String(value).length;
 }
 
 class Floats implements ElementText {

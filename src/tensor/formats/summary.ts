@@ -1,7 +1,7 @@
 // Summary and Event messages as TensorBoard reads them. An event file is a TFRecord file of Events.
 import { hostname } from 'node:os';
 import { codec, type Init } from '../../schema/codec.ts';
-import type { HistogramProto, Summary } from '../../schema/generated/messages.ts';
+import type { Event, HistogramProto, Summary } from '../../schema/generated/messages.ts';
 import { forEachBlock } from '../core/blocks.ts';
 import { dtypeByName } from '../core/dtype.ts';
 import { fromElements } from '../core/elements.ts';
@@ -37,13 +37,11 @@ export function encodeSummary(values: readonly SummaryValue[]): Uint8Array {
 /** `wallTime` is in seconds since 1970, here and below. */
 export function encodeSummaryEvent(
   wallTime: number,
-  step: Init<EventStep>,
+  step: Init<Event['step']>,
   values: readonly SummaryValue[],
 ): Uint8Array {
   return EVENT.encode({ wallTime, step, summary: { value: values } });
 }
-
-type EventStep = ReturnType<typeof EVENT.decode>['step'];
 
 /** The Event that opens an event file. */
 export function encodeVersionEvent(wallTime: number): Uint8Array {

@@ -85,16 +85,23 @@ async function show(paths: string[], options: ShowOptions): Promise<void> {
         out.flush();
       }
     };
-    for await (const batch of openTensors(paths, options, { keepDigits: true })) {
-      flushing(() => {
-        for (const found of batch) {
-          // The errors of a checkpoint name their file, so it is read before they would be given a second place.
-          if (!found.parts) void found.tensor;
-          within(found.place, () => writer.write(found));
-          if (++taken === count) break;
-        }
-      });
-      if (taken === count) break;
+    try {
+      for await (const batch of openTensors(paths, options, { keepDigits: true })) {
+        flushing(() => {
+          for (const found of batch) {
+            // The errors of a checkpoint name their file, so it is read before they would be given a second place.
+            if (!found.parts) void found.tensor;
+            within(found.place, () => writer.write(found));
+            if (++taken === count) break;
+          }
+        });
+        if (taken === count) break;
+      }
+    } catch (error) {
+      // The log of a run that was killed ends in a cut record, and its curve is still worth seeing.
+      if (options.plot && !stack && taken > 0 && error instanceof TfwireError && error.kind === 'input')
+        flushing(() => writer.end?.());
+      throw error;
     }
     flushing(() => writer.end?.());
   });

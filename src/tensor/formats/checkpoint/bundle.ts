@@ -39,11 +39,6 @@ export function shardPath(prefix: string, shard: number, shardCount: number): st
   return `${prefix}.data-${String(shard).padStart(5, '0')}-of-${String(shardCount).padStart(5, '0')}`;
 }
 
-/** The prefix of the checkpoint that a file of this name would belong to. */
-export function prefixOf(path: string): string | undefined {
-  return /^(.*)\.(?:index|data-\d{5}-of-\d{5})$/s.exec(path)?.[1];
-}
-
 /** A tensor's name as a key of the table. */
 export function keyOf(name: string): string {
   return Buffer.from(name).toString('latin1');

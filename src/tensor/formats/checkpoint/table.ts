@@ -15,14 +15,10 @@ const FOOTER_BYTES = 48;
 const TRAILER_BYTES = 5;
 const [UNCOMPRESSED, SNAPPY] = [0, 1];
 
-/** Whether a file that ends with these bytes is a table. */
-export function endsAsTable(file: Buffer): boolean {
-  return file.length >= FOOTER_BYTES && file.subarray(-MAGIC.length).equals(MAGIC);
-}
-
 /** Every entry, in the order of the keys. Each block's checksum is verified. */
 export function decodeTable(file: Buffer): TableEntry[] {
-  if (!endsAsTable(file)) throw damaged("it does not end as a checkpoint's index does, so it may be cut short");
+  if (file.length < FOOTER_BYTES || !file.subarray(-MAGIC.length).equals(MAGIC))
+    throw damaged("it does not end as a checkpoint's index does, so it may be cut short");
   const footer = new Cursor(file.subarray(-FOOTER_BYTES));
   // The first handle is that of the metaindex, which TensorFlow leaves empty.
   readSize(footer);

@@ -1,22 +1,12 @@
 // The format is described at https://numpy.org/doc/stable/reference/generated/numpy.lib.format.html
 
-import type { UnzipFileInfo } from 'fflate';
 import { bufferView } from '../../../base/bytes.ts';
-import { messageOf, TfwireError } from '../../../base/error.ts';
-import { MAX_INFLATED_BYTES } from '../../../base/limits.ts';
+import { TfwireError } from '../../../base/error.ts';
 import { formatCount, plural } from '../../../base/text.ts';
 import { DTYPES, type DType, dtypeByName } from '../../core/dtype.ts';
 import { gather } from '../../core/gather.ts';
 import { formatSpec, shapeProblem } from '../../core/spec.ts';
-import {
-  elementCount,
-  fromContent,
-  fromStrings,
-  PastLimit,
-  stridesOf,
-  type Tensor,
-  type TensorSpec,
-} from '../../core/tensor.ts';
+import { elementCount, fromContent, fromStrings, stridesOf, type Tensor, type TensorSpec } from '../../core/tensor.ts';
 import { NPY_MAGIC, npyCode } from './npy-write.ts';
 
 /** numpy's own default ceiling. */
@@ -28,33 +18,9 @@ export function isNpy(bytes: Uint8Array): boolean {
   return opensWith(bytes, NPY_MAGIC);
 }
 
-/** An .npz file is a zip archive of .npy files. */
+/** As an .npz file does. */
 export function isZip(bytes: Uint8Array): boolean {
   return opensWith(bytes, ZIP_MAGIC);
-}
-
-/** The names of the arrays in an .npz file, each with a function that gives its .npy file. */
-export function npzMembers(archive: Buffer): Map<string, () => Uint8Array> {
-  const { unzipSync } = require('fflate') as typeof import('fflate');
-  const unzip = (filter: (file: UnzipFileInfo) => boolean) => {
-    try {
-      return unzipSync(archive, { filter });
-    } catch (cause) {
-      throw new TfwireError('input', `the zip archive is damaged or cut short: ${messageOf(cause)}`, { cause });
-    }
-  };
-  const members = new Map<string, () => Uint8Array>();
-  unzip(({ name, size, originalSize }) => {
-    const extract = () => {
-      if (originalSize > Math.max(size, MAX_INFLATED_BYTES))
-        throw new PastLimit('it inflates past the limit of 512 MiB');
-      return unzip((file) => file.name === name)[name]!;
-    };
-    if (name.endsWith('.npy')) members.set(name.slice(0, -'.npy'.length), extract);
-    return false;
-  });
-  if (members.size === 0) throw new TfwireError('input', 'this is a zip archive with no .npy file in it');
-  return members;
 }
 
 /**

@@ -20,8 +20,12 @@ const VARIABLE = /<tf\.Variable '([^']*)'/y;
 /** What C++'s `Tensor::DebugString` writes. */
 const DEBUG_STRING = /Tensor<type: (\w+) shape: (\[[\d,]*\])(?: values: ?(.*?))?>(?![^\s,;)\]}'".])/sy;
 
-export function holdsPrintedTensor(text: string): boolean {
-  return UNQUOTED_OPENING.test(text);
+/** What the first printed tensor in `text` holds. Undefined if there is none. */
+export function firstPrintedHolds(text: string): 'strings' | 'numbers' | undefined {
+  const match = UNQUOTED_OPENING.exec(text);
+  if (!match) return undefined;
+  const rest = text.slice(match.index + match[0].length);
+  return /^(?:[^<>\n]*?numpy=\s*(?:array\()?)?[[\s]*b?['"]/.test(rest) ? 'strings' : 'numbers';
 }
 
 export function* findPrintedTensors(text: string, options: ValueOptions): Generator<PrintedTensor> {

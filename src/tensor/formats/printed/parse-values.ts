@@ -96,7 +96,3 @@ function printsBack(value: number): boolean {
 }
 
 export { reshape };
-
-export function textOf(bytes: Uint8Array): string {
-  return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
-}

@@ -1,0 +1,135 @@
+// Works out which form one input has, and hands it to the reader of that form.
+import { TfwireError, within } from '../../base/error.ts';
+import { fitsType } from '../../proto/binary/check.ts';
+import { builtInType } from '../../schema/type-source.ts';
+import type { DType } from '../../tensor/core/dtype.ts';
+import { isNpy, isZip } from '../../tensor/formats/npy/npy-read.ts';
+import { tensorIn } from '../../tensor/formats/tensor-proto/tensor-proto.ts';
+import { openContent } from '../content.ts';
+import { detectLayout } from '../frames/read.ts';
+import { asUtf8, isText, plainInput } from '../plain.ts';
+import { type Input, inputOf } from '../source.ts';
+import { type FoundTensor, found, type TensorBatches, type TensorOptions, type TensorSearch } from './found.ts';
+import { bareElements, type NpyFile, tensorsInNpy, tensorsInNpz } from './in-files.ts';
+import { tensorsInMessages } from './in-messages.ts';
+import { kindOfText, tensorsInJson, tensorsInValues } from './in-text.ts';
+
+const MAGIC_BYTES = 6;
+
+/** Whether an input is in one of the forms that hold no messages. It is only peeked at. */
+export function isTensorsOnly(source: Input): boolean {
+  const input = asUtf8(source);
+  const head = input.peek(MAGIC_BYTES);
+  return isNpy(head) || isZip(head) || (isText(input) && /json|numbers/.test(kindOfText(input) ?? ''));
+}
+
+export async function* tensorsInInput(
+  stored: Input,
+  file: NpyFile,
+  search: TensorSearch,
+): AsyncGenerator<Iterable<FoundTensor>> {
+  try {
+    const { from = 'auto', framing = 'auto', type, dtype, preferValues, notify } = search;
+    const input = from === 'binary' ? stored : await plainInput(stored);
+    const isOpen = from === 'auto' && framing === 'auto' && !type;
+    const isTextual = isText(input);
+    const kind = isTextual && (isOpen || from === 'json') ? kindOfText(input) : undefined;
+    const head = !isTextual && [0x93, 0x50].includes(input.peek(1)[0]!) ? input.peek(MAGIC_BYTES) : Buffer.alloc(0);
+    if (isNpy(head)) yield tensorsInNpy(input, input === stored ? file : { name: file.name }, search);
+    else if (isZip(head)) yield tensorsInNpz(input, search);
+    else if (kind === 'json') yield* tensorsInJson(input, search);
+    else if (kind === 'numbers') {
+      if (!preferValues) notify?.(`read ${input.name} as printed values`);
+      yield tensorsInValues(input, search);
+    } else if (isTextual && isOpen && (preferValues || kind === 'strings' || dtype?.kind === 'string')) {
+      yield await eitherReading(input, kind === 'strings', search);
+    } else yield* tensorsInBytes(input, search);
+  } finally {
+    stored.close?.();
+  }
+}
+
+/** Text that may be values or pasted bytes. The likelier reading is tried first, and the other only if that fails. */
+async function eitherReading(input: Input, looksLikeValues: boolean, search: TensorSearch): Promise<FoundTensor[]> {
+  const again = rereadable(input);
+  const isValuesFirst = search.preferValues || search.dtype?.kind === 'string';
+  const asValues = (attempt: TensorSearch): TensorBatches => {
+    if (!search.preferValues) attempt.notify?.(`read ${input.name} as printed values`);
+    return [tensorsInValues(again(), attempt)];
+  };
+  const asBytes = (attempt: TensorSearch): TensorBatches => tensorsInBytes(again(), attempt);
+  const failures = new Map<unknown, unknown>();
+  for (const read of isValuesFirst ? [asValues, asBytes] : [asBytes, asValues]) {
+    const notices: string[] = [];
+    const tensors: FoundTensor[] = [];
+    try {
+      for await (const batch of read({ ...search, notify: (message) => notices.push(message) })) {
+        for (const each of batch) tensors.push(each);
+      }
+    } catch (error) {
+      if (!(error instanceof TfwireError)) throw error;
+      failures.set(read, error);
+      continue;
+    }
+    if (tensors.length === 0) continue;
+    for (const message of notices) search.notify?.(message);
+    return tensors;
+  }
+  const isMessageText = /^\s*(?:\w+\s*[:{]|\{)/.test(again().peek(1).toString('utf8', 0, 256)) && !looksLikeValues;
+  const failure = failures.get(isMessageText ? asBytes : asValues);
+  if (failure) throw failure;
+  return [];
+}
+
+/** Messages in any form. With a dtype and nothing else to say what they are, the bytes may be bare elements instead. */
+async function* tensorsInBytes(input: Input, search: TensorSearch): AsyncGenerator<Iterable<FoundTensor>> {
+  const { from, framing = 'auto', dtype, shape, name, type, notify } = search;
+  const isUnnamed = name === undefined && !type && /auto|none/.test(framing);
+  const mayBeBare = dtype && dtype.byteSize > 0 && isUnnamed && !(search.preferValues && isText(input));
+  if (!mayBeBare || (framing === 'auto' && detectLayout(input, 'auto').framing === 'tfrecord')) {
+    yield* tensorsInMessages(input, search);
+    return;
+  }
+  const again = rereadable(input);
+  const notices: string[] = [];
+  const bytes = await bytesOf(again(), dtype, { from, notify: (message) => notices.push(message) });
+  if (!bytes || isNpy(bytes) || isWholeTensorProto(bytes)) {
+    yield* tensorsInMessages(again(), search);
+    return;
+  }
+  for (const message of notices) notify?.(message);
+  yield [
+    found(
+      '',
+      within(input.name, () => bareElements(bytes, dtype, shape)),
+      input.name,
+    ),
+  ];
+}
+
+/** Holds all of `input`, and gives a fresh copy for each way of reading it. */
+function rereadable(input: Input): () => Input {
+  const bytes = input.readAll();
+  return () => ({ ...inputOf(input.name, bytes), isString: input.isString === true });
+}
+
+/** Undefined for text format and JSON. */
+async function bytesOf(input: Input, dtype: DType, options: TensorOptions): Promise<Buffer | undefined> {
+  const fits = (bytes: Buffer) => bytes.length % dtype.byteSize === 0 || isWholeTensorProto(bytes);
+  const isTextual = isText(input);
+  const content = openContent(input, { ...options, framing: 'none', ...{ raw: true }, fits });
+  if (content.kind !== 'bytes') return undefined;
+  if (content.envelope.form === 'binary' && options.from !== 'binary' && isTextual) {
+    throw new TfwireError('input', `${input.name} is text, but neither values nor pasted bytes`, {
+      hint: 'if its bytes are the elements, give --from binary',
+    });
+  }
+  const parts: Buffer[] = [];
+  for await (const records of content.batches) for (const { bytes } of records) parts.push(bytes);
+  return parts.length === 1 ? parts[0] : Buffer.concat(parts);
+}
+
+/** Up to four bytes are a TensorProto too easily, by chance. */
+function isWholeTensorProto(bytes: Buffer): boolean {
+  return bytes.length > 4 && fitsType(builtInType('tensorflow.TensorProto'), bytes) && tensorIn(bytes) !== undefined;
+}
