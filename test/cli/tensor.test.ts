@@ -157,7 +157,7 @@ describe('a series', () => {
     ]);
     expect([cut.status, cut.stdout]).toEqual([
       3,
-      expect.stringMatching(/^loss .*1 NaN from step 20\n[^]*─×\n +step 0 /),
+      expect.stringMatching(/^loss .*1 NaN from step 20\n(.*\n)*.*─×\n +step 0 /),
     ]);
     expect([mixed.status, mixed.stderr]).toEqual([2, expect.stringContaining('--name')]);
   });

@@ -32,7 +32,7 @@ export async function* tensorsInInput(
     const { from = 'auto', framing = 'auto', type, dtype, preferValues, notify } = search;
     const input = from === 'binary' ? stored : await plainInput(stored);
     const isOpen = from === 'auto' && framing === 'auto' && !type;
-    const isTextual = isText(input);
+    const isTextual = opensAsJsonObject(input) || isText(input);
     const kind = isTextual && (isOpen || from === 'json') ? kindOfText(input) : undefined;
     const head = !isTextual && [0x93, 0x50].includes(input.peek(1)[0]!) ? input.peek(MAGIC_BYTES) : Buffer.alloc(0);
     if (isNpy(head)) yield tensorsInNpy(input, input === stored ? file : { name: file.name }, search);
@@ -47,6 +47,11 @@ export async function* tensorsInInput(
   } finally {
     stored.close?.();
   }
+}
+
+/** `isText` waits for a few kilobytes, which would keep the first lines of a live drain from showing. */
+function opensAsJsonObject(input: Input): boolean {
+  return input.peek(1)[0] === 0x7b && /^\{"[a-z]{3}/.test(input.peek(5).toString('latin1', 0, 5));
 }
 
 /** Text that may be values or pasted bytes. The likelier reading is tried first, and the other only if that fails. */

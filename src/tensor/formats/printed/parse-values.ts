@@ -94,5 +94,3 @@ function floatDTypeFor(values: readonly Value[], { keepDigits, notify }: ValueOp
 function printsBack(value: number): boolean {
   return !Number.isFinite(value) || Number(formatFloat32(Math.fround(value))) === value;
 }
-
-export { reshape };
