@@ -20,7 +20,7 @@ export interface Call {
   /** Milliseconds since 1970. */
   readonly timeMs: number | undefined;
   readonly durationMs: number | undefined;
-  readonly worker: number | undefined;
+  worker: number | undefined;
   /** Both are empty when the method is not known. */
   readonly service: string;
   readonly method: string;
@@ -31,6 +31,8 @@ export interface Call {
   /** A gRPC status by name, or PENDING. Undefined when the input does not show it. */
   readonly status: string | undefined;
   readonly error: string;
+  /** In a replay, the status that it had the first time. */
+  readonly recordedStatus?: string | undefined;
   readonly client?: string | undefined;
   readonly server?: string | undefined;
   /** Set when `worker` made the call, to a server outside its cluster. */

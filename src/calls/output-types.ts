@@ -32,10 +32,15 @@ const RULE_BY_OP = new Map(
 );
 
 /** DT_INVALID for an op that the table lacks: no dtype is better than a wrong one. */
-export function outputType({ name, attrs }: Operation, output: number): number {
+export function outputType({ name, attrs, opInputs }: Operation, output: number): number {
   const rule = RULE_BY_OP.get(name);
   if (rule === undefined) return DataType.DT_INVALID;
   if (rule.startsWith('DT_')) return DataType[rule as keyof typeof DataType];
   const attr = attrs[rule];
+  if (!attr && rule === 'T') {
+    // A worker works out a missing T from the inputs.
+    const [dtype, ...others] = new Set(opInputs.map(({ tensor }) => tensor?.dtype));
+    if (dtype && others.length === 0) return dtype;
+  }
   return (attr?.list ? attr.list.type[output] : attr?.type) ?? DataType.DT_INVALID;
 }

@@ -93,7 +93,7 @@ export class BinaryLogReader implements CaptureReader {
           ? { bytes: size > 65_536 ? bufferView(data) : Buffer.from(data), size: data.length }
           : { bytes: undefined, size, loss: 'truncated by the logger' },
       );
-      if (!isWhole) this.listener.problem('the logger truncated a message', true);
+      if (!isWhole) this.listener.problem('the logger truncated a message');
     } else if (type === Event.EVENT_TYPE_CLIENT_HALF_CLOSE) listener.halfClose();
     else if (type === Event.EVENT_TYPE_CANCEL) listener.abort(CLIENT);
     else if (isEnd) listener.trailers(trailer?.statusCode, trailer?.statusMessage ?? '');
@@ -128,11 +128,8 @@ export class BinaryLogReader implements CaptureReader {
   private checkSequence(call: OpenCall, { sequenceIdWithinCall, callId }: GrpcLogEntry): void {
     const number = sequenceIdWithinCall.toNumber();
     if (call.lastEntry > 0 && number > call.lastEntry + 2) {
-      this.listener.problem(
-        `a gap: entries ${call.lastEntry + 1} to ${number - 1} of call ${callId} are missing`,
-        true,
-      );
-      call.listener.gap();
+      this.listener.problem(`a gap: entries ${call.lastEntry + 1} to ${number - 1} of call ${callId} are missing`);
+      call.listener.gap(SERVER);
     }
     call.lastEntry = Math.max(call.lastEntry, number);
   }

@@ -43,8 +43,8 @@ export interface CapturedMessage {
 /** Hears of one gRPC stream. A unary call is a stream with one message each way. */
 export interface StreamListener {
   message(from: Side, message: CapturedMessage): void;
-  /** An unknown number of messages is missing. */
-  gap(): void;
+  /** Messages from this side may be missing. */
+  gap(from: Side): void;
   halfClose(): void;
   /** The server has sent its status. `code` is undefined when that cannot be read. */
   trailers(code: number | undefined, message: string): void;
@@ -60,8 +60,12 @@ export interface CaptureListener {
   stream(start: StreamStart): StreamListener;
   /** All the input so far has been reported, and reading more may block. `isLive` if it was captured just now. */
   caughtUp(isLive: boolean): void;
-  /** Something that could not be read. `isLoss` if calls may be missing or incomplete because of it. */
-  problem(text: string, isLoss: boolean): void;
+  /** Something was lost or damaged, so calls may be missing or incomplete. */
+  problem(text: string): void;
+  /** A connection uses TLS. */
+  encrypted(connection: string): void;
+  /** A connection carries something other than HTTP/2. */
+  otherTraffic(): void;
 }
 
 /** Reads one format. `push` and `checkWhole` throw at damage, and `end` is called in any case. */

@@ -231,16 +231,6 @@ export class CallLog {
     entry.cost = 0;
     entry.next = undefined;
   }
-
-  /** Superseded by `Traffic.log` and `find`. */
-  record(worker: number, ..._: unknown[]) {
-    return { callLog: this, worker };
-  }
-
-  read(workers: ReadonlySet<number>, filter: object, count: number): Init<LoggedCalls> {
-    const { method, op } = filter as { method?: Method; op?: string };
-    return this.find(workers, { method: method?.name ?? '', op: op ?? '', count });
-  }
 }
 
 /** A view would keep the larger buffer that it is part of in memory. */

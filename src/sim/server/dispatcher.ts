@@ -5,10 +5,10 @@ import { messageOf } from '../../base/error.ts';
 import { serialize } from '../../rpc/serialize.ts';
 import type { Call, Method, StreamHandler, UnaryHandler } from '../../rpc/services.ts';
 import { Code, RpcError, WorkerEnded } from '../../rpc/status.ts';
-import { type CallLog, NO_OPS } from './call-log.ts';
+import { NO_OPS } from './call-log.ts';
 import { MessageStream } from './message-stream.ts';
 import { ServedCall } from './served-call.ts';
-import { type Incoming, WorkerLog } from './worker-log.ts';
+import type { Incoming, WorkerLog } from './worker-log.ts';
 
 /** Early versions of Node 20 cut a connection that is told to close, though the caller has yet to read its answer. */
 const ANSWER_READ_MS = 50;
@@ -26,13 +26,12 @@ export interface Arrival {
 
 /** What a worker does with every request before its handler sees it. */
 export interface Traffic {
-  log?: WorkerLog;
+  readonly log: WorkerLog;
   opsOf?(method: Method, request: unknown): ReadonlySet<string>;
-  record?(method?: Method, bytes?: Buffer, request?: unknown): { callLog: CallLog; worker: number };
   /** Applies faults: may wait, and may throw RpcError. */
-  admit(arrival: Arrival): void | Promise<void>;
+  admit?(arrival: Arrival): void | Promise<void>;
   /** Resolves once the worker as a whole does not hang. */
-  unfrozen(): Promise<void>;
+  unfrozen?(): Promise<void>;
 }
 
 /** Adapts our handlers to grpc-js. Whatever a request or a handler does ends in a status, never in an exception. */
@@ -42,18 +41,7 @@ export class Dispatcher {
   private readonly exempt = new Set<Promise<unknown>>();
   private closed = false;
 
-  constructor(private readonly traffic: Traffic | undefined) {
-    const old = traffic?.record?.();
-    if (!traffic || !old) return;
-    traffic.log = new WorkerLog(old.callLog, old.worker, () => []);
-    traffic.opsOf = (_, request) => {
-      const { queue = [], operation } = request as {
-        queue?: { operation?: { name: string } }[];
-        operation?: { name: string };
-      };
-      return new Set([operation, ...queue.map((item) => item.operation)].flatMap((each) => each?.name ?? []));
-    };
-  }
+  constructor(private readonly traffic: Traffic | undefined) {}
 
   serverOf(
     method: Method,
@@ -138,7 +126,7 @@ export class Dispatcher {
       } finally {
         call.observer?.request(bytes, request, ops);
       }
-      await this.traffic?.admit({ method, request, ops, call });
+      await this.traffic?.admit?.({ method, request, ops, call });
     } catch (error) {
       call.fail(error);
     }
@@ -154,7 +142,7 @@ export class Dispatcher {
   }
 
   private begin(method: Method, incoming: Incoming, sendStatus: (error: RpcError | undefined) => void): ServedCall {
-    const call = new ServedCall(this.traffic?.log?.begin(method, incoming), (error) => {
+    const call = new ServedCall(this.traffic?.log.begin(method, incoming), (error) => {
       this.inProgress.delete(call);
       sendStatus(error);
     });

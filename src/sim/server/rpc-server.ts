@@ -76,11 +76,11 @@ export class RpcServer {
         server.register(method.path, serve, asIs, asIs, method.streaming ? 'bidi' : 'unary');
       }
     }
-    this.standard.addTo(server, () => this.options.traffic?.unfrozen());
+    this.standard.addTo(server, () => this.options.traffic?.unfrozen?.());
     const injector = server.createConnectionInjector(ServerCredentials.createInsecure());
     hookHttp2(server, (path, { session }) => {
       if (known.has(path) || path.startsWith('/grpc.')) return;
-      this.options.traffic?.log?.unknownMethod(path, `${session?.socket.remoteAddress}:${session?.socket.remotePort}`);
+      this.options.traffic?.log.unknownMethod(path, `${session?.socket.remoteAddress}:${session?.socket.remotePort}`);
     });
     return injector;
   }

@@ -1,0 +1,280 @@
+// Pairs the requests of one stream with their responses and status.
+import type { CapturedMessage, Side, StreamListener, StreamStart } from '../input/capture/events.ts';
+import { otherSide } from '../input/capture/events.ts';
+import { Code, codeName } from '../rpc/status.ts';
+import type { Call, Payload } from './call.ts';
+import type { Evidence, Inference, Methods, NamedMethod } from './infer-method.ts';
+
+/** A call with its place in the conversation, which a replay needs. */
+export interface CapturedCall extends Call {
+  /** The same object for all the calls on one stream. */
+  readonly stream: StreamStart;
+  /** When the request and the outcome came, counted in events. */
+  readonly sentAt: number;
+  readonly endedAt: number;
+  /** Set when the client ended it, so that its status is not one that the server gave. */
+  readonly isCancelled: boolean;
+}
+
+export interface Moment {
+  readonly timeMs: number | undefined;
+  readonly order: number;
+}
+
+/** What the streams of one input share. */
+export interface PairingHost {
+  readonly methods: Methods;
+  now(): Moment;
+  /** Counts streams and requests that are waiting, up or down. Throws past the limit. */
+  countOpen(change: number): void;
+  /** Told when a stream starts or stops holding messages back, and of each message that it holds. */
+  hold(stream: PairedStream, bytes: number): void;
+  release(stream: PairedStream): void;
+  finish(call: CapturedCall): void;
+}
+
+interface Sighting extends Moment {
+  readonly from: Side;
+  readonly payload: CapturedMessage;
+}
+
+const NOT_CAPTURED: Payload = { bytes: undefined, size: 0, loss: 'not captured' };
+const UNKNOWN_METHOD: NamedMethod = { service: '', method: '', type: undefined };
+/** How many messages each way go into working out a method. */
+const SAMPLES = 8;
+/** A caller's timer starts before its request is seen, so it gives up a little before the deadline that it sent. */
+const DEADLINE_SLACK_MS = 50;
+
+export class PairedStream implements StreamListener {
+  private method: NamedMethod | undefined;
+  private inferred: readonly string[] | undefined;
+  private readonly begun: Moment;
+  /** Requests with no response yet, oldest first. */
+  private readonly requests: Sighting[] = [];
+  /** A unary call's messages, until its status comes. */
+  private answered: { readonly request: Sighting | undefined; readonly response: Sighting } | undefined;
+  /** Messages that cannot be paired yet, since responses to requests that were never seen may be among them. */
+  private held: Sighting[] | undefined;
+  private requestCount = 0;
+  private callCount = 0;
+  private isHalfClosed = false;
+  private isOver = false;
+  private isAborted = false;
+  private hasGap = false;
+
+  constructor(
+    private readonly start: StreamStart,
+    private readonly host: PairingHost,
+  ) {
+    this.method = start.path === undefined ? undefined : host.methods.at(start.path);
+    this.begun = host.now();
+    host.countOpen(1);
+    if (start.isJoinedLate) this.startHolding();
+  }
+
+  message(from: Side, payload: CapturedMessage): void {
+    const { timeMs, order } = this.host.now();
+    const sighting = { timeMs, order, from, payload };
+    if (!this.held) {
+      this.pair(sighting);
+      return;
+    }
+    this.held.push(sighting);
+    this.host.hold(this, payload.bytes?.length ?? 0);
+  }
+
+  gap(from: Side): void {
+    this.hasGap = true;
+    // A unary call has one message each way, so nothing can be paired wrongly.
+    if (this.isUnary) return;
+    this.settle();
+    // Responses that follow may answer any request, seen or not.
+    this.finishAll(undefined, '', this.start.peers.client === from ? undefined : NOT_CAPTURED);
+    this.startHolding();
+  }
+
+  halfClose(): void {
+    this.isHalfClosed = true;
+  }
+
+  trailers(code: number | undefined, message: string): void {
+    this.isOver = true;
+    this.settle();
+    // The status may be an index to a header from before the capture. A server that sent a response did not fail.
+    const status = code ?? (this.answered && !message ? Code.OK : undefined);
+    this.end(status === undefined ? undefined : codeName(status), message);
+  }
+
+  abort(by: Side): void {
+    this.isOver = this.isAborted = true;
+    this.settle();
+    const { timeoutMs, peers } = this.start;
+    const elapsedMs = (this.host.now().timeMs ?? Number.NaN) - (this.begun.timeMs ?? Number.NaN);
+    if (this.hasGap || peers.isOneWay) this.end(undefined, '');
+    else if (by !== peers.client) this.end('UNAVAILABLE', 'The server reset the stream or closed the connection.');
+    else if (timeoutMs !== undefined && elapsedMs >= timeoutMs - DEADLINE_SLACK_MS) this.end('DEADLINE_EXCEEDED', '');
+    else this.end('CANCELLED', '');
+  }
+
+  abandon(): void {
+    this.settle();
+    this.end(this.hasGap || this.start.peers.isOneWay ? undefined : 'PENDING', '');
+  }
+
+  /** Whether every request that is held has had its response. */
+  get isIdle(): boolean {
+    const held = this.held ?? [];
+    const first = held.filter(({ from }) => from === (this.start.peers.client ?? held[0]?.from)).length;
+    return held.length > 0 && (this.start.peers.isOneWay || held.length - first >= first);
+  }
+
+  /**
+   * Pairs the messages that were held. Responses come in order, and once a stream is idle it has had one for each
+   * request. So the most that responses ever outnumber requests is how many answer requests that were not seen.
+   */
+  settle(): void {
+    const { held } = this;
+    if (!held) return;
+    this.held = undefined;
+    if (!this.method && held.length > 0) this.inferFrom(held);
+    const { client } = this.start.peers;
+    let surplus = 0;
+    let unseen = 0;
+    for (const { from } of held) {
+      surplus += from === client ? -1 : 1;
+      unseen = Math.max(unseen, surplus);
+    }
+    for (const sighting of held) {
+      if (sighting.from !== client && unseen-- > 0) this.answer(undefined, sighting);
+      else this.pair(sighting);
+    }
+    this.host.release(this);
+  }
+
+  private get isUnary(): boolean {
+    const type = this.method?.type;
+    return type ? !type.requestStream && !type.responseStream : this.isHalfClosed && this.requestCount <= 1;
+  }
+
+  private startHolding(): void {
+    this.held = [];
+    this.host.hold(this, 0);
+  }
+
+  /** The capture may not show which side is the client, and then the messages decide that too. */
+  private inferFrom(held: readonly Sighting[]): void {
+    const { peers } = this.start;
+    const first = held[0]!.from;
+    const readings = (peers.client === undefined ? [first, otherSide(first)] : [peers.client]).map((client) => {
+      const [requests, responses] = [client, otherSide(client)].map((side) => held.filter(({ from }) => from === side));
+      const isUnary = (this.isHalfClosed || this.isOver) && requests!.length <= 1 && responses!.length <= 1;
+      return { client, inference: this.host.methods.infer(evidenceOf(requests!, responses!, isUnary)) };
+    });
+    const [best] = readings.sort((a, b) => (b.inference?.score ?? 0) - (a.inference?.score ?? 0));
+    peers.client = best!.client;
+    this.adopt(best!.inference);
+  }
+
+  private adopt(inference: Inference | undefined): void {
+    this.method = inference;
+    this.inferred = inference?.alternatives;
+  }
+
+  private pair(sighting: Sighting): void {
+    const { peers } = this.start;
+    if (sighting.from !== peers.client) {
+      this.answer(this.nextRequest(), sighting);
+      return;
+    }
+    this.requestCount++;
+    // Only a client stream's last request has a response.
+    const type = this.method?.type;
+    if (peers.isOneWay) this.finishAll(undefined, '');
+    else if (type?.requestStream && !type.responseStream) this.finishAll('OK', '');
+    this.host.countOpen(1);
+    this.requests.push(sighting);
+  }
+
+  private nextRequest(): Sighting | undefined {
+    if (this.requests.length > 0) this.host.countOpen(-1);
+    return this.requests.shift();
+  }
+
+  private answer(request: Sighting | undefined, response: Sighting): void {
+    if (this.answered) this.finish(this.answered.request, this.answered.response, 'OK', '');
+    this.answered = undefined;
+    this.inferIfNeeded(request, response);
+    const type = this.method?.type;
+    if (type ? type.responseStream : !this.isHalfClosed) this.finish(request, response, 'OK', '');
+    else this.answered = { request, response };
+  }
+
+  private inferIfNeeded(request: Sighting | undefined, response: Sighting | undefined): void {
+    if (this.method) return;
+    const evidence = evidenceOf(request ? [request] : [], response ? [response] : [], this.isUnary);
+    this.adopt(this.host.methods.infer(evidence));
+  }
+
+  private end(status: string | undefined, error: string): void {
+    const { answered, requests, callCount } = this;
+    const isFailure = status !== undefined && !['OK', 'CANCELLED', 'PENDING'].includes(status);
+    const lost = this.hasGap && !isFailure ? NOT_CAPTURED : undefined;
+    if (answered) this.finish(answered.request, answered.response, status, error);
+    else if (requests.length === 0 && (isFailure || (callCount === 0 && this.start.path !== undefined))) {
+      this.finish(undefined, undefined, status, error, this.isUnary ? lost : undefined);
+    }
+    this.finishAll(status, error, lost);
+    this.host.countOpen(-1);
+  }
+
+  private finishAll(status: string | undefined, error: string, lostResponse?: Payload): void {
+    for (let request = this.nextRequest(); request; request = this.nextRequest()) {
+      this.inferIfNeeded(request, undefined);
+      this.finish(request, undefined, status, error, lostResponse);
+    }
+  }
+
+  private finish(
+    request: Sighting | undefined,
+    response: Sighting | undefined,
+    status: string | undefined,
+    error: string,
+    lostResponse?: Payload,
+  ): void {
+    const { peers, worker, isOutgoing, isJoinedLate } = this.start;
+    const { service, method, type } = this.method ?? UNKNOWN_METHOD;
+    const ended = response ?? this.host.now();
+    const sent = request ?? response ?? (this.callCount === 0 ? this.begun : ended);
+    const isLaterResponse = type?.responseStream && !type.requestStream && this.callCount > 0;
+    const wasMissed = response && !isLaterResponse && (isJoinedLate || this.hasGap);
+    const isTimed = sent !== ended && status !== undefined && status !== 'PENDING' && sent.timeMs !== undefined;
+    const client = peers.client ?? 0;
+    this.callCount++;
+    this.host.finish({
+      timeMs: sent.timeMs,
+      durationMs: isTimed ? Math.max(0, ended.timeMs! - sent.timeMs!) : undefined,
+      worker,
+      service,
+      method,
+      inferred: this.inferred,
+      request: request?.payload ?? (wasMissed ? NOT_CAPTURED : undefined),
+      response: response?.payload ?? lostResponse,
+      status,
+      error,
+      client: peers.addresses[client],
+      server: peers.addresses[otherSide(client)],
+      isOutgoing,
+      stream: this.start,
+      isCancelled: this.isAborted && status === 'CANCELLED',
+      sentAt: sent.order,
+      // A request that gets no response keeps its place among the calls around it.
+      endedAt: status === undefined && !response ? sent.order : ended.order,
+    });
+  }
+}
+
+function evidenceOf(requests: readonly Sighting[], responses: readonly Sighting[], isUnary: boolean): Evidence {
+  const whole = (sightings: readonly Sighting[]) =>
+    sightings.flatMap(({ payload }) => (payload.bytes ? [payload.bytes] : [])).slice(0, SAMPLES);
+  return { requests: whole(requests), responses: whole(responses), isUnary };
+}
