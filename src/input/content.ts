@@ -1,18 +1,16 @@
-// Takes an input through its stages: surroundings, pasted form, compression and frames.
+// Takes an input through its stages: surroundings and pasted form if it is text, then compression and frames.
 import { type ByteSource, sourceOf } from '../base/byte-source.ts';
 import { within } from '../base/error.ts';
-import type { MessageType } from '../schema/message-type.ts';
 import type { Compression } from './frames/compression.ts';
-import { detectLayout, type Framing, type FramingChoice, readRecords } from './frames/read.ts';
-import { chooseReading, type Judge, mayBePasted, readAs } from './pasted/choose.ts';
-import { judgeFor } from './pasted/judge.ts';
-import { readWholeOrLines } from './pasted/lines.ts';
-import type { ByteForm, FormChoice } from './pasted/reading.ts';
-import { type Batches, named, recordsOf } from './records.ts';
+import { detectFraming, type FramedBytes, type Framing, readFrames } from './frames/read.ts';
+import { refuseKnownFile } from './known-files.ts';
+import { type Expectation, expecting, type Wanted } from './pasted/expectation.ts';
+import type { ByteForm, FormChoice, Reading, Spelling } from './pasted/reading.ts';
+import { isText } from './plain.ts';
+import { type Batches, type MessageRecord, named, numbering } from './records.ts';
 import type { Input, Notify } from './source.ts';
-
-/** Text that describes a message, instead of spelling out its bytes. */
-export type TextFormat = 'text' | 'json';
+import { type Described, readDescribed, readText } from './text/read.ts';
+import type { TextFormat } from './text/syntax.ts';
 
 /** What messages came in, so that an answer can be given in kind. */
 export interface Envelope {
@@ -22,14 +20,8 @@ export interface Envelope {
   readonly framing: Framing;
 }
 
-export interface ContentOptions {
+export interface ContentOptions extends Wanted {
   readonly from?: FormChoice | TextFormat | undefined;
-  readonly framing?: FramingChoice | undefined;
-  readonly type?: MessageType | undefined;
-  /** Whether bytes are what is wanted. It settles how an ambiguous paste is read. */
-  readonly fits?: ((bytes: Buffer) => boolean) | undefined;
-  /** Claims bytes by their first 8 or more, as `.npy` is claimed. They then come whole, as one record. */
-  readonly isWhole?: ((head: Buffer) => boolean) | undefined;
   readonly notify?: Notify | undefined;
   /** If given, a damaged TFRecord is reported here and passed over. */
   readonly onDamage?: Notify | undefined;
@@ -43,39 +35,90 @@ export interface ByteContent {
   readonly batches: Batches;
 }
 
-export interface TextContent {
+export interface TextContent extends Described {
   readonly kind: 'text';
-  readonly format: TextFormat;
-  /** UTF-8, with no byte-order mark. */
-  readonly source: ByteSource;
 }
+
+const BINARY: Spelling = { form: 'binary', title: 'binary' };
 
 /** Works out whether `input` holds the bytes of messages or text that describes them. */
 export function openContent(input: Input, options: ContentOptions): ByteContent | TextContent {
-  const { from = 'auto', framing = 'auto', type, fits, isWhole, notify } = options;
+  const { from = 'auto', framing = 'auto', raw, notify } = options;
   const { name } = input;
-  if (from === 'text' || from === 'json') return { kind: 'text', format: from, source: input };
-  if (from === 'binary' || (from === 'auto' && !mayBePasted(input))) return framed(name, input, 'binary', options);
+  const expectation = expecting(options);
+  if (input.peek(1).length === 0) {
+    notify?.(`${name} is empty`);
+    if (from !== 'text' && from !== 'json') return framed(name, input, BINARY, expectation, options);
+  }
+  if (from === 'binary' || (from === 'auto' && !isText(input)))
+    return framed(name, input, BINARY, expectation, options);
 
-  const text = input.readAll();
-  const judge: Judge = {
-    ...judgeFor(framing, fits && ((bytes) => isWhole?.(bytes) || fits(bytes))),
-    isSingular: (number) => type?.fields.find((field) => field.number === number)?.repeated === false,
-  };
-  const read = (value: Buffer, isLine: boolean) =>
-    from === 'auto' ? chooseReading(value, judge, isLine || input.isString === true) : readAs(value, from, judge);
-  const reading = within(name, () => (framing === 'auto' ? readWholeOrLines(text, read, judge) : read(text, false)));
-  if (typeof reading === 'string') return { kind: 'text', format: reading, source: sourceOf(text) };
-  if (from === 'auto' && reading.form !== 'binary') notify?.(`read ${name} as ${reading.title}`);
-  if (reading.parts.length === 1) return framed(name, sourceOf(reading.parts[0]!), reading.form, options);
-  const batches = recordsOf({ name, isStream: true }, [reading.parts]);
-  return { kind: 'bytes', envelope: { form: reading.form, framing: 'none' }, isStream: true, batches };
+  if (from === 'text' || from === 'json') return { kind: 'text', ...readDescribed(input, expectation, from) };
+  within(name, () => refuseKnownFile(input, expectation));
+  const asked = from === 'auto' ? undefined : from;
+  const found = within(name, () => readText(input, expectation, { asked, maySplit: framing === 'auto' && !raw }));
+  if (!found) return framed(name, input, BINARY, expectation, options);
+  if ('format' in found) return { kind: 'text', ...found };
+
+  const isOneValue = 'parts' in found && found.parts.length === 1;
+  if (isOneValue && found.parts[0]!.length === 0) notify?.(`${name} is empty`);
+  else if (!asked || (found as Reading).isJoined || (found as Reading).slot) notify?.(`read ${name} as ${found.title}`);
+  if (isOneValue) return framed(name, sourceOf(found.parts[0]!), found, expectation, options);
+  const batches = named(name, valueRecords(name, 'parts' in found ? [found.parts] : found.batches, options));
+  return { kind: 'bytes', envelope: { form: formOf(found), framing: 'none' }, isStream: true, batches };
 }
 
-function framed(name: string, source: ByteSource, form: Envelope['form'], options: ContentOptions): ByteContent {
-  const { framing = 'auto', isWhole, notify } = options;
-  const layout = isWhole?.(source.peek(8)) ? ({ framing: 'none' } as const) : detectLayout(source, framing);
-  const onTrailers = (text: string) => notify?.(`gRPC trailers: ${text.trim().split(/\r?\n/).join(', ')}`);
-  const batches = named(name, readRecords(source, layout, onTrailers, name));
-  return { kind: 'bytes', envelope: { form, ...layout }, isStream: layout.framing !== 'none', batches };
+function framed(
+  name: string,
+  source: ByteSource,
+  spelling: Spelling,
+  expectation: Expectation,
+  options: ContentOptions,
+): ByteContent {
+  const { framing: choice = 'auto', isWhole, raw, onDamage } = options;
+  // Only a byte that no frame opens with is worth the wait for eight.
+  const isClaimed = raw || (source.peek(1)[0] !== 0 && isWhole?.(source.peek(8)));
+  const bytes = isClaimed
+    ? { source, framing: 'none' as const }
+    : detectFraming(source, choice, onDamage !== undefined);
+  const { framing, compression } = bytes;
+  if (!isClaimed && framing === 'none' && !compression) within(name, () => refuseKnownFile(source, expectation));
+  const envelope = { form: formOf(spelling), framing, ...(compression && { compression }) };
+  return {
+    kind: 'bytes',
+    envelope,
+    isStream: framing !== 'none',
+    batches: named(name, framesOf(name, bytes, options)),
+  };
+}
+
+function framesOf(name: string, bytes: FramedBytes, { notify, onDamage }: ContentOptions): Batches {
+  return readFrames(bytes, name, {
+    onTrailers: (text) => notify?.(`gRPC trailers: ${text.trim().split(/\r?\n/).join(', ')}`),
+    onDamage: onDamage && ((report) => onDamage(`${name}: ${report}`)),
+  });
+}
+
+/** The messages of several pasted values. If the first is in frames or compressed, each is taken out of those. */
+async function* valueRecords(
+  name: string,
+  batches: Iterable<readonly Buffer[]>,
+  options: ContentOptions,
+): AsyncGenerator<MessageRecord[]> {
+  const number = numbering({ name, isStream: true });
+  const detect = (value: Buffer) => detectFraming(sourceOf(value), options.framing ?? 'auto');
+  let areBare: boolean | undefined;
+  for (const values of batches) {
+    if (values.length === 0) continue;
+    areBare ??= detect(values[0]!).framing === 'none' && !detect(values[0]!).compression;
+    if (areBare) yield number(values);
+    for (const value of areBare ? [] : values) {
+      for await (const records of framesOf(name, detect(value), options))
+        yield number(records.map(({ bytes }) => bytes));
+    }
+  }
+}
+
+function formOf({ form, isPython }: Spelling): Envelope['form'] {
+  return form === 'escaped' && isPython ? 'python' : form;
 }

@@ -102,8 +102,8 @@ function bestFor(sample: readonly MessageRecord[], isTfRecord: boolean, search: 
   const fitting = likely.find((type) => sample.every(({ bytes }) => fitsType(type, bytes)));
   if (fitting) return [fitting];
 
-  const joined = sample.length === 1 ? sample[0]!.bytes : Buffer.concat(sample.map(({ bytes }) => bytes));
-  const fits = rankTypes(allTypes(search.schema), joined).filter(({ rank }) => rank === 1);
+  const messages = sample.map(({ bytes }) => bytes);
+  const fits = rankTypes(allTypes(search.schema), messages).filter(({ rank }) => rank === 1);
   const tied = fits.filter((fit) => 4 * fit.unknownFields <= fit.fields).map(({ type }) => type);
   const favoured = [...likely.map(({ name }) => name), ...(isTfRecord ? RECORD_TYPES : [])];
   const winner = favoured.flatMap((name) => tied.filter((type) => type.name === name))[0];

@@ -1,19 +1,23 @@
 // The one way in for messages, whatever their form: docs/input.md describes what is taken.
 import { TfwireError } from '../base/error.ts';
-import { checkMessage, fitsType, WireError } from '../proto/binary/check.ts';
+import { plural } from '../base/text.ts';
+import { checkMessage, WireError } from '../proto/binary/check.ts';
 import type { ParseOptions } from '../proto/encode/parse-message.ts';
 import { Schema } from '../schema/lookup.ts';
 import { type MessageType, UNTYPED } from '../schema/message-type.ts';
+import { allTypes } from '../schema/type-source.ts';
 import { type ContentOptions, type Envelope, openContent } from './content.ts';
 import { chooseType, type TypeOptions } from './find-type.ts';
-import { plainInput } from './plain.ts';
-import { type Batches, type MessageRecord, named, placeOf, recordsOf } from './records.ts';
+import { asUtf8, plainInput } from './plain.ts';
+import { type Batches, type MessageRecord, named, numbering, placeOf } from './records.ts';
 import type { Input } from './source.ts';
 
 export type { Envelope } from './content.ts';
 export { type MessageRecord, placeOf } from './records.ts';
 
-export interface MessageOptions extends Omit<ContentOptions, 'fits' | 'onDamage'>, TypeOptions {
+export interface MessageOptions
+  extends Omit<ContentOptions, 'allTypes' | 'raw' | 'onDamage' | 'type' | 'prefer'>,
+    TypeOptions {
   /** Carries on after a damaged TFRecord. `notify` hears what was passed over, and `batches` throws at their end. */
   readonly skipDamaged?: boolean | undefined;
   /** How text format and JSON are parsed. */
@@ -29,6 +33,8 @@ export interface MessageInput {
   readonly isStream: boolean;
   /** What the first input's messages came in. */
   readonly envelope: Envelope;
+  /** The first input as UTF-8, if it is text format or JSON with no surroundings. Call it before reading `batches`. */
+  readonly readText?: (() => Buffer) | undefined;
   /** Wire bytes, not yet checked against the type. Text format and JSON come as the bytes that `encode` writes. */
   readonly batches: AsyncIterable<readonly MessageRecord[]>;
 }
@@ -64,7 +70,7 @@ export async function openMessages(
     } finally {
       closeAll();
     }
-    if (skipped > 0) throw new TfwireError('input', 'damaged records were skipped');
+    if (skipped > 0) throw new TfwireError('input', `skipped damage in ${plural(skipped, 'place')}`);
   }
   const name = all.length === 1 ? first.name : `${all.length} files`;
   return { ...first, name, isStream: first.isStream || all.length > 1, batches: batches() };
@@ -108,10 +114,13 @@ async function openOne(
 ): Promise<Omit<MessageInput, 'batches'> & { batches: Batches }> {
   const { name } = input;
   const { schema = new Schema() } = options;
-  const likely = options.type ? [options.type] : options.prefer;
-  const fits = likely && ((bytes: Buffer) => likely.some((type) => fitsType(type, bytes)));
-  const plain = options.from === 'binary' || (options.framing ?? 'auto') !== 'auto' ? input : await plainInput(input);
-  const content = openContent(plain, { ...options, fits });
+  const plain =
+    options.from === 'binary'
+      ? input
+      : (options.framing ?? 'auto') === 'auto'
+        ? await plainInput(input)
+        : asUtf8(input);
+  const content = openContent(plain, { ...options, allTypes: () => allTypes(schema) });
   const choosing = { ...options, schema, name, expected };
 
   if (content.kind === 'bytes') {
@@ -124,6 +133,11 @@ async function openOne(
   }
   const { openDescribed } = await import('./text/described.ts');
   const { type, isStream, messages } = openDescribed(content, choosing);
-  const batches = named(name, recordsOf({ name, isStream }, messages));
-  return { name, type, isStream, envelope: { form: content.format, framing: 'none' }, batches };
+  const number = numbering({ name, isStream });
+  function* records(): Generator<MessageRecord[]> {
+    for (const batch of messages) if (batch.length > 0) yield number(batch);
+  }
+  const envelope: Envelope = { form: content.format, compression: plain.compression, framing: 'none' };
+  const readText = content.excerpts ? undefined : () => content.source.readAll();
+  return { name, type, isStream, envelope, readText, batches: named(name, records()) };
 }

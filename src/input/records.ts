@@ -1,5 +1,6 @@
 import { bufferView } from '../base/bytes.ts';
 import { TfwireError } from '../base/error.ts';
+import type { Compression } from './frames/format.ts';
 
 /** The file, or other input, that a record is from. */
 export interface RecordSource {
@@ -18,6 +19,8 @@ export interface MessageRecord {
   readonly offset: number;
   /** Where `bytes` starts in the stream. Undefined if they were not there as such, as in a compressed gRPC frame. */
   readonly payloadOffset: number | undefined;
+  /** How its own frame was compressed, as a gRPC frame may be. */
+  readonly frameCompression?: Compression | undefined;
 }
 
 /** Each batch comes as soon as its bytes have. Reading on may block, so write out what is due first. */
@@ -28,19 +31,17 @@ export function placeOf({ source, number, offset }: MessageRecord): string {
   return source.isStream ? `${source.name}: record ${number} at byte ${offset}` : source.name;
 }
 
-/** Numbers messages that came in no frames, as if they lay end to end. */
-export function* recordsOf(source: RecordSource, batches: Iterable<readonly Uint8Array[]>): Generator<MessageRecord[]> {
+/** Makes records of successive batches of messages that came in no frames, as if they lay end to end. */
+export function numbering(source: RecordSource): (messages: readonly Uint8Array[]) => MessageRecord[] {
   let number = 0;
   let end = 0;
-  for (const messages of batches) {
-    if (messages.length === 0) continue;
-    yield messages.map((message) => {
+  return (messages) =>
+    messages.map((message) => {
       const offset = end;
       end += message.length;
       const bytes = Buffer.isBuffer(message) ? message : bufferView(message);
       return { bytes, source, number: ++number, offset, payloadOffset: offset };
     });
-  }
 }
 
 /** Puts the input's name on the errors of bad input that come from `batches`. */

@@ -1,6 +1,5 @@
 import { readSomeLater } from '../../base/descriptor.ts';
 import { fileError, TfwireError } from '../../base/error.ts';
-import { refuseReplacedBytes } from '../../base/unicode.ts';
 import { inputsAt } from '../../input/paths.ts';
 import { CHUNK_BYTES, fileInput, type Input, inputOf, standardInput } from '../../input/source.ts';
 import type { MessageType } from '../../schema/message-type.ts';
@@ -15,7 +14,6 @@ export const PATIENCE_MS = 1000;
 export function openInput(file: string | undefined, data?: string): Input {
   if (data !== undefined) {
     if (file !== undefined) throw new TfwireError('usage', `both a file (${file}) and -d were given; give one`);
-    refuseReplacedBytes(data, '-d');
     return inputOf('-d', data);
   }
   if (file !== undefined && file !== '-') return fileInput(file);

@@ -1,26 +1,31 @@
-import { once } from 'node:events';
 import { fstatSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { awaitStandardInput, type Input, inputOf, PATIENCE_MS } from './input.ts';
 import { notice } from './notice.ts';
 import { STDIN } from './terminal.ts';
 
-/** Standard input if it holds something, for a command that also makes sense without. */
-export async function optionalStandardInput(): Promise<Input | undefined> {
+const SOCKET_PATIENCE_MS = 4000;
+
+/** Standard input if it holds something, for a command that also makes sense without. `wayOut` says how to go without. */
+export async function optionalStandardInput(wayOut = 'to go on without, add </dev/null'): Promise<Input | undefined> {
   const stats = fstatSync(STDIN);
   // A terminal, or /dev/null.
   if (stats.isCharacterDevice()) return undefined;
-  const input = stats.isSocket()
-    ? await socketInput()
-    : await awaitStandardInput('waiting for standard input; to go on without, add </dev/null');
+  const waiting = `waiting for standard input; ${wayOut}`;
+  const input = await (stats.isSocket() ? socketInput(waiting) : awaitStandardInput(waiting));
   return input?.peek(1).length ? input : undefined;
 }
 
 /** A shell's pipe ends with its writer, but Node gives each child a socket that it leaves open. */
-async function socketInput(): Promise<Input | undefined> {
-  const hasNews = await Promise.race([once(process.stdin, 'readable'), sleep(PATIENCE_MS)]);
+async function socketInput(waiting: string): Promise<Input | undefined> {
+  const timers = [setTimeout(() => notice(waiting), PATIENCE_MS)];
+  const hasNews = await new Promise<boolean>((resolve) => {
+    timers.push(setTimeout(resolve, SOCKET_PATIENCE_MS, false));
+    process.stdin.once('readable', () => resolve(true));
+  });
+  for (const timer of timers) clearTimeout(timer);
   if (hasNews) return inputOf('stdin', await buffer(process.stdin));
+  process.stdin.destroy();
   notice('nothing came on standard input; give - to wait for it');
   return undefined;
 }

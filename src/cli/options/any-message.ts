@@ -1,57 +1,31 @@
-import { sourceOf } from '../../base/byte-source.ts';
-import { TfwireError } from '../../base/error.ts';
-import { checkMessage, WireError } from '../../proto/binary/check.ts';
-import { parseStream } from '../../proto/encode/parse-stream.ts';
+import { openContent } from '../../input/content.ts';
+import { checkRecord as check, type MessageRecord } from '../../input/messages.ts';
+import { asUtf8 } from '../../input/plain.ts';
+import { type Batches, named, numbering } from '../../input/records.ts';
+import { openDescribed } from '../../input/text/described.ts';
 import type { Schema } from '../../schema/lookup.ts';
 import type { MessageType } from '../../schema/message-type.ts';
-import {
-  type InputOptions,
-  listRecords,
-  type MessageInput,
-  type MessageRecord,
-  openMessages,
-  placeOf,
-} from './input.ts';
+import { openInput } from '../io/input.ts';
+import { notice } from '../io/notice.ts';
+import type { InputOptions } from './input.ts';
 
-export interface AnyFormOptions extends InputOptions {
-  schema?: Schema | undefined;
-}
+export type OldInput = { name: string; isStream: boolean; batches: Batches };
 
-/** Like `openMessages`, but text format and JSON are taken too, and come as the bytes that `encode` would write. */
-export function openAnyForm(type: MessageType, file: string | undefined, options: AnyFormOptions): MessageInput {
-  return openMessages(file, options, {
-    type: type,
-    readProse(text, format) {
-      const messages = [...parseStream(type, sourceOf(text), { format, schema: options.schema })].flat();
-      return { isStream: messages.length > 1, batches: [listRecords(messages)] };
-    },
-  });
-}
-
-/** The one message in `file`, which may be binary, pasted, framed, text format or JSON. It is checked to be sound. */
-export async function readOneMessage(
-  type: MessageType,
-  file: string | undefined,
-  options: AnyFormOptions = {},
-): Promise<Buffer> {
-  const input = openAnyForm(type, file, options);
-  let message: Buffer | undefined;
-  for await (const batch of input.batches) {
-    for (const record of batch) {
-      if (message) throw new TfwireError('input', `${input.name} holds several messages, where one is wanted`);
-      checkRecord(type, input, record, options.schema);
-      message = record.bytes;
-    }
+/** @deprecated */
+export function openAnyForm(type: MessageType, file: string, options: InputOptions & { schema: Schema }): OldInput {
+  const input = asUtf8(openInput(file));
+  const { name } = input;
+  const content = openContent(input, { ...options, type, notify: notice });
+  if (content.kind === 'bytes') return { name, ...content };
+  const { isStream, messages } = openDescribed(content, { ...options, type, name, expected: undefined });
+  const number = numbering({ name, isStream });
+  function* records() {
+    for (const batch of messages) yield number(batch);
   }
-  if (!message) throw new TfwireError('input', `${input.name} holds no message`);
-  return message;
+  return { name, isStream, batches: named(name, records()) };
 }
 
-/** Throws, with the place in the input, unless the record is a sound message of `type`. */
-export function checkRecord(type: MessageType, input: MessageInput, record: MessageRecord, schema?: Schema): void {
-  try {
-    checkMessage(type, record.bytes, schema);
-  } catch (error) {
-    throw error instanceof WireError ? error.from(record.payloadOffset ?? 0).at(placeOf(input, record)) : error;
-  }
+/** @deprecated */
+export function checkRecord(type: MessageType, _input: OldInput, record: MessageRecord, schema?: Schema): void {
+  check(type, record, schema);
 }

@@ -2,13 +2,17 @@ import type { ByteSource } from '../../base/byte-source.ts';
 import { messageOf, systemCode, TfwireError } from '../../base/error.ts';
 import { MAX_INFLATED_BYTES } from '../../base/limits.ts';
 import { formatBytes } from '../../base/text.ts';
+import type { Compression } from './format.ts';
+import { snap } from './snappy.ts';
 
-export type Compression = 'gzip' | 'zlib';
+export type { Compression };
 
 /** Room for a gzip header with a long file name, and for the code tables of the first block. */
 const MAX_HEAD_BYTES = 16 * 1024;
-/** A stream is kept, for `beforeDamage`, until this much has gone in or come out. */
-const MAX_REPLAYED_BYTES = 16 * 2 ** 20;
+/** Data is decompressed this much at a time, which bounds the search for the damaged byte. */
+const STEP_BYTES = 32 * 1024;
+/** How many steps the spare decompressor stays behind. For most files it therefore never runs. */
+const SPARE_LAG_STEPS = 512;
 
 // Required on use, so that plain input does not pay for zlib and the stream classes under it.
 const zlib = () => require('node:zlib') as typeof import('node:zlib');
@@ -58,7 +62,21 @@ function beforeDamage(data: Buffer): Buffer {
 
 /** The reverse of reading a whole compressed file. */
 export function compress(bytes: Uint8Array, compression: Compression): Buffer {
+  if (compression === 'snappy') return snap(bytes);
   return compression === 'gzip' ? zlib().gzipSync(bytes) : zlib().deflateSync(bytes);
+}
+
+/** `compress` for a stream. */
+export async function* compressing(
+  chunks: AsyncIterable<Uint8Array>,
+  compression: Compression,
+): AsyncGenerator<Buffer> {
+  if (compression === 'snappy') for await (const chunk of chunks) yield snap(chunk);
+  else {
+    const { pipeline } = require('node:stream') as typeof import('node:stream');
+    // A failure of `chunks` destroys the compressor, which then throws it here.
+    yield* pipeline(chunks, compression === 'gzip' ? zlib().createGzip() : zlib().createDeflate(), () => {});
+  }
 }
 
 /** One gRPC message under the `gzip` or `deflate` encoding. */
@@ -101,58 +119,82 @@ export function expandsTooFar(): TfwireError {
 }
 
 /**
- * Decompresses as `chunks` arrive. Reading a chunk may block the process, so this takes all the output of one
- * before it asks for the next, which a piped stream would not do.
+ * Decompresses gzip or zlib as `chunks` arrive. Node drops the output of the step in which zlib fails, so a spare
+ * decompressor follows behind, and at damage takes that step again one byte at a time.
  */
 export async function* inflate(chunks: Iterable<Buffer>, compression: Compression): AsyncGenerator<Buffer> {
-  const stream = zlib().createUnzip({ chunkSize: 256 * 1024 });
-  let failure: Error | undefined;
-  let ended = false;
-  let given = 0;
-  let produced = 0;
-  let kept: Buffer[] | undefined = [];
-  let wake = () => {};
-  stream.on('readable', () => wake());
-  stream.on('end', () => {
-    ended = true;
-    wake();
-  });
-  stream.on('error', (error) => {
-    failure = error;
-    wake();
-  });
-  const damaged = (reason: string) => new TfwireError('input', `the ${compression} data ${reason}`);
-
-  async function* drain(isDone: () => boolean): AsyncGenerator<Buffer> {
-    for (;;) {
-      const output: Buffer | null = stream.read();
-      produced += output?.length ?? 0;
-      if (Math.max(given, produced) > MAX_REPLAYED_BYTES) kept = undefined;
-      if (output) yield output;
-      else if (systemCode(failure) === 'Z_BUF_ERROR') throw damaged('is cut short');
-      else if (failure) {
-        if (kept) yield beforeDamage(Buffer.concat(kept)).subarray(produced);
-        throw damaged(`is damaged: ${failure.message}`);
-      } else if (ended || isDone()) return;
-      else await new Promise<void>((resolve) => (wake = resolve));
-    }
-  }
-
+  const [main, spare] = [new Inflater(compression), new Inflater(compression)];
+  const behind: Buffer[] = [];
   try {
     for (const chunk of chunks) {
-      let taken = false;
-      kept?.push(chunk);
-      given += chunk.length;
-      stream.write(chunk, (error) => {
-        taken = !error;
-        wake();
-      });
-      yield* drain(() => taken);
-      if (stream.bytesWritten < given) throw damaged(`ends at byte ${stream.bytesWritten}, but other bytes follow it`);
+      for (let at = 0; at < chunk.length; at += STEP_BYTES) {
+        const step = chunk.subarray(at, at + STEP_BYTES);
+        try {
+          yield* main.feed(step);
+        } catch (error) {
+          for (const sound of behind) yield* spare.feed(sound, main.produced);
+          for (const byte of step) yield* spare.feed(Buffer.of(byte), main.produced);
+          throw error;
+        }
+        if (behind.push(step) > SPARE_LAG_STEPS) yield* spare.feed(behind.shift()!, main.produced);
+      }
     }
-    stream.end();
-    yield* drain(() => false);
+    yield* main.feed(undefined);
   } finally {
-    stream.destroy();
+    main.close();
+    spare.close();
+  }
+}
+
+/** Reading a chunk may block the process, so this gives all the output of one first, which a piped stream would not. */
+class Inflater {
+  produced = 0;
+  readonly #stream = zlib().createUnzip({ chunkSize: 256 * 1024 });
+  #given = 0;
+  #failure: Error | undefined;
+  #wake = () => {};
+
+  constructor(private readonly compression: Compression) {
+    this.#stream.on('readable', () => this.#wake());
+    this.#stream.on('end', () => this.#wake());
+    this.#stream.on('error', (error) => {
+      this.#failure = error;
+      this.#wake();
+    });
+  }
+
+  /** The output for `data`, or for the end of the input, leaving out whatever lies before byte `from` of all output. */
+  async *feed(data: Buffer | undefined, from = 0): AsyncGenerator<Buffer> {
+    const stream = this.#stream;
+    let isTaken = false;
+    this.#given += data?.length ?? 0;
+    if (!data) stream.end();
+    else {
+      stream.write(data, (error) => {
+        isTaken = !error;
+        this.#wake();
+      });
+    }
+    for (;;) {
+      const output: Buffer | null = stream.read();
+      if (output) {
+        const unwanted = Math.max(0, from - this.produced);
+        this.produced += output.length;
+        if (unwanted < output.length) yield output.subarray(unwanted);
+      } else if (systemCode(this.#failure) === 'Z_BUF_ERROR') throw this.#damaged('is cut short');
+      else if (this.#failure) throw this.#damaged(`is damaged: ${this.#failure.message}`);
+      else if (isTaken || stream.readableEnded) break;
+      else await new Promise<void>((resolve) => (this.#wake = resolve));
+    }
+    const { bytesWritten } = stream;
+    if (bytesWritten < this.#given) throw this.#damaged(`ends at byte ${bytesWritten}, but other bytes follow it`);
+  }
+
+  close(): void {
+    this.#stream.destroy();
+  }
+
+  #damaged(reason: string): TfwireError {
+    return new TfwireError('input', `the ${this.compression} data ${reason}`);
   }
 }

@@ -1,12 +1,15 @@
 import type { ByteSource } from '../../base/byte-source.ts';
 import { TfwireError } from '../../base/error.ts';
-import { inflateFrame } from './compression.ts';
+import { claimedCompression, compress, inflateFrame } from './compression.ts';
 import { checkDeclaredLength, type FrameFormat } from './format.ts';
 
 const HEADER_BYTES = 5;
 const COMPRESSED = 0x01;
 /** gRPC-Web sends the call's status as a last frame of text. */
 const TRAILERS = 0x80;
+/** The tag of field 1, below which no message opens. */
+const FIRST_TAG = 0x08;
+const MAX_OPENING_ZEROS = 64;
 
 /** A flag byte and a big-endian 32-bit length before each message. */
 export const GRPC: FrameFormat = {
@@ -25,10 +28,12 @@ export const GRPC: FrameFormat = {
     const payload = bytes[at]! & COMPRESSED ? inflateFrame(stored) : stored;
     return bytes[at]! & TRAILERS ? payload.toString('utf8', 0, 4096) : payload;
   },
-  isCompressed: (bytes, at) => (bytes[at]! & COMPRESSED) !== 0,
-  frame(payload) {
+  compressionOf: (bytes, at) =>
+    bytes[at]! & COMPRESSED ? claimedCompression(bytes.subarray(at + HEADER_BYTES)) : undefined,
+  frame(message, compression) {
+    const payload = compression ? compress(message, compression) : message;
     const header = Buffer.allocUnsafe(HEADER_BYTES);
-    header[0] = 0;
+    header[0] = compression ? COMPRESSED : 0;
     header.writeUInt32BE(payload.length, 1);
     return [header, payload];
   },
@@ -40,7 +45,18 @@ export function opensGrpc(source: ByteSource): boolean {
   if (head.length < HEADER_BYTES || !isFlag(head[0]!) || head[1]! >= 0x80) return false;
   if (head[0]! & TRAILERS && head[1] !== 0) return false;
   const end = HEADER_BYTES + head.readUInt32BE(1);
-  return source.peek(end).length >= end;
+  if (end === HEADER_BYTES && head[0] === 0) return !isZeroFilled(source);
+  const bytes = source.peek(end);
+  return bytes.length >= end && (head[0] !== 0 || bytes[HEADER_BYTES]! >= FIRST_TAG);
+}
+
+/** Five zero bytes are an empty message, such as a ping. More are likelier a wiped or unwritten file than more pings. */
+export function isZeroFilled(source: ByteSource): boolean {
+  for (let at = 0; at < MAX_OPENING_ZEROS; at++) {
+    const byte = source.peek(at + 1)[at];
+    if (byte !== 0) return byte === undefined && at > HEADER_BYTES;
+  }
+  return true;
 }
 
 function isFlag(byte: number): boolean {

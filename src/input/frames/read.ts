@@ -1,5 +1,6 @@
-import type { ByteSource } from '../../base/byte-source.ts';
+import { type ByteSource, sourceOf } from '../../base/byte-source.ts';
 import { MAX_INFLATED_BYTES } from '../../base/limits.ts';
+import type { MessageRecord } from '../records.ts';
 import {
   type Compression,
   claimedCompression,
@@ -8,11 +9,12 @@ import {
   inflateAll,
   inflatedHead,
 } from './compression.ts';
-import { DELIMITED } from './delimited.ts';
-import type { FrameFormat } from './format.ts';
+import { DELIMITED, type FrameFormat } from './format.ts';
 import { GRPC, opensGrpc } from './grpc.ts';
-import { FrameSplitter, type MessageRecord } from './split.ts';
-import { opensDamagedTfRecord, opensTfRecord, TFRECORD, TFRECORD_HEADER_BYTES } from './tfrecord.ts';
+import { http2Data } from './http2.ts';
+import { firstSnappyBlock, unsnap } from './snappy.ts';
+import { FrameSplitter, type SplitHooks } from './split.ts';
+import { holdsTfRecord, opensDamagedTfRecord, opensTfRecord, TFRECORD, TFRECORD_HEADER_BYTES } from './tfrecord.ts';
 
 export const FRAMINGS = ['auto', 'none', 'delimited', 'grpc', 'tfrecord'] as const;
 export type FramingChoice = (typeof FRAMINGS)[number];
@@ -20,37 +22,50 @@ export type Framing = Exclude<FramingChoice, 'auto'>;
 
 export const FRAME_FORMATS = { delimited: DELIMITED, grpc: GRPC, tfrecord: TFRECORD } as const;
 
-/** How messages lie in some bytes. */
-export interface Layout {
+/** How far into a file whose start is damaged a first sound TFRecord is looked for. */
+const MAX_SEARCHED_BYTES = 16 * 2 ** 20;
+
+/** Bytes, and how messages lie in them. */
+export interface FramedBytes {
+  readonly source: ByteSource;
   readonly framing: Framing;
   readonly compression?: Compression;
 }
 
-/** Recognises only what cannot be anything else. It waits for no more of a stream than its first record. */
-export function detectLayout(source: ByteSource, choice: FramingChoice): Layout {
-  if (choice === 'none') return { framing: choice };
+/**
+ * Recognises only what cannot be anything else, and waits for no more of a stream than its first record that is not
+ * empty. With `mayBeDamaged`, what opens in no framing is searched for a TFRecord.
+ */
+export function detectFraming(source: ByteSource, choice: FramingChoice, mayBeDamaged = false): FramedBytes {
+  if (choice === 'none') return { source, framing: choice };
   const opening = source.peek(choice === 'delimited' ? 1 : 5);
+  const mayBeTfRecord = choice === 'auto' || choice === 'tfrecord';
   // The upper half of a TFRecord's length is zero, which spares a short gRPC frame the wait for twelve bytes.
-  if (choice !== 'delimited' && choice !== 'grpc' && opening[4] === 0) {
+  if (mayBeTfRecord && opening[4] === 0) {
     const head = source.peek(TFRECORD_HEADER_BYTES);
-    if (opensTfRecord(head) || opensDamagedTfRecord(head)) return { framing: 'tfrecord' };
+    if (opensTfRecord(head) || opensDamagedTfRecord(head)) return { source, framing: 'tfrecord' };
   }
   const compression = claimedCompression(opening);
-  if (compression === 'gzip' && choice !== 'auto') return { framing: choice, compression };
-  if (compression && (choice === 'auto' || choice === 'tfrecord')) {
+  if (compression === 'gzip' && choice !== 'auto') return { source, framing: choice, compression };
+  if (compression && mayBeTfRecord) {
     const head = inflatedHead(source, TFRECORD_HEADER_BYTES);
-    if (head && (head.length === 0 || opensTfRecord(head))) return { framing: 'tfrecord', compression };
-    if (compression === 'gzip') return { framing: 'none', compression };
+    if (head && (head.length === 0 || opensTfRecord(head))) return { source, framing: 'tfrecord', compression };
+    if (compression === 'gzip') return { source, framing: 'none', compression };
   }
-  return { framing: choice === 'auto' ? (opensGrpc(source) ? 'grpc' : 'none') : choice };
+  const block = mayBeTfRecord ? firstSnappyBlock(source, TFRECORD_HEADER_BYTES) : undefined;
+  if (block && opensTfRecord(block)) return { source, framing: 'tfrecord', compression: 'snappy' };
+  const data = choice === 'auto' || choice === 'grpc' ? http2Data(source) : undefined;
+  if (data) return { source: sourceOf(data), framing: 'grpc' };
+  if (choice !== 'auto') return { source, framing: choice };
+  if (mayBeDamaged && holdsTfRecord(source.peek(MAX_SEARCHED_BYTES))) return { source, framing: 'tfrecord' };
+  return { source, framing: opensGrpc(source) ? 'grpc' : 'none' };
 }
 
-/** The messages in `source`, in batches, each batch as soon as its bytes have arrived. */
-export async function* readRecords(
-  source: ByteSource,
-  { framing, compression }: Layout,
-  onTrailers?: (text: string) => void,
-  name = '',
+/** The messages, in batches, each batch as soon as its bytes have arrived. */
+export async function* readFrames(
+  { source, framing, compression }: FramedBytes,
+  name: string,
+  hooks?: SplitHooks,
 ): AsyncGenerator<MessageRecord[]> {
   if (framing === 'none') {
     const bytes = compression ? await inflateAll(source.readAll(), compression) : source.readAll();
@@ -58,11 +73,11 @@ export async function* readRecords(
     return;
   }
   const format = FRAME_FORMATS[framing];
-  const splitter = new FrameSplitter(compression ? capped(format) : format, { name, isStream: true }, onTrailers);
-  for await (const chunk of compression ? inflate(source.chunks(), compression) : source.chunks()) {
-    yield* splitter.push(chunk);
-  }
-  splitter.end();
+  const splitter = new FrameSplitter(compression ? capped(format) : format, { name, isStream: true }, hooks);
+  const stored = source.chunks();
+  const chunks = compression === 'snappy' ? unsnap(stored) : compression ? inflate(stored, compression) : stored;
+  for await (const chunk of chunks) yield* splitter.push(chunk);
+  yield* splitter.end();
 }
 
 /** Refuses a record by its header, before any of it is decompressed. */
@@ -76,3 +91,8 @@ function capped(format: FrameFormat): FrameFormat {
     },
   };
 }
+
+/** @deprecated */
+export const detectLayout = detectFraming;
+/** @deprecated */
+export const readRecords = (_source: ByteSource, bytes: FramedBytes) => readFrames(bytes, '');

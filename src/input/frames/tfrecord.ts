@@ -10,13 +10,14 @@ export const TFRECORD: FrameFormat = {
   footerBytes: 4,
   headerBytes: (bytes, at) => (bytes.length - at >= TFRECORD_HEADER_BYTES ? TFRECORD_HEADER_BYTES : 0),
   payloadBytes(bytes, at) {
-    verify('length', bytes, at, at + 8, 'the file is damaged here, or is not a TFRecord file');
+    verify('length', bytes, at, at + 8, 'the file is damaged here, or is not a TFRecord file; --skip-damaged reads on');
     return checkDeclaredLength(bytes.readUInt32LE(at) + bytes.readUInt32LE(at + 4) * 2 ** 32);
   },
   open(bytes, _at, start, end) {
-    verify('data', bytes, start, end, 'the record was changed after it was written');
+    verify('data', bytes, start, end, 'the record was changed after it was written; --skip-damaged reads on');
     return bytes.subarray(start, end);
   },
+  isHeader: opensTfRecord,
   frame: frameTfRecord,
 };
 
@@ -31,8 +32,14 @@ export function frameTfRecord(payload: Uint8Array): [Buffer, Uint8Array, Buffer]
   return [header, payload, footer];
 }
 
-export function opensTfRecord(head: Buffer): boolean {
-  return head.length >= TFRECORD_HEADER_BYTES && head.readUInt32LE(8) === maskedCrc32c(head, 0, 8);
+export function opensTfRecord(bytes: Buffer, at = 0): boolean {
+  if (bytes.length - at < TFRECORD_HEADER_BYTES || bytes[at + 7] !== 0) return false;
+  return bytes.readUInt32LE(at + 8) === maskedCrc32c(bytes, at, at + 8);
+}
+
+export function holdsTfRecord(bytes: Buffer): boolean {
+  for (let at = 0; at < bytes.length; at++) if (opensTfRecord(bytes, at)) return true;
+  return false;
 }
 
 /** Whether changing one byte would make `head` a header, which chance does for under one in a million of any bytes. */

@@ -1,127 +1,217 @@
 // Pastes that hold a message on each line. Joined, as suits a wrapped value, they would merge without any error.
+import type { ByteSource } from '../../base/byte-source.ts';
+import { Cursor } from '../../base/cursor.ts';
+import { forEachField } from '../../base/each-field.ts';
 import { TfwireError } from '../../base/error.ts';
-import { isMessage, type Judge, type Prose } from './choose.ts';
-import { fieldNumbersOf } from './judge.ts';
-import { DUMP_TITLE, type Reading } from './reading.ts';
-import { type Attempt, attemptReadings } from './readings.ts';
+import { fitsType } from '../../proto/binary/check.ts';
+import { bestOf } from './choose.ts';
+import { type Expectation, isMessage } from './expectation.ts';
+import { type ByteForm, DUMP_TITLE, Flaw, MAX_PASTED_BYTES, type Reading, type Spelling } from './reading.ts';
+import { attemptReadings, isReading } from './readings.ts';
 
 /** No tool wraps its output at fewer characters than this. */
 const LEAST_WRAP_WIDTH = 32;
+/** Lines that are not seen to be apart after this many are one value. */
+const MAX_TRIAL_LINES = 256;
+const MAX_BATCH_LINES = 2048;
+const BASE64 = /^[\w+/-]+={0,2}$/;
+/** A comment, a prompt or the end of a Markdown block. */
+const ASIDE = /^(?:#|\/\/|\$(?: |$)|>>>|```)/;
 
-/** Reads one value: all of a paste, or a line of it. */
-type Read = (text: Buffer, isLine: boolean) => Reading | Prose;
+export interface LineStream extends Spelling {
+  /** Each batch comes as soon as its lines have. Those before a bad line come before its error. */
+  readonly batches: Iterable<Buffer[]>;
+}
+
+export interface LineOptions {
+  /** The form that the user named. */
+  readonly asked?: ByteForm | undefined;
+  /** Takes the values out of a line of a log. `like` is what an earlier line gave. */
+  readonly readInLog?: (line: string, like?: Reading) => Reading | Flaw | undefined;
+}
 
 interface Line {
   readonly number: number;
   readonly text: string;
 }
 
-/** Reads `input` as one value or, where that is what they are, its lines as a message each. */
-export function readWholeOrLines(input: Buffer, read: Read, judge: Judge): Reading | Prose {
-  const whole = orRefusal(() => read(input, false));
-  if (whole instanceof TfwireError) {
-    const lines = readApart(input, read, judge);
-    if (lines) return lines;
-    throw whole;
-  }
-  if (typeof whole === 'string' || whole.parts.length > 1) return whole;
-  const joined = whole.form === 'binary' ? undefined : splitJoined(input, whole, judge);
-  return joined ?? (lineEndIn(input) && !isMessage(whole, judge) ? readApart(input, read, judge) : undefined) ?? whole;
+/** One form in which each line so far is a message. */
+interface Trial extends Reading {
+  readonly parts: Buffer[];
+  isApart: boolean;
 }
 
-/**
- * The lines of a value are apart if each is a message by itself and the field numbers start over, which they never do
- * within one message as it is serialized.
- */
-function splitJoined(input: Buffer, whole: Reading, { isSingular }: Judge): Reading | undefined {
-  const lines: { width: number; bytes: Buffer; numbers: number[] }[] = [];
-  let rest = whole.parts[0]!;
-  for (const { text } of linesOf(input)) {
-    // A dump's offsets, or a list's brackets, make its lines read differently by themselves.
-    const bytes =
-      openingOf(rest, attemptReadings(text, whole.form)) ?? openingOf(rest, attemptReadings(text, undefined));
-    const numbers = bytes && fieldNumbersOf(bytes);
-    if (!numbers) return undefined;
-    lines.push({ width: text.length, bytes, numbers });
-    rest = rest.subarray(bytes.length);
+/** The lines of `source` as a message each, if its first lines show that to be what they are. Otherwise it is unread. */
+export function readLines(source: ByteSource, expectation: Expectation, options: LineOptions): LineStream | undefined {
+  const opening: string[] = [];
+  let trials: Trial[] = [];
+  for (const { text } of eachLine(peekedChunks(source))) {
+    if (opening.push(text) === 1) continue;
+    if (opening.length === 2) {
+      trials = readingsOf(opening[0]!, expectation, options).map((each) => ({
+        ...each,
+        parts: [...each.parts],
+        isApart: false,
+      }));
+      const inLog = trials.length === 0 ? logReading(opening, options) : undefined;
+      if (inLog) return streamOf(source, inLog, (line) => partsOf(options.readInLog!(line, inLog)) ?? []);
+    }
+    trials = advance(trials, opening, expectation, options);
+    if (trials.length === 0) return undefined;
+    if ((trials.length === 1 && trials[0]!.isApart) || opening.length === MAX_TRIAL_LINES) break;
   }
-  const width = lines[0]?.width ?? 0;
-  const isEven = width >= LEAST_WRAP_WIDTH && lines.slice(0, -1).every((line) => line.width === width);
-  const startsOver = lines.slice(1).some(({ numbers: [first = 0] }, index) => {
-    const before = lines[index]!.numbers;
-    const last = before.at(-1) ?? 0;
-    if (first !== last) return first < last;
-    // A list may happen to be wrapped between two of its items.
-    return isSingular?.(last) || ((before[0] ?? 0) === last && !(isEven && before.length > 1));
+  if (trials.length === 0 || !trials.every((trial) => trial.isApart)) return undefined;
+  const chosen = bestOf(trials, expectation)!;
+  return streamOf(source, chosen, (line) => readLike(line, chosen));
+}
+
+/** The trials that the last of `lines` agrees with. */
+function advance(trials: Trial[], lines: string[], expectation: Expectation, options: LineOptions): Trial[] {
+  const readings = trials.length > 0 ? readingsOf(lines.at(-1)!, expectation, options) : [];
+  const left = trials.filter((trial) => {
+    const bytes = alike(readings, trial)?.parts[0];
+    if (!bytes) return false;
+    trial.parts.push(bytes);
+    trial.isApart ||= startsOver(trial.parts, lines, expectation) || cannotJoin(trial, lines, expectation);
+    return true;
   });
-  return startsOver && rest.length === 0
-    ? asLines(
-        whole,
-        lines.map(({ bytes }) => bytes),
-      )
-    : undefined;
+  const fitting = left.filter((trial) => left.length > 1 && isMessage(trial, expectation));
+  return fitting.length > 0 ? fitting : left;
 }
 
-/** The reading with which `bytes` open. */
-function openingOf(bytes: Buffer, attempts: readonly Attempt[]): Buffer | undefined {
-  const readings = attempts.flatMap((each) => ('parts' in each ? each.parts.slice(0, 1) : []));
-  return readings.find((part) => part.equals(bytes.subarray(0, part.length)));
+/** Within one message as it is serialized, field numbers never go down, and only a list has one twice. */
+function startsOver(parts: readonly Buffer[], lines: readonly string[], { type }: Expectation): boolean {
+  const [before, after] = parts.slice(-2).map(fieldNumbersOf);
+  if (!before || !after) return false;
+  const [last, first] = [before.at(-1), after[0]];
+  if (last === undefined || first === undefined) return true;
+  if (first !== last) return first < last;
+  if (type?.fields.find((field) => field.number === last)?.repeated === false) return true;
+  // A list may happen to be wrapped between two of its items.
+  const width = lines[0]!.length;
+  const isWrapped = width >= LEAST_WRAP_WIDTH && lines.slice(0, -1).every((line) => line.length === width);
+  return before[0] === last && !(isWrapped && before.length > 1);
 }
 
-/** Lines that make no value together, such as padded base64, are a stream if the first two are messages in one form. */
-function readApart(input: Buffer, read: Read, judge: Judge): Reading | undefined {
-  const parts: Buffer[] = [];
-  let first: Reading | undefined;
-  for (const { number, text } of linesOf(input)) {
-    const reading = orRefusal(() => read(Buffer.from(text, 'latin1'), true));
-    const isAlike = isOneValue(reading) && reading.form === (first ?? reading).form;
-    if (parts.length < 2 && !(isAlike && isMessage(reading, judge))) return undefined;
-    if (!isAlike) throw refusalOf(number, reading, first!);
-    first ??= reading;
-    parts.push(reading.parts[0]!);
+/** Padded base64 and lists in brackets end where their lines do. */
+function cannotJoin(trial: Trial, lines: readonly string[], expectation: Expectation): boolean {
+  const parts = trial.parts.slice(-2);
+  const joined = attemptReadings(lines.slice(-2).join('\n'), trial.form).filter(isReading);
+  const both = Buffer.concat(parts);
+  return !joined.some((each) => each.parts[0]!.equals(both)) && parts.every((part) => expectation.opensWell(part));
+}
+
+function readingsOf(line: string, expectation: Expectation, { asked }: LineOptions): Reading[] {
+  return attemptReadings(line, asked)
+    .filter(isReading)
+    .filter(({ form, title, parts }) => form === (asked ?? form) && title !== DUMP_TITLE && parts.length === 1)
+    .filter(({ parts }) => expectation.isWellFormed(parts[0]!));
+}
+
+function alike(readings: readonly Reading[], { form, title }: Spelling): Reading | undefined {
+  return readings.find((each) => each.form === form && each.title === title);
+}
+
+function logReading(lines: readonly string[], { readInLog }: LineOptions): Reading | undefined {
+  const [first, second] = lines.map((line) => readInLog?.(line));
+  if (!first || !second || first instanceof Flaw || second instanceof Flaw) return undefined;
+  return first.form === second.form && !first.title.startsWith(DUMP_TITLE) ? first : undefined;
+}
+
+function readLike(line: string, spelling: Spelling): readonly Buffer[] | Flaw {
+  const { form, title } = spelling;
+  // Node's own decoders are quick, but pass over what they cannot read.
+  if (title === 'hex' || (title === 'base64' && line.length % 4 === 0 && BASE64.test(line))) {
+    const bytes = Buffer.from(line, title);
+    if (title === 'base64' || 2 * bytes.length === line.length) return [bytes];
   }
-  return parts.length > 1 ? asLines(first!, parts) : undefined;
+  if (ASIDE.test(line)) return [];
+  const attempts = attemptReadings(line, title.endsWith('twice') ? undefined : form).filter(
+    (each) => each.form === form,
+  );
+  const found = alike(attempts.filter(isReading), spelling) ?? attempts[0];
+  if (!found) return new Flaw(0, `wanted ${title}, as on the lines before it`);
+  return isReading(found) ? found.parts : found.flaw;
 }
 
-function isOneValue(reading: Reading | Prose | TfwireError): reading is Reading {
-  if (typeof reading === 'string' || reading instanceof TfwireError) return false;
-  return reading.form !== 'binary' && reading.title !== DUMP_TITLE && reading.parts.length === 1;
+function partsOf(result: Reading | Flaw | undefined): readonly Buffer[] | Flaw | undefined {
+  return result instanceof Flaw ? result : result?.parts;
 }
 
-function refusalOf(line: number, reading: unknown, first: Reading): TfwireError {
-  if (!(reading instanceof TfwireError)) {
-    return new TfwireError('input', `line ${line}: wanted ${first.title}, as on the lines before it`);
+function streamOf(
+  source: ByteSource,
+  spelling: Spelling,
+  read: (line: string) => readonly Buffer[] | Flaw,
+): LineStream {
+  function* batches(): Generator<Buffer[]> {
+    for (const lines of lineBatches(source.chunks())) {
+      const batch: Buffer[] = [];
+      for (const { number, text } of lines) {
+        const parts = read(text);
+        if (parts instanceof Flaw) {
+          yield batch;
+          throw parts.toError(text, number);
+        }
+        for (const part of parts) batch.push(part);
+      }
+      yield batch;
+    }
   }
-  const message = reading.message.replace(/^(?:line 1(?=,))?/, (own) => `line ${line}${own ? '' : ': '}`);
-  return new TfwireError('input', message, { hint: reading.hint });
+  const { form, isPython, title } = spelling;
+  return { form, isPython, title: `${title}, a message a line`, batches: batches() };
 }
 
-function asLines({ form, title }: Reading, parts: Buffer[]): Reading {
-  return { form, title: `${title}, a message a line`, parts };
+/** The number of each top-level field in turn, or undefined if the bytes are no bare message. */
+function fieldNumbersOf(bytes: Buffer): number[] | undefined {
+  if (!fitsType(undefined, bytes)) return undefined;
+  const numbers: number[] = [];
+  forEachField(new Cursor(bytes), 0, bytes.length, (tag) => numbers.push(tag >>> 3));
+  return numbers;
 }
 
-function orRefusal<T>(read: () => T): T | TfwireError {
-  try {
-    return read();
-  } catch (error) {
-    if (error instanceof TfwireError) return error;
-    throw error;
+/** The chunks of `source`, without using them up. */
+function* peekedChunks(source: ByteSource): Generator<Buffer> {
+  // Each peek copies all that came before, so far into the input they must grow.
+  for (
+    let seen = 0, head = source.peek(1);
+    head.length > seen;
+    head = source.peek(seen > 2 ** 20 ? 2 * seen : seen + 1)
+  ) {
+    yield head.subarray(seen);
+    seen = head.length;
   }
 }
 
-/** The byte that ends a line, if any does before the last. Only old Macs use a carriage return alone. */
-function lineEndIn(input: Buffer): string | undefined {
-  return ['\n', '\r'].find((end) => input.subarray(0, -2).includes(end));
+function* eachLine(chunks: Iterable<Buffer>): Generator<Line> {
+  for (const lines of lineBatches(chunks)) yield* lines;
 }
 
-/** The lines that are not blank, when there are several. */
-function* linesOf(input: Buffer): Generator<Line> {
-  const lineEnd = lineEndIn(input);
-  for (let start = 0, number = 1; lineEnd && start < input.length; number++) {
-    const found = input.indexOf(lineEnd, start);
-    const end = found < 0 ? input.length : found;
-    const text = input.toString('latin1', start, end).trim();
-    if (text !== '') yield { number, text };
-    start = end + 1;
+/** The lines that are not blank, with a character for each byte. Any of the three line ends will do. */
+function* lineBatches(chunks: Iterable<Buffer>): Generator<Line[]> {
+  let unfinished = '';
+  let number = 1;
+  let lastEnd = '';
+  for (const chunk of chunks) {
+    for (let from = 0; from < chunk.length; from += MAX_BATCH_LINES * LEAST_WRAP_WIDTH) {
+      const text = chunk.toString('latin1', from, from + MAX_BATCH_LINES * LEAST_WRAP_WIDTH);
+      const pieces = (lastEnd === '\r' && text[0] === '\n' ? text.slice(1) : text).split(/\r\n?|\n/);
+      lastEnd = text.at(-1)!;
+      pieces[0] = unfinished + pieces[0];
+      unfinished = pieces.pop()!;
+      if (unfinished.length > MAX_PASTED_BYTES)
+        throw new TfwireError('input', `line ${number} passes the limit of 500 MiB`);
+      const lines = pieces
+        .map((piece) => ({ number: number++, text: trimEnd(piece) }))
+        .filter((line) => line.text !== '');
+      if (lines.length > 0) yield lines;
+    }
   }
+  if (trimEnd(unfinished) !== '') yield [{ number, text: trimEnd(unfinished) }];
+}
+
+/** `trimEnd` would also take the byte a0, which ends characters such as à. */
+function trimEnd(text: string): string {
+  let end = text.length;
+  while (end > 0 && text.charCodeAt(end - 1) <= 0x20) end--;
+  return text.slice(0, end);
 }

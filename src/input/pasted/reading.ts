@@ -1,5 +1,6 @@
 import { TfwireError } from '../../base/error.ts';
-import { positionAt } from '../../base/position.ts';
+import { advance, positionAt } from '../../base/position.ts';
+import { describeCharacter } from '../../base/unicode.ts';
 
 export const BYTE_FORMS = ['auto', 'binary', 'hex', 'base64', 'escaped', 'decimal'] as const;
 export type FormChoice = (typeof BYTE_FORMS)[number];
@@ -10,18 +11,28 @@ export const MAX_PASTED_BYTES = 500 * 2 ** 20;
 
 export const DUMP_TITLE = 'a hex dump';
 
-/** One way to take the input. */
-export interface Reading {
+/** How bytes are written as text. */
+export interface Spelling {
   /** The value of `--from` that asks for it. */
   readonly form: ByteForm;
   /** As in "read stdin as a hex dump". */
   readonly title: string;
+  /** Whether it is Python's bytes literal. */
+  readonly isPython?: boolean | undefined;
+}
+
+/** One way to take the input. */
+export interface Reading extends Spelling {
   /** Several when a list of literals was pasted. */
   readonly parts: readonly Buffer[];
   /** What to report instead if the bytes turn out to be no message. */
   readonly doubt?: Flaw | undefined;
   /** How to tell it from another reading in the same form. */
   readonly advice?: string;
+  /** Whether several lines were taken for one value. */
+  readonly isJoined?: boolean;
+  /** For a value among other text: the label or the column that it stands under. */
+  readonly slot?: string;
 }
 
 /** Why text is not in some form. */
@@ -31,10 +42,19 @@ export class Flaw {
     readonly reason: string,
     /** Set when the text is plainly meant to be in this form, which makes the flaw worth reporting unasked. */
     readonly hint?: string,
+    /** Whether the value is incomplete, so that no piece of it may be taken instead. */
+    readonly isFinal = false,
   ) {}
 
-  toError(text: string): TfwireError {
-    const { line, column } = positionAt(text, this.at);
+  /** The same flaw, in a longer text that has `offset` more characters in front. */
+  movedBy(offset: number): Flaw {
+    return new Flaw(this.at + offset, this.reason, this.hint, this.isFinal);
+  }
+
+  /** `text` starts at `firstLine` of the input. */
+  toError(text: string, firstLine = 1): TfwireError {
+    const before = Buffer.from(text.slice(0, this.at), 'latin1').toString();
+    const { line, column } = advance({ line: firstLine, column: 1 }, positionAt(before, before.length));
     return new TfwireError('input', `line ${line}, column ${column}: ${this.reason}`, { hint: this.hint });
   }
 }
@@ -63,8 +83,9 @@ export function unexpected({ text, start, end }: Span, at: number, wanted: strin
   if (ellipsis) return ellipsis;
   const [character] = Buffer.from(text.slice(at, at + 4), 'latin1').toString();
   const advice = character === '*' ? 'print repeated rows too, with -v' : 'paste the bytes and nothing else';
-  const reason = `expected ${wanted} but found ${at < end ? JSON.stringify(character) : 'the end'}`;
-  return new Flaw(at, reason, at - start >= convincing ? advice : undefined);
+  const reason = `expected ${wanted} but found ${at < end ? describeCharacter(character!) : 'the end'}`;
+  const isConvincing = at - start >= convincing || (isAfterData && text.charCodeAt(at) > 0x7f);
+  return new Flaw(at, reason, isConvincing ? advice : undefined);
 }
 
 /** The value of a hex digit's character code, or 16 or more for any other. */

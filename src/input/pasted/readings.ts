@@ -2,7 +2,7 @@ import { readBase64, readDecimal, readHex } from './digits.ts';
 import { readDump } from './dump.ts';
 import { readEscapes } from './escapes.ts';
 import { type ByteForm, DUMP_TITLE, Flaw, findEllipsis, type Reading, type Span, trimmed } from './reading.ts';
-import { findList, findLiterals } from './wrappers.ts';
+import { checkStatedLength, findList, findLiterals } from './wrappers.ts';
 
 /** A reading, or why there is none in that form. */
 export type Attempt = Reading | { readonly form: ByteForm; readonly flaw: Flaw };
@@ -10,7 +10,12 @@ export type Attempt = Reading | { readonly form: ByteForm; readonly flaw: Flaw }
 const NO_BREAK_SPACE = '\xc2\xa0';
 const HEAD_CHARACTERS = 4096;
 const ESCAPE = /\\[0-7xnrt]/;
-const BYTE_ORDER_MARK = '\xef\xbb\xbf';
+/** PostgreSQL's bytea, bare or as a literal, and SQL's X'0801'. */
+const SQL_BYTES = /^(?:([Ee]?['"])?\\{1,2}x(?=(?:[\da-fA-F]{2}){2})|[Xx]('))/;
+
+export function isReading(attempt: Attempt): attempt is Reading {
+  return 'parts' in attempt;
+}
 
 /** Every way to take `text` as spelt-out bytes, likeliest first. `asked` lifts the rules that only rule out guesses. */
 export function attemptReadings(pasted: string, asked: ByteForm | undefined): Attempt[] {
@@ -51,6 +56,9 @@ function attemptOnce(pasted: string, asked: ByteForm | undefined): Attempt[] {
   const dump = readDump(span);
   if (dump) return (dump instanceof Flaw ? [dump] : dump).map((result) => attempt('hex', DUMP_TITLE, result));
 
+  const sql = asked === 'escaped' ? undefined : sqlDigits(span);
+  if (sql) return [attempt('hex', "SQL's hex", readHex(sql))];
+
   const literals = findLiterals(outOfBackticks(whole));
   if (literals instanceof Flaw) {
     // Field 4 opens with the byte that is a double quote, but unasked that is likelier a paste cut short.
@@ -62,11 +70,14 @@ function attemptOnce(pasted: string, asked: ByteForm | undefined): Attempt[] {
   const list = findList(span);
   if (list instanceof Flaw) return [attempt(asked ?? 'decimal', '', list)];
   if (list) {
-    const [hex, decimal] = [readHex(list), readDecimal(list)];
+    const checked = (bytes: Buffer | Flaw) =>
+      bytes instanceof Flaw ? bytes : (checkStatedLength({ ...list, start: list.start - 1 }, bytes.length) ?? bytes);
+    const [hex, decimal] = [checked(readHex(list)), checked(readDecimal(list))];
     const asHex = attempt('hex', 'a list of hex bytes', hex);
     const asDecimal = attempt('decimal', 'a list of bytes', decimal);
     if (/<Buffer\s*$/.test(text.slice(span.start, list.start))) return [asHex];
-    if (!asked && (hex instanceof Flaw || looksDecimal(list))) return [asDecimal];
+    if (!asked && (looksDecimal(list) || (hex instanceof Flaw && !/[a-f]/i.test(headOf(list).replace(/0x\w+/g, '')))))
+      return [asDecimal];
     return decimal instanceof Flaw && !asked ? [asHex] : [asDecimal, asHex];
   }
 
@@ -75,7 +86,16 @@ function attemptOnce(pasted: string, asked: ByteForm | undefined): Attempt[] {
 }
 
 function wholeOf(text: string): Span {
-  return { text, start: text.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK.length : 0, end: text.length };
+  return { text, start: 0, end: text.length };
+}
+
+/** `\x084110` is also C's escape for 08 and then four digits, but no program writes a message that way. */
+function sqlDigits({ text, start, end }: Span): Span | undefined {
+  const [opening, quoted, blob] = SQL_BYTES.exec(text.slice(start, start + 12)) ?? [];
+  if (!opening) return undefined;
+  const closing = quoted || blob ? /['"](?:::bytea)?[;,]?$/i.exec(text.slice(Math.max(start, end - 12), end))?.[0] : '';
+  const digits = { text, start: start + opening.length, end: end - (closing?.length ?? 0) };
+  return closing === undefined || text.slice(digits.start, digits.end).includes('\\') ? undefined : digits;
 }
 
 /** Trims the text, and takes it out of Markdown's code marks. */
@@ -131,7 +151,14 @@ function literalAttempts(values: readonly Span[][], asked: ByteForm | undefined)
   }
   const [first, last] = [values[0]![0]!, values.at(-1)!.at(-1)!];
   const title = parts.length === 1 ? 'a string literal' : `a list of ${parts.length} string literals`;
-  const literal: Reading = { form: 'escaped', title, parts, doubt: findEllipsis({ ...first, end: last.end }) };
+  const isPython = first.text[first.start - 2] === 'b';
+  const literal: Reading = {
+    form: 'escaped',
+    title,
+    isPython,
+    parts,
+    doubt: findEllipsis({ ...first, end: last.end }),
+  };
   if (first !== last || (!asked && first.start === first.end)) return [literal];
 
   // Quotes also come around hex and base64, as from JSON or Python's b64encode.

@@ -1,5 +1,6 @@
+import { plural } from '../../base/text.ts';
 import { closingQuote } from './escapes.ts';
-import { Flaw, findEllipsis, type Span, TRUNCATED } from './reading.ts';
+import { Flaw, findEllipsis, type Span, TRUNCATED, trimmed } from './reading.ts';
 
 // What languages print around a value is short, so these patterns only ever see this much of either end.
 const WRAPPER_CHARS = 240;
@@ -14,6 +15,31 @@ const BEFORE_LIST =
   /^(?:<Buffer\b|<<|(?:[A-Za-z_&](?:[\w .!]|\[\]|\(\d+\)(?= *\[)|\((?=[[A-Za-z]))*|\[\d*\]\w+)?[[{(])(?=\s*(?:-?\d|[a-f][\da-f]?\b|\(byte\)|[\]>]))/;
 /** Closing brackets, a tensor's shape and dtype, or the length that `xxd -i` adds. */
 const AFTER_VALUE = /^[\])}>;,\s]*(?:(?:shape|dtype)=[^\n]*(?:\n\s*dtype=.*)?|unsigned int \w+ = \d+;)?$/;
+
+/** `Uint8Array(8) [`, `[8]byte{`, `data[8] = {`, `[u8; 8] = [`, or the shape in a tensor's repr. */
+const LENGTH_BEFORE =
+  /(?:(?:Array|Buffer)\((\d+)\) *\[|\[(\d+)\](?:byte|uint8|\s*=\s*)\{|; *(\d+)\]\s*=\s*&?\[|shape=\((\d+),\)[^()]*numpy=\s*array\(\[b?['"]?)$/;
+/** The shape that `print` puts after a tensor, or the length that `xxd -i` adds. */
+const LENGTH_AFTER = /^[\]};,\s]*(?:shape=\((\d+),\)|unsigned int \w+_len = (\d+);)/;
+/** `len=21 data=` or `(21 bytes): ` in a log. */
+const LOGGED_LENGTH = /(?:\b(?:len|length)[=:] ?(\d+)|\b(\d+) bytes)\)?[,:]? +(?:\w+[=:] ?)?.$/;
+
+/** Compares the `count` items of a value with what the text around it says. `value` starts at its bracket or quote. */
+export function checkStatedLength(value: Span, count: number, noun = 'byte'): Flaw | undefined {
+  const { text, start, end } = value;
+  const before = text.slice(Math.max(0, start - 120), start + 1);
+  const numberIn = (match: RegExpExecArray | null) => Number(match?.slice(1).find(Boolean) ?? count);
+  const logged = numberIn(LOGGED_LENGTH.exec(before));
+  const isShort = logged > count && logged !== end - start;
+  const isListed = noun !== 'byte' || '[{'.includes(text[start]!);
+  const declared = isListed
+    ? numberIn(LENGTH_BEFORE.exec(before) ?? LENGTH_AFTER.exec(text.slice(end, end + WRAPPER_CHARS)))
+    : count;
+  const stated = isShort ? logged : declared;
+  if (stated === count) return undefined;
+  const hint = stated > count ? TRUNCATED : 'paste the value as it was printed';
+  return new Flaw(start, `the text says ${plural(stated, noun)}, but holds ${count}`, hint, true);
+}
 
 /** What is between the quotes of each pasted value. A value is several spans if adjacent literals make it up. */
 export function findLiterals(span: Span): Span[][] | Flaw | undefined {
@@ -32,7 +58,12 @@ export function findLiterals(span: Span): Span[][] | Flaw | undefined {
     values.at(-1)!.push({ text, start: open + 1, end: close });
     between.lastIndex = close + 1;
     const gap = between.exec(text)?.[1];
-    if (gap === undefined) return checkEnding({ text, start: close + 1, end }, isList) ?? values;
+    if (gap === undefined) {
+      const stated = isList
+        ? checkStatedLength({ text, start: opening.end, end: close + 1 }, values.length, 'string')
+        : undefined;
+      return checkEnding({ text, start: close + 1, end }, isList) ?? stated ?? values;
+    }
     // numpy puts only spaces between the elements of an array.
     if (isList || gap.includes(',')) values.push([]);
   }
@@ -40,10 +71,11 @@ export function findLiterals(span: Span): Span[][] | Flaw | undefined {
 
 /** What is between the brackets of a pasted list of numbers. */
 export function findList(span: Span): Span | Flaw | undefined {
-  const opening = matchOpening(span, BEFORE_LIST);
+  if (!/[[{(<]/.test(span.text.slice(span.start, span.start + WRAPPER_CHARS))) return undefined;
+  // Spaces in place of comments and Java's casts keep every column where it was.
+  const text = span.text.replace(/\(byte\)|\/\*.{0,200}?\*\/|\/\/.*/g, (aside) => ' '.repeat(aside.length));
+  const opening = matchOpening(trimmed({ ...span, text }), BEFORE_LIST);
   if (!opening) return undefined;
-  // Spaces in place of Java's casts keep every column where it was.
-  const text = span.text.replaceAll('(byte)', '      ');
   const closer = /[^\w\s,.\x80-\xff-]|$/g;
   closer.lastIndex = opening.end;
   const body = { text, start: opening.end, end: Math.min(span.end, closer.exec(text)!.index) };
@@ -59,10 +91,11 @@ function matchOpening({ text, start }: Span, pattern: RegExp): { match: RegExpEx
 }
 
 function checkEnding({ text, start, end }: Span, needsBracket: boolean): Flaw | undefined {
-  const rest = text.slice(start, Math.min(end, start + WRAPPER_CHARS));
+  const rest = text.slice(start, Math.min(end, start + WRAPPER_CHARS)).trimEnd();
   const ellipsis = findEllipsis({ text, start, end: start + rest.length });
-  if (ellipsis) return ellipsis;
-  if (needsBracket && !/[\])}>]/.test(rest)) return new Flaw(end - 1, 'the list is never closed', TRUNCATED);
+  if (ellipsis && /^[\s,]*$/.test(text.slice(start, ellipsis.at)))
+    return new Flaw(ellipsis.at, ellipsis.reason, TRUNCATED, true);
+  if (needsBracket && !/[\])}>]/.test(rest)) return new Flaw(end - 1, 'the list is never closed', TRUNCATED, true);
   if (end - start <= WRAPPER_CHARS && AFTER_VALUE.test(rest)) return undefined;
   return new Flaw(start, 'other text follows the value', 'paste one value, with nothing after it');
 }

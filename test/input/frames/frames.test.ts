@@ -1,22 +1,28 @@
+import { randomBytes } from 'node:crypto';
 import { constants, deflateSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { sourceOf } from '../../../src/base/byte-source.ts';
 import { crc32c } from '../../../src/base/crc32c.ts';
 import { TfwireError } from '../../../src/base/error.ts';
-import { detectLayout, FRAME_FORMATS, readRecords } from '../../../src/input/frames/read.ts';
+import { compress } from '../../../src/input/frames/compression.ts';
+import { detectFraming, FRAME_FORMATS, readFrames } from '../../../src/input/frames/read.ts';
 
 const hex = (text) => Buffer.from(text.replaceAll(' ', ''), 'hex');
 const framed = (framing, messages) => Buffer.concat(messages.flatMap((each) => FRAME_FORMATS[framing].frame(each)));
 
-async function read(bytes, choice = 'auto', chunkBytes = 2 ** 20) {
+async function read(bytes, choice = 'auto', chunkBytes = 2 ** 20, skips = false) {
   function* chunks() {
     for (let at = 0; at < bytes.length; at += chunkBytes) yield bytes.subarray(at, at + chunkBytes);
   }
   const source = { ...sourceOf(bytes), chunks };
-  const result = { records: [], trailers: [], error: undefined };
+  const result = { records: [], trailers: [], skipped: [], error: undefined };
+  const hooks = {
+    onTrailers: (text) => result.trailers.push(text),
+    onDamage: skips ? (text) => result.skipped.push(text) : undefined,
+  };
   try {
-    for await (const batch of readRecords(source, detectLayout(source, choice), (t) => result.trailers.push(t))) {
+    for await (const batch of readFrames(detectFraming(source, choice), 'in', hooks)) {
       result.records.push(...batch);
     }
   } catch (error) {
@@ -47,6 +53,7 @@ it('gives back the same messages however the stream is cut into chunks', async (
     ['tfrecord', 'auto', gzipSync],
     ['tfrecord', 'auto', deflateSync],
     ['tfrecord', 'tfrecord', deflateSync],
+    ['tfrecord', 'auto', (bytes) => compress(bytes, 'snappy')],
   );
   const property = fc.asyncProperty(messages, layout, fc.integer({ min: 1, max: 90 }), async (all, how, size) => {
     const [framing, choice, pack] = how;
@@ -77,8 +84,17 @@ it('tells a gzipped message that is too large from one that was cut short', asyn
   expect((await read(stored.subarray(0, 60))).error).toMatch(/cut short/);
 });
 
-it.each(['02 0801', '7801', '081d 1001', '00 00000009 0801', ''])('does not guess a framing for %s', (bytes) => {
-  expect(detectLayout(sourceOf(hex(bytes)), 'auto')).toEqual({ framing: 'none' });
+it.each([
+  '02 0801',
+  '7801',
+  '081d 1001',
+  '00 00000009 0801',
+  '',
+  '00'.repeat(10),
+  '00'.repeat(1000),
+  '00 00000002 00 0801',
+])('does not guess a framing for %s', (bytes) => {
+  expect(detectFraming(sourceOf(hex(bytes)), 'auto').framing).toBe('none');
 });
 
 it.each([0, 3, 9])('knows a TFRecord file whose byte %i is damaged', async (at) => {
@@ -141,4 +157,44 @@ it('never gives a changed TFRecord, and fails on any mangled stream only with an
     if (framing === 'tfrecord') expect(found).toEqual(messages.slice(0, found.length));
   });
   await fc.assert(property, { seed: 4, numRuns: 600 });
+});
+
+it('loses no record before damage that lies far into a gzip file', async () => {
+  const messages = Array.from({ length: 18 }, () => randomBytes(2 ** 20));
+  const packed = gzipSync(framed('tfrecord', [...messages, hex('0801')]), {
+    level: 0,
+    finishFlush: constants.Z_SYNC_FLUSH,
+  });
+  const { records, error } = await read(Buffer.concat([packed, hex('07 0000')]));
+  expect([records.length, error]).toEqual([19, 'the gzip data is damaged: invalid block type']);
+});
+
+it.each([
+  ['00 00000000', ['']],
+  ['00 00000000 00 00000000 00 00000002 0801', ['', '', '0801']],
+  // SETTINGS, then a message in two DATA frames of which one is padded, with another stream's between them.
+  [
+    '000000 04 01 00000000  000003 00 00 00000001 000000  000007 00 01 00000003 00000000020802  000007 00 09 00000001 02 00020801 0000',
+    ['0801', '0802'],
+  ],
+])('finds the gRPC messages in %s', async (bytes, messages) => {
+  expect(await read(hex(bytes))).toMatchObject({ messages, error: undefined });
+});
+
+it('passes over damage of any kind, and gives exactly the records that it left whole', async () => {
+  const messages = Array.from({ length: 6 }, (_, index) => Buffer.from(`record ${index}`));
+  const frameBytes = 16 + messages[0].length;
+  const file = framed('tfrecord', messages);
+  const damage = fc.tuple(fc.nat(file.length - 1), fc.integer({ min: 1, max: 40 }), fc.nat(40));
+  const property = fc.asyncProperty(damage, fc.integer({ min: 1, max: 200 }), async ([at, lost, added], size) => {
+    const stream = Buffer.concat([file.subarray(0, at), Buffer.alloc(added, 0xee), file.subarray(at + lost)]);
+    const whole = messages.filter((_, index) =>
+      stream.includes(file.subarray(index * frameBytes, (index + 1) * frameBytes)),
+    );
+    const result = await read(stream, 'tfrecord', size, true);
+    expect(result).toMatchObject({ messages: whole.map((each) => each.toString('hex')), error: undefined });
+    const skipped = result.skipped.reduce((sum, report) => sum + Number(/skipped (\d+)/.exec(report)[1]), 0);
+    expect(skipped).toBe(stream.length - whole.length * frameBytes);
+  });
+  await fc.assert(property, { seed: 5, numRuns: 400 });
 });
