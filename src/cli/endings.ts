@@ -1,23 +1,15 @@
 import { TfwireError } from '../base/error.ts';
+import { formatWorkers } from '../base/text.ts';
+import { describes } from '../client/control/simulator.ts';
+import { groupWorkers } from '../client/each-worker.ts';
 import { Worker } from '../client/worker.ts';
 import { parseAddress } from '../rpc/address.ts';
+import { STANDBY_HOST } from '../rpc/identity.ts';
 import { methodOf } from '../rpc/services.ts';
 import type { WorkerState } from '../schema/generated/messages.ts';
-import { formatWorkers, groupWorkers } from './io/worker-list.ts';
 
 /** A better hint is not worth a long wait. */
 const ASK_TIMEOUT_MS = 1000;
-
-/** The port that `sim run` keeps open whatever becomes of its workers. */
-export function controlPort({ options }: Worker): Worker | undefined {
-  const address = parseAddress(process.env.TFWIRE_CONTROL ?? '');
-  return address && new Worker(-1, address, options);
-}
-
-/** Whether `state`, from a simulator's list of its workers, is that of `worker`. */
-export function describes(state: WorkerState, worker: Worker): boolean {
-  return state.address === worker.address.replace('localhost', '127.0.0.1');
-}
 
 /** Gives an error about unreachable workers a hint that says how they ended, if the rest of their cluster knows. */
 export async function withEndings(error: unknown, workers: readonly Worker[]): Promise<unknown> {
@@ -35,7 +27,7 @@ export async function withEndings(error: unknown, workers: readonly Worker[]): P
 }
 
 async function clusterOf(workers: readonly Worker[]): Promise<WorkerState[]> {
-  const witness = workers.find(({ wasReached, responsive }) => wasReached && responsive) ?? controlPort(workers[0]!);
+  const witness = workers.find(({ wasReached, responsive }) => wasReached && responsive) ?? controlPort(workers);
   if (!witness) return [];
   try {
     const describe = methodOf('tfwire.Simulator', 'DescribeCluster');
@@ -46,4 +38,12 @@ async function clusterOf(workers: readonly Worker[]): Promise<WorkerState[]> {
   } finally {
     witness.close();
   }
+}
+
+/** A port that answers for the cluster when no worker does: that of `sim run`, or the stand-by of a worker we have met. */
+function controlPort(workers: readonly Worker[]): Worker | undefined {
+  const met = workers.find(({ wasReached }) => wasReached);
+  const standby = met && { host: STANDBY_HOST, port: parseAddress(met.address)!.port };
+  const address = parseAddress(process.env.TFWIRE_CONTROL ?? '') ?? standby;
+  return address && new Worker(-1, address, workers[0]!.options);
 }

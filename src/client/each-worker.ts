@@ -32,3 +32,13 @@ export function throwFailures(failures: readonly TfwireError[]): void {
   const lines = new Set(failures.map(({ message }) => message));
   throw new TfwireError(gravest.kind, [...lines].join('\n'), { hint: gravest.hint, cause: gravest });
 }
+
+/** The indexes of the workers that share each value of `keyOf`. */
+export function groupWorkers<Key>(workers: readonly Worker[], keyOf: (worker: Worker) => Key): Map<Key, number[]> {
+  const groups = new Map<Key, number[]>();
+  for (const worker of workers) {
+    const key = keyOf(worker);
+    if (!groups.get(key)?.push(worker.index)) groups.set(key, [worker.index]);
+  }
+  return groups;
+}

@@ -29,7 +29,7 @@ export class Poison {
   apply(seq: number, item: readonly Tensor[]): readonly Tensor[] {
     let tensors = item;
     for (const { from, to, tensor } of this.stretches) {
-      const place = seq >= from && seq < to ? victimOf(tensors, tensor) : undefined;
+      const place = seq >= from && seq < to ? nanPlaceOf(tensors, tensor) : undefined;
       if (place !== undefined) tensors = tensors.with(place, withNan(tensors[place]!));
     }
     return tensors;
@@ -37,7 +37,7 @@ export class Poison {
 }
 
 /** The place in the tuple that gets the NaN, or undefined when none can. */
-export function victimOf(specs: readonly TensorSpec[], wanted: number | undefined): number | undefined {
+export function nanPlaceOf(specs: readonly TensorSpec[], wanted: number | undefined): number | undefined {
   const found = specs.findIndex(({ dtype, shape }, index) => {
     const holdsNan = (dtype.kind === 'float' || dtype.kind === 'complex') && elementCount(shape) > 0;
     return holdsNan && (wanted ?? index) === index;
@@ -50,3 +50,5 @@ function withNan(tensor: Tensor): Tensor {
   content.set(fromElements(tensor.dtype, [], [Number.NaN, Number.NaN]).data);
   return fromContent(tensor.dtype, tensor.shape, content);
 }
+
+export { nanPlaceOf as victimOf };

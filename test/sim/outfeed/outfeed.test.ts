@@ -101,3 +101,72 @@ test('an item past 1 GiB, which no drain could take, is refused', () => {
   const huge = fromElements(dtypeByName('uint8'), [2 ** 30 + 1], [1]);
   expect(() => manualOutfeed(1).outfeed.enqueue(0, [huge], caller)).toThrow('limited to 1 GiB');
 });
+
+const valuesOf = (tensors) => tensors.map(({ data }) => data[0]);
+const scalars = (count) => Array(count).fill(SPECS[0]);
+
+test('dequeues of any size read the tensors of items of any size in order, through a queue of depth 1', async () => {
+  const sizes = fc.array(fc.integer({ min: 1, max: 4 }), { minLength: 1, maxLength: 8 });
+  const property = fc.asyncProperty(sizes, sizes, async (itemSizes, readSizes) => {
+    const { outfeed } = manualOutfeed(1);
+    const total = itemSizes.reduce((sum, size) => sum + size);
+    let next = 0;
+    const writing = (async () => {
+      for (const size of itemSizes)
+        await outfeed.enqueue(
+          0,
+          scalars(size).flatMap(() => scalar(next++)),
+          caller,
+        );
+    })();
+    const read = [];
+    for (let turn = 0; read.length < total; turn++) {
+      const size = Math.min(readSizes[turn % readSizes.length], total - read.length);
+      read.push(...valuesOf(await outfeed.dequeue(0, scalars(size), caller)));
+    }
+    await writing;
+    expect([read, outfeed.queues[0].delivered]).toEqual([[...Array(total).keys()], itemSizes.length]);
+  });
+  await fc.assert(property, { seed: 7 });
+});
+
+test('a tuple dequeue that is cancelled or meets the wrong tensor half way takes nothing', async () => {
+  const { outfeed } = manualOutfeed(4);
+  outfeed.enqueue(0, scalar(1), caller);
+  const cancel = new AbortController();
+  const abandoned = outfeed.dequeue(0, scalars(2), { signal: cancel.signal });
+  cancel.abort();
+  await expect(abandoned).rejects.toMatchObject({ code: 1 });
+  outfeed.enqueue(0, [fromElements(dtypeByName('float32'), [], [2])], caller);
+  expect(() => outfeed.dequeue(0, scalars(2), caller)).toThrow('asks for int32[],int32[]');
+  expect(valuesOf(outfeed.dequeue(0, scalars(1), caller))).toEqual([1]);
+});
+
+test.each([
+  [true, [9], 1],
+  [false, [0], 3],
+])('a program replaces queued items only if they give way (%s)', async (givesWay, first, produced) => {
+  const { outfeed } = manualOutfeed(4);
+  const [queue] = outfeed.queues;
+  queue.givesWay = givesWay;
+  queue.append({ count: 2, specs: SPECS, item: scalar });
+  expect(queue.next.seq).toBe(0);
+  outfeed.claim();
+  const early = outfeed.dequeue(0, SPECS, caller);
+  outfeed.enqueue(0, scalar(9), caller);
+  expect([valuesOf(await early), queue.produced]).toEqual([first, produced]);
+});
+
+test("a shutdown ends a program's outfeed, and after a reset its leftovers are not the next program's", () => {
+  const { outfeed } = manualOutfeed(4);
+  const [queue] = outfeed.queues;
+  queue.givesWay = true;
+  outfeed.claim();
+  outfeed.shutDown();
+  outfeed.enqueue(0, scalar(1), caller);
+  outfeed.shutDown();
+  expect(queue.ended).toBe(true);
+  outfeed.reset();
+  outfeed.enqueue(0, scalar(2), caller);
+  expect([queue.queued, valuesOf(outfeed.dequeue(0, SPECS, caller))]).toEqual([2, [2]]);
+});

@@ -1,7 +1,7 @@
 import { Option } from 'commander';
 import { writeFully } from '../../../base/descriptor.ts';
 import { TfwireError } from '../../../base/error.ts';
-import { plural } from '../../../base/text.ts';
+import { formatWorkers, plural } from '../../../base/text.ts';
 import { Delivery, type DrainedItem, type ItemWriter } from '../../../client/drain/delivery.ts';
 import { drain } from '../../../client/drain/drain.ts';
 import { type Destination, terminalDestination } from '../../../client/drain/output/destination.ts';
@@ -15,7 +15,7 @@ import {
 import { PipeDestination } from '../../../client/drain/output/pipe-destination.ts';
 import { Recap } from '../../../client/drain/output/recap.ts';
 import { ReaderGone } from '../../../client/drain/output/stream-writer.ts';
-import { throwFailures } from '../../../client/each-worker.ts';
+import { groupWorkers, throwFailures } from '../../../client/each-worker.ts';
 import type { Worker } from '../../../client/worker.ts';
 import { checkNames } from '../../../rpc/signature.ts';
 import { MAX_CORES } from '../../../sim/limits.ts';
@@ -27,7 +27,6 @@ import { QuietExit } from '../../exit.ts';
 import { notice } from '../../io/notice.ts';
 import { descriptorNamed, refuseBinaryOnTerminal } from '../../io/output.ts';
 import { fileColors, isTerminal, paletteFor, STDERR, STDOUT, widthOf } from '../../io/terminal.ts';
-import { formatWorkers, groupWorkers } from '../../io/worker-list.ts';
 import { addClientOptions, type ClientOptions, sessionOption, withClient } from '../../options/client.ts';
 import { parseShapes } from '../../options/shape-list.ts';
 import { integer, integerList, optionValue, repeated } from '../../options/values.ts';
