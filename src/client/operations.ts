@@ -41,6 +41,11 @@ export async function reserveOpId(sessions: readonly Session[]): Promise<Long> {
   }
 }
 
+/** Resolves once none of these ops is still running in the session. */
+export async function awaitOps({ worker, contextId }: Session, opIds: readonly Long[]): Promise<void> {
+  await worker.call(methodOf(CONTROL, 'AwaitOps'), { contextId, opIds }, { repeatable: true });
+}
+
 export async function listHandles({ worker, contextId }: Session): Promise<HandleInfo[]> {
   return (await worker.call(methodOf(CONTROL, 'ListHandles'), { contextId }, { repeatable: true })).handles;
 }

@@ -24,12 +24,7 @@ export class RpcError extends Error {
   /** The trailers, which a grpc-js server reads from the error that it is given. */
   get metadata(): Metadata {
     const trailers = new (require('@grpc/grpc-js') as typeof import('@grpc/grpc-js')).Metadata();
-    trailers.set(
-      WORKER_TRAILER,
-      this instanceof WorkerEnded || (this.message.endsWith('has ended.') && this.code === Code.UNAVAILABLE)
-        ? 'ended'
-        : 'serving',
-    );
+    trailers.set(WORKER_TRAILER, this instanceof WorkerEnded ? 'ended' : 'serving');
     return trailers;
   }
 }

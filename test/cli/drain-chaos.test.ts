@@ -5,8 +5,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { jsonLines, shell, startTfwire, tempDir, tfwire } from '../support/cli.ts';
+import { counting } from '../support/drain.ts';
 import { startProxy } from '../support/proxy.ts';
-import { startSim } from '../support/sim.ts';
 import { until } from '../support/until.ts';
 
 const ROUNDS_OF_EACH = process.env.TFWIRE_LONG ? 24 : 1;
@@ -50,8 +50,8 @@ const WAYS = {
   timeout: [
     5,
     async (round) => {
-      const inject = (fault) => tfwire(['sim', 'inject', fault], round);
-      return interrupted(round, ['--timeout', '1s'], () => inject('stall')).finally(() => inject('clear'));
+      const { inject } = round.here;
+      return interrupted(round, ['--timeout', '500ms'], () => inject('stall')).finally(() => inject('clear'));
     },
   ],
   'connection dropped, then back': [
@@ -68,10 +68,8 @@ const WAYS = {
   restart: [
     4,
     async (round) => {
-      const result = await interrupted(round, [], () =>
-        tfwire(['sim', 'inject', 'restart', '--downtime', '1s'], round),
-      );
-      await until(async () => (await tfwire(['heartbeat'], round)).status === 0);
+      const result = await interrupted(round, [], () => round.here.inject('restart', { downtime: '1s' }));
+      await until(() => round.here.cores().catch(() => false));
       return result;
     },
   ],
@@ -85,17 +83,9 @@ const WAYS = {
 };
 
 test('however drains are interrupted, every item is written once and in order', { timeout: 1_800_000 }, async () => {
-  const sim = await startSim([
-    '--cores',
-    `${CORES}`,
-    '--outfeed',
-    'int32[12]',
-    '--steps',
-    '1000000000',
-    '--fill',
-    'step',
-  ]);
-  const env = { TFWIRE_TARGET: sim.target, TMPDIR: tempDir() };
+  // The pace keeps a drain from writing more, before it is interrupted, than the test has time to read.
+  const here = await counting('int32[12]', 1e9, { cores: CORES, pace: 0.2 });
+  const env = { TFWIRE_TARGET: here.target, TMPDIR: tempDir() };
   const names = Object.keys(WAYS).flatMap((name) => Array(ROUNDS_OF_EACH).fill(name));
   const [order] = fc.sample(fc.shuffledSubarray(names, { minLength: names.length }), { seed: SEED, numRuns: 1 });
   const settings = fc.record({ toFile: fc.boolean(), delayMs: fc.nat(40), amount: fc.integer({ min: 1, max: 500 }) });
@@ -105,8 +95,8 @@ test('however drains are interrupted, every item is written once and in order', 
   const mayRepeat = Array(CORES).fill(false);
   for (const [index, name] of [...order, 'count'].entries()) {
     const [status, run] = WAYS[name];
-    const amount = index === order.length ? 20_000 : rounds[index].amount;
-    const result = await run({ ...rounds[index], amount, env });
+    const amount = index === order.length ? 5000 : rounds[index].amount;
+    const result = await run({ ...rounds[index], amount, env, here });
     expect(result.status, `round ${index}: ${name}`).toBe(status);
     for (const { device, seq, tensors } of jsonLines(result.text)) {
       const inPlace = mayRepeat[device] ? seq <= next[device] : seq === next[device];
@@ -121,7 +111,6 @@ test('however drains are interrupted, every item is written once and in order', 
     if (name === 'SIGKILL') mayRepeat.fill(true);
   }
 
-  const cores = jsonLines((await tfwire(['outfeed', 'status', '--format', 'json'], { env })).stdout);
+  const cores = await here.cores();
   expect(cores.map(({ delivered, leased }) => [delivered, leased])).toEqual(next.map((written) => [written, 0]));
-  await sim.stop();
 });

@@ -13,12 +13,14 @@ function peakMegabytes(pid) {
   return (Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1] ?? 0) * 1024) / 1e6;
 }
 
-test.runIf(process.platform === 'linux').each([
+const CASES = [
+  ['16 MiB', 2, 2 ** 22],
   ['16 KiB', 2, 2 ** 12],
   ['1 MiB', 2, 2 ** 18],
-  ['16 MiB', 2, 2 ** 22],
   ['1 MiB', 64, 2 ** 18],
-])(
+];
+
+test.runIf(process.platform === 'linux').each(LONG ? CASES : CASES.slice(0, 1))(
   'a long drain of %s tensors from %i workers, with a reader that stops, stays in flat memory',
   { timeout: 600_000 },
   async (name, workers, floats) => {

@@ -1,16 +1,24 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { jsonLines, shell, tempDir, tfwire } from '../support/cli.ts';
-import { startSim } from '../support/sim.ts';
+import Long from 'long';
+import { beforeEach, describe, expect, test, vi } from 'vitest';
+import { capture } from '../../src/base/out.ts';
+import { buildOperation } from '../../src/cli/commands/op/operation.ts';
+import { fetchHandle, runInline, runKept } from '../../src/client/operations.ts';
+import { newSessionHandle, Session, withSession } from '../../src/client/session.ts';
+import { codec } from '../../src/schema/codec.ts';
+import { Context } from '../../src/sim/runtime/services/eager/context.ts';
+import { writeTensorJson } from '../../src/tensor/formats/json/write-json.ts';
+import { jsonLines, shell, startTfwire, tfwire } from '../support/cli.ts';
+import { counting, workersHere } from '../support/drain.ts';
+import { until } from '../support/until.ts';
 
-let sim;
+let here;
 let options;
-beforeAll(async () => {
-  sim = await startSim(['--workers', '2', '--cores', '2', '--outfeed', 'int32[2],float32[]', '--fill', 'step']);
-  options = { env: { TFWIRE_TARGET: sim.target }, cwd: tempDir() };
+beforeEach(async () => {
+  here = await counting('int32[2],float32[]', 10, { workers: 2, cores: 2 });
+  options = here.options;
 });
-afterAll(() => sim.stop());
 
 const run = (line) => shell(`tfwire ${line}`, options);
 async function json(line) {
@@ -18,33 +26,48 @@ async function json(line) {
   expect(status, stderr).toBe(0);
   return jsonLines(stdout);
 }
-const open = async (flags = '') => (await run(`session open ${flags}`)).stdout.trim();
+
+async function open(sessionHandle = newSessionHandle(), isolateSessionState = true) {
+  await Promise.all(here.workers.map((worker) => Session.open(worker, { sessionHandle, isolateSessionState })));
+  return sessionHandle;
+}
+
+const asJson = (tensor) => JSON.parse(capture((sink) => writeTensorJson(tensor, sink)));
+
+/** What `op run` does on worker 0, with no new process: the values, or with an `id` the handles. */
+async function runOp(name, flags, { session, id } = {}) {
+  const operation = await buildOperation(name, flags);
+  return withSession(here.workers[0], session, async (inUse) =>
+    id ? runKept(inUse, operation, Long.fromInt(id)) : (await runInline(inUse, operation)).map(asJson),
+  );
+}
+
+const fetched = (session, opId) =>
+  withSession(here.workers[0], session, async (inUse) =>
+    asJson(await fetchHandle(inUse, { opId: Long.fromValue(opId), outputNum: 0 })),
+  );
 
 describe('session', () => {
   test('is listed once on each worker until it is closed', async () => {
     const listed = async () => (await json('session list')).filter(({ handle }) => handle === 'mine');
-    expect(await open('--handle mine --no-isolate')).toBe('mine');
+    expect((await run('session open --handle mine --no-isolate')).stdout).toBe('mine\n');
     expect(await listed()).toMatchObject([0, 1].map((worker) => ({ worker, isolated: false })));
     await run('session close mine');
-    expect(await json('session list')).toEqual([]);
+    expect(await here.sessions()).toEqual([]);
     expect(await run('session close mine')).toMatchObject({ status: 0, stderr: expect.stringContaining('no session') });
   });
 
   test('keeps its handles when it is opened again', async () => {
     const session = await open();
-    await run(`op run Identity --session ${session} --input int32:7`);
-    await open(`--handle ${session}`);
-    expect(await json(`handle fetch 1 --session ${session} --worker 0`)).toMatchObject([{ values: 7 }]);
+    await runOp('Identity', { input: ['int32:7'] }, { session, id: 1 });
+    await open(session);
+    expect(await fetched(session, 1)).toMatchObject({ values: 7 });
   });
 
   test('is whole when the worker restarts while it is being opened', async () => {
-    writeFileSync(
-      join(options.cwd, 'restart.txtpb'),
-      'fault { at_call { method: "CreateContext" count: 1 } restart {} }',
-    );
-    const script = 'tfwire session open --handle late >&2 && tfwire session list --format json';
-    const { stdout } = await run(`sim run --scenario restart.txtpb -- sh -c '${script}'`);
-    expect(jsonLines(stdout)).toMatchObject([{ handle: 'late' }]);
+    here = await workersHere({ scenario: 'fault { at_call { method: "CreateContext" count: 1 } restart {} }' });
+    await open('late');
+    expect(await here.sessions()).toEqual(['late']);
   });
 
   test('--request is sent whole: a new master incarnation drops the earlier session', async () => {
@@ -52,26 +75,25 @@ describe('session', () => {
       const input = `session_handle: "m${n}" master_task: "/job:chief/task:0" master_incarnation: ${n}`;
       await tfwire(['session', 'open', '--request', '-'], { ...options, input });
     }
-    expect([(await run('heartbeat --session m1')).status, (await run('heartbeat --session m2')).status]).toEqual([
-      6, 0,
-    ]);
+    expect((await here.sessions()).filter((handle) => /^m\d/.test(handle))).toEqual(['m2']);
   });
 
   test.each([
-    ['--no-isolate', 0],
-    ['', 6],
-  ])('opened with "%s" decides whether another sees its variable', async (flag, status) => {
-    const [writer, reader] = [await open(flag), await open(flag)];
+    [false, [1, 2]],
+    [true, 'refused'],
+  ])('isolation (%s) decides whether another session sees its variable', async (isolated, expected) => {
+    const [writer, reader] = [await open('writer', isolated), await open('reader', isolated)];
     for (const session of [writer, reader]) {
-      await run(
-        `op run VarHandleOp --session ${session} --attr shared_name=v${status} --attr dtype=float32 --attr shape=2`,
-      );
+      await runOp('VarHandleOp', { attr: ['shared_name=v', 'dtype=float32', 'shape=2'] }, { session, id: 1 });
     }
-    await run(`op run AssignVariableOp --session ${writer} --attr dtype=float32 --input 1:0 --input [1,2]`);
-    const read = await run(
-      `op run ReadVariableOp --session ${reader} --attr dtype=float32 --input 1:0 --fetch --format values`,
-    );
-    expect([read.status, read.stdout]).toEqual([status, status === 0 ? '[1. 2.]\n[1. 2.]\n' : '']);
+    await runOp('AssignVariableOp', { attr: ['dtype=float32'], input: ['1:0', '[1,2]'] }, { session: writer });
+    const reading = runOp('ReadVariableOp', { attr: ['dtype=float32'], input: ['1:0'] }, { session: reader });
+    expect(
+      await reading.then(
+        ([{ values }]) => values,
+        ({ kind }) => kind,
+      ),
+    ).toEqual(expected);
   });
 });
 
@@ -105,73 +127,92 @@ describe('op run', () => {
     );
     for (const [index, [first, second]] of runs.entries()) {
       expect(second.opId).toBe(first.opId);
-      expect(await json(`handle fetch ${first.opId} --session ${session}`)).toMatchObject(
-        Array(2).fill({ values: index + 1 }),
-      );
+      expect(await fetched(session, first.opId)).toMatchObject({ values: index + 1 });
     }
   });
 
   test('takes a serialized Operation, with its id', async () => {
-    writeFileSync(join(options.cwd, 'op.txt'), 'id: 41 name: "Cast" attrs { key: "DstT" value { type: DT_INT32 } }');
-    await run('encode Operation op.txt -o op.bin');
+    const operation = { id: 41, name: 'Cast', attrs: { DstT: { type: 3 } } };
+    writeFileSync(join(options.cwd, 'op.bin'), codec('tensorflow.eager.Operation').encode(operation));
     const flags = `--session ${await open()} --worker 0`;
     expect(await json(`op run --file op.bin --input [1.9,-2.9] ${flags}`)).toMatchObject([{ opId: '41' }]);
     expect(await json(`handle fetch 41 ${flags}`)).toEqual([{ dtype: 'int32', shape: [2], values: [1, -2] }]);
   });
 
-  test.each([
-    ['Const --attr value=[1,2] --attr dtype=int8', { dtype: 'int8', shape: [2], values: [1, 2] }],
-    ['Identity --input int64[2]:3', { dtype: 'int64', shape: [2], values: ['3', '3'] }],
-    ['Identity --input string:a:b', { dtype: 'string', shape: [], values: 'a:b' }],
-    ['IdentityN --input 1.5', { dtype: 'float32', shape: [], values: 1.5 }],
-    ['Cast --input [0,2] --attr "DstT={type: DT_BOOL}"', { dtype: 'bool', shape: [2], values: [false, true] }],
-  ])('%s', async (line, tensor) => {
-    expect(await json(`op run ${line} --worker 0 --fetch`)).toEqual([tensor]);
+  test('--after waits for an op that is still running', async () => {
+    here = await counting('none');
+    const awaitOps = vi.spyOn(Context.prototype, 'endsOf');
+    const session = await open();
+    const waiting = runOp(
+      'OutfeedDequeue',
+      { attr: ['dtype=int32', 'shape=[]', 'device_ordinal=0'] },
+      { session, id: 7 },
+    );
+    const later = here.run(
+      ...`op run Identity --session ${session} --after 7 --input 7:0 --fetch --format values`.split(' '),
+    );
+    await until(() => awaitOps.mock.calls.length > 0);
+    await here.push(['5']);
+    await waiting;
+    expect(await later).toMatchObject({ status: 0, stdout: '5\n' });
   });
 
   test.each([
-    ['Identity --input 3', 2, '3:0 for the output of op 3, or int32:3'],
-    ['Identity --input absent.npy', 8, 'absent.npy'],
-    ['Cast --input 1.0 --attr DstType=int32', 2, 'no attr "DstType"'],
-    ['Identity --input 99:0', 6, 'Op ID: 99'],
-    ['AdV2', 6, 'did you mean AddV2'],
-  ])('%s exits %i', async (line, status, words) => {
-    expect(await run(`op run ${line}`)).toMatchObject({ status, stderr: expect.stringContaining(words) });
+    ['Const', { attr: ['value=[1,2]', 'dtype=int8'] }, { dtype: 'int8', shape: [2], values: [1, 2] }],
+    ['tf.raw_ops.Identity', { input: ['int64[2]:3'] }, { dtype: 'int64', shape: [2], values: ['3', '3'] }],
+    ['Identity', { input: ['string:a:b'] }, { dtype: 'string', shape: [], values: 'a:b' }],
+    ['IdentityN', { input: ['1.5'] }, { dtype: 'float32', shape: [], values: 1.5 }],
+    [
+      'Cast',
+      { input: ['[0,2]'], attr: ['DstT={type: DT_BOOL}'] },
+      { dtype: 'bool', shape: [2], values: [false, true] },
+    ],
+    ['Squeeze', { input: ['[[[4]]]'], attr: ['squeeze_dims=[0, 2]'] }, { dtype: 'int32', shape: [1], values: [4] }],
+    ['LeakyRelu', { input: ['-2.0'], attr: ['alpha=0.25'] }, { dtype: 'float32', shape: [], values: -0.5 }],
+  ])('%s %j', async (name, flags, tensor) => {
+    expect(await runOp(name, flags)).toEqual([tensor]);
+  });
+
+  test.each([
+    ['Identity', { input: ['3'] }, 'usage', '3:0 for the output of op 3, or int32:3'],
+    ['Identity', { input: ['absent.npy'] }, 'io', 'absent.npy'],
+    ['Identity', { input: ['string:\ufffd'] }, expect.any(String), 'U+FFFD'],
+    ['Cast', { input: ['1.0'], attr: ['DstType=int32'] }, 'usage', 'no attr "DstType"'],
+    ['Identity', { input: ['99:0'] }, 'refused', 'Op ID: 99'],
+    ['AdV2', {}, 'refused', 'did you mean AddV2'],
+  ])('%s %j fails', async (name, flags, kind, words) => {
+    const error = await runOp(name, flags).catch((caught) => caught);
+    expect([error.kind, `${error.message} ${error.hint}`]).toEqual([kind, expect.stringContaining(words)]);
   });
 });
 
 test('a dequeue past the end of the outfeed is told why it waits', async () => {
-  const dequeue = 'op run OutfeedDequeue --device TPU:1 --attr dtype=int32 --attr shape=[] --timeout 1s';
+  const dequeue = 'op run OutfeedDequeue --device TPU:1 --attr dtype=int32 --attr shape=[] --timeout 500ms';
   const { status, stderr } = await tfwire(`${dequeue} --sim --outfeed int32[] --steps 0`.split(' '));
   expect([status, stderr]).toEqual([5, expect.stringContaining('the outfeed of TPU:1 has ended after 0 items')]);
 });
 
 describe('with a worker that fails', () => {
-  const script = (lines) => shell(`tfwire sim run --workers 2 -- sh -c '${lines.join('\n')}'`, { cwd: tempDir() });
-
   test('handle fetch leaves the file of -o as it was', async () => {
-    const { stdout } = await script([
-      'H=$(tfwire session open); tfwire op run Identity --session $H --input int32:1 >&2',
-      'tfwire sim inject crash --worker 0; echo old > out',
-      'tfwire handle fetch 1 --session $H -o out; echo $?; cat out',
-    ]);
-    expect(stdout).toBe('4\nold\n');
+    const session = await open();
+    await runOp('Identity', { input: ['int32:1'] }, { session, id: 1 });
+    await here.inject('crash', { worker: 1 });
+    expect(
+      (await here.sh(`echo old > out; tfwire handle fetch 1 --session ${session} -o out; echo $?; cat out`)).stdout,
+    ).toBe('4\nold\n');
   });
 
   test('an interrupted session open leaves no session on the other', async () => {
-    const { stdout } = await script([
-      'tfwire sim inject hang --worker 1; tfwire session open --handle mine & pid=$!',
-      'until tfwire sim log | grep -q CreateContext; do :; done; kill $pid; wait $pid; echo $?',
-      'tfwire session list --worker 0 --format json',
-    ]);
-    expect(stdout).toBe('143\n');
+    await here.inject('hang', { worker: 1 });
+    const { child, done } = startTfwire(['session', 'open', '--handle', 'mine'], options);
+    await until(() => here.cluster.workers[0].describe().contexts === 1);
+    child.kill();
+    expect([(await done).status, await here.sessions()]).toEqual([143, []]);
   });
 
   test('a temporary session whose context times out is closed', async () => {
-    const { stdout } = await script([
-      'tfwire sim inject hang --method CreateContext; tfwire heartbeat --timeout 2s >&2; echo $?',
-      'tfwire session list --format json',
-    ]);
-    expect(stdout).toBe('5\n');
+    await here.inject('hang', { method: 'CreateContext' });
+    await expect(Session.use(here.connect(500)[0], undefined)).rejects.toMatchObject({ kind: 'timeout' });
+    expect(await here.sessions()).toEqual([]);
   });
 });

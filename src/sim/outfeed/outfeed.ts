@@ -1,4 +1,3 @@
-import { following } from '../../base/signals.ts';
 import { formatBytes, formatCount } from '../../base/text.ts';
 import type { Call, Handlers } from '../../rpc/services.ts';
 import { sameSpecs, signatureBytes, stackedSpecs, toSignature } from '../../rpc/signature.ts';
@@ -164,7 +163,11 @@ export class Outfeed {
       `The outfeed of TPU:${queue.device} is full and nothing is reading it. ` +
         `A core holds ${queue.depth} items, and a worker ${formatBytes(MAX_ENQUEUED_BYTES)}.`,
     );
-    const wait = following(signal);
+    const wait = new AbortController();
+    const cancel = () => wait.abort();
+    // A program's loop may wait here at every step, with one signal.
+    signal.addEventListener('abort', cancel);
+    if (signal.aborted) cancel();
     const check = () => {
       if (queue.hasReader) stopTimer = this.clock.after(UNREAD_WAIT_MS, check);
       else wait.abort(full);
@@ -176,6 +179,7 @@ export class Outfeed {
       throw wait.signal.reason === full ? full : error;
     } finally {
       stopTimer();
+      signal.removeEventListener('abort', cancel);
     }
   }
 

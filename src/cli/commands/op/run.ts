@@ -1,7 +1,15 @@
 import { Option } from 'commander';
 import { TfwireError } from '../../../base/error.ts';
 import { eachWorker, throwFailures } from '../../../client/each-worker.ts';
-import { fetchHandle, INLINE_OP_ID, listHandles, reserveOpId, runInline, runKept } from '../../../client/operations.ts';
+import {
+  awaitOps,
+  fetchHandle,
+  INLINE_OP_ID,
+  listHandles,
+  reserveOpId,
+  runInline,
+  runKept,
+} from '../../../client/operations.ts';
 import { Session } from '../../../client/session.ts';
 import type { Worker } from '../../../client/worker.ts';
 import { FORMATS, type Format } from '../../../proto/print/printer.ts';
@@ -92,8 +100,10 @@ async function run(name: string | undefined, options: RunOptions): Promise<void>
 
 async function runEverywhere(sessions: Map<Worker, Session>, operation: Operation, options: RunOptions): Promise<void> {
   const inEach = <T>(work: (session: Session, placed: Operation) => Promise<T>) =>
-    eachWorker([...sessions.keys()], (worker) => {
+    eachWorker([...sessions.keys()], async (worker) => {
       const session = sessions.get(worker)!;
+      // A session's context is not async, so the worker ignores the op's control_op_ids.
+      if (options.after) await awaitOps(session, options.after);
       return work(session, { ...operation, device: fullDeviceName(session, operation.device) });
     });
   const isInline = operation.id.equals(INLINE_OP_ID) || (options.fetch && operation.id.isZero());
