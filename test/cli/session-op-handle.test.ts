@@ -179,7 +179,7 @@ describe('op run', () => {
     ['Identity', { input: ['string:\ufffd'] }, expect.any(String), 'U+FFFD'],
     ['Cast', { input: ['1.0'], attr: ['DstType=int32'] }, 'usage', 'no attr "DstType"'],
     ['Identity', { input: ['99:0'] }, 'refused', 'Op ID: 99'],
-    ['AdV2', {}, 'refused', 'did you mean AddV2'],
+    ['AdV2', {}, 'refused', 'AddV2?'],
   ])('%s %j fails', async (name, flags, kind, words) => {
     const error = await runOp(name, flags).catch((caught) => caught);
     expect([error.kind, `${error.message} ${error.hint}`]).toEqual([kind, expect.stringContaining(words)]);
