@@ -66,6 +66,9 @@ export async function chooseType(
   }
   if (failure && best.length !== 1) throw failure;
   if (sample.length === 0) best = likelyTypes(search).slice(0, 1);
+  if (sample.length === 0 && best.length === 0 && search.findType !== 'optional') {
+    throw new TfwireError('usage', `${search.name} holds no field to tell its type by`, { hint: 'give TYPE first' });
+  }
   if (best.length === 0 && sample[0] && search.findType !== 'optional' && !search.prefer) refuseDamage(sample[0]);
 
   async function* batches(): AsyncGenerator<readonly MessageRecord[]> {

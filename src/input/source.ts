@@ -15,8 +15,6 @@ export type Notify = (message: string) => void;
 export interface Input extends ByteSource {
   /** How errors refer to it. For a file, its path. */
   readonly name: string;
-  /** Known for a regular file and for memory. */
-  readonly size: number | undefined;
   /** Whether it was given as a string, which is read as raw bytes only as a last resort. */
   readonly isString?: boolean;
   /** What it was taken out of. */
@@ -114,7 +112,13 @@ function bufferedInput(name: string, stats: Stats, reader: Reader, alreadyRead: 
     return peek(Number.POSITIVE_INFINITY);
   }
 
-  return { name, size, peek, chunks, readAll, close };
+  function readInto(target: Buffer): number {
+    const length = head.copy(target);
+    head = head.subarray(length);
+    return length > 0 || target.length === 0 ? length : read(target);
+  }
+
+  return { name, size, peek, chunks, readAll, readInto, close };
 }
 
 function checkSize(name: string, bytes: number): void {

@@ -83,6 +83,11 @@ it.each([
   `W0412 x.cc:9] bad reply ${OCTAL}`,
   `WorkerHeartbeatResponse{${LINE}}`,
   `len=21 data=${HEX}`,
+  `POST /poll body=${HEX} 1234 ms`,
+  `reply=[${BYTES.join(' ')}] err=<nil>`,
+  `Row(id=7, value=bytearray(${PYTHON}))`,
+  `|  1|[${SPACED.toUpperCase()}]|`,
+  `<reply>${BASE64}</reply>`,
   `${TEXT}>>> `,
 ])('takes the message out of %j', async (text) => expect((await read(text, TYPE)).hex).toBe(HEX));
 
@@ -107,7 +112,7 @@ it.each([
   ['reply: Uint8Array(8) [ 8, 2 ] received', /says 8 bytes, but holds 2/],
   [`recv data=${HEX}\nrecv data=${HEX}\nrecv data=${HEX}0\n`, /line 3, .*odd number/],
   [`start\nrecv data=${HEX}\nrecv data=${HEX}0\n`, /line 3, .*odd number/],
-  ['data: 08 03 1x 03 10 b6 02', /column 14: expected a hex digit/],
+  ['data: 08 03 12 0x3 1z b6 02', /column 21: expected a hex digit/],
   ['0803\u200b1a0162', /column 5: .*invisible character U\+200B/],
   ['sent=0801 got=0802', /ambiguous.*sent=.*got=/],
   ['x.cc:1] reply: health_status: OK hostnam: "a"', /line 1, column 34: .*hostnam/],

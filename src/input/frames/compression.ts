@@ -10,9 +10,9 @@ export type { Compression };
 /** Room for a gzip header with a long file name, and for the code tables of the first block. */
 const MAX_HEAD_BYTES = 16 * 1024;
 /** Data is decompressed this much at a time, which bounds the search for the damaged byte. */
-const STEP_BYTES = 32 * 1024;
+const STEP_BYTES = 16 * 1024;
 /** How many steps the spare decompressor stays behind. For most files it therefore never runs. */
-const SPARE_LAG_STEPS = 512;
+const SPARE_LAG_STEPS = 1024;
 
 // Required on use, so that plain input does not pay for zlib and the stream classes under it.
 const zlib = () => require('node:zlib') as typeof import('node:zlib');

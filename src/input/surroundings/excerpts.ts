@@ -135,7 +135,7 @@ function wordAt(text: string, start: number): Excerpt | undefined {
   if (end - start < 4 || (text[end] === '=' && text[end - 1] !== '=')) return undefined;
   const word = text.slice(start, end);
   const isData = (line: string) =>
-    /\d|=$|^(?:[a-f]{2})+$/i.test(line) || /[a-z][A-Z]|[A-Z]{2}[a-z]|^[A-Z]{8}/.test(line);
+    /\d|[A-Z].*=$|^(?:[a-f]{2})+$/i.test(line) || /[a-z][A-Z]|[A-Z]{2}[a-z]|^[A-Z]{8}/.test(line);
   if (!isData(word)) return undefined;
   const nextLine = /[ \t\r]*\n[ \t]*([\w+/-]\S*)(?=[ \t\r]*(?:\n|$))/y;
   for (let last = word; matchEnd(nextLine, text, end) > 0; end = nextLine.lastIndex) {

@@ -44,6 +44,8 @@ interface Candidate {
   /** Whether it is too long, or too plainly bytes, to be there by chance. */
   readonly isStrong: boolean;
   readonly isNumber: boolean;
+  /** Whether it is digits with no padding or bracket to end them. */
+  readonly isOpenEnded?: boolean;
 }
 
 /** The values in `text`, with a part for each. Undefined if there is none beyond doubt. */
@@ -62,7 +64,7 @@ export function findValues(text: string, search: ValueSearch): Reading | Flaw | 
     readings.push(result);
   }
   const { label, slot } = taken[0]!;
-  const where = label === '' ? 'leaving out the text around it' : `taking what follows ${label}`;
+  const where = label === '' ? 'leaving out the text around it' : `taking what follows ${label.replace(/["']/, '')}`;
   const title = `${readings[0]!.title}, ${where}`;
   return { ...readings[0]!, title, slot, parts: readings.flatMap(({ parts }) => parts) };
 }
@@ -129,7 +131,7 @@ function candidateOf(text: string, excerpt: Excerpt, search: ValueSearch, previo
   const isNumber = NUMBER.test(excerpt.text.slice(0, 40));
   const gap = previous && start - previous.end < 80 ? text.slice(previous.end, start) : undefined;
   const isNextItem = gap !== undefined && /^[\s,[\]]*$/.test(gap) && previous!.slot.startsWith(shape);
-  const isBrokenOff = gap !== undefined && previous!.fits && isDigits(excerpt) && /^[^\w\n|,;\t]*$/.test(gap);
+  const isBrokenOff = gap !== undefined && continues(previous!, gap, excerpt);
   const { label, slot } = isNextItem || isBrokenOff ? previous! : placeOf(text, excerpt);
   const isInProse = isNumber && shape === 'word' && /\w $/.test(text.slice(Math.max(0, start - 2), start));
   if ((isInProse && !isBrokenOff) || isIncidental(text, excerpt, label, expectation)) return undefined;
@@ -150,7 +152,8 @@ function candidateOf(text: string, excerpt: Excerpt, search: ValueSearch, previo
   const isCut = result instanceof Flaw && result.isFinal;
   const isStrong = isMarked || isCut || (bytes.length >= CONVINCING_BYTES && (fits || /\d/.test(excerpt.text)));
   const opensWell = expectation.opensWell(bytes) || (isCut && !expectation.type && bytes.length >= CONVINCING_BYTES);
-  return { result, start, end, label, slot, fits, opensWell, isStrong, isNumber };
+  const isOpenEnded = isDigits(excerpt) && !isMarked;
+  return { result, start, end, label, slot, fits, opensWell, isStrong, isNumber, isOpenEnded };
 }
 
 function placeOf(text: string, { shape, start }: Excerpt): Pick<Candidate, 'label' | 'slot'> {
@@ -158,6 +161,12 @@ function placeOf(text: string, { shape, start }: Excerpt): Pick<Candidate, 'labe
   const label = LABEL.exec(before.slice(-120))?.[1] ?? '';
   const column = shape === 'dump' ? 0 : before.split(/[|,;\t]/).length;
   return { label, slot: `${shape} ${label.replace(/:\d+\]$/, '') || column}` };
+}
+
+/** Whether `excerpt` looks like more of the digits of `previous`, parted from them by a slip. */
+function continues(previous: Candidate, gap: string, excerpt: Excerpt): boolean {
+  if (!previous.fits || !previous.isOpenEnded || !isDigits(excerpt) || /[\w\n|,;\t]/.test(gap)) return false;
+  return gap.trim() !== '' || !previous.isStrong || !NUMBER.test(excerpt.text.slice(0, 40));
 }
 
 /** Whether only the characters around it show where it starts and ends. */

@@ -122,8 +122,8 @@ function findType(described: Described, search: TypeSearch, options: ParseOption
   if (first) return settleType([first], search);
   const named = allTypes(search.schema).filter((type) => !type.name.startsWith('tfwire.') && hasNames(type));
   const parsing = named.filter(parses);
-  // If none parses, the mistake is best explained by the only type that the names allow.
-  const nearest = likely[0] ?? (named.length === 1 ? named[0] : undefined);
+  // If none parses, the mistake is best explained by a type that the names allow; the common ones have short names.
+  const nearest = likely[0] ?? named.sort((a, b) => a.name.length - b.name.length)[0];
   if (parsing.length === 0 && nearest && !search.prefer)
     within(search.name, () => [...parse(sample, nearest, options)]);
   return settleType(parsing.length === 0 && nearest ? [nearest] : parsing, search);

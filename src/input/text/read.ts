@@ -19,6 +19,7 @@ import { findValues } from '../surroundings/values.ts';
 import { formatOfOpening, outlineFields, outlineObject, skipSpace, type TextFormat } from './syntax.ts';
 
 const HEAD_BYTES = 64 * 1024;
+const MAX_SEARCHED_BYTES = 256 * 1024;
 
 /** Text format or JSON. */
 export interface Described {
@@ -42,10 +43,10 @@ export function readText(
   expectation: Expectation,
   { asked, maySplit }: TextOptions,
 ): Described | LineStream | Reading | undefined {
-  if (!asked && isBinaryMessage(input, expectation)) {
-    return rivalOfBinary(input, expectation);
-  }
   const format = asked ? undefined : formatOfOpening(headOf(input));
+  // With no type to fit, a few words are too easily sound wire format.
+  const mayBeBinary = !asked && (!format || expectation.fits !== undefined || input.peek(1)[0] === 0x0a);
+  if (mayBeBinary && isBinaryMessage(input, expectation)) return rivalOfBinary(input, expectation);
   if (format && isBare(input, format, expectation, true)) return { format, source: input };
   const readInLog = (line: string, like?: Reading) => {
     const isDescribed = !like && !asked && findDescriptions(line, expectation).some((each) => !each.isSlight);
@@ -115,8 +116,9 @@ function isBare(input: Input, format: TextFormat, { type, hasField }: Expectatio
   }
   const name = /^[A-Za-z_]\w*/.exec(head.slice(start))?.[0];
   if (name !== undefined && !(type && hasField(name))) return false;
-  const all = input.readAll();
-  return !FOREIGN_LINE.test(all.toString('latin1', Math.max(0, all.length - 4096)));
+  // What is pasted with a prompt after it is small. A large file must reach the parser uncopied.
+  const all = input.peek(MAX_SEARCHED_BYTES);
+  return all.length >= MAX_SEARCHED_BYTES || !FOREIGN_LINE.test(all.toString('latin1'));
 }
 
 /** If all of `text` is text format, whether that is only one plain field, as a label and its value also are. */

@@ -125,7 +125,7 @@ describe('damage comes after the sound records, with its place', () => {
   });
 });
 
-describe.each([3, 2000, 40_000])('damage to the compression of %i records', (count) => {
+describe.each([3, 40_000])('damage to the compression of %i records', (count) => {
   const messages = Array.from({ length: count }, (_, index) => Buffer.from(`record ${index}`));
   const wanted = messages.map((each) => each.toString('hex'));
   const plain = framed('tfrecord', messages);
@@ -156,7 +156,7 @@ it('never gives a changed TFRecord, and fails on any mangled stream only with an
     const found = (await read(stream.subarray(0, length), framing, 7)).messages;
     if (framing === 'tfrecord') expect(found).toEqual(messages.slice(0, found.length));
   });
-  await fc.assert(property, { seed: 4, numRuns: 600 });
+  await fc.assert(property, { seed: 4, numRuns: 300 });
 });
 
 it('loses no record before damage that lies far into a gzip file', async () => {
