@@ -28,7 +28,7 @@ const OPTIONS = {
   logLevel: 'warning',
 } satisfies BuildOptions;
 
-/** Writes dist/COMMAND.cjs for each command, and dist/all.cjs for what needs them all: help and completion. */
+/** Writes dist/COMMAND.cjs for each command, dist/all.cjs for help and completion, and dist/index.cjs for Node programs. */
 export async function bundleCommands(): Promise<void> {
   const names = readdirSync(projectPath('src/cli/commands'))
     .filter((file) => file.endsWith('.ts') && file !== 'completion.ts')
@@ -41,6 +41,7 @@ export async function bundleCommands(): Promise<void> {
       entryPoints: [...names, 'all'].map((name) => ({ in: `command:${name}`, out: name })),
       plugins: [commandEntries, lazyChildProcess, lazyProtobuf],
     }),
+    build({ ...OPTIONS, entryPoints: ['src/index.ts'], minify: false }),
     build({ ...OPTIONS, entryPoints: ['src/cli/launch.ts'], define: { BUNDLED_COMMANDS: JSON.stringify(names) } }),
   ]);
   const inputs = builds.flatMap(({ metafile }) => Object.keys(metafile.inputs));

@@ -1,4 +1,5 @@
 import type { TfwireCommand } from './command.ts';
+import { callsCommand } from './commands/calls.ts';
 import { completionCommand } from './commands/completion.ts';
 import { decodeCommand } from './commands/decode.ts';
 import { diffCommand } from './commands/diff.ts';
@@ -22,6 +23,7 @@ export function allCommands(): TfwireCommand[] {
     diffCommand(),
     schemaCommand(),
     tensorCommand(),
+    callsCommand(),
     simCommand(),
     sessionCommand(),
     opCommand(),

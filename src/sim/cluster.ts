@@ -10,6 +10,7 @@ import { CallLog } from './server/call-log.ts';
 import { Port } from './server/port.ts';
 import { Recorder } from './server/recorder.ts';
 import { RpcServer } from './server/rpc-server.ts';
+import { WorkerLog } from './server/worker-log.ts';
 import { type Clock, systemClock } from './worker/clock.ts';
 import { type Surroundings, Worker } from './worker/worker.ts';
 
@@ -75,6 +76,8 @@ export class Cluster implements Controlled {
         'tfwire.WorkerControl': { Identify: () => ({ product: SIMULATOR_PRODUCT, worker: -1 }) },
         'tfwire.Simulator': simulatorService(this, undefined),
       },
+      // A recording needs the faults that were injected here, so it takes them for calls to worker 0.
+      traffic: { log: new WorkerLog(this.callLog, 0, () => this.addresses) },
     });
     this.around = {
       clock,

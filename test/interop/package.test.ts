@@ -1,7 +1,8 @@
-import { cpSync, readdirSync, symlinkSync } from 'node:fs';
+import { cpSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { jsonLines, ROOT, shell, tempDir } from '../support/cli.ts';
+import { codeBlocks } from '../support/code-blocks.ts';
 
 async function succeed(script, options) {
   const { status, stdout, stderr } = await shell(script, options);
@@ -56,10 +57,30 @@ describe('the tarball', () => {
     ]);
   });
 
-  test('installs into a project', async () => {
+  test('installs into a project, where the documented Node examples pass', async () => {
     const cwd = tempDir();
     await succeed(`echo {} >package.json && npm install ${tarball}`, { cwd });
     await expectWorking(join(cwd, 'node_modules/.bin/tfwire'));
+
+    const copies = await succeed('find node_modules -type d -path "*/@grpc/grpc-js" -prune', { cwd });
+    expect(copies).toBe('node_modules/@grpc/grpc-js\n');
+
+    const [example] = codeBlocks('docs/node.md', 'js');
+    writeFileSync(join(cwd, 'example.mjs'), example);
+    const shown = [...example.matchAll(/; +\/\/ (.*\n)/g)].map(([, line]) => line).join('');
+    expect(await succeed('node example.mjs', { cwd })).toBe(shown);
+
+    const tsc = `${ROOT}/node_modules/.bin/tsc --noEmit --strict --module nodenext typed.mts`;
+    const typed = (fault) => `import { startCluster } from 'tfwire'; await (await startCluster()).inject('${fault}');`;
+    writeFileSync(join(cwd, 'typed.mts'), typed('crash'));
+    await succeed(tsc, { cwd });
+    writeFileSync(join(cwd, 'typed.mts'), typed('explode'));
+    expect((await shell(tsc, { cwd })).stdout).toContain('FaultName');
+
+    symlinkSync(join(ROOT, 'node_modules/vitest'), join(cwd, 'node_modules/vitest'));
+    writeFileSync(join(cwd, 'workers.test.mjs'), codeBlocks('docs/ci.md', 'js')[0]);
+    const env = { NO_COLOR: '1' };
+    expect(await succeed('node node_modules/vitest/vitest.mjs run', { cwd, env })).toContain('2 passed');
   });
 
   test('installs with -g, and man finds its pages', async () => {

@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { Palette } from '../../base/palette.ts';
+import { displayWidth } from '../../base/width.ts';
 
 /** Lays rows out in columns under a faint heading. Cells may be coloured, and must be printable already. */
 export function formatTable(
@@ -7,7 +8,7 @@ export function formatTable(
   rows: readonly (readonly string[])[],
   palette: Palette,
 ): string {
-  const width = (cell: string) => stripVTControlCharacters(cell).length;
+  const width = (cell: string) => displayWidth(stripVTControlCharacters(cell));
   const widths = heading.map((title, column) =>
     rows.reduce((most, row) => Math.max(most, width(row[column] ?? '')), title.length),
   );

@@ -1,10 +1,11 @@
 // What `sim inject`, `sim reset` and `sim stop` ask of running simulators. Each resolves with the workers' status.
+
+import type { FaultName, FaultSettings, WorkerStatus } from '../../api-types.ts';
 import { TfwireError } from '../../base/error.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { Code } from '../../rpc/status.ts';
 import { codec } from '../../schema/codec.ts';
 import type { ScenarioText } from '../../schema/generated/messages.ts';
-import type { FaultName, FaultSettings, WorkerStatus } from '../../types.ts';
 import type { Simulator } from './simulator.ts';
 import { statusAfter } from './status.ts';
 

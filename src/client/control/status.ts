@@ -1,6 +1,6 @@
+import type { WorkerStateName, WorkerStatus } from '../../api-types.ts';
 import { enumName } from '../../schema/codec.ts';
 import { LogMessage_Level, WorkerShutdownMode, type WorkerState } from '../../schema/generated/messages.ts';
-import type { WorkerStateName, WorkerStatus } from '../../types.ts';
 import type { Simulator } from './simulator.ts';
 
 /** Asks each simulator, and returns the states in the answers, in the order of the target list. */

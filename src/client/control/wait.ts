@@ -1,8 +1,8 @@
+import type { WaitCondition, WorkerStatus } from '../../api-types.ts';
 import { formatDuration } from '../../base/duration.ts';
 import { TfwireError } from '../../base/error.ts';
 import { formatWorkers, plural } from '../../base/text.ts';
 import type { WaitResult } from '../../schema/generated/messages.ts';
-import type { WaitCondition, WorkerStatus } from '../../types.ts';
 import type { Simulator } from './simulator.ts';
 import { statusAfter } from './status.ts';
 

@@ -1,9 +1,9 @@
 // The commands that change running workers: inject, reset and stop.
 import { Argument, Option } from 'commander';
+import type { FaultName, WorkerStatus } from '../../../api-types.ts';
 import { formatWorkers } from '../../../base/text.ts';
 import { faultMessage, inject, reset, stop } from '../../../client/control/changes.ts';
 import type { Simulator } from '../../../client/control/simulator.ts';
-import type { FaultName, WorkerStatus } from '../../../types.ts';
 import { TfwireCommand } from '../../command.ts';
 import { type ListingFormat, listingFormatOption } from '../../io/listing.ts';
 import { notice } from '../../io/notice.ts';

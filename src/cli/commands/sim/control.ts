@@ -24,15 +24,3 @@ export function withControl(
     ),
   );
 }
-
-/** Runs `ask` on each simulator that has a chosen worker, and returns the answers. */
-export async function askSimulators<T>(
-  options: ClientOptions,
-  ask: (simulator: Simulator) => Promise<T>,
-): Promise<T[]> {
-  let answers: T[] = [];
-  await withControl(options, async (simulators) => {
-    answers = await Promise.all(simulators.map(ask));
-  });
-  return answers;
-}

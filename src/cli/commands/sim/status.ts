@@ -1,8 +1,8 @@
+import type { WorkerStatus } from '../../../api-types.ts';
 import { formatDuration } from '../../../base/duration.ts';
 import type { Paint, Palette } from '../../../base/palette.ts';
 import { formatCount, printable } from '../../../base/text.ts';
 import { readStatus } from '../../../client/control/status.ts';
-import type { WorkerStatus } from '../../../types.ts';
 import { TfwireCommand } from '../../command.ts';
 import { type ListingFormat, listingFormatOption, printListing } from '../../io/listing.ts';
 import type { ClientOptions } from '../../options/client.ts';

@@ -1,8 +1,8 @@
 // Lays out the screen of `sim top`.
-import stringWidth from 'string-width';
 import { formatDuration } from '../../../base/duration.ts';
 import type { Palette } from '../../../base/palette.ts';
 import { formatCount, formatTimeOfDay, formatWorkers, plural, printable } from '../../../base/text.ts';
+import { displayWidth } from '../../../base/width.ts';
 import { statusOf } from '../../../client/control/status.ts';
 import type { Curve, Incident, Overview, WorkerState } from '../../../schema/generated/messages.ts';
 import { Series } from '../../../tensor/core/series.ts';
@@ -61,7 +61,7 @@ function workerLines(workers: readonly WorkerState[], rows: number, { columns, p
   const heading = ['WORKER', 'STATE', 'WATCHDOG', 'SESSIONS', 'QUEUED', 'TAKEN', 'RATE', 'OUTFEED'];
   const lay = (head: string[], body: string[][]) => formatTable(head, body, palette).trimEnd().split('\n');
   let lines = lay(heading, cells);
-  const room = columns - Math.max(...lines.map((line) => stringWidth(line))) - 2;
+  const room = columns - Math.max(...lines.map((line) => displayWidth(line))) - 2;
   const notes = shown.map((each) => printable(notesOf({ ...statusOf(each), watchdogMs: null }).join('; ')));
   if (room >= MIN_NOTE_COLUMNS && notes.some(Boolean)) {
     lines = lay(
@@ -84,9 +84,9 @@ function troubleOf({ state, outfeed, faults, restarts }: WorkerState): number {
 function curveLines(curves: readonly Curve[], { columns, palette }: Canvas): string[] {
   const names = curves.map(({ name }) => clip(printable(name), 20));
   const lasts = curves.map(({ values }) => figure(values.at(-1)!));
-  const [nameWidth, lastWidth] = [names, lasts].map((texts) => Math.max(...texts.map((text) => stringWidth(text))));
+  const [nameWidth, lastWidth] = [names, lasts].map((texts) => Math.max(...texts.map((text) => displayWidth(text))));
   return curves.map((curve, index) => {
-    const name = names[index]! + ' '.repeat(nameWidth! - stringWidth(names[index]!));
+    const name = names[index]! + ' '.repeat(nameWidth! - displayWidth(names[index]!));
     const paint = Number.isFinite(curve.values.at(-1)) ? palette.number : palette.bad;
     const line = formatCurve(seriesOf(curve), columns - nameWidth! - lastWidth! - 4, palette);
     return `${palette.name(name)}  ${paint(lasts[index]!.padStart(lastWidth!))}  ${line}`;
@@ -150,8 +150,8 @@ function roughly(ms: number): number {
 }
 
 function clip(text: string, columns: number): string {
-  if (stringWidth(text) <= columns) return text;
+  if (displayWidth(text) <= columns) return text;
   const kept = [...text].slice(0, Math.max(0, columns - 1));
-  while (kept.length > 0 && stringWidth(kept.join('')) >= columns) kept.pop();
+  while (kept.length > 0 && displayWidth(kept.join('')) >= columns) kept.pop();
   return `${kept.join('')}…`;
 }

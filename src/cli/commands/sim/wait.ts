@@ -1,6 +1,6 @@
 import { Option } from 'commander';
+import type { WaitCondition } from '../../../api-types.ts';
 import { WORKER_STATES, waitFor } from '../../../client/control/wait.ts';
-import type { WaitCondition } from '../../../types.ts';
 import { TfwireCommand } from '../../command.ts';
 import type { ListingFormat } from '../../io/listing.ts';
 import type { ClientOptions } from '../../options/client.ts';
