@@ -1,8 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
+import { EXIT_STATUS } from '../../src/cli/exit.ts';
 import { jsonLines, tempDir } from '../support/cli.ts';
-import { startSim } from '../support/sim.ts';
+import { clusterInProcess } from '../support/sim.ts';
 import { until } from '../support/until.ts';
 
 const range = (from, to) => Array.from({ length: to - from }, (_, index) => from + index);
@@ -11,28 +12,30 @@ const range = (from, to) => Array.from({ length: to - from }, (_, index) => from
 async function cluster(faults = '') {
   const scenario = join(tempDir(), 'scenario.txtpb');
   writeFileSync(scenario, `workers: 2 outfeed { tensors: "int32[],float32[2]" steps: 8 fill: STEP } ${faults}`);
-  const sim = await startSim(['--scenario', scenario]);
-  onTestFinished(() => sim.stop());
-  const run = (line) => sim.run(line.split(' '));
+  const { sim, run } = await clusterInProcess({ scenario });
   return {
+    sim,
     run,
     exitOf: async (line) => (await run(line)).status,
     inject: async (line) =>
       expect(await run(`sim inject ${line}`)).toMatchObject({ status: 0, stdout: '', stderr: '' }),
-    status: async (worker = 1) => JSON.parse((await run(`sim status --format json --worker ${worker}`)).stdout),
-    async drain(flags = '') {
-      const { status, stdout, stderr } = await run(`outfeed drain --format json ${flags}`.trim());
-      const of = (worker, device) =>
-        jsonLines(stdout).filter((item) => item.worker === worker && item.device === device);
+    status: async (worker = 1) => (await sim.status({ worker }))[0],
+    async drain(options) {
+      const { items, kind } = await sim.drain(options).then(
+        (items) => ({ items }),
+        (error) => error,
+      );
+      const status = kind ? EXIT_STATUS[kind] : 0;
+      const of = (worker, device) => items.filter((item) => item.worker === worker && item.device === device);
       const steps = (worker, device) => of(worker, device).map(({ tensors }) => tensors[0].values);
       const nans = (worker, device) =>
         of(worker, device).flatMap(({ seq, tensors }) => (tensors[1].values[0] === 'NaN' ? [seq] : []));
-      return { status, stderr, steps, nans };
+      return { status, steps, nans };
     },
   };
 }
 
-describe('injected live', () => {
+describe.concurrent('injected live', () => {
   test.each([
     ['preempt', 'RECEIVED_SHUTDOWN_SIGNAL', 'received a shutdown signal'],
     ['internal-error --message smoke', 'INTERNAL_ERROR', 'internal error: smoke'],
@@ -48,10 +51,10 @@ describe('injected live', () => {
   });
 
   test('a preempted worker ends after its grace, unless it waits for its coordinator', async () => {
-    const { inject, exitOf, status } = await cluster();
+    const { sim, inject, exitOf, status } = await cluster();
     expect(await exitOf('heartbeat configure --worker 0 --mode WAIT_FOR_COORDINATOR')).toBe(0);
     await inject('preempt --grace 10ms');
-    await until(async () => (await status(1)).exitCode === 143);
+    expect(await sim.wait({ worker: 1, state: 'ended' })).toMatchObject([{ exitCode: 143 }]);
     expect(await status(0)).toMatchObject({ state: 'preempted', exitCode: null });
   });
 
@@ -84,16 +87,16 @@ describe('injected live', () => {
   });
 
   test('hang times callers out and starves the watchdog, while the sim commands still work', async () => {
-    const { run, inject, exitOf, status } = await cluster();
+    const { sim, run, inject, exitOf, status } = await cluster();
     await inject('hang');
     expect(await exitOf('heartbeat --timeout 1s --worker 1')).toBe(5);
     expect((await status()).faults).toEqual(['hang']);
     const waiting = run('heartbeat configure --worker 1 --mode DEFAULT --watchdog 3s');
-    await until(async () => (await run('sim log --format summary')).stdout.includes('PENDING'));
+    await until(async () => (await sim.calls()).some((call) => call.status === 'PENDING'));
     await inject('clear');
     expect((await waiting).status).toBe(0);
-    await inject('hang');
-    await until(async () => (await status()).exitCode === 124);
+    await sim.inject('hang');
+    expect(await sim.wait({ worker: 1, state: 'ended' })).toMatchObject([{ exitCode: 124 }]);
   });
 
   test('latency delays only the calls it names', async () => {
@@ -125,7 +128,7 @@ describe('injected live', () => {
   test('stall leaves a healthy worker whose drain times out, and loses nothing', async () => {
     const { inject, exitOf, drain } = await cluster();
     await inject('stall --core 1');
-    const stalled = await drain('--timeout 1s');
+    const stalled = await drain({ timeout: '1s' });
     expect([stalled.status, stalled.steps(0, 0), stalled.steps(0, 1)]).toEqual([5, range(0, 8), []]);
     expect(await exitOf('heartbeat')).toBe(0);
     await inject('clear');
@@ -134,16 +137,16 @@ describe('injected live', () => {
   });
 
   test('nan begins with the next item, even one that is queued', async () => {
-    const { inject, drain } = await cluster();
-    await drain('--worker 0 --device 0 --count 3');
+    const { inject, drain, exitOf } = await cluster();
+    await drain({ worker: 0, device: 0, count: 3 });
     await inject('nan --items 2');
-    const { nans } = await drain('--worker 0');
+    const { nans } = await drain({ worker: 0 });
     expect([nans(0, 0), nans(0, 1)]).toEqual([
       [3, 4],
       [0, 1],
     ]);
     await inject('nan');
-    expect((await drain('--fail-on-nan')).status).toBe(1);
+    expect(await exitOf('outfeed drain --fail-on-nan')).toBe(1);
   });
 
   test.each([
@@ -158,7 +161,7 @@ describe('injected live', () => {
   });
 });
 
-describe('at a step', () => {
+describe.concurrent('at a step', () => {
   test.each([
     ['crash {}', 4],
     ['restart {}', 4],
@@ -169,26 +172,26 @@ describe('at a step', () => {
     ['preempt { grace: "0" }', 4],
   ])('%s comes after exactly the items before it', async (fault, exit) => {
     const { drain } = await cluster(`fault { worker: 1 at_step: 5 ${fault} }`);
-    const { status, steps } = await drain(exit === 5 ? '--timeout 1s' : '');
+    const { status, steps } = await drain(exit === 5 ? { timeout: '1s' } : {});
     expect([status, steps(0, 1), steps(1, 0), steps(1, 1)]).toEqual([exit, range(0, 8), range(0, 5), range(0, 5)]);
   });
 
   test.each(['preempt', 'internal_error'])('%s waits for the reader, not for the producer', async (fault) => {
     const { drain, exitOf } = await cluster(`fault { at_step: 3 ${fault} {} }`);
-    await drain('--worker 1 --device 1 --count 2');
+    await drain({ worker: 1, device: 1, count: 2 });
     expect(await exitOf('heartbeat')).toBe(0);
-    await drain('--worker 1 --device 1 --count 1');
+    await drain({ worker: 1, device: 1, count: 1 });
     expect([await exitOf('heartbeat --worker 0'), await exitOf('heartbeat --worker 1')]).toEqual([0, 7]);
   });
 
   test('a restart loses and repeats nothing, on a core that was read or one that was not', async () => {
     const { drain } = await cluster('fault { at_step: 2 restart {} } fault { at_step: 8 worker: 0 crash {} }');
-    const first = await drain('--worker 1 --device 0');
-    const second = await drain('--worker 1');
+    const first = await drain({ worker: 1, device: 0 });
+    const second = await drain({ worker: 1 });
     expect([first.status, first.steps(1, 0)]).toEqual([4, [0, 1]]);
     expect([second.status, second.steps(1, 0), second.steps(1, 1)]).toEqual([0, range(2, 8), range(0, 8)]);
-    await drain('--worker 0');
-    const last = await drain('--worker 0');
+    await drain({ worker: 0 });
+    const last = await drain({ worker: 0 });
     expect([last.status, last.steps(0, 0)]).toEqual([4, range(2, 8)]);
   });
 
@@ -199,9 +202,9 @@ describe('at a step', () => {
 
   test('nan marks the same items however they are read, and clear ends it', async () => {
     const { drain } = await cluster('fault { at_step: 2 nan { core: 1 } } fault { at_step: 5 worker: 1 clear {} }');
-    const now = await drain('--now --worker 0');
+    const now = await drain({ now: true, worker: 0 });
     expect([now.nans(0, 0), now.nans(0, 1)]).toEqual([[], range(2, 8)]);
-    await drain('--worker 1 --device 0');
+    await drain({ worker: 1, device: 0 });
     expect((await drain()).nans(1, 1)).toEqual([2, 3, 4]);
   });
 });

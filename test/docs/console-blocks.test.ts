@@ -25,7 +25,12 @@ function patternOf(shown) {
   return new RegExp(`^${parts.join('')}$`);
 }
 
-const pages = ['README.md', ...readdirSync(join(ROOT, 'docs')).map((file) => `docs/${file}`)];
+const pages = [
+  'README.md',
+  ...readdirSync(join(ROOT, 'docs'))
+    .filter((file) => file.endsWith('.md'))
+    .map((file) => `docs/${file}`),
+];
 
 test.each(pages.filter((page) => examplesIn(page).length > 0))('%s shows what its commands print', async (page) => {
   const cwd = tempDir();

@@ -1,0 +1,192 @@
+import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { jsonLines, tempDir, tfwire } from '../support/cli.ts';
+import { api, clusterInProcess, startSim } from '../support/sim.ts';
+
+const seqs = (items, worker) => items.filter((item) => item.worker === worker).map(({ seq }) => seq);
+
+describe.concurrent('sim wait', () => {
+  test('returns once every condition holds, and not before', async () => {
+    const { sim, run } = await clusterInProcess({ workers: 2, cores: 1, steps: 6 });
+    const waiting = run('sim wait --worker 1 --taken 4 --op WorkerHeartbeat --state preempted --format json');
+    await sim.drain({ worker: 1, count: 3 });
+    await run('heartbeat');
+    await sim.inject('preempt', { worker: 1 });
+    await sim.drain({ worker: 1, count: 1 });
+    expect(jsonLines((await waiting).stdout)).toMatchObject([{ worker: 1, state: 'preempted', delivered: 4 }]);
+  });
+
+  test('outlasts the worker that it asked', async () => {
+    const { sim, run } = await clusterInProcess({ workers: 3 });
+    const waiting = run('sim wait --state ended');
+    for (const worker of [0, 1, 2]) await run(`sim inject crash --worker ${worker}`);
+    expect(await waiting).toMatchObject({ status: 0, stdout: '', stderr: '' });
+    expect(await sim.wait({ state: 'ended' })).toHaveLength(3);
+  });
+
+  test('exits with 5 and says what it saw', async () => {
+    const { sim, run } = await clusterInProcess({ workers: 3 });
+    await sim.inject('crash', { worker: 2 });
+    const { status, stderr } = await run('sim wait --state preempted --taken 1 --timeout 2s');
+    expect(status).toBe(5);
+    expect(stderr).toContain('after 2s waiting for workers 0-2 to be preempted and give out 1 item');
+    expect(stderr).toContain('workers 0-1: running, 0 items taken\n  worker 2: ended with exit code 137: crashed');
+  });
+
+  test.each([
+    [{}, 'nothing to wait for'],
+    [{ state: 'lame' }, 'no state "lame"'],
+    [{ op: 'WorkerHartbeat' }, 'did you mean WorkerHeartbeat?'],
+  ])('refuses %j', async (condition, words) => {
+    const { sim } = await clusterInProcess();
+    await expect(sim.wait(condition)).rejects.toMatchObject({ kind: 'usage', message: expect.stringContaining(words) });
+  });
+});
+
+describe.concurrent('one cluster, many scenarios', () => {
+  test('a fault injected at a step comes after exactly the items before it', async () => {
+    const { sim, run } = await clusterInProcess({ workers: 2, cores: 1, steps: 8 });
+    await sim.drain({ worker: 1, count: 2 });
+    expect(await run('sim inject crash --worker 1 --at-step 1')).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining('step 1 has passed'),
+    });
+    await sim.inject('crash', { worker: 1, atStep: 6 });
+    expect((await run('sim inject restart --worker 1 --at-step 4')).status).toBe(0);
+    const drain = async () => seqs((await sim.drain({ worker: 1 }).catch((error) => error)).items, 1);
+    expect([await drain(), await drain()]).toEqual([
+      [2, 3],
+      [4, 5],
+    ]);
+  });
+
+  test('reset begins another scenario, and a bad one changes nothing', async () => {
+    const { sim, run } = await clusterInProcess({ workers: 2 });
+    expect((await run('sim reset --scenario lame-worker')).status).toBe(0);
+    const bad = join(tempDir(), 'bad.txtpb');
+    writeFileSync(bad, 'workers: 8\nfault { worker: 5 crash {} }');
+    expect(await run(`sim reset --scenario ${bad}`)).toMatchObject({
+      status: 3,
+      stderr: expect.stringContaining('bad.txtpb: line 2, column 9: there is no worker 5'),
+    });
+    expect((await sim.reset()).map(({ state }) => state)).toEqual(['running', 'internal-error']);
+  });
+
+  test('a scenario sent to a running simulator replays only what is below its storage', async () => {
+    const home = tempDir();
+    mkdirSync(join(home, 'storage'));
+    const item = '{"worker":0,"device":0,"seq":0,"tensors":[{"dtype":"int32","shape":[],"values":41}]}\n';
+    for (const path of ['storage/in.jsonl', 'storage.jsonl']) writeFileSync(join(home, path), item);
+    symlinkSync('../storage.jsonl', join(home, 'storage/link.jsonl'));
+    const { sim } = await clusterInProcess({ cores: 1, storage: join(home, 'storage') });
+    const replay = (path) => {
+      writeFileSync(join(home, 'replay.txtpb'), `outfeed { replay { path: "${path}" } }`);
+      return sim.reset({ scenario: join(home, 'replay.txtpb') });
+    };
+    for (const path of ['storage.jsonl', 'storage/link.jsonl']) await expect(replay(path)).rejects.toThrow('--storage');
+    await replay('storage/in.jsonl');
+    expect(await sim.drain()).toEqual(jsonLines(item));
+  });
+});
+
+describe.concurrent('the end of sim run', () => {
+  const under = (flags, script) => tfwire(['sim', 'run', ...flags.split(' '), '--', 'sh', '-c', script]);
+
+  test.each([
+    ['--scenario silent-crash', 'true', 0, 'a fault never fired: crash at step 5 on worker 1'],
+    ['--strict --scenario silent-crash', 'true', 1, 'a fault never fired'],
+    ['--strict --scenario silent-crash', 'exit 9', 9, 'a fault never fired'],
+    [
+      '--strict --scenario flaky-rpc',
+      'tfwire session open',
+      1,
+      'a fault never fired: fail calls that run WorkerHeartbeat',
+    ],
+    ['--strict --scenario nan-loss', 'tfwire outfeed drain --count 2', 1, 'a fault never fired: NaN at step 7'],
+    ['--strict', `echo 'name: "Conv2D"' | tfwire op run --file -; true`, 1, 'could not serve the op Conv2D'],
+  ])('%s -- %s exits with %i', async (flags, script, status, words) => {
+    expect(await under(flags, script)).toMatchObject({ status, stderr: expect.stringContaining(words) });
+  });
+
+  test.each([
+    ['flaky-rpc', 'tfwire heartbeat; true'],
+    ['nan-loss', 'tfwire outfeed drain --format json'],
+  ])('%s that has been met passes --strict', async (scenario, script) => {
+    const { status, stderr } = await under(`--strict --scenario ${scenario}`, script);
+    expect([status, stderr]).toEqual([0, expect.not.stringContaining('never fired')]);
+  });
+
+  test('TF_CONFIG is set only on request, and names the job', async () => {
+    expect((await under('--workers 1', 'printenv TF_CONFIG')).status).toBe(1);
+    const { stdout } = await under('--tf-config --job tpu_worker', 'printenv TF_CONFIG');
+    expect(Object.keys(JSON.parse(stdout).cluster)).toEqual(['tpu_worker']);
+  });
+});
+
+test.concurrent('--respawn brings back a worker that ended, but not one that was stopped', async () => {
+  const { sim, run } = await clusterInProcess({ workers: 2, respawn: '20ms' });
+  await run('sim stop --worker 0');
+  await sim.inject('crash', { worker: 1 });
+  await sim.wait({ worker: 1, state: 'running' });
+  expect(await sim.status()).toMatchObject([{ state: 'ended' }, { restarts: 1 }]);
+});
+
+test.concurrent.runIf(process.platform === 'linux')(
+  'sim stop reaches a cluster whose workers are all down',
+  async () => {
+    const { run, done } = await startSim(['--workers', '2', '--respawn', '1h']);
+    await run(['sim', 'inject', 'crash']);
+    expect([(await run(['sim', 'stop'])).status, (await done).status]).toEqual([0, 0]);
+  },
+);
+
+test.concurrent('sim top shows workers, curves and faults, and changes nothing', async () => {
+  const outfeed = 'loss:float32[],weights:float32[4]';
+  const { sim, run } = await clusterInProcess({ workers: 3, cores: 1, outfeed, fill: 'step', steps: 50 });
+  await run('heartbeat configure --worker 0 --mode WAIT_FOR_COORDINATOR --watchdog 1h');
+  await sim.drain({ worker: 0, count: 38 });
+  await sim.inject('stall', { worker: 1 });
+  await sim.inject('fail', { worker: 2, status: 'ABORTED', message: 'no\u001b[2J' });
+  await run('session open --worker 2');
+  const observed = async () => [await sim.status(), await sim.calls()];
+  const before = await observed();
+  const { status, stdout } = await run('sim top');
+  expect([status, await observed()]).toEqual([0, before]);
+  expect(stdout).toMatch(/^0 +running +1h +0 +12 +38 /m);
+  expect(stdout).toMatch(/^1 +running .* stalled/m);
+  expect(stdout).toMatch(/^loss +37 +▁.*█$/m);
+  expect(stdout).toContain('worker 2  refused CreateWorkerSession: ABORTED: no\\u001b[2J');
+  expect(stdout).not.toContain('weights');
+  expect(Math.max(...stdout.split('\n').map((line) => line.length))).toBeLessThanOrEqual(80);
+});
+
+describe('the import', () => {
+  test('encodes an object as protoc encodes the same message', async () => {
+    const { encode, decode } = api();
+    const bytes = await encode('TensorProto', {
+      tensorContent: Uint8Array.of(255),
+      floatVal: Float32Array.of(Number.NaN, -0),
+      int64Val: [2n ** 63n - 1n],
+    });
+    expect(Buffer.from(bytes).toString('hex')).toBe('2201ff2a080000c07f000000805209ffffffffffffffff7f');
+    expect(await decode('TensorProto', bytes)).toMatchObject({ int64Val: ['9223372036854775807'] });
+  });
+
+  test('never takes bytes for pasted text, as it does a string', async () => {
+    const { decode } = api();
+    expect(await decode('Event', '10 01')).toEqual({ step: '1' });
+    expect(await decode('RemoteTensorHandle', Buffer.from('(0'))).toEqual({ dtype: 48 });
+  });
+
+  test('refuses bad settings, and calls after stop', async () => {
+    const { startCluster } = api();
+    await expect(startCluster({ workers: 0 })).rejects.toMatchObject({ kind: 'usage' });
+    const cluster = await startCluster();
+    await expect(cluster.inject('crash', { grace: 1 })).rejects.toThrow('grace is not a setting of crash');
+    const waiting = cluster.wait({ taken: 1 }).catch((error) => error.kind);
+    await cluster.stop();
+    expect(await waiting).toBe('unreachable');
+    await expect(cluster.status()).rejects.toThrow('stopped');
+  });
+});
