@@ -1,7 +1,7 @@
-import { BUF, PROTOC, protocSchemaArgs } from '../interop/support/peers.ts';
+import { BUF, PEERS, PROTOC, protocSchemaArgs } from '../interop/support/peers.ts';
 import { RUNS } from './compare.ts';
 import { denseTensor, doubleList, enqueue, eventStream, floatList, heartbeat, int64List, outputOf } from './inputs.ts';
-import { nodePeer, pythonPeer, tfwire } from './run.ts';
+import { pythonPeer, tfwire } from './run.ts';
 
 // The peers get a descriptor set, which is their fastest way to a schema.
 const schema = () =>
@@ -58,11 +58,25 @@ const encoding = Object.entries(LARGE)
           format === 'text'
             ? { protoc: protoc('encode', type, path) }
             : { buf: buf(type, `${path}#format=json`, '-#format=binpb') };
-        const alone = { argv: nodePeer('protobufjs-encode', schema(), type, format, path) };
-        return { ours: { argv: tfwire('encode', type, path) }, peers: { ...native, 'protobufjs alone': alone } };
+        return { ours: { argv: tfwire('encode', type, path) }, peers: native };
       },
     })),
   );
+
+const NODES = { 'Node 20': process.execPath, 'the newest Node': `${PEERS}/node-newest/bin/node` };
+
+const startingUp = Object.entries(NODES).flatMap(([name, node]) =>
+  ['Decode', 'Encode'].map((verb) => ({
+    title: `${verb} one small message on ${name}`,
+    runs: RUNS * 10,
+    prepare() {
+      const { type, path } = heartbeat(2);
+      const input = verb === 'Decode' ? path : outputOf('small.txt', protoc('decode', type, path));
+      const argv = tfwire(verb.toLowerCase(), type, input).with(0, node);
+      return { ours: { argv }, peers: { '`node -e 0`': { argv: [node, '-e', '0'] } } };
+    },
+  })),
+);
 
 export const codecComparisons = [
   {
@@ -73,7 +87,6 @@ export const codecComparisons = [
       return {
         ours: decode(input, 'pretty'),
         peers: {
-          '`node -e 0`': { argv: [process.execPath, '-e', '0'] },
           protoc: protoc('decode', input.type, input.path),
           buf: bufToJson(input),
           "TensorFlow's Python": { argv: pythonPeer('decode_heartbeat', input.path), runs: RUNS },
@@ -81,6 +94,7 @@ export const codecComparisons = [
       };
     },
   },
+  ...startingUp,
   ...decoding,
   ...encoding,
   {

@@ -22,10 +22,11 @@ function message(name, type, make) {
   return { type, path: cached(name, (path) => writeFileSync(path, codec(type).encode(make()))) };
 }
 
+/** Not `log_message`, which is deprecated: protoc would print a warning for each one, and look slow. */
 const logEvent = (step) => ({
   wallTime: 1.7e9 + step + Math.random(),
   step,
-  logMessage: { level: pick([10, 20, 30, 40]), message: `step ${word()} took ${word()} ms` },
+  sessionLog: { status: pick([1, 2, 3]), msg: `step ${word()} took ${word()} ms` },
 });
 
 export const heartbeat = (events) =>
