@@ -1,23 +1,23 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { TfwireError } from '../../base/error.ts';
+import { Out } from '../../base/out.ts';
+import { isInputPath } from '../../input/paths.ts';
 import { formatCount, plural } from '../../base/text.ts';
 import type { Difference, Tolerance } from '../../proto/diff/difference.ts';
-import { differenceAsJson, differenceAsText } from '../../proto/diff/format.ts';
-import { diffMessages } from '../../proto/diff/messages.ts';
-import { showMessage } from '../../proto/diff/show.ts';
-import type { Schema } from '../../schema/lookup.ts';
-import type { MessageType } from '../../schema/message-type.ts';
+import { differenceAsJson, differenceAsText, type Origin } from '../../proto/diff/show.ts';
 import { TfwireCommand } from '../command.ts';
-import { EXIT_STATUS, QuietExit } from '../exit.ts';
+import { ClosedPipe, EXIT_STATUS, QuietExit } from '../exit.ts';
 import { notice } from '../io/notice.ts';
 import { standardOutput } from '../io/output.ts';
-import { checkRecord, openAnyForm } from '../options/any-message.ts';
-import { addFormOptions, type InputOptions, type MessageInput, type MessageRecord } from '../options/input.ts';
+import { addFormOptions, type InputOptions, splitTypeArgument } from '../options/input.ts';
 import { addSchemaOptions, loadSchema, type SchemaOptions } from '../options/schema.ts';
-import { integer } from '../options/values.ts';
+import { integer, repeated } from '../options/values.ts';
+import { compareInputs } from './diff/compare.ts';
 
 interface DiffOptions extends InputOptions, SchemaOptions, Tolerance {
   format: 'pretty' | 'json';
+  ignore?: string[];
+  key?: string[];
   max?: number;
 }
 
@@ -25,17 +25,22 @@ const DEFAULT_MAX_SHOWN = 100;
 
 export function diffCommand(): TfwireCommand {
   const command = new TfwireCommand('diff')
-    .summary('compare two messages or streams by meaning')
+    .summary('compare two messages, streams, runs or checkpoints')
     .description(
-      `Compare two messages, or two streams record by record, and print the path of each field that differs. Either input may be binary, pasted bytes, text format or JSON.
+      `Compare two messages, or two streams record by record, and print the path of each field that differs. Either input may be binary, pasted bytes, text format or JSON, or a log directory or a SavedModel. Without TYPE, the one type that fits A best is used.
+
+Two drains are compared by worker, device and seq. Checkpoints, .npy and .npz files, and directories of them are compared by the names of their tensors.
 
 The order of fields and of map entries does not count, nor does a zero that is the same as no value. A tensor is compared by its values, however they are stored, and the first and the worst differing index are given.
 
 Floats, and numbers in tensors, match when |a - b| <= atol + rtol * |b|. NaN matches NaN. The exit status is 0 for no difference and 1 for any.`,
     )
-    .argument('<type>', 'message type, such as Operation or tensorflow.Event')
-    .argument('<a>', 'first file, or - for standard input')
-    .argument('<b>', 'second file, or - for standard input')
+    .usage('[options] [type] <a> <b>')
+    .argument('<type>', 'message type, such as Operation or tensorflow.Event; may be left out')
+    .argument('<a>', 'first file or directory, or - for standard input')
+    .argument('[b]', 'second file or directory, or - for standard input')
+    .option('--ignore <path>', 'do not compare this field, or the tensors of this name (repeatable)', repeated(String))
+    .option('--key <field>', 'match the items of lists, and records, by this field (repeatable)', repeated(String))
     .option('--rtol <x>', 'relative tolerance', tolerance, 0)
     .option('--atol <x>', 'absolute tolerance', tolerance, 0)
     .addOption(new Option('--format <format>', 'how to print').choices(['pretty', 'json']).default('pretty'))
@@ -50,6 +55,10 @@ Floats, and numbers in tensors, match when |a - b| <= atol + rtol * |b|. NaN mat
         about: 'Compare two tensors, allowing for rounding',
         run: "echo 'dtype: DT_FLOAT float_val: 1' > a.txt\necho 'dtype: DT_FLOAT float_val: 1.000001' > b.txt\ntfwire diff TensorProto a.txt b.txt --rtol 1e-5",
       },
+      {
+        about: 'Match the nodes of two graphs by name',
+        run: `echo 'node { name: "x" } node { name: "y" }' > a.txt\necho 'node { name: "y" } node { name: "x" }' > b.txt\ntfwire diff GraphDef a.txt b.txt --key name`,
+      },
     )
     .action(diff);
 }
@@ -60,80 +69,31 @@ function tolerance(text: string): number {
   throw new InvalidArgumentError('Give a number of at least 0, such as 1e-6.');
 }
 
-async function diff(typeName: string, fileA: string, fileB: string, options: DiffOptions): Promise<void> {
-  if (fileA === '-' && fileB === '-') throw new TfwireError('usage', 'only one of the inputs can be standard input');
+async function diff(first: string, second: string, third: string | undefined, options: DiffOptions): Promise<void> {
   const schema = await loadSchema(options);
-  const type = schema.findType(typeName);
-  const open = (file: string) => new Records(openAnyForm(type, file, { ...options, schema }), type, schema);
-  const [left, right] = [open(fileA), open(fileB)];
-  const isStream = left.input.isStream || right.input.isStream;
-  const { format, rtol, atol, max = format === 'json' ? Number.POSITIVE_INFINITY : DEFAULT_MAX_SHOWN } = options;
-  const settings = { rtol, atol, schema };
-
+  const type = third === undefined ? undefined : schema.findType(first);
+  if (third === undefined && splitTypeArgument([first], schema).type && !isInputPath(first)) {
+    throw new TfwireError('usage', `${first} is a type, so two inputs must follow it`);
+  }
+  const { format, max = format === 'json' ? Number.POSITIVE_INFINITY : DEFAULT_MAX_SHOWN } = options;
   const output = standardOutput();
+  const out = new Out(output);
   let found = 0;
-  let record = 0;
-  const report = (difference: Difference) => {
+  const report = (difference: Difference, origin: Origin) => {
     if (++found > max) return;
-    const number = isStream ? record : undefined;
-    output.write(
-      format === 'json' ? differenceAsJson(difference, number) : differenceAsText(difference, number, output.palette),
-    );
+    out.write(format === 'json' ? differenceAsJson(difference, origin) : differenceAsText(difference, origin, output.palette));
+    // The first are shown as they are found. A flood is written in blocks.
+    if (found <= DEFAULT_MAX_SHOWN) out.flush();
   };
 
   try {
-    for (;;) {
-      const a = left.next() ?? (await left.refill());
-      const b = right.next() ?? (await right.refill());
-      if (!a && !b) break;
-      record++;
-      const show = (bytes: Buffer | undefined) => bytes && showMessage(type, bytes);
-      if (a && b) diffMessages(type, [a, b], settings, report);
-      else report({ path: '', sides: () => ({ a: show(a), b: show(b) }) });
-    }
+    const comparison = { ...options, type, schema, keys: options.key, report, notify: notice };
+    await compareInputs(third === undefined ? [first, second] : [second, third], comparison).finally(() => out.flush());
   } catch (error) {
     // Only a difference is ever written, so a reader that has closed the pipe must not turn the answer into "same".
-    throw error instanceof QuietExit ? new QuietExit(EXIT_STATUS.check) : error;
+    throw error instanceof ClosedPipe ? new QuietExit(EXIT_STATUS.check) : error;
   }
   if (found === 0) return;
-  if (left.count !== right.count) {
-    notice(
-      `${left.input.name} has ${plural(left.count, 'record')}, ${right.input.name} has ${formatCount(right.count)}`,
-    );
-  }
   if (found > max) notice(`${plural(found, 'difference')} in all; --max prints more than ${formatCount(max)}`);
   throw new QuietExit(EXIT_STATUS.check);
-}
-
-/** Hands out checked messages one at a time, with an `await` only between batches. */
-class Records {
-  count = 0;
-  #batch: readonly MessageRecord[] = [];
-  #index = 0;
-  readonly #batches: AsyncGenerator<readonly MessageRecord[]>;
-
-  constructor(
-    readonly input: MessageInput,
-    private readonly type: MessageType,
-    private readonly schema: Schema,
-  ) {
-    this.#batches = (async function* () {
-      yield* input.batches;
-    })();
-  }
-
-  next(): Buffer | undefined {
-    const record = this.#batch[this.#index++];
-    if (!record) return undefined;
-    this.count++;
-    checkRecord(this.type, this.input, record, this.schema);
-    return record.bytes;
-  }
-
-  /** Undefined at the end of the input. */
-  async refill(): Promise<Buffer | undefined> {
-    const { value, done } = await this.#batches.next();
-    [this.#batch, this.#index] = [done ? [] : value, 0];
-    return done ? undefined : (this.next() ?? this.refill());
-  }
 }

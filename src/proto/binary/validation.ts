@@ -12,10 +12,6 @@ interface ValidationRules {
   readonly refuseUnknown?: boolean;
   /** Wants UTF-8 in proto2 strings too. */
   readonly refuseNonUtf8?: boolean;
-  /** Allows ten bytes for a tag or a length, as protoc does when it guesses whether unknown bytes are a message. */
-  readonly longHeaders?: boolean;
-  /** Surveys only the value that this cursor has just read from the same bytes, which is cheaper than a view of it. */
-  readonly only?: Cursor;
 }
 
 const MAX_HEADER_BYTES = 5;
@@ -42,9 +38,8 @@ export class Validation {
     readonly bytes: Uint8Array,
     private readonly rules: ValidationRules = {},
   ) {
-    const { only } = rules;
-    this.cursor = new Cursor(bytes, undefined, only?.view);
-    this.message(type, only?.start ?? 0, only?.end ?? bytes.length, rules.levels ?? MAX_NESTING, 0);
+    this.cursor = new Cursor(bytes);
+    this.message(type, 0, bytes.length, rules.levels ?? MAX_NESTING, 0);
   }
 
   isIrregular(start: number): boolean {
@@ -233,7 +228,7 @@ export class Validation {
   /** Whether the tag or length just read from `start` has more than 32 bits. */
   private isOverlong(start: number): boolean {
     const { pos, high } = this.cursor;
-    return this.rules.longHeaders ? pos - start > MAX_VARINT_BYTES : pos - start > MAX_HEADER_BYTES || high !== 0;
+    return pos - start > MAX_HEADER_BYTES || high !== 0;
   }
 
   private markIrregular(start: number): void {

@@ -10,6 +10,8 @@ export interface Body {
   readonly offset: number;
   /** Whether a `google.protobuf` type lies anywhere in the bytes being walked. */
   readonly hasWellKnown: boolean;
+  /** The length of its contents, or more if several fields merge into it. */
+  readonly size: number;
   /** Whether damage has taken some of it away. */
   isCut(): boolean;
   /** Its contents in one piece. */
@@ -29,7 +31,8 @@ export interface Visitor {
   scalar(field: Field, value: Cursor): void;
   /** A required field that is missing or, when defaults are asked for, a list or map with nothing in it. */
   absent(field: Field): void;
-  unknown(tag: number, value: Cursor): void;
+  /** The field starts at `at` and ends at `value.pos`. `at` is -1 for a number taken out of a packed list. */
+  unknown(tag: number, value: Cursor, at: number): void;
 }
 
 /** The zero value of every scalar type. */
@@ -59,6 +62,10 @@ class Walker implements Body {
 
   get hasWellKnown(): boolean {
     return this.validation.hasWellKnown;
+  }
+
+  get size(): number {
+    return this.end - this.offset;
   }
 
   isCut(): boolean {
@@ -180,15 +187,16 @@ class Walker implements Body {
     const { cursor, visitor } = this;
     this.fillIn(type, next, type.fields.length);
     for (let pos = start; pos < end; ) {
-      cursor.pos = pos;
+      const at = pos;
+      cursor.pos = at;
       const tag = cursor.varint();
       cursor.read(tag & 7);
       pos = cursor.pos;
       const field = type.find(tag);
-      if (field === undefined || field.isMap || (tag & 7) !== Wire.Length) visitor.unknown(tag, cursor);
+      if (field === undefined || field.isMap || (tag & 7) !== Wire.Length) visitor.unknown(tag, cursor, at);
       else {
         for (cursor.pos = cursor.start; cursor.pos < pos; ) {
-          if (!isListed(field, cursor.varint())) visitor.unknown(field.number << 3, cursor);
+          if (!isListed(field, cursor.varint())) visitor.unknown(field.number << 3, cursor, NOWHERE);
         }
       }
     }

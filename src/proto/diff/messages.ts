@@ -1,179 +1,238 @@
-import { Cursor, Wire } from '../../base/cursor.ts';
+// Compares two messages where they lie, reading each field as a parser would.
+import { Wire } from '../../base/cursor.ts';
 import { MAX_NESTING } from '../../base/limits.ts';
 import { type Field, Kind, type MessageType } from '../../schema/message-type.ts';
 import { type TypeSource, typeNamed } from '../../schema/type-source.ts';
 import { sameSpec } from '../../tensor/core/spec.ts';
-import { bytesAt, storedCount } from '../../tensor/core/tensor.ts';
 import { tensorIn } from '../../tensor/formats/tensor-proto/tensor-proto.ts';
-import type { Piece } from '../binary/pieces.ts';
-import { Validation } from '../binary/validation.ts';
-import { EmbeddedTypes } from '../print/embedded.ts';
-import { spellScalar } from '../print/scalars.ts';
-import { contentsOf, entriesOf, settled, zeroOf } from './contents.ts';
+import type { Arrangement } from '../binary/arrange.ts';
+import { ANY, embeddedTypeName, TENSOR, typeInAny } from '../binary/embedded.ts';
+import {
+  arrangementOf,
+  countOf,
+  numberOf,
+  partOfEntry,
+  singleValueOf,
+  unknownRanges,
+  unknownValuesOf,
+  type Value,
+  type Values,
+  valuesOf,
+  zeroOf,
+} from '../binary/values.ts';
+import { anyPath, fieldPath, itemPath, spellKey } from '../path/syntax.ts';
 import { type Difference, distanceBetween, isWithin, type Tolerance } from './difference.ts';
-import { showBytes, showMessage, showUnknown } from './show.ts';
+import { Pairing } from './pairing.ts';
+import { type Ignored, type IgnoreTest, ignoreTestFor, Keys, resolveIgnored } from './rules.ts';
+import { showValues } from './show.ts';
 import { diffTensors } from './tensors.ts';
 
 export interface DiffOptions extends Tolerance {
+  /** Paths that are not compared. */
+  readonly ignore?: readonly string[] | undefined;
+  /** Fields by which the items of a list are matched, wherever its items have them. */
+  readonly keys?: readonly string[] | undefined;
   readonly schema?: TypeSource | undefined;
 }
 
-const EMPTY = new Uint8Array();
-
-/** Reports each difference in meaning between two sound messages, in order of field number. */
-export function diffMessages(
-  type: MessageType,
-  [a, b]: readonly [Uint8Array, Uint8Array],
-  options: DiffOptions,
-  report: (difference: Difference) => void,
-): void {
-  new Differ(options, report).message(type, '', a, b, 0);
+/** Two messages of one type, and where they are. */
+interface Parents {
+  readonly a: Value;
+  readonly b: Value;
+  readonly path: string;
+  readonly depth: number;
+  /** The key of the nearest map entry around them, which can say what a bytes field holds. */
+  readonly mapKey: Value | undefined;
 }
 
-class Differ {
-  private readonly embedded = new EmbeddedTypes();
+/** An item of a list, and its place in that. */
+interface Item {
+  readonly value: Value;
+  readonly index: number;
+  readonly path: string;
+}
 
+const TENSOR_CONTENT = 4;
+const TENSOR_VERSION = 3;
+
+export class MessageDiffer {
+  readonly keys: Keys;
+  private readonly ignored: Ignored;
+
+  /** Throws a usage error for a path or a key that `type` lacks. */
   constructor(
+    type: MessageType,
     private readonly options: DiffOptions,
     private readonly report: (difference: Difference) => void,
-  ) {}
-
-  message(type: MessageType, path: string, a: Uint8Array, b: Uint8Array, depth: number): void {
-    if (Buffer.compare(a, b) !== 0) {
-      const [left, right] = [contentsOf(type, a), contentsOf(type, b)];
-      const isDone = type.name === 'tensorflow.TensorProto' && this.tensor(path, a, b, depth);
-      for (const field of type.fields) {
-        const [x, y] = [left.values[field.index], right.values[field.index]];
-        if ((!x && !y) || (isDone && field.name !== 'version_number')) continue;
-        this.field(field, path === '' ? field.name : `${path}.${field.name}`, x ?? [], y ?? [], depth + 1);
-      }
-      this.unknown(path, left.unknown, right.unknown);
-    }
-    this.embedded.leave(type.name);
+  ) {
+    this.ignored = resolveIgnored(type, options.ignore ?? [], options.schema);
+    this.keys = new Keys(type, options.keys ?? [], options.schema);
   }
 
-  /** False if either is no valid tensor. */
-  private tensor(path: string, a: Uint8Array, b: Uint8Array, depth: number): boolean {
-    const [x, y] = [tensorIn(a), tensorIn(b)];
-    if (!x || !y) return false;
-    const holder = x.dtype.message && sameSpec(x, y) && typeNamed(x.dtype.message, undefined);
-    if (holder && depth < MAX_NESTING) {
-      // The elements of a resource or a variant are messages.
-      for (let index = 0; index < Math.max(storedCount(x), storedCount(y)); index++) {
-        this.embeddedMessage(holder, `${path}[${index}]`, bytesAt(x, index), bytesAt(y, index), depth + 1);
+  /** Reports each difference in meaning between two sound messages, in order of field number. */
+  compare(a: Value | undefined, b: Value | undefined): void {
+    if (a && b) this.messages({ a, b, path: '', depth: 0, mapKey: undefined }, this.ignored);
+    else this.differ('', a, b);
+  }
+
+  private messages(parents: Parents, ignored: Ignored): void {
+    const { a, b } = parents;
+    if (hasSameBytes(a, b)) return;
+    const type = a.field.child!;
+    const [left, right] = [arrangementOf(a), arrangementOf(b)];
+    const byValue = type.name === TENSOR && ignored.every(([step]) => step!.number === TENSOR_VERSION);
+    const isCompared = byValue && this.tensors(parents, left, right);
+    for (const field of type.fields) {
+      if (!left.known[field.index] && !right.known[field.index]) continue;
+      const test = isCompared && field.number !== TENSOR_VERSION ? undefined : ignoreTestFor(ignored, field.number);
+      if (!test) continue;
+      const path = fieldPath(parents.path, field.name);
+      if (!field.repeated) {
+        const absent = field.implicit ? zeroOf(field) : undefined;
+        this.pair(parents, test, path, singleValueOf(a, field, left) ?? absent, singleValueOf(b, field, right) ?? absent, 0);
+        continue;
       }
-      return true;
+      const [itemsA, itemsB] = [valuesOf(a, field, left), valuesOf(b, field, right)];
+      if (field.isMap || (field.child && this.keys.appliesTo(field.child))) this.byKey(parents, test, path, field, [itemsA, itemsB]);
+      else this.byPosition(parents, test, itemsA, itemsB, (index) => itemPath(path, index));
     }
+    if (left.unknown.length + right.unknown.length > 0) this.unknownFields(parents, ignored, left, right);
+  }
+
+  /** Compares two tensors by their values. False if they must be compared field by field. */
+  private tensors({ a, b, path }: Parents, ...arrangements: Arrangement[]): boolean {
+    const [x, y] = [tensorIn(a.bytes()), tensorIn(b.bytes())];
+    if (!x || !y) return false;
+    // The elements of a resource or a variant are messages, which have paths if they are in a list.
+    const content = a.field.child!.find((TENSOR_CONTENT << 3) | Wire.Length)!;
+    if (x.dtype.message && sameSpec(x, y) && arrangements.every(({ known }) => !known[content.index])) return false;
     const difference = diffTensors(path, x, y, this.options);
     if (difference) this.report(difference);
     return true;
   }
 
-  private field(field: Field, path: string, a: Uint8Array[], b: Uint8Array[], depth: number): void {
-    if (field.isMap) {
-      const [keyField, valueField] = field.child!.fields as [Field, Field];
-      const [left, right] = [entriesOf(field.child!, a), entriesOf(field.child!, b)];
-      for (const [name, { key }] of new Map([...left, ...right])) {
-        this.embedded.watcherFor(keyField)?.(around(key));
-        this.value(valueField, `${path}[${name}]`, left.get(name)?.value, right.get(name)?.value, depth + 1);
+  private byPosition(parents: Parents, test: IgnoreTest, itemsA: Values, itemsB: Values, pathOf: (index: number) => string): void {
+    for (let index = 0; ; index++) {
+      const a = itemsA.next();
+      const b = itemsB.next();
+      if (!a && !b) return;
+      if (!a || !b || !this.isPlainlySame(a, b)) this.pair(parents, test, pathOf(index), a, b, index);
+    }
+  }
+
+  private byKey(parents: Parents, test: IgnoreTest, path: string, field: Field, lists: readonly [Values, Values]): void {
+    const pairing = new Pairing<Item>((a, b) => {
+      const item = (a ?? b)!;
+      this.pair(parents, test, item.path, a?.value, b?.value, item.index, b?.index);
+    });
+    const seen = [new Map<string, number>(), new Map<string, number>()];
+    for (let index = 0, hasMore = true; hasMore; index++) {
+      hasMore = false;
+      for (const side of [0, 1] as const) {
+        const value = lists[side].next();
+        if (!value) continue;
+        hasMore = true;
+        const key = field.isMap ? `[${spellKey(partOfEntry(value, 0))}]` : this.keys.selectorOf(value);
+        const earlier = field.isMap ? 0 : (seen[side]!.get(key) ?? 0);
+        if (!field.isMap) seen[side]!.set(key, earlier + 1);
+        const itemAt = key === '' ? itemPath(path, index) : earlier > 0 ? itemPath(path + key, earlier) : path + key;
+        pairing.add(side, key, { value, index, path: itemAt });
       }
-    } else if (!field.repeated) {
-      const absent = field.implicit ? zeroOf(field) : undefined;
-      this.value(field, path, settled(field, a) ?? absent, settled(field, b) ?? absent, depth);
-    } else if (field.kind < Kind.String) {
-      this.numbers(field, (index) => `${path}[${index}]`, Buffer.concat(a), Buffer.concat(b));
-    } else {
-      for (let index = 0; index < Math.max(a.length, b.length); index++) {
-        this.value(field, `${path}[${index}]`, a[index], b[index], depth);
-      }
     }
-  }
-
-  private value(field: Field, path: string, a: Uint8Array | undefined, b: Uint8Array | undefined, depth: number): void {
-    const { child } = field;
-    if (field.kind < Kind.String) {
-      this.numbers(field, () => path, a ?? EMPTY, b ?? EMPTY);
-    } else if (!child) {
-      this.bytes(field, path, a, b, depth);
-    } else if (a && b) {
-      this.message(child, path, a, b, depth);
-    } else {
-      this.report({ path, sides: () => ({ a: a && showMessage(child, a), b: b && showMessage(child, b) }) });
-    }
-  }
-
-  /** Bytes that are known to hold a message are compared as that message. */
-  private bytes(field: Field, path: string, a: Uint8Array | undefined, b: Uint8Array | undefined, depth: number): void {
-    const typeName = a && this.embedded.watcherFor(field)?.(around(a));
-    if (a && b && Buffer.compare(a, b) === 0) return;
-    const type = typeName && depth < MAX_NESTING ? typeNamed(typeName, this.options.schema) : undefined;
-    if (a && b && type) this.embeddedMessage(type, path, a, b, depth);
-    else this.report({ path, sides: () => showBytes(a, b) });
-  }
-
-  /** Nothing has checked these bytes yet. Damaged ones are compared as bytes. */
-  private embeddedMessage(type: MessageType, path: string, a: Uint8Array, b: Uint8Array, depth: number): void {
-    if ([a, b].every((bytes) => !new Validation(type, bytes).damage)) this.message(type, path, a, b, depth);
-    else if (Buffer.compare(a, b) !== 0) this.report({ path, sides: () => showBytes(a, b) });
-  }
-
-  /** Two runs of numbers, each laid out as a packed list is. */
-  private numbers(field: Field, pathOf: (index: number) => string, a: Uint8Array, b: Uint8Array): void {
-    if (Buffer.compare(a, b) === 0) return;
-    const [x, y] = [new Cursor(a), new Cursor(b)];
-    const spellAt = (bytes: Uint8Array, at: number) => {
-      if (at >= bytes.length) return undefined;
-      const cursor = new Cursor(bytes.subarray(at));
-      cursor.read(field.wire);
-      return spellScalar(field, cursor);
-    };
-    for (let index = 0; x.pos < a.length || y.pos < b.length; index++) {
-      const [atA, atB] = [x.pos, y.pos];
-      if (atA < a.length) x.read(field.wire);
-      if (atB < b.length) y.read(field.wire);
-      if (atA < a.length && atB < b.length && isSameNumber(field.kind, x, y, this.options)) continue;
-      this.report({ path: pathOf(index), sides: () => ({ a: spellAt(a, atA), b: spellAt(b, atB) }) });
-    }
+    pairing.finish();
   }
 
   /** Unknown fields match up by number, and in order within a number. */
-  private unknown(path: string, a: readonly Piece[], b: readonly Piece[]): void {
-    const byNumber = new Map<number, [Piece[], Piece[]]>();
-    for (const [side, pieces] of [a, b].entries()) {
-      for (const piece of pieces) {
-        if (!byNumber.has(piece.number)) byNumber.set(piece.number, [[], []]);
-        byNumber.get(piece.number)![side]!.push(piece);
+  private unknownFields(parents: Parents, ignored: Ignored, left: Arrangement, right: Arrangement): void {
+    const { a, b } = parents;
+    const [inA, inB] = [unknownRanges(a, left), unknownRanges(b, right)];
+    for (const number of new Set([...inA.keys(), ...inB.keys()])) {
+      const test = ignoreTestFor(ignored, number);
+      if (!test) continue;
+      const read = () => [unknownValuesOf(a, number, inA.get(number) ?? []), unknownValuesOf(b, number, inB.get(number) ?? [])] as const;
+      const path = fieldPath(parents.path, number);
+      const isList = read().some((values) => countOf(values) > 1);
+      this.byPosition(parents, test, ...read(), (index) => (isList ? itemPath(path, index) : path));
+    }
+  }
+
+  private pair(
+    parents: Parents,
+    test: IgnoreTest,
+    path: string,
+    a: Value | undefined,
+    b: Value | undefined,
+    indexA: number,
+    indexB = indexA,
+  ): void {
+    const ignoredInA = a && test(parents.a, a, indexA);
+    const ignoredInB = b && test(parents.b, b, indexB);
+    if ((a && !ignoredInA) || (b && !ignoredInB)) return;
+    const ignored = ignoredInA?.length ? ignoredInA : (ignoredInB ?? ignoredInA!);
+    const { field } = (a ?? b)!;
+    if (field.isMap) this.entries(parents, ignored, path, a, b);
+    else this.values(parents, ignored, path, a, b);
+  }
+
+  /** An entry stands for its value, under the same path. */
+  private entries(parents: Parents, ignored: Ignored, path: string, a: Value | undefined, b: Value | undefined): void {
+    const test = ignoreTestFor(ignored, 2);
+    const either = (a ?? b)!;
+    const inside = { a: a ?? either, b: b ?? either, path, depth: parents.depth + 1, mapKey: partOfEntry(either, 0) };
+    if (test) this.pair(inside, test, path, a && partOfEntry(a, 1), b && partOfEntry(b, 1), 0);
+  }
+
+  private values(parents: Parents, ignored: Ignored, path: string, a: Value | undefined, b: Value | undefined): void {
+    if (a && b && this.isPlainlySame(a, b)) return;
+    const { depth, mapKey } = parents;
+    if (a && b && a.field === b.field) {
+      if (a.field.child) {
+        this.messages({ a, b, path, depth: depth + 1, mapKey }, ignored);
+        return;
+      }
+      const type = a.field.kind === Kind.Bytes && depth < MAX_NESTING ? this.typeInside(parents, a.field, ignored) : undefined;
+      // Bytes that turn out to be damaged are compared as bytes.
+      const [x, y] = [type && a.openAs(type), type && b.openAs(type)];
+      if (x && y) {
+        const inner = parents.a.field.child!.name === ANY ? anyPath(parents.path, type!.name) : path;
+        this.messages({ a: x, b: y, path: inner, depth: depth + 1, mapKey }, ignored);
+        return;
       }
     }
-    for (const [number, [left, right]] of byNumber) {
-      const count = Math.max(left.length, right.length);
-      for (let index = 0; index < count; index++) {
-        const [x, y] = [left[index], right[index]];
-        if (x && y && isSameUnknown(x, y)) continue;
-        this.report({
-          path: `${path && `${path}.`}${number}${count > 1 ? `[${index}]` : ''}`,
-          sides: () =>
-            x?.wire === Wire.Length && y?.wire === Wire.Length
-              ? showBytes(x.value, y.value)
-              : { a: x && showUnknown(x), b: y && showUnknown(y) },
-        });
-      }
-    }
+    this.differ(path, a, b);
+  }
+
+  /** The type of the message in a bytes field: a known one, or the one that an ignored path reads there. */
+  private typeInside({ a, b, mapKey }: Parents, field: Field, ignored: Ignored): MessageType | undefined {
+    const isAny = a.field.child!.name === ANY;
+    const name = !isAny ? embeddedTypeName(field, mapKey) : typeInAny(a) === typeInAny(b) ? typeInAny(a) : undefined;
+    return (name === undefined ? undefined : typeNamed(name, this.options.schema)) ?? ignored[0]?.[0]!.owner;
+  }
+
+  /** Whether two values match, as far as can be told without looking inside a message. */
+  private isPlainlySame(a: Value, b: Value): boolean {
+    const { kind } = a.field;
+    if (a.field !== b.field) return false;
+    if (kind >= Kind.String) return hasSameBytes(a, b);
+    const x = numberOf(a);
+    const y = numberOf(b);
+    if (kind !== Kind.Float && kind !== Kind.Double) return x === y;
+    return isWithin(this.options, distanceBetween(x as number, y as number), Math.abs(y as number));
+  }
+
+  private differ(path: string, a: Value | undefined, b: Value | undefined): void {
+    this.report({ path, sides: () => showValues(a, b) });
   }
 }
 
-function around(bytes: Uint8Array): Cursor {
-  return Object.assign(new Cursor(bytes), { end: bytes.length });
-}
+/** Up to this length, a loop costs less than a call into Node. */
+const SHORT_BYTES = 64;
 
-function isSameNumber(kind: Kind, a: Cursor, b: Cursor, tolerance: Tolerance): boolean {
-  if (kind === Kind.Float) return isWithin(tolerance, distanceBetween(a.float(), b.float()), Math.abs(b.float()));
-  if (kind === Kind.Double) return isWithin(tolerance, distanceBetween(a.double(), b.double()), Math.abs(b.double()));
-  if (kind === Kind.Bool) return ((a.low | a.high) === 0) === ((b.low | b.high) === 0);
-  return a.low === b.low && (kind < Kind.Int64 || a.high === b.high);
-}
-
-function isSameUnknown(a: Piece, b: Piece): boolean {
-  if (a.wire !== b.wire) return false;
-  return a.wire === Wire.Varint ? showUnknown(a) === showUnknown(b) : Buffer.compare(a.value, b.value) === 0;
+function hasSameBytes(a: Value, b: Value): boolean {
+  const length = a.end - a.start;
+  if (length !== b.end - b.start) return false;
+  if (length > SHORT_BYTES) return a.bytes().equals(b.bytes());
+  const [x, y] = [a.source.bytes, b.source.bytes];
+  for (let at = 0; at < length; at++) if (x[a.start + at] !== y[b.start + at]) return false;
+  return true;
 }

@@ -1,24 +1,17 @@
+// Differences as text: each side of one, and the whole of one as a line or as JSON.
 import { Cursor, Wire } from '../../base/cursor.ts';
-import { capture, Out, spell } from '../../base/out.ts';
-import { plural } from '../../base/text.ts';
-import type { MessageType } from '../../schema/message-type.ts';
-import type { Piece } from '../binary/pieces.ts';
-import { formatMessage } from '../print/printer.ts';
+import { spell } from '../../base/out.ts';
+import type { Palette } from '../../base/palette.ts';
+import { formatCount, plural, printable } from '../../base/text.ts';
+import { isUnknown, type Value } from '../binary/values.ts';
+import { formatOneLine } from '../print/printer.ts';
+import { writeScalar } from '../print/scalars.ts';
 import { writeEscaped } from '../print/strings.ts';
-import type { Sides } from './difference.ts';
+import type { Difference, ElementDifference, Sides } from './difference.ts';
 
 const SHOWN_BYTES = 48;
 const SHOWN_CHARACTERS = 100;
 const LARGEST_SHOWN_MESSAGE = 4096;
-
-export function quote(bytes: Uint8Array): string {
-  if (bytes.length <= 4 * SHOWN_BYTES) return spell((out) => writeEscaped(out, new Cursor(bytes), 0, bytes.length));
-  return capture((sink) => {
-    const out = new Out(sink);
-    writeEscaped(out, new Cursor(bytes), 0, bytes.length);
-    out.flush();
-  });
-}
 
 /** Two strings. Long ones are cut down to the part where they first differ. */
 export function showBytes(a: Uint8Array | undefined, b: Uint8Array | undefined): Sides {
@@ -27,26 +20,72 @@ export function showBytes(a: Uint8Array | undefined, b: Uint8Array | undefined):
   const start = same < SHOWN_BYTES - 8 ? 0 : same - 8;
   const show = (bytes: Uint8Array) => {
     const part = bytes.subarray(start, start + SHOWN_BYTES);
-    if (part.length === bytes.length) return quote(bytes);
-    const cut = `${start > 0 ? '...' : ''}${quote(part)}${start + part.length < bytes.length ? '...' : ''}`;
+    const quoted = spell((out) => writeEscaped(out, new Cursor(part), 0, part.length));
+    if (part.length === bytes.length) return quoted;
+    const cut = `${start > 0 ? '...' : ''}${quoted}${start + part.length < bytes.length ? '...' : ''}`;
     return `${cut} (${plural(bytes.length, 'byte')}${start > 0 ? `, shown from ${start}` : ''})`;
   };
   return { a: a && show(a), b: b && show(b) };
 }
 
-/** A message on one line. */
-export function showMessage(type: MessageType, bytes: Uint8Array): string {
-  if (bytes.length === 0) return '{}';
-  if (type.isMapEntry || bytes.length > LARGEST_SHOWN_MESSAGE) return `{ ${plural(bytes.length, 'byte')} }`;
-  const line = formatMessage(type, bytes, { format: 'text' }).replace(/\n */g, ' ');
-  return `{ ${line.length > SHOWN_CHARACTERS ? `${line.slice(0, SHOWN_CHARACTERS)}...` : line} }`;
+export function showValues(a: Value | undefined, b: Value | undefined): Sides {
+  return isBytes(a) && isBytes(b) ? showBytes(a!.bytes(), b!.bytes()) : { a: a && showValue(a), b: b && showValue(b) };
 }
 
-export function showUnknown({ wire, value }: Piece): string {
-  if (wire === Wire.Length) return showBytes(value, undefined).a!;
-  if (wire === Wire.StartGroup) return `a group of ${showBytes(value, undefined).a}`;
-  if (wire !== Wire.Varint) return `0x${Buffer.from(value).reverse().toString('hex')}`;
-  const cursor = new Cursor(value);
-  cursor.varint();
-  return String((BigInt(cursor.high >>> 0) << 32n) + BigInt(cursor.low >>> 0));
+function isBytes(value: Value | undefined): boolean {
+  return value?.field.wire === Wire.Length && !value.field.child;
+}
+
+function showValue(value: Value): string {
+  const { field } = value;
+  if (isBytes(value)) return showBytes(value.bytes(), undefined).a!;
+  if (!field.child) return spell((out) => writeScalar(out, field, value.cursor()));
+  const size = value.end - value.start;
+  if (size > LARGEST_SHOWN_MESSAGE) return `{ ${plural(size, 'byte')} }`;
+  const line = formatOneLine(field.child, value.bytes());
+  const shown = line.length > SHOWN_CHARACTERS + '{  }'.length ? `${line.slice(0, SHOWN_CHARACTERS + '{ '.length)}... }` : line;
+  return isUnknown(field) ? `a group ${shown}` : shown;
+}
+
+/** Where in two inputs a difference is, beyond its path. Each part is left out where it does not apply. */
+export interface Origin {
+  /** Counts from 1, through all the files of an input. */
+  readonly record?: number | undefined;
+  readonly worker?: number | undefined;
+  readonly device?: number | undefined;
+  readonly seq?: number | undefined;
+  readonly step?: number | undefined;
+}
+
+export function differenceAsText(difference: Difference, origin: Origin, palette: Palette): string {
+  const { path, elements } = difference;
+  const where = Object.entries(origin).flatMap(([name, number]) => (number === undefined ? [] : `${name} ${number}`));
+  const place = [where.join(', '), printable(path)].filter(Boolean).join(': ');
+  const label = place && `${palette.name(place)}: `;
+  const absent = palette.faint('(absent)');
+  const change = ({ a, b }: Sides) => `${a ? palette.bad(a) : absent} -> ${b ? palette.good(b) : absent}`;
+  const sides = difference.sides();
+  if (!elements) return `${label}${change(sides)}\n`;
+
+  const { differing, total, first, worst } = elements;
+  const offBy = worst ? `, off by ${formatDistance(worst.distance)}` : '';
+  if (total === 1) return `${label}${change(first)}${offBy}\n`;
+  const at = (element: ElementDifference) => `at [${element.index.join(',')}]: ${change(element)}`;
+  const lines = [
+    `${label}${sides.a} differs in ${formatCount(differing)} of ${plural(total, 'element')}`,
+    `  first ${at(first)}`,
+    ...(worst ? [`  worst ${at(worst)}${offBy}`] : []),
+  ];
+  return `${lines.join('\n')}\n`;
+}
+
+export function differenceAsJson(difference: Difference, origin: Origin): string {
+  const { a = null, b = null } = difference.sides();
+  const json = { ...origin, path: difference.path, a, b, ...difference.elements };
+  return `${printable(JSON.stringify(json, (_key, value) => (value === Number.POSITIVE_INFINITY ? 'Infinity' : value)))}\n`;
+}
+
+function formatDistance(distance: number): string {
+  if (!Number.isFinite(distance)) return 'inf';
+  return String(Number.isSafeInteger(distance) ? distance : Number(distance.toPrecision(3)));
 }

@@ -1,5 +1,5 @@
 import { elementReader } from '../../tensor/core/elements.ts';
-import { formatFloat32 } from '../../tensor/core/float-text.ts';
+import { formatElement } from '../print/numbers.ts';
 import { formatSpec, sameSpec } from '../../tensor/core/spec.ts';
 import { bytesAt, elementCount, storedCount, type Tensor, unravel } from '../../tensor/core/tensor.ts';
 import { type Difference, distanceBetween, isWithin, type Sides, type Tolerance } from './difference.ts';
@@ -12,7 +12,7 @@ export function diffTensors(path: string, a: Tensor, b: Tensor, tolerance: Toler
 
   const total = elementCount(a.shape);
   const stored = Math.min(total, Math.max(storedCount(a), storedCount(b)));
-  if (stored === 0) return undefined;
+  if (stored === 0 || (!a.ends && Buffer.compare(a.data, b.data) === 0)) return undefined;
   const { gapAt, show } = a.ends ? stringPairs(a, b) : numberPairs(a, b, tolerance);
   let differing = 0;
   let first = -1;
@@ -50,16 +50,7 @@ function stringPairs(a: Tensor, b: Tensor): Pairs {
 
 function numberPairs(a: Tensor, b: Tensor, tolerance: Tolerance): Pairs {
   const [readA, readB] = [elementReader(a), elementReader(b)];
-  const { kind, storage } = a.dtype;
-
-  const spell = (value: number | bigint): string => {
-    if (kind === 'bool') return value ? 'true' : 'false';
-    if (typeof value === 'bigint' || (kind !== 'float' && kind !== 'complex')) return String(value);
-    if (!Number.isFinite(value)) return String(value).replace('Infinity', 'inf').toLowerCase();
-    return storage === Float64Array ? String(value) : formatFloat32(value);
-  };
-  const element = (read: typeof readA, index: number) =>
-    kind === 'complex' ? `${spell(read(index))}+${spell(read(index, 1))}j`.replace('+-', '-') : spell(read(index));
+  const { kind } = a.dtype;
 
   return {
     gapAt(index) {
@@ -76,6 +67,6 @@ function numberPairs(a: Tensor, b: Tensor, tolerance: Tolerance): Pairs {
       }
       return isWithin(tolerance, distance, size) ? 0 : distance;
     },
-    show: (index) => ({ a: element(readA, index), b: element(readB, index) }),
+    show: (index) => ({ a: formatElement(a.dtype, readA, index), b: formatElement(a.dtype, readB, index) }),
   };
 }

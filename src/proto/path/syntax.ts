@@ -3,7 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import { TfwireError } from '../../base/error.ts';
 import { printable } from '../../base/text.ts';
 import { Kind } from '../../schema/message-type.ts';
-import { integerOf, type Value } from '../binary/values.ts';
+import { numberOf, type Value } from '../binary/values.ts';
 
 /** A name or a number, or what stands in a pair of brackets. */
 export interface PathPart {
@@ -94,7 +94,7 @@ export function quote(bytes: Buffer): string {
 export function spellKey(key: Value): string {
   const { kind, enumNames } = key.field;
   if (kind >= Kind.String) return quote(key.bytes());
-  const number = integerOf(key);
+  const number = numberOf(key);
   return kind === Kind.Bool ? String(number === 1) : (enumNames?.get(key.low) ?? String(number));
 }
 

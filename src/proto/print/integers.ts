@@ -1,9 +1,11 @@
-import type { Cursor } from '../../base/cursor.ts';
+import { type Cursor, Wire } from '../../base/cursor.ts';
 import { digitCount, writeDigits } from '../../base/digits.ts';
 import type { Out } from '../../base/out.ts';
 import { Kind } from '../../schema/message-type.ts';
 
 const MINUS = 0x2d;
+/** `0x`, as a little-endian pair. */
+const HEX_PREFIX = 0x7830;
 
 /** Writes an integer of any of protobuf's kinds in decimal. */
 export function writeInteger(out: Out, kind: Kind, { low, high }: Cursor): void {
@@ -37,6 +39,24 @@ function writeLarge(out: Out, high: number, low: number): void {
   writeDigits(out, (ones - carry * 1e7) | 0, 7);
 }
 
+/** Writes a 4-byte or 8-byte number of no known type in hex, with every digit. */
+export function writeBits(out: Out, wire: Wire, { low, high }: Cursor): void {
+  out.view.setUint16(out.pos, HEX_PREFIX, true);
+  out.pos += 2;
+  if (wire === Wire.Fixed64) writeHexWord(out, high);
+  writeHexWord(out, low);
+}
+
+/** Writes eight hex digits. */
 export function writeHexWord(out: Out, word: number): void {
-  for (let shift = 28; shift >= 0; shift -= 4) out.byte('0123456789abcdef'.charCodeAt((word >>> shift) & 15));
+  out.view.setInt32(out.pos, hexDigits(word >>> 16));
+  out.view.setInt32(out.pos + 4, hexDigits(word & 0xffff));
+  out.pos += 8;
+}
+
+/** Spreads 16 bits over four bytes, and turns each into its digit. Adding 6 carries for those that are letters. */
+function hexDigits(bits: number): number {
+  const pairs = (bits | (bits << 8)) & 0x00ff00ff;
+  const nibbles = (pairs | (pairs << 4)) & 0x0f0f0f0f;
+  return nibbles + 0x30303030 + (((nibbles + 0x06060606) >> 4) & 0x01010101) * 39;
 }

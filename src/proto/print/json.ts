@@ -13,6 +13,7 @@ import { WireError } from '../binary/check.ts';
 import { joinPath, keyOfEntry } from '../binary/describe-damage.ts';
 import { ANY, TENSOR } from '../binary/embedded.ts';
 import type { Validation } from '../binary/validation.ts';
+import { isUnknown } from '../binary/values.ts';
 import { type Body, type Visitor, walk, ZERO } from '../binary/walker.ts';
 import { anyPath, itemPath } from '../path/syntax.ts';
 import { writeScalar } from './scalars.ts';
@@ -261,7 +262,7 @@ export function writeJsonScalar(out: Out, field: Field, value: Cursor): void {
     else if (kind === Kind.Float) writeFloat32(out, number);
     else out.text(Object.is(number, -0) ? '-0' : String(number));
   } else if (kind === Kind.Enum && field.typeName === 'google.protobuf.NullValue') out.text('null');
-  else if (kind === Kind.Bool || (kind < Kind.Int64 && !field.enumNames?.has(value.low)))
+  else if (kind === Kind.Bool || (kind < Kind.Int64 && !field.enumNames?.has(value.low) && !isUnknown(field)))
     writeScalar(out, field, value);
   else {
     out.byte(QUOTE);

@@ -4,12 +4,15 @@ import { printable } from '../../base/text.ts';
 import type { Field } from '../../schema/message-type.ts';
 import { codesOf, paintFor } from './scalars.ts';
 
+const MAX_UNKNOWN_LABELS = 1024;
+
 /** One depth of indentation in text format. It keeps the start of each field's line ready, margin and all. */
 export class Level {
   readonly margin: Piece;
   readonly closing: Piece;
   private hash: Piece | undefined = undefined;
   private readonly labels: (Piece | undefined)[] = [];
+  private readonly unknownLabels = new Map<number, Piece>();
   private indented: Level | undefined = undefined;
   private commented: Level | undefined = undefined;
 
@@ -31,6 +34,17 @@ export class Level {
   /** `name {` with its line end, or `name: ` and the start of the value's colour. */
   label(field: Field): Piece {
     return (field.id < this.labels.length ? this.labels[field.id] : undefined) ?? this.createLabel(field);
+  }
+
+  /** `12: `, or `12 {` with no line end. */
+  unknownLabel(number: number, opensBraces: boolean): Piece {
+    const slot = opensBraces ? -number : number;
+    let label = this.unknownLabels.get(slot);
+    if (label === undefined) {
+      label = new Piece(`${this.marginText}${this.palette.warning(String(number))}${opensBraces ? ' {' : ': '}`);
+      if (this.unknownLabels.size < MAX_UNKNOWN_LABELS) this.unknownLabels.set(slot, label);
+    }
+    return label;
   }
 
   inner(): Level {

@@ -1,9 +1,10 @@
-import type { Cursor } from '../../base/cursor.ts';
+import { type Cursor, Wire } from '../../base/cursor.ts';
 import { type Out, spell } from '../../base/out.ts';
 import type { Paint, Palette } from '../../base/palette.ts';
 import { type Field, Kind } from '../../schema/message-type.ts';
 import { writeDouble, writeFloat } from './floats.ts';
-import { writeInteger } from './integers.ts';
+import { isUnknown } from '../binary/values.ts';
+import { writeBits, writeInteger } from './integers.ts';
 import { writeEscaped } from './strings.ts';
 
 /** Writes one value as text format spells it. */
@@ -13,6 +14,7 @@ export function writeScalar(out: Out, field: Field, value: Cursor): void {
   else if (kind === Kind.Float) writeFloat(out, value.float());
   else if (kind === Kind.Double) writeDouble(out, value.double());
   else if (kind === Kind.Bool) out.text((value.low | value.high) === 0 ? 'false' : 'true');
+  else if (field.wire !== Wire.Varint && isUnknown(field)) writeBits(out, field.wire, value);
   else {
     const name = field.enumNames?.get(value.low);
     if (name === undefined) writeInteger(out, kind, value);

@@ -1,27 +1,24 @@
 import { type Cursor, Wire } from '../../base/cursor.ts';
-import { writeWhole } from '../../base/digits.ts';
 import { type Out, Piece } from '../../base/out.ts';
 import type { Palette } from '../../base/palette.ts';
-import { type Field, Kind, UNTYPED } from '../../schema/message-type.ts';
-import { Validation } from '../binary/validation.ts';
+import { type Field, Kind } from '../../schema/message-type.ts';
 import type { Body, Visitor } from '../binary/walker.ts';
-import { writeHexWord, writeInteger } from './integers.ts';
+import { writeBits, writeInteger } from './integers.ts';
 import { Level } from './level.ts';
 import { codesOf, paintFor, writeScalar } from './scalars.ts';
 import { writeEscaped } from './strings.ts';
+import { exactBytesMark, isPlainMessage } from './unknown.ts';
 
 export const NEWLINE = 0x0a;
 
 /** How many levels down protoc goes on guessing that unknown bytes are a message. */
 const GUESS_LEVELS = 10;
 
-const OPENING = new Piece(' {');
-const COLON = new Piece(': ');
-const HEX_PREFIX = new Piece('0x');
-
-/** Text format, byte for byte as `protoc --decode` lays it out. */
+/** Text format, as `protoc --decode` lays it out. */
 export class TextPrinter implements Visitor {
   protected level: Level;
+  protected readonly commentStart: Piece;
+  protected readonly commentEnd: Piece;
   /** What ends the colour of a value, by kind. */
   private readonly colorEnds: readonly string[] | undefined;
 
@@ -31,6 +28,9 @@ export class TextPrinter implements Visitor {
     protected readonly discardUnknown: boolean,
   ) {
     this.level = new Level(palette);
+    const [before, after] = codesOf(palette.faint);
+    this.commentStart = new Piece(`  ${before}# `);
+    this.commentEnd = new Piece(after);
     this.colorEnds = palette.enabled
       ? Array.from({ length: Kind.Message }, (_, kind) => codesOf(paintFor(palette, kind))[1])
       : undefined;
@@ -56,8 +56,8 @@ export class TextPrinter implements Visitor {
 
   absent(_field: Field): void {}
 
-  unknown(tag: number, value: Cursor): void {
-    if (!this.discardUnknown) this.unknownField(tag, value, GUESS_LEVELS);
+  unknown(tag: number, value: Cursor, at: number): void {
+    if (!this.discardUnknown) this.unknownField(tag, value, at, GUESS_LEVELS);
   }
 
   protected endColor(kind: Kind): void {
@@ -65,60 +65,53 @@ export class TextPrinter implements Visitor {
   }
 
   /** Writes the value of an unknown field that is no message. */
-  protected unknownBytes(value: Cursor): void {
-    writeEscaped(this.out, value, value.start, value.end);
+  protected unknownBytes(source: Cursor, start: number, end: number): void {
+    writeEscaped(this.out, source, start, end);
   }
 
-  /** Follows the opening brace of an unknown group, which protoc prints just like a message. */
-  protected unknownGroup(): void {}
-
-  private unknownField(tag: number, value: Cursor, levels: number): void {
+  protected trailingComment(text: string): void {
     const { out } = this;
+    out.put(this.commentStart);
+    out.text(text);
+    out.put(this.commentEnd);
+  }
+
+  /**
+   * Prints as protoc does, but for what would not encode back to the same bytes: `encode` reads the comments written
+   * here. `at` is where the field starts, or -1 if it is known to be written in the usual way.
+   */
+  private unknownField(tag: number, value: Cursor, at: number, levels: number): void {
+    const { out } = this;
+    const { start, end } = value;
     const wire = tag & 7;
-    out.put(this.level.margin);
-    const start = out.pos;
-    writeWhole(out, tag >>> 3);
-    out.paint(start, this.palette.warning);
-    const inside = wire === Wire.StartGroup ? value : wire === Wire.Length ? guessMessage(value, levels) : undefined;
-    if (inside) {
-      out.put(OPENING);
-      if (wire === Wire.StartGroup) this.unknownGroup();
+    const mark = at < 0 ? undefined : exactBytesMark(value, wire, at, value.pos);
+    const isGroup = wire === Wire.StartGroup;
+    const isMessage = wire === Wire.Length && levels > 0 && mark === undefined && isPlainMessage(value, start, end);
+    out.put(this.level.unknownLabel(tag >>> 3, isGroup || isMessage));
+    if (!isGroup && !isMessage) {
+      if (wire === Wire.Length) this.unknownBytes(value, start, end);
+      else if (wire === Wire.Varint) writeInteger(out, Kind.Uint64, value);
+      else writeBits(out, wire, value);
+      if (mark !== undefined) this.trailingComment(mark);
       out.byte(NEWLINE);
-      this.level = this.level.inner();
-      const { end } = inside;
-      for (let pos = inside.start; pos < end; ) {
-        inside.pos = pos;
-        const innerTag = inside.varint();
-        inside.read(innerTag & 7);
-        pos = inside.pos;
-        this.unknownField(innerTag, inside, levels - 1);
-      }
-      this.close();
       return;
     }
-    out.put(COLON);
-    if (wire === Wire.Length) this.unknownBytes(value);
-    else if (wire === Wire.Varint) writeInteger(out, Kind.Uint64, value);
-    else {
-      out.put(HEX_PREFIX);
-      if (wire === Wire.Fixed64) writeHexWord(out, value.high);
-      writeHexWord(out, value.low);
-    }
+    if (isGroup) this.trailingComment(mark === undefined ? 'group' : `group ${mark}`);
     out.byte(NEWLINE);
+    this.level = this.level.inner();
+    for (let pos = start; pos < end; ) {
+      const innerAt = isGroup ? pos : -1;
+      value.pos = pos;
+      const innerTag = value.varint();
+      value.read(innerTag & 7);
+      pos = value.pos;
+      this.unknownField(innerTag, value, innerAt, levels - 1);
+    }
+    this.close();
   }
 
   private close(): void {
     this.level = this.level.outer!;
     this.out.put(this.level.closing);
   }
-}
-
-/** A cursor around the bytes just read, if they are well-formed as a message. */
-function guessMessage(value: Cursor, levels: number): Cursor | undefined {
-  const { bytes, start, end } = value;
-  if (start === end || levels <= 0) return undefined;
-  const { damage, cursor } = new Validation(UNTYPED, bytes, { levels, longHeaders: true, only: value });
-  cursor.start = start;
-  cursor.end = end;
-  return damage ? undefined : cursor;
 }
