@@ -1,26 +1,26 @@
 import { NO_COLOR, type Paint } from './palette.ts';
 import type { Sink } from './sink.ts';
 
-/** This much of a piece is always written, whatever its length. */
-const PIECE_BYTES = 32;
+/** This much of a packed text is always written, whatever its length. */
+const PACKED_BYTES = 32;
 
 /** Text that is written often, kept as 8-byte words so that a label takes a few stores rather than one a letter. */
-export class Piece {
+export class PackedText {
   readonly length: number;
   /** Doubles serve as the words. No UTF-8 without DEL spells a NaN, the one value whose bits might not survive. */
   readonly words: number[] = [];
 
   constructor(text: string) {
-    const padded = Buffer.from(text + ' '.repeat(PIECE_BYTES));
+    const padded = Buffer.from(text + ' '.repeat(PACKED_BYTES));
     const view = new DataView(padded.buffer, padded.byteOffset);
-    this.length = padded.length - PIECE_BYTES;
-    for (let at = 0; at < Math.max(PIECE_BYTES, this.length); at += 8) this.words.push(view.getFloat64(at, true));
+    this.length = padded.length - PACKED_BYTES;
+    for (let at = 0; at < Math.max(PACKED_BYTES, this.length); at += 8) this.words.push(view.getFloat64(at, true));
   }
 }
 
 const CAPACITY = 64 * 1024;
 
-/** After any call but `byte`, this many bytes may be written unchecked: enough for any number or the padding of a piece. */
+/** After any call but `byte`, this many bytes may be written unchecked: enough for any number or the padding of a packed text. */
 const SLACK = 128;
 
 /** Up to this length, copying letter by letter costs less than a call into Node. */
@@ -39,7 +39,7 @@ export class Out implements Sink {
     if (this.pos + length > this.capacity) this.makeRoom(length);
   }
 
-  put({ length, words }: Piece): void {
+  put({ length, words }: PackedText): void {
     this.reserve(length);
     const { view, pos } = this;
     // Writing four words whatever the length is quicker than a loop whose count the processor cannot foresee.
@@ -148,3 +148,5 @@ export function buffered(sink: Sink, write: (out: Out) => void): void {
   loan.out.flush();
   lent = loan;
 }
+
+export type Piece = PackedText;

@@ -18,7 +18,7 @@ export type Problem =
   | 'unknown';
 
 /** A message on the way to some damage: where it starts, and the tag of the field that leads on, or its early end. */
-export interface Step {
+export interface Enclosure {
   readonly type: MessageType;
   readonly start: number;
   readonly at: number;
@@ -31,7 +31,7 @@ export interface Damage {
   /** Where the message around the damage ends. */
   readonly end: number;
   /** The innermost message first. */
-  readonly trail: Step[];
+  readonly trail: Enclosure[];
 }
 
 /** Whether the trouble is only that the input stops too soon, so that every message around the damage is cut too. */

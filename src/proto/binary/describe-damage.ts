@@ -4,7 +4,7 @@ import { MAX_NESTING } from '../../base/limits.ts';
 import { formatCount, plural } from '../../base/text.ts';
 import { type Field, Kind, type MessageType } from '../../schema/message-type.ts';
 import { itemPath } from '../path/syntax.ts';
-import { type Damage, isCut, type Step } from './damage.ts';
+import { type Damage, isCut, type Enclosure } from './damage.ts';
 import { Validation } from './validation.ts';
 import { partOfEntry, singleValueOf, type Value, wholeMessage } from './values.ts';
 
@@ -50,12 +50,13 @@ export function joinPath(names: readonly string[]): string {
 export function whyUnknown(type: MessageType, tag: number): string {
   const number = tag >>> 3;
   const field = type.fields.find((each) => each.number === number);
+  if (!field && type.isRetired(number)) return `field ${number} is a retired field, which ${type.shortName} no longer has`;
   if (!field) return `${type.shortName} has no field ${number}`;
   if (type.find(tag)) return `field ${number} (${field.name}) holds a number that its enum does not list`;
   return `field ${number} (${field.typeName} ${field.name}) came as ${WIRE_NAMES[tag & 7]}`;
 }
 
-function nameOf(cursor: Cursor, { type, start, at }: Step): string {
+function nameOf(cursor: Cursor, { type, start, at }: Enclosure): string {
   cursor.pos = at;
   const tag = cursor.varint();
   const field = type.find(tag);
@@ -90,7 +91,7 @@ export function keyOfEntry(map: Field, contents: Uint8Array): Value | undefined 
   return before.damage ? undefined : singleValueOf(wholeMessage(before), entry.fields[0]!);
 }
 
-function reasonFor(cursor: Cursor, damage: Damage, { type, at }: Step): string {
+function reasonFor(cursor: Cursor, damage: Damage, { type, at }: Enclosure): string {
   const { bytes } = cursor;
   cursor.pos = at;
   const tag = cursor.varint();

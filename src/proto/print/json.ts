@@ -1,7 +1,7 @@
 import type { Cursor } from '../../base/cursor.ts';
 import { TfwireError } from '../../base/error.ts';
 import { MAX_NESTING } from '../../base/limits.ts';
-import { type Out, Piece } from '../../base/out.ts';
+import { type Out, PackedText } from '../../base/out.ts';
 import type { Palette } from '../../base/palette.ts';
 import { printableJson } from '../../base/text.ts';
 import { type Field, Kind, type MessageType } from '../../schema/message-type.ts';
@@ -65,7 +65,7 @@ class Frame {
 /** ProtoJSON on one line. Only a well-known type can make it throw. */
 export class JsonPrinter implements Visitor {
   private frame = new Frame(undefined, -1);
-  private readonly keys: (Piece | undefined)[] = [];
+  private readonly keys: (PackedText | undefined)[] = [];
   /** Set while an Any has opened the object that its contents go into. */
   private isInAny = false;
 
@@ -165,9 +165,9 @@ export class JsonPrinter implements Visitor {
     if (last?.repeated) this.out.byte(last.isMap ? CLOSE_OBJECT : CLOSE_LIST);
   }
 
-  private createKey(field: Field): Piece {
+  private createKey(field: Field): PackedText {
     const { palette, protoNames } = this.settings;
-    const key = new Piece(`${palette.name(printableJson(protoNames ? field.name : field.jsonName))}:`);
+    const key = new PackedText(`${palette.name(printableJson(protoNames ? field.name : field.jsonName))}:`);
     while (this.keys.length <= field.id) this.keys.push(undefined);
     this.keys[field.id] = key;
     return key;

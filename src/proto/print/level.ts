@@ -1,4 +1,4 @@
-import { Piece } from '../../base/out.ts';
+import { PackedText } from '../../base/out.ts';
 import type { Palette } from '../../base/palette.ts';
 import { printable } from '../../base/text.ts';
 import type { Field } from '../../schema/message-type.ts';
@@ -8,11 +8,11 @@ const MAX_UNKNOWN_LABELS = 1024;
 
 /** One depth of indentation in text format. It keeps the start of each field's line ready, margin and all. */
 export class Level {
-  readonly margin: Piece;
-  readonly closing: Piece;
-  private hash: Piece | undefined = undefined;
-  private readonly labels: (Piece | undefined)[] = [];
-  private readonly unknownLabels = new Map<number, Piece>();
+  readonly margin: PackedText;
+  readonly closing: PackedText;
+  private hash: PackedText | undefined = undefined;
+  private readonly labels: (PackedText | undefined)[] = [];
+  private readonly unknownLabels = new Map<number, PackedText>();
   private indented: Level | undefined = undefined;
   private commented: Level | undefined = undefined;
 
@@ -21,27 +21,27 @@ export class Level {
     private readonly marginText = '',
     readonly outer?: Level,
   ) {
-    this.margin = new Piece(marginText);
-    this.closing = new Piece(`${marginText}}\n`);
+    this.margin = new PackedText(marginText);
+    this.closing = new PackedText(`${marginText}}\n`);
   }
 
   /** The margin and the `#` of a line of comment. */
-  get commentMargin(): Piece {
-    this.hash ??= new Piece(this.marginText + this.palette.faint('#'));
+  get commentMargin(): PackedText {
+    this.hash ??= new PackedText(this.marginText + this.palette.faint('#'));
     return this.hash;
   }
 
   /** `name {` with its line end, or `name: ` and the start of the value's colour. */
-  label(field: Field): Piece {
+  label(field: Field): PackedText {
     return (field.id < this.labels.length ? this.labels[field.id] : undefined) ?? this.createLabel(field);
   }
 
   /** `12: `, or `12 {` with no line end. */
-  unknownLabel(number: number, opensBraces: boolean): Piece {
+  unknownLabel(number: number, opensBraces: boolean): PackedText {
     const slot = opensBraces ? -number : number;
     let label = this.unknownLabels.get(slot);
     if (label === undefined) {
-      label = new Piece(`${this.marginText}${this.palette.warning(String(number))}${opensBraces ? ' {' : ': '}`);
+      label = new PackedText(`${this.marginText}${this.palette.warning(String(number))}${opensBraces ? ' {' : ': '}`);
       if (this.unknownLabels.size < MAX_UNKNOWN_LABELS) this.unknownLabels.set(slot, label);
     }
     return label;
@@ -58,9 +58,9 @@ export class Level {
     return this.commented;
   }
 
-  private createLabel(field: Field): Piece {
+  private createLabel(field: Field): PackedText {
     const rest = field.child ? ' {\n' : `: ${codesOf(paintFor(this.palette, field.kind))[0]}`;
-    const label = new Piece(`${this.marginText}${this.palette.name(printable(field.textName))}${rest}`);
+    const label = new PackedText(`${this.marginText}${this.palette.name(printable(field.textName))}${rest}`);
     while (this.labels.length <= field.id) this.labels.push(undefined);
     this.labels[field.id] = label;
     return label;

@@ -1,4 +1,5 @@
 // What `pretty` says in a comment beside a value.
+import { bufferView } from '../../base/bytes.ts';
 import type { Cursor } from '../../base/cursor.ts';
 import { formatDuration } from '../../base/duration.ts';
 import { printable } from '../../base/text.ts';
@@ -28,6 +29,8 @@ const TIME_FIELDS: readonly (readonly [ending: string, note: Note])[] = [
   ['_nanos', (value) => duration(value.int64() / 1e6)],
 ];
 
+const MAX_NOTE_CHARACTERS = 64;
+
 /** Bytes that would spell text only by chance. */
 const PACKED_NUMBERS = ['tensorflow.TensorProto.tensor_content', 'tensorflow.TensorProto.float8_val'];
 
@@ -47,8 +50,23 @@ export function noteFor(field: Field): Note | undefined {
 function readableText(value: Cursor, isChecked: boolean): string | undefined {
   const { start, end } = value;
   if (isAscii(value, start, end) || !(isChecked || isUtf8Between(value, start, end))) return undefined;
-  const text = value.payload().toString();
-  return text.includes('\0') ? undefined : printable(text);
+  // No character takes more than four bytes.
+  const opening = bufferView(value.bytes, start, Math.min(end, start + 4 * MAX_NOTE_CHARACTERS + 4)).toString();
+  if (opening.includes('\0')) return undefined;
+  if (opening.length <= MAX_NOTE_CHARACTERS) return printable(opening);
+  return `${printable(opening.slice(0, MAX_NOTE_CHARACTERS - 3).replace(/[\ud800-\udbff]$/, ''))}...`;
+}
+
+/** Stands for what was left out, so that two printouts differ wherever their messages do. */
+export function digestNote(digest: number): string {
+  return `digest ${(digest >>> 0).toString(16).padStart(8, '0')}`;
+}
+
+/** Adds one number of a list to a digest. Each step can be undone, so no change is lost in it. */
+export function mixDigest(digest: number, low: number, high: number): number {
+  const first = Math.imul(digest ^ low, 0x85ebca6b);
+  const second = Math.imul(first ^ (first >>> 15) ^ high, 0xc2b2ae35);
+  return ((second ^ (second >>> 13)) + 1) | 0;
 }
 
 function duration(ms: number): string | undefined {

@@ -1,24 +1,29 @@
+import { crc32c } from '../../base/crc32c.ts';
 import { type Cursor, Wire } from '../../base/cursor.ts';
 import { TfwireError } from '../../base/error.ts';
 import { MAX_NESTING } from '../../base/limits.ts';
-import { type Out, Piece } from '../../base/out.ts';
+import { type Out, PackedText } from '../../base/out.ts';
 import type { Palette } from '../../base/palette.ts';
 import { formatCount, plural, printable } from '../../base/text.ts';
-import { type Field, Kind, type MessageType } from '../../schema/message-type.ts';
+import { type Field, Kind, type MessageType, UNTYPED } from '../../schema/message-type.ts';
 import { type TypeSource, typeNamed } from '../../schema/type-source.ts';
-import { bytesAt, elementCount, storedCount } from '../../tensor/core/tensor.ts';
+import { bytesAt, storedCount, type Tensor } from '../../tensor/core/tensor.ts';
+import { writeSummary } from '../../tensor/display/summary.ts';
+import { histogramTensor } from '../../tensor/formats/summary.ts';
 import { describeDamage, whyUnknown } from '../binary/describe-damage.ts';
 import { Validation } from '../binary/validation.ts';
 import { type Body, walk } from '../binary/walker.ts';
-import { EmbeddedTypes, likelyTypes, type Said } from './embedded.ts';
-import { type Note, noteFor } from './notes.ts';
-import { codesOf, writeScalar } from './scalars.ts';
+import { InnerTypes, likelyTypes } from './inner-types.ts';
+import { digestNote, mixDigest } from './notes.ts';
+import { OneLine } from './one-line.ts';
+import { writeScalar } from './scalars.ts';
 import { writeEscaped } from './strings.ts';
-import { commentOnTensor } from './tensor-comment.ts';
+import { asBuckets, commentOnTensor, histogramLines, readForComment, type TensorReading } from './tensor-comment.ts';
 import { NEWLINE, TextPrinter } from './text.ts';
+import { Special, Treatments } from './treatments.ts';
 import { STRING_FORMS } from './well-known.ts';
 
-/** The longest bytes value, string and list of numbers or bytes that are printed whole. */
+/** The longest bytes value, string or unknown value, and list of numbers or bytes that are printed whole. */
 const MAX_SHOWN_BYTES = 256;
 const MAX_SHOWN_TEXT = 4096;
 const MAX_SHOWN_ITEMS = 100;
@@ -28,24 +33,20 @@ const PREVIEW_TEXT = 256;
 const PREVIEW_ITEMS = 4;
 /** How many messages of one string tensor are shown. */
 const MAX_OPENED_STRINGS = 16;
+/** A shape up to this size stays on one line, however long that is. */
+const MAX_SHAPE_BYTES = 128;
 
 /** No parser of text format accepts this, so text with something left out cannot be encoded by mistake. */
 const ELLIPSIS = '...';
+const COMMA = new PackedText(', ');
 const SPACE = 0x20;
+const OPEN_LIST = 0x5b;
+const CLOSE_LIST = 0x5d;
+/** More than the first number of a list takes. */
+const ITEM_BYTES = 1024;
 
-const TENSOR = 'tensorflow.TensorProto';
 const VARIANT_VAL_TAG = (15 << 3) | Wire.Length;
-const HEARTBEAT_RESPONSE = 'tensorflow.WorkerHeartbeatResponse';
-
-/** What there is to say about one field, worked out when it is first seen. */
-interface Extras {
-  readonly note: Note | undefined;
-  readonly embeddedType: ((value: Cursor) => string | undefined) | undefined;
-  readonly isTensor: boolean;
-  readonly isHeartbeatResponse: boolean;
-  readonly isOperationInput: boolean;
-  readonly endsWithIt: Said | undefined;
-}
+const SUMMARY_VALUE = 'tensorflow.Summary.Value';
 
 interface PrettySettings {
   readonly palette: Palette;
@@ -54,72 +55,103 @@ interface PrettySettings {
   readonly schema: TypeSource | undefined;
 }
 
-/** Text format with comments for a person, and with long payloads left out. */
+/** Text format with comments for a person, with short things on one line, and with long payloads left out. */
 export class PrettyPrinter extends TextPrinter {
-  private readonly extras: (Extras | undefined)[] = [];
-  private readonly embedded = new EmbeddedTypes();
-  private readonly commentStart: Piece;
-  private readonly commentEnd: Piece;
+  private readonly innerTypes = new InnerTypes();
+  private readonly treatments = new Treatments(this.innerTypes);
+  private readonly line: OneLine;
   /** The messages being printed, outermost first. */
   private readonly open: MessageType[] = [];
-  /** The list being printed, how many of its items have come, and how many are shown. */
+  /** The list being printed: how many of its items have come, how many are shown, and where the first lies. */
   private list: Field | undefined = undefined;
   private items = 0;
   private shownItems = MAX_SHOWN_ITEMS;
+  private listStart = 0;
+  private listNote: string | undefined = undefined;
+  private listDigest = 0;
   /** Set from entering a whole heartbeat response until its first field shows whether it has a status. */
   private awaitsHealth = false;
-  /** The depth of a large tensor whose values a comment has shown. */
-  private largeTensorDepth = -1;
+  /** The depth of a large tensor or histogram that a comment has shown, and of the outermost open map entry. */
+  private drawnDepth = -1;
+  private entryDepth = -1;
+  /** A tensor of one element, whose value goes after its closing brace. */
+  private scalarTensor: Tensor | undefined = undefined;
+  private scalarDepth = -1;
 
   constructor(
     out: Out,
     private readonly settings: PrettySettings,
   ) {
     super(out, settings.palette, settings.discardUnknown);
-    const [before, after] = codesOf(settings.palette.faint);
-    this.commentStart = new Piece(`  ${before}# `);
-    this.commentEnd = new Piece(after);
+    this.line = new OneLine(out, settings.palette, (text) => this.trailingComment(text));
   }
 
   override enter(field: Field, body: Body): boolean {
     this.settle(field);
-    super.enter(field, body);
-    const type = field.child!;
-    this.open.push(type);
-    const { isTensor, isHeartbeatResponse } = this.extrasOf(field);
-    if (isTensor && !body.isCut()) this.tensor(field, body);
-    else if (isHeartbeatResponse) this.awaitsHealth = !body.isCut();
-    else if (type.isWellKnown && !body.isCut()) this.wellKnown(type, body);
+    const { special, isShape, isCompact } = this.treatments.of(field);
+    const isWhole = !body.isCut();
+    if (special === Special.Tensor && isWhole) {
+      this.enterTensor(field, body);
+      return true;
+    }
+    const mayBeShort = isCompact || this.entryDepth >= 0 || this.line.depth > 0 || body.size === 0;
+    this.openMessage(field, isWhole && mayBeShort, isShape && body.size <= MAX_SHAPE_BYTES);
+    if (field.isMap && this.entryDepth < 0) this.entryDepth = this.open.length;
+    if (special === Special.None || !isWhole) return true;
+    if (special === Special.HeartbeatResponse) this.awaitsHealth = true;
+    else if (special === Special.Histogram) this.histogram(histogramTensor(body.contents()));
+    else this.wellKnown(field.child!, body);
     return true;
   }
 
   override leave(field: Field): void {
     this.settle(undefined);
-    if (this.open.length === this.largeTensorDepth) this.largeTensorDepth = -1;
+    const depth = this.open.length;
+    if (depth === this.drawnDepth) this.drawnDepth = -1;
+    if (depth === this.entryDepth) this.entryDepth = -1;
     this.open.pop();
-    this.extrasOf(field).endsWithIt?.take();
-    super.leave(field);
+    this.treatments.of(field).onLeave?.();
+    if (field.number === 0) return;
+    const { out } = this;
+    this.level = this.level.outer!;
+    if (!this.line.leave()) {
+      out.put(this.level.closing);
+      out.pos--;
+    }
+    if (depth === this.scalarDepth) {
+      this.scalarDepth = -1;
+      out.put(this.commentStart);
+      out.put(this.commentEnd);
+      writeSummary(this.scalarTensor!, out, { palette: this.palette });
+    }
+    this.line.endField();
   }
 
   override scalar(field: Field, value: Cursor): void {
     if (field !== this.list) this.startField(field);
-    if (++this.items > this.shownItems) return;
-    const { out } = this;
-    const { note, embeddedType } = this.extrasOf(field);
-    const type = embeddedType?.(value);
-    out.put(this.level.label(field));
-    if (
-      field.kind >= Kind.String &&
-      value.end - value.start > (field.kind === Kind.Bytes ? MAX_SHOWN_BYTES : MAX_SHOWN_TEXT)
-    ) {
-      this.shortened(field.kind, value);
-    } else {
-      writeScalar(out, field, value);
-      this.endColor(field.kind);
-      const text = type === undefined ? note?.(value) : undefined;
-      if (text !== undefined) this.trailingComment(text);
+    const { kind } = field;
+    if (++this.items > this.shownItems) {
+      const { bytes, start, end, low, high } = value;
+      this.listDigest = mixDigest(this.listDigest, kind < Kind.String ? low : crc32c(bytes, start, end), kind < Kind.String ? high : 0);
+      return;
     }
-    out.byte(NEWLINE);
+    const { note, innerType } = this.treatments.of(field);
+    if (field === this.list && kind < Kind.String) {
+      this.listItem(field, value);
+      this.listNote ??= note?.(value);
+      return;
+    }
+    const type = innerType?.(value);
+    const isLong = kind >= Kind.String && value.end - value.start > (kind === Kind.Bytes ? MAX_SHOWN_BYTES : MAX_SHOWN_TEXT);
+    const text = type === undefined && !isLong ? note?.(value) : undefined;
+    this.label(field);
+    if (isLong) this.line.note = this.shortened(kind, value, value.start, value.end);
+    else {
+      writeScalar(this.out, field, value);
+      this.endColor(kind);
+      this.line.note = text;
+    }
+    this.line.endField();
     if (type !== undefined) this.embeddedMessage(type, value.payload(), '');
   }
 
@@ -129,47 +161,43 @@ export class PrettyPrinter extends TextPrinter {
     this.comment(this.palette.warning(`the required field ${printable(field.name)} is missing`));
   }
 
-  override unknown(tag: number, value: Cursor): void {
+  override unknown(tag: number, value: Cursor, at: number): void {
+    if (this.discardUnknown) return;
     this.settle(undefined);
-    if (!this.discardUnknown) this.comment(this.palette.warning(`unknown: ${whyUnknown(this.open.at(-1)!, tag)}`));
-    super.unknown(tag, value);
+    const type = this.open.at(-1)!;
+    this.line.breakAll();
+    if (type !== UNTYPED) this.comment(this.palette.warning(`unknown: ${whyUnknown(type, tag)}`));
+    super.unknown(tag, value, at);
   }
 
-  /** Writes one line of comment. Whatever in `line` comes from data must have been made printable. */
-  private comment(line: string): void {
+  protected override unknownBytes(source: Cursor, start: number, end: number): void {
+    if (end - start > MAX_SHOWN_TEXT) this.trailingComment(this.shortened(Kind.Bytes, source, start, end));
+    else super.unknownBytes(source, start, end);
+  }
+
+  private openMessage(field: Field, isOnOneLine: boolean, isFixed: boolean): void {
+    this.open.push(field.child!);
+    if (field.number === 0) return;
+    if (isOnOneLine) this.line.enter(field, this.level, isFixed);
+    else {
+      this.line.breakAll();
+      this.out.put(this.level.label(field));
+    }
+    this.level = this.level.inner();
+  }
+
+  private label(field: Field): void {
+    if (!this.line.continues(field)) this.out.put(this.level.label(field));
+  }
+
+  /** Writes one line of comment. Whatever in `text` comes from data must have been made printable. */
+  private comment(text: string): void {
     const { out } = this;
+    this.line.breakAll();
     out.put(this.level.commentMargin);
     out.byte(SPACE);
-    out.text(line);
+    out.text(text);
     out.byte(NEWLINE);
-  }
-
-  protected override unknownBytes(value: Cursor): void {
-    if (value.end - value.start > MAX_SHOWN_BYTES) this.shortened(Kind.Bytes, value);
-    else super.unknownBytes(value);
-  }
-
-  /** `encode` reads this comment, and so gives the group back as one. */
-  protected override unknownGroup(): void {
-    this.trailingComment('group');
-  }
-
-  private extrasOf(field: Field): Extras {
-    return (field.id < this.extras.length ? this.extras[field.id] : undefined) ?? this.learn(field);
-  }
-
-  private learn(field: Field): Extras {
-    const extras = {
-      note: noteFor(field),
-      embeddedType: this.embedded.watcherFor(field),
-      isTensor: field.typeName === TENSOR,
-      isHeartbeatResponse: field.typeName === HEARTBEAT_RESPONSE,
-      isOperationInput: field.fullName === 'tensorflow.eager.Operation.Input.tensor',
-      endsWithIt: this.embedded.endingWith(field.typeName),
-    };
-    while (this.extras.length <= field.id) this.extras.push(undefined);
-    this.extras[field.id] = extras;
-    return extras;
   }
 
   private startField(field: Field): void {
@@ -177,7 +205,25 @@ export class PrettyPrinter extends TextPrinter {
     this.items = 0;
     if (!field.repeated || field.kind === Kind.String) return;
     this.list = field;
-    this.shownItems = this.open.length === this.largeTensorDepth ? PREVIEW_ITEMS : MAX_SHOWN_ITEMS;
+    this.listDigest = 0;
+    this.shownItems = this.open.length === this.drawnDepth ? PREVIEW_ITEMS : MAX_SHOWN_ITEMS;
+  }
+
+  /** A list of one number needs no brackets, so the opening one goes in when a second number comes. */
+  private listItem(field: Field, value: Cursor): void {
+    const { out } = this;
+    if (this.items === 1) {
+      this.label(field);
+      out.reserve(ITEM_BYTES);
+      this.listStart = out.pos;
+    } else {
+      if (this.items === 2) {
+        out.bytes.copyWithin(this.listStart + 1, this.listStart, out.pos++);
+        out.bytes[this.listStart] = OPEN_LIST;
+      }
+      out.put(COMMA);
+    }
+    writeScalar(out, field, value);
   }
 
   /** Writes what could not be written until `next` was known to come. */
@@ -186,55 +232,91 @@ export class PrettyPrinter extends TextPrinter {
       this.awaitsHealth = false;
       if (next?.number !== 1) this.comment(`${this.palette.faint('health_status:')} ${this.palette.good('OK')}`);
     }
-    const { list } = this;
-    if (list === undefined) return;
-    this.list = undefined;
-    if (this.items <= this.shownItems) return;
-    this.out.put(this.level.label(list));
-    this.out.text(ELLIPSIS);
-    this.endColor(list.kind);
-    this.trailingComment(`${formatCount(this.items - this.shownItems)} more left out`);
-    this.out.byte(NEWLINE);
+    if (this.list !== undefined) this.endList(this.list);
   }
 
-  private shortened(kind: Kind, value: Cursor): void {
-    writeEscaped(this.out, value, value.start, value.start + (kind === Kind.Bytes ? PREVIEW_BYTES : PREVIEW_TEXT));
+  private endList(list: Field): void {
+    const { out } = this;
+    const leftOut = this.items - this.shownItems;
+    const note = leftOut > 0 ? `${formatCount(leftOut)} more left out, ${digestNote(this.listDigest)}` : this.listNote;
+    this.list = undefined;
+    this.listNote = undefined;
+    if (list.kind < Kind.String) {
+      if (leftOut > 0) out.text(`, ${ELLIPSIS}`);
+      if (this.items > 1) out.byte(CLOSE_LIST);
+    } else if (leftOut > 0) {
+      this.label(list);
+      out.text(ELLIPSIS);
+    } else return;
+    this.endColor(list.kind);
+    this.line.note = note;
+    this.line.endField();
+  }
+
+  /** Writes the start of a long value, and returns the comment for it. */
+  private shortened(kind: Kind, source: Cursor, start: number, end: number): string {
+    writeEscaped(this.out, source, start, start + (kind === Kind.Bytes ? PREVIEW_BYTES : PREVIEW_TEXT));
     this.endColor(kind);
     this.out.text(ELLIPSIS);
-    this.trailingComment(`${plural(value.end - value.start, 'byte')} in all`);
+    return `${plural(end - start, 'byte')} in all, ${digestNote(crc32c(source.bytes, start, end))}`;
   }
 
-  private trailingComment(text: string): void {
-    const { out } = this;
-    out.put(this.commentStart);
-    out.text(text);
-    out.put(this.commentEnd);
-  }
-
-  private tensor(field: Field, body: Body): void {
-    const bytes = body.contents();
+  private enterTensor(field: Field, body: Body): void {
+    const { size: byteCount } = body;
     // The tensors inside a variant get comments of their own, and decoding it would read them once for each level.
-    if (bytes.length === 0 || body.has(VARIANT_VAL_TAG)) return;
-    const tensor = commentOnTensor(this.out, bytes, this.level, this.palette, 2 * (this.open.length - 1));
-    if (tensor === undefined) return;
-    const size = elementCount(tensor.shape);
-    if (size > MAX_SHOWN_ITEMS) this.largeTensorDepth = this.open.length;
-    if (tensor.dtype.kind !== 'string') return;
-    const type = this.extrasOf(field).isOperationInput ? this.embedded.operationInput.type : undefined;
+    const reading = byteCount === 0 || body.has(VARIANT_VAL_TAG) ? undefined : readForComment(body.contents());
+    if (typeof reading !== 'object') {
+      this.openMessage(field, byteCount === 0, false);
+      if (reading) this.comment(this.palette.warning(reading));
+      return;
+    }
+    const { tensor, size, isLegible } = reading;
+    const holder = this.open.at(-1)?.name;
+    if (tensor.shape.length === 0 && field.number !== 0 && !tensor.dtype.message) {
+      // The value follows the closing brace, so that must end a line.
+      if (!isLegible) this.line.breakAll();
+      this.openMessage(field, true, false);
+      this.scalarTensor = tensor;
+      this.scalarDepth = isLegible ? -1 : this.open.length;
+    } else {
+      this.openMessage(field, false, false);
+      if (holder !== SUMMARY_VALUE || !this.drawHistogram(asBuckets(tensor))) {
+        commentOnTensor(this.out, reading, this.level, this.palette, this.indent());
+      }
+      if (size > MAX_SHOWN_ITEMS) this.drawnDepth = this.open.length;
+    }
+    if (tensor.dtype.kind === 'string') this.openStrings(field, reading, holder);
+  }
+
+  private openStrings(field: Field, { tensor, size }: TensorReading, holder: string | undefined): void {
+    const type = field.fullName === 'tensorflow.eager.Operation.Input.tensor' ? this.innerTypes.operationInput : undefined;
     if (type !== undefined) {
       for (let index = 0; index < Math.min(MAX_OPENED_STRINGS, storedCount(tensor)); index++) {
         this.embeddedMessage(type, bytesAt(tensor, index), size > 1 ? `[${index}] ` : '');
       }
     } else if (size === 1) {
-      for (const guess of likelyTypes(this.open.at(-2)?.name, tensor.data))
-        this.embeddedMessage(guess, tensor.data, 'perhaps a ');
+      for (const guess of likelyTypes(holder, tensor.data)) this.embeddedMessage(guess, tensor.data, 'perhaps a ');
     }
   }
 
+  private histogram(buckets: Tensor): void {
+    // Lists that will be cut short anyway need show little, once they are drawn.
+    if (this.drawHistogram(buckets) && buckets.shape[0]! > MAX_SHOWN_ITEMS) this.drawnDepth = this.open.length;
+  }
+
+  private drawHistogram(buckets: Tensor | undefined): boolean {
+    const lines = buckets && histogramLines(buckets, this.palette, this.indent());
+    for (const text of lines ?? []) this.comment(text);
+    return lines !== undefined;
+  }
+
+  private indent(): number {
+    return 2 * (this.open.length - 1);
+  }
+
   private wellKnown(type: MessageType, body: Body): void {
-    const format = STRING_FORMS.get(type.name);
     try {
-      if (format) this.comment(this.palette.faint(printable(format(type, body.contents()))));
+      this.comment(this.palette.faint(printable(STRING_FORMS.get(type.name)!(type, body.contents()))));
     } catch (error) {
       if (!(error instanceof TfwireError)) throw error;
       this.comment(this.palette.warning(printable(error.message)));
@@ -247,9 +329,7 @@ export class PrettyPrinter extends TextPrinter {
     const type = typeNamed(typeName, settings.schema);
     const levels = MAX_NESTING - this.open.length;
     if (!type || levels < 0) {
-      const why = type
-        ? `it lies deeper than the limit of ${MAX_NESTING}`
-        : 'its type is unknown; add it with --schema';
+      const why = type ? `it lies deeper than the limit of ${MAX_NESTING}` : 'its type is unknown; add it with --schema';
       this.comment(palette.faint(`not opened: ${why}`));
       return;
     }
@@ -260,15 +340,13 @@ export class PrettyPrinter extends TextPrinter {
       this.comment(palette.warning(`${label}not a ${name}: at its byte ${offset}, ${printable(reason)}`));
       return;
     }
-    const { list, items, shownItems, level } = this;
+    const { list, items, shownItems, level, entryDepth, listDigest } = this;
     this.list = undefined;
+    this.entryDepth = -1;
     this.comment(`${label}${palette.strong(name)} {`);
     this.level = level.comment();
     walk(validation, this, settings.defaults);
-    this.list = list;
-    this.items = items;
-    this.shownItems = shownItems;
-    this.level = level;
+    Object.assign(this, { list, items, shownItems, level, entryDepth, listDigest });
     this.comment('}');
   }
 }

@@ -1,5 +1,5 @@
 import { writeWhole } from '../../base/digits.ts';
-import { capture, NOWHERE, Out, Piece } from '../../base/out.ts';
+import { capture, NOWHERE, Out, PackedText } from '../../base/out.ts';
 import { NO_COLOR, type Palette } from '../../base/palette.ts';
 import type { Sink } from '../../base/sink.ts';
 import { type MessageType, UNTYPED } from '../../schema/message-type.ts';
@@ -57,8 +57,8 @@ export function createPrinter(type: MessageType, options: PrintOptions, sink: Si
 /** The printer whose messages `print` writes into `out`. */
 export function printerOn(out: Out, palette: Palette | undefined, print: Printer['print']): Printer {
   const [before, after] = codesOf((palette ?? NO_COLOR).faint);
-  const opening = new Piece(`${before}# record `);
-  const closing = new Piece(`${after}\n`);
+  const opening = new PackedText(`${before}# record `);
+  const closing = new PackedText(`${after}\n`);
   let isFirst = true;
   return {
     print,

@@ -1,5 +1,5 @@
 import { type Cursor, Wire } from '../../base/cursor.ts';
-import { type Out, Piece } from '../../base/out.ts';
+import { type Out, PackedText } from '../../base/out.ts';
 import type { Palette } from '../../base/palette.ts';
 import { type Field, Kind } from '../../schema/message-type.ts';
 import type { Body, Visitor } from '../binary/walker.ts';
@@ -17,8 +17,8 @@ const GUESS_LEVELS = 10;
 /** Text format, as `protoc --decode` lays it out. */
 export class TextPrinter implements Visitor {
   protected level: Level;
-  protected readonly commentStart: Piece;
-  protected readonly commentEnd: Piece;
+  protected readonly commentStart: PackedText;
+  protected readonly commentEnd: PackedText;
   /** What ends the colour of a value, by kind. */
   private readonly colorEnds: readonly string[] | undefined;
 
@@ -29,8 +29,8 @@ export class TextPrinter implements Visitor {
   ) {
     this.level = new Level(palette);
     const [before, after] = codesOf(palette.faint);
-    this.commentStart = new Piece(`  ${before}# `);
-    this.commentEnd = new Piece(after);
+    this.commentStart = new PackedText(`  ${before}# `);
+    this.commentEnd = new PackedText(after);
     this.colorEnds = palette.enabled
       ? Array.from({ length: Kind.Message }, (_, kind) => codesOf(paintFor(palette, kind))[1])
       : undefined;

@@ -1,19 +1,27 @@
 import { expect, it } from 'vitest';
 import { NO_COLOR } from '../../../src/base/palette.ts';
-import { differenceAsText } from '../../../src/proto/diff/format.ts';
-import { diffMessages } from '../../../src/proto/diff/messages.ts';
+import { Validation } from '../../../src/proto/binary/validation.ts';
+import { wholeMessage } from '../../../src/proto/binary/values.ts';
+import { MessageDiffer } from '../../../src/proto/diff/messages.ts';
+import { differenceAsText } from '../../../src/proto/diff/show.ts';
 import { parseMessage } from '../../../src/proto/encode/parse-message.ts';
+import { resolvePath } from '../../../src/proto/path/resolve.ts';
+import { someValueAt } from '../../../src/proto/path/select.ts';
 import { Schema } from '../../../src/schema/lookup.ts';
 
-/** A side is text format, or a list of texts whose bytes are joined. */
-function diff(name, a, b, tolerance) {
+/** A side is text format, or a list of texts whose bytes are joined. Every path that is reported must lead somewhere. */
+function diff(name, a, b, options) {
   const type = new Schema().findType(name);
-  const bytes = (side) => Buffer.concat([side].flat().map((text) => parseMessage(type, text)));
-  let text = '';
-  diffMessages(type, [bytes(a), bytes(b)], { rtol: 0, atol: 0, ...tolerance }, (difference) => {
-    text += differenceAsText(difference, undefined, NO_COLOR);
+  const sides = [a, b].map((side) => {
+    const bytes = Buffer.concat([side].flat().map((text) => parseMessage(type, text)));
+    return wholeMessage(new Validation(type, bytes));
   });
-  return text.trimEnd();
+  const differences = [];
+  new MessageDiffer(type, { rtol: 0, atol: 0, ...options }, (each) => differences.push(each)).compare(...sides);
+  for (const { path } of differences.filter(({ path }) => path !== '')) {
+    expect(sides.some((side) => someValueAt(side, resolvePath(type, path), () => true)), path).toBe(true);
+  }
+  return differences.map((each) => differenceAsText(each, {}, NO_COLOR)).join('').trimEnd();
 }
 
 const tensor = (dtype, sizes, values) =>
@@ -71,15 +79,27 @@ it.each([
     'control_op_ids: [1, 5]',
     'control_op_ids[1]: 2 -> 5\ncontrol_op_ids[2]: 3 -> (absent)',
   ],
-  ['Any', '[a/tensorflow.Event] { step: 1 }', '[a/tensorflow.Event] { step: 2 }', 'value.step: 1 -> 2'],
+  ['Any', '[a/tensorflow.Event] { step: 1 }', '[a/tensorflow.Event] { step: 2 }', '[tensorflow.Event].step: 1 -> 2'],
   ['TensorProto', tensor('FLOAT', [2], ''), tensor('HALF', [2, 1], ''), 'float32[2] -> float16[2,1]'],
   ['TensorProto', 'float_val: 1', 'float_val: 2', 'float_val[0]: 1 -> 2'],
   [
     'TensorProto',
     tensor('RESOURCE', [], 'resource_handle_val { name: "a" }'),
     tensor('RESOURCE', [], 'resource_handle_val { name: "b" }'),
-    '[0].name: "a" -> "b"',
+    'resource_handle_val[0].name: "a" -> "b"',
   ],
+  ['NodeDef', 'attr { key: "é]\\n" value { i: 1 } }', 'attr { key: "é]\\n" value { i: 2 } }', 'attr["é]\\n"].i: 1 -> 2'],
+  ['JobDef', 'tasks { key: -1 value: "a" }', '', 'tasks[-1]: "a" -> (absent)'],
+  ['Event', '99: 1 99: 0x00000002', '99: 1', '99[1]: 0x00000002 -> (absent)'],
+  ['Event', '2: "a" step: 1', 'step: 1', '2: "a" -> (absent)'],
+  ['Event', 'graph_def: "\\n\\003\\n\\001a"', 'graph_def: "\\n\\003\\n\\001b"', 'graph_def.node[0].name: "a" -> "b"'],
+  [
+    'NodeDef',
+    'attr { key: "config_proto" value { s: "\\020\\001" } }',
+    'attr { key: "config_proto" value { s: "\\020\\002" } }',
+    'attr["config_proto"].s.intra_op_parallelism_threads: 1 -> 2',
+  ],
+  ['AttrValue', `tensor { ${tensor('INT32', [], 'int_val: 1')} }`, `tensor { ${tensor('INT32', [], 'int_val: 3')} }`, 'tensor: 1 -> 3, off by 2'],
 ])('%s: %s against %s', (type, a, b, expected) => expect(diff(type, a, b)).toBe(expected));
 
 it('gives the first and the worst element of a tensor', () => {
@@ -121,4 +141,34 @@ it('shows long strings from where they part', () => {
 it('gives an infinite complex number no tolerance, as numpy.isclose does not', () => {
   const [a, b] = [100, 1].map((imaginary) => tensor('COMPLEX64', [], `scomplex_val: [inf, ${imaginary}]`));
   expect(diff('TensorProto', a, b, { rtol: 1e-9 })).toContain('inf+100j -> inf+1j');
+});
+
+const nodes = (...names) => names.map((name) => `node { name: "${name[0]}" op: "${name}" }`).join(' ');
+
+it.each([
+  [nodes('a', 'b', 'c'), nodes('a', 'x', 'b', 'c'), 'node[name=x]: (absent) -> { name: "x" op: "x" }'],
+  [nodes('a', 'b1'), nodes('b2', 'a'), 'node[name=b].op: "b1" -> "b2"'],
+  [nodes('a', 'a1'), nodes('a', 'a2'), 'node[name=a][1].op: "a1" -> "a2"'],
+  [nodes(']1'), nodes(']2'), 'node[name="]"].op: "]1" -> "]2"'],
+  ['node { op: "a" }', 'node { op: "b" }', 'node[0].op: "a" -> "b"'],
+])('matches items by a key: %s against %s', (a, b, expected) => {
+  expect(diff('GraphDef', a, b, { keys: ['name'] })).toBe(expected);
+});
+
+it.each([
+  ['node', []],
+  ['node.op', ['node[1].attr["k"].i']],
+  ['node[0]', ['node[1].op', 'node[1].attr["k"].i']],
+  ['node[-1].op', ['node[0].op', 'node[1].attr["k"].i']],
+  ['node[name=b].attr.k', ['node[0].op', 'node[1].op']],
+  ['node.attr.other', ['node[0].op', 'node[1].op', 'node[1].attr["k"].i']],
+  ['1.2', ['node[1].attr["k"].i']],
+])('ignores %s', (path, left) => {
+  const [a, b] = [1, 2].map((n) => `${nodes(`a${n}`)} node { name: "b" op: "${n}" attr { key: "k" value { i: ${n} } } }`);
+  expect(diff('GraphDef', a, b, { ignore: [path] }).match(/^[^:]+/gm) ?? []).toEqual(left);
+});
+
+it('refuses a key or an ignored path that nothing has', () => {
+  expect(() => diff('GraphDef', '', '', { keys: ['nmae'] })).toThrow('--key nmae');
+  expect(() => diff('GraphDef', '', '', { ignore: ['wall_time'] })).toThrow('GraphDef has no field wall_time');
 });
