@@ -149,4 +149,4 @@ export function buffered(sink: Sink, write: (out: Out) => void): void {
   lent = loan;
 }
 
-export type Piece = PackedText;
+export { PackedText as Piece };

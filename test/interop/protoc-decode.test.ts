@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { checkMessage } from '../../src/proto/binary/check.ts';
+import { parseMessage } from '../../src/proto/encode/parse-message.ts';
 import { formatMessage } from '../../src/proto/print/printer.ts';
 import { builtInType } from '../../src/schema/type-source.ts';
 import { anyDamaged, anyMessage, join, len, nest, packedFloats, SAMPLE_DIR, sample } from '../proto/binary/wire.ts';
@@ -26,12 +27,23 @@ function withoutOverwrittenEntries(text) {
   return text.replace(entry, '');
 }
 
+const withoutUnknown = (text) => `${text}\n`.replace(/^( *)\d+(?::.*| \{.*\n(?:\1 .*\n)*\1\})\n/gm, '');
+const topLevelFields = (text) => text.trimEnd().split(/\n(?=[^ }])/);
+
+/** The texts may differ only where protoc's braces would not give the bytes back, and in the marks on groups. */
 function expectSameText(type, bytes) {
-  const theirs = withoutOverwrittenEntries(protoc('decode', type, bytes).toString()).split('\n');
-  const ours = `${formatMessage(type, bytes, { format: 'text' })}\n`.split('\n');
-  const line = theirs.findIndex((text, index) => text !== ours[index]);
-  const around = (lines) => (line < 0 ? lines.length : lines.slice(Math.max(0, line - 8), line + 4));
-  expect(around(ours)).toEqual(around(theirs));
+  const theirs = topLevelFields(withoutOverwrittenEntries(protoc('decode', type, bytes).toString()));
+  const ours = topLevelFields(formatMessage(type, bytes, { format: 'text' }));
+  expect(ours.length).toBe(theirs.length);
+  const encoded = (text) => Buffer.from(parseMessage(type, text, { format: 'text' }));
+  for (const [index, text] of ours.entries()) {
+    if (text.replace(/ \{ {2}# group$/gm, ' {') === theirs[index]) continue;
+    // Our encoder takes empty braces for a group, which protoc's text does not say.
+    const isLossy = /^ *\d+ \{\n *\}/m.test(theirs[index]) || !encoded(theirs[index]).equals(encoded(text));
+    if (!isLossy) expect(text).toBe(theirs[index]);
+    // Nothing but unknown fields may differ.
+    expect(withoutUnknown(text)).toBe(withoutUnknown(theirs[index]));
+  }
 }
 
 describe('text is byte for byte what protoc prints', () => {

@@ -1,8 +1,8 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { TfwireError } from '../../base/error.ts';
 import { Out } from '../../base/out.ts';
-import { isInputPath } from '../../input/paths.ts';
 import { formatCount, plural } from '../../base/text.ts';
+import { isInputPath } from '../../input/paths.ts';
 import type { Difference, Tolerance } from '../../proto/diff/difference.ts';
 import { differenceAsJson, differenceAsText, type Origin } from '../../proto/diff/show.ts';
 import { TfwireCommand } from '../command.ts';
@@ -81,7 +81,9 @@ async function diff(first: string, second: string, third: string | undefined, op
   let found = 0;
   const report = (difference: Difference, origin: Origin) => {
     if (++found > max) return;
-    out.write(format === 'json' ? differenceAsJson(difference, origin) : differenceAsText(difference, origin, output.palette));
+    out.write(
+      format === 'json' ? differenceAsJson(difference, origin) : differenceAsText(difference, origin, output.palette),
+    );
     // The first are shown as they are found. A flood is written in blocks.
     if (found <= DEFAULT_MAX_SHOWN) out.flush();
   };

@@ -4,7 +4,7 @@ import { MAX_NESTING } from '../../base/limits.ts';
 import { formatCount, plural } from '../../base/text.ts';
 import { type Field, Kind, type MessageType } from '../../schema/message-type.ts';
 import { itemPath } from '../path/syntax.ts';
-import { type Damage, isCut, type Enclosure } from './damage.ts';
+import { type Damage, type Enclosure, isCut } from './damage.ts';
 import { Validation } from './validation.ts';
 import { partOfEntry, singleValueOf, type Value, wholeMessage } from './values.ts';
 
@@ -50,7 +50,8 @@ export function joinPath(names: readonly string[]): string {
 export function whyUnknown(type: MessageType, tag: number): string {
   const number = tag >>> 3;
   const field = type.fields.find((each) => each.number === number);
-  if (!field && type.isRetired(number)) return `field ${number} is a retired field, which ${type.shortName} no longer has`;
+  if (!field && type.isRetired(number))
+    return `field ${number} is a retired field, which ${type.shortName} no longer has`;
   if (!field) return `${type.shortName} has no field ${number}`;
   if (type.find(tag)) return `field ${number} (${field.name}) holds a number that its enum does not list`;
   return `field ${number} (${field.typeName} ${field.name}) came as ${WIRE_NAMES[tag & 7]}`;

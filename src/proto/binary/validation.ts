@@ -2,7 +2,7 @@ import { Cursor, GroupIndex, MAX_VARINT_BYTES, Wire } from '../../base/cursor.ts
 import { MAX_NESTING } from '../../base/limits.ts';
 import { type Field, Kind, type MessageType, UNTYPED } from '../../schema/message-type.ts';
 import { hasUnlisted } from './arrange.ts';
-import { type Damage, isCut, type Problem, type Enclosure } from './damage.ts';
+import { type Damage, type Enclosure, isCut, type Problem } from './damage.ts';
 import { isUtf8Between } from './utf8.ts';
 
 interface ValidationRules {

@@ -155,7 +155,8 @@ class Walker implements Body {
   private packed(field: Field): void {
     const { cursor, visitor } = this;
     const { start, end } = cursor;
-    if (start === end && this.defaults) visitor.absent(field);
+    // The list may turn out to be empty, or to hold only numbers that its enum lacks.
+    if (this.defaults && (start === end || field.closed)) visitor.absent(field);
     for (cursor.pos = start; cursor.pos < end; ) {
       cursor.read(field.wire);
       if (isListed(field, cursor.low)) visitor.scalar(field, cursor);

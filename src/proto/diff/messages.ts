@@ -89,11 +89,19 @@ export class MessageDiffer {
       const path = fieldPath(parents.path, field.name);
       if (!field.repeated) {
         const absent = field.implicit ? zeroOf(field) : undefined;
-        this.pair(parents, test, path, singleValueOf(a, field, left) ?? absent, singleValueOf(b, field, right) ?? absent, 0);
+        this.pair(
+          parents,
+          test,
+          path,
+          singleValueOf(a, field, left) ?? absent,
+          singleValueOf(b, field, right) ?? absent,
+          0,
+        );
         continue;
       }
       const [itemsA, itemsB] = [valuesOf(a, field, left), valuesOf(b, field, right)];
-      if (field.isMap || (field.child && this.keys.appliesTo(field.child))) this.byKey(parents, test, path, field, [itemsA, itemsB]);
+      if (field.isMap || (field.child && this.keys.appliesTo(field.child)))
+        this.byKey(parents, test, path, field, [itemsA, itemsB]);
       else this.byPosition(parents, test, itemsA, itemsB, (index) => itemPath(path, index));
     }
     if (left.unknown.length + right.unknown.length > 0) this.unknownFields(parents, ignored, left, right);
@@ -111,7 +119,13 @@ export class MessageDiffer {
     return true;
   }
 
-  private byPosition(parents: Parents, test: IgnoreTest, itemsA: Values, itemsB: Values, pathOf: (index: number) => string): void {
+  private byPosition(
+    parents: Parents,
+    test: IgnoreTest,
+    itemsA: Values,
+    itemsB: Values,
+    pathOf: (index: number) => string,
+  ): void {
     for (let index = 0; ; index++) {
       const a = itemsA.next();
       const b = itemsB.next();
@@ -120,7 +134,13 @@ export class MessageDiffer {
     }
   }
 
-  private byKey(parents: Parents, test: IgnoreTest, path: string, field: Field, lists: readonly [Values, Values]): void {
+  private byKey(
+    parents: Parents,
+    test: IgnoreTest,
+    path: string,
+    field: Field,
+    lists: readonly [Values, Values],
+  ): void {
     const pairing = new Pairing<Item>((a, b) => {
       const item = (a ?? b)!;
       this.pair(parents, test, item.path, a?.value, b?.value, item.index, b?.index);
@@ -149,7 +169,8 @@ export class MessageDiffer {
     for (const number of new Set([...inA.keys(), ...inB.keys()])) {
       const test = ignoreTestFor(ignored, number);
       if (!test) continue;
-      const read = () => [unknownValuesOf(a, number, inA.get(number) ?? []), unknownValuesOf(b, number, inB.get(number) ?? [])] as const;
+      const read = () =>
+        [unknownValuesOf(a, number, inA.get(number) ?? []), unknownValuesOf(b, number, inB.get(number) ?? [])] as const;
       const path = fieldPath(parents.path, number);
       const isList = read().some((values) => countOf(values) > 1);
       this.byPosition(parents, test, ...read(), (index) => (isList ? itemPath(path, index) : path));
@@ -190,7 +211,8 @@ export class MessageDiffer {
         this.messages({ a, b, path, depth: depth + 1, mapKey }, ignored);
         return;
       }
-      const type = a.field.kind === Kind.Bytes && depth < MAX_NESTING ? this.typeInside(parents, a.field, ignored) : undefined;
+      const type =
+        a.field.kind === Kind.Bytes && depth < MAX_NESTING ? this.typeInside(parents, a.field, ignored) : undefined;
       // Bytes that turn out to be damaged are compared as bytes.
       const [x, y] = [type && a.openAs(type), type && b.openAs(type)];
       if (x && y) {
@@ -206,7 +228,7 @@ export class MessageDiffer {
   private typeInside({ a, b, mapKey }: Parents, field: Field, ignored: Ignored): MessageType | undefined {
     const isAny = a.field.child!.name === ANY;
     const name = !isAny ? embeddedTypeName(field, mapKey) : typeInAny(a) === typeInAny(b) ? typeInAny(a) : undefined;
-    return (name === undefined ? undefined : typeNamed(name, this.options.schema)) ?? ignored[0]?.[0]!.owner;
+    return (name === undefined ? undefined : typeNamed(name, this.options.schema)) ?? ignored[0]?.[0]?.owner;
   }
 
   /** Whether two values match, as far as can be told without looking inside a message. */

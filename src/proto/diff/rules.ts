@@ -81,7 +81,10 @@ export class Keys {
     const stray = names.find((name) => !all.some((type) => type.name === ANY || this.resolve(type, name)));
     if (stray === undefined) return;
     throw new TfwireError('usage', `--key ${stray}: no message in ${root.shortName} has such a string or number`, {
-      hint: didYouMean(stray, all.flatMap((type) => type.fields.map(({ name }) => name))),
+      hint: didYouMean(
+        stray,
+        all.flatMap((type) => type.fields.map(({ name }) => name)),
+      ),
     });
   }
 

@@ -43,7 +43,8 @@ function showValue(value: Value): string {
   const size = value.end - value.start;
   if (size > LARGEST_SHOWN_MESSAGE) return `{ ${plural(size, 'byte')} }`;
   const line = formatOneLine(field.child, value.bytes());
-  const shown = line.length > SHOWN_CHARACTERS + '{  }'.length ? `${line.slice(0, SHOWN_CHARACTERS + '{ '.length)}... }` : line;
+  const shown =
+    line.length > SHOWN_CHARACTERS + '{  }'.length ? `${line.slice(0, SHOWN_CHARACTERS + '{ '.length)}... }` : line;
   return isUnknown(field) ? `a group ${shown}` : shown;
 }
 

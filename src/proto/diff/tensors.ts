@@ -1,7 +1,7 @@
 import { elementReader } from '../../tensor/core/elements.ts';
-import { formatElement } from '../print/numbers.ts';
 import { formatSpec, sameSpec } from '../../tensor/core/spec.ts';
 import { bytesAt, elementCount, storedCount, type Tensor, unravel } from '../../tensor/core/tensor.ts';
+import { formatElement } from '../print/numbers.ts';
 import { type Difference, distanceBetween, isWithin, type Sides, type Tolerance } from './difference.ts';
 import { showBytes } from './show.ts';
 

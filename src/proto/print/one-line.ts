@@ -128,7 +128,12 @@ export class OneLine {
       out.byte(NEWLINE);
       this.lineStart = out.pos;
       out.put(margin);
-      out.pos += written.copy(out.bytes, out.pos, gaps[gap]! - start + 1, gap + 1 < own ? gaps[gap + 1]! - start : written.length);
+      out.pos += written.copy(
+        out.bytes,
+        out.pos,
+        gaps[gap]! - start + 1,
+        gap + 1 < own ? gaps[gap + 1]! - start : written.length,
+      );
     }
     this.gapCount -= own;
     for (let gap = 0; gap < this.gapCount; gap++) gaps[gap] = gaps[gap + own]! + own * margin.length;

@@ -132,7 +132,11 @@ export class PrettyPrinter extends TextPrinter {
     const { kind } = field;
     if (++this.items > this.shownItems) {
       const { bytes, start, end, low, high } = value;
-      this.listDigest = mixDigest(this.listDigest, kind < Kind.String ? low : crc32c(bytes, start, end), kind < Kind.String ? high : 0);
+      this.listDigest = mixDigest(
+        this.listDigest,
+        kind < Kind.String ? low : crc32c(bytes, start, end),
+        kind < Kind.String ? high : 0,
+      );
       return;
     }
     const { note, innerType } = this.treatments.of(field);
@@ -142,7 +146,8 @@ export class PrettyPrinter extends TextPrinter {
       return;
     }
     const type = innerType?.(value);
-    const isLong = kind >= Kind.String && value.end - value.start > (kind === Kind.Bytes ? MAX_SHOWN_BYTES : MAX_SHOWN_TEXT);
+    const isLong =
+      kind >= Kind.String && value.end - value.start > (kind === Kind.Bytes ? MAX_SHOWN_BYTES : MAX_SHOWN_TEXT);
     const text = type === undefined && !isLong ? note?.(value) : undefined;
     this.label(field);
     if (isLong) this.line.note = this.shortened(kind, value, value.start, value.end);
@@ -289,7 +294,8 @@ export class PrettyPrinter extends TextPrinter {
   }
 
   private openStrings(field: Field, { tensor, size }: TensorReading, holder: string | undefined): void {
-    const type = field.fullName === 'tensorflow.eager.Operation.Input.tensor' ? this.innerTypes.operationInput : undefined;
+    const type =
+      field.fullName === 'tensorflow.eager.Operation.Input.tensor' ? this.innerTypes.operationInput : undefined;
     if (type !== undefined) {
       for (let index = 0; index < Math.min(MAX_OPENED_STRINGS, storedCount(tensor)); index++) {
         this.embeddedMessage(type, bytesAt(tensor, index), size > 1 ? `[${index}] ` : '');
@@ -329,7 +335,9 @@ export class PrettyPrinter extends TextPrinter {
     const type = typeNamed(typeName, settings.schema);
     const levels = MAX_NESTING - this.open.length;
     if (!type || levels < 0) {
-      const why = type ? `it lies deeper than the limit of ${MAX_NESTING}` : 'its type is unknown; add it with --schema';
+      const why = type
+        ? `it lies deeper than the limit of ${MAX_NESTING}`
+        : 'its type is unknown; add it with --schema';
       this.comment(palette.faint(`not opened: ${why}`));
       return;
     }

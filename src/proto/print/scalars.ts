@@ -2,8 +2,8 @@ import { type Cursor, Wire } from '../../base/cursor.ts';
 import { type Out, spell } from '../../base/out.ts';
 import type { Paint, Palette } from '../../base/palette.ts';
 import { type Field, Kind } from '../../schema/message-type.ts';
-import { writeDouble, writeFloat } from './floats.ts';
 import { isUnknown } from '../binary/values.ts';
+import { writeDouble, writeFloat } from './floats.ts';
 import { writeBits, writeInteger } from './integers.ts';
 import { writeEscaped } from './strings.ts';
 

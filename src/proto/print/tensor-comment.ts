@@ -22,7 +22,16 @@ const MAX_STRINGS_BYTES = 4096;
 const MAX_STRING_BYTES = 48;
 
 /** The lists whose numbers are the elements themselves, and not their bits or their parts. */
-const LEGIBLE_LISTS = new Set(['floatVal', 'doubleVal', 'intVal', 'int64Val', 'uint32Val', 'uint64Val', 'boolVal', 'stringVal']);
+const LEGIBLE_LISTS = new Set([
+  'floatVal',
+  'doubleVal',
+  'intVal',
+  'int64Val',
+  'uint32Val',
+  'uint64Val',
+  'boolVal',
+  'stringVal',
+]);
 
 const NEWLINE = 0x0a;
 const SPACE = 0x20;
@@ -81,7 +90,8 @@ export function commentOnTensor(
 /** The tensor, if it is like those in which TensorFlow 2 logs a histogram: each bucket starts where the last one ends. */
 export function asBuckets(tensor: Tensor): Tensor | undefined {
   const { dtype, shape } = tensor;
-  if (dtype.kind !== 'float' || shape.length !== 2 || shape[1] !== 3 || storedCount(tensor) < 3 * shape[0]!) return undefined;
+  if (dtype.kind !== 'float' || shape.length !== 2 || shape[1] !== 3 || storedCount(tensor) < 3 * shape[0]!)
+    return undefined;
   const read = elementReader(tensor);
   for (let row = 1; row < shape[0]!; row++) if (read(3 * row) !== read(3 * row - 2)) return undefined;
   return tensor;
@@ -100,7 +110,9 @@ function withShortStrings(tensor: Tensor): Tensor {
   if (tensor.data.length <= MAX_STRING_BYTES) return tensor;
   const strings = Array.from({ length: storedCount(tensor) }, (_, index) => {
     const bytes = bytesAt(tensor, index);
-    return bytes.length > MAX_STRING_BYTES ? Buffer.concat([bytes.subarray(0, MAX_STRING_BYTES), Buffer.from('...')]) : bytes;
+    return bytes.length > MAX_STRING_BYTES
+      ? Buffer.concat([bytes.subarray(0, MAX_STRING_BYTES), Buffer.from('...')])
+      : bytes;
   });
   return fromStrings(tensor.shape, strings);
 }

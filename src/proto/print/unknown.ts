@@ -30,7 +30,10 @@ export function isPlainMessage(cursor: Cursor, start: number, end: number): bool
 /** Whether the varint from `start` to `end` has no spare byte, and no bits past the 64th. */
 function isShortest(bytes: Uint8Array, start: number, end: number): boolean {
   const length = end - start;
-  return length === 1 || (length < MAX_VARINT_BYTES ? bytes[end - 1] !== 0 : length === MAX_VARINT_BYTES && bytes[end - 1] === 1);
+  return (
+    length === 1 ||
+    (length < MAX_VARINT_BYTES ? bytes[end - 1] !== 0 : length === MAX_VARINT_BYTES && bytes[end - 1] === 1)
+  );
 }
 
 /**
@@ -45,7 +48,9 @@ export function exactBytesMark(value: Cursor, wire: Wire, at: number, end: numbe
   const isGroup = wire === Wire.StartGroup;
   const isUsual =
     isShortest(bytes, at, tagEnd) &&
-    (isGroup ? value.end === end || isShortest(bytes, value.end, end) : headEnd === tagEnd || isShortest(bytes, tagEnd, headEnd));
+    (isGroup
+      ? value.end === end || isShortest(bytes, value.end, end)
+      : headEnd === tagEnd || isShortest(bytes, tagEnd, headEnd));
   if (isUsual) return undefined;
   const hex = (from: number, to: number) => bufferView(bytes, from, to).toString('hex');
   return `bytes ${hex(at, headEnd)}${isGroup ? ` ${hex(value.end, end)}` : ''}`;

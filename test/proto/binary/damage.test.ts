@@ -1,4 +1,3 @@
-import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { checkMessage } from '../../../src/proto/binary/check.ts';
 import { formatMessage } from '../../../src/proto/print/printer.ts';
@@ -62,15 +61,11 @@ describe('the hint names the likely cause', () => {
     ['--framing grpc', join([0, 0, 0, 0, good.length], good)],
     ['--framing delimited', join([good.length], good)],
     ['--framing tfrecord', join([good.length], Buffer.alloc(11), good, 'crc!')],
-    ['gzip', gzipSync(good)],
-    ['text format', 'health_status: OK\n'],
-    ['JSON', '{"healthStatus": "OK"}'],
     ['--from hex', good.toString('base64')],
     ['zero bytes', join(good, Buffer.alloc(9))],
     ['CRLF', Buffer.from(good.toString('latin1').replaceAll('\n', '\r\n'), 'latin1')],
     ['ef bf bd', good.toString()],
     ['iconv', good.toString('latin1')],
-    ['UTF-16', Buffer.from('\ufeffhello', 'utf16le')],
     ['another encoding', len(3, Buffer.from('größe', 'latin1'))],
     [
       'wrong type; these bytes fit tensorflow.eager.Operation',

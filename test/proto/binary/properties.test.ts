@@ -78,7 +78,7 @@ describe.each([
         attempt((sink) => createPrinter(type, { format, discardUnknown: format === 'json' }, sink), bytes),
       );
       expect(pretty.error?.message).toBe(text.error?.message);
-      expect(text.output.match(/\{$/gm)?.length).toBe(text.output.match(/^ *\}$/gm)?.length);
+      expect(text.output.match(/\{( {2}# group.*)?$/gm)?.length).toBe(text.output.match(/^ *\}$/gm)?.length);
       if (text.error) expect(json.error).toBeDefined();
       if (json.error) expect(json.output).toBe('');
       else JSON.parse(json.output);

@@ -19,9 +19,15 @@ function diff(name, a, b, options) {
   const differences = [];
   new MessageDiffer(type, { rtol: 0, atol: 0, ...options }, (each) => differences.push(each)).compare(...sides);
   for (const { path } of differences.filter(({ path }) => path !== '')) {
-    expect(sides.some((side) => someValueAt(side, resolvePath(type, path), () => true)), path).toBe(true);
+    expect(
+      sides.some((side) => someValueAt(side, resolvePath(type, path), () => true)),
+      path,
+    ).toBe(true);
   }
-  return differences.map((each) => differenceAsText(each, {}, NO_COLOR)).join('').trimEnd();
+  return differences
+    .map((each) => differenceAsText(each, {}, NO_COLOR))
+    .join('')
+    .trimEnd();
 }
 
 const tensor = (dtype, sizes, values) =>
@@ -88,7 +94,12 @@ it.each([
     tensor('RESOURCE', [], 'resource_handle_val { name: "b" }'),
     'resource_handle_val[0].name: "a" -> "b"',
   ],
-  ['NodeDef', 'attr { key: "é]\\n" value { i: 1 } }', 'attr { key: "é]\\n" value { i: 2 } }', 'attr["é]\\n"].i: 1 -> 2'],
+  [
+    'NodeDef',
+    'attr { key: "é]\\n" value { i: 1 } }',
+    'attr { key: "é]\\n" value { i: 2 } }',
+    'attr["é]\\n"].i: 1 -> 2',
+  ],
   ['JobDef', 'tasks { key: -1 value: "a" }', '', 'tasks[-1]: "a" -> (absent)'],
   ['Event', '99: 1 99: 0x00000002', '99: 1', '99[1]: 0x00000002 -> (absent)'],
   ['Event', '2: "a" step: 1', 'step: 1', '2: "a" -> (absent)'],
@@ -99,7 +110,12 @@ it.each([
     'attr { key: "config_proto" value { s: "\\020\\002" } }',
     'attr["config_proto"].s.intra_op_parallelism_threads: 1 -> 2',
   ],
-  ['AttrValue', `tensor { ${tensor('INT32', [], 'int_val: 1')} }`, `tensor { ${tensor('INT32', [], 'int_val: 3')} }`, 'tensor: 1 -> 3, off by 2'],
+  [
+    'AttrValue',
+    `tensor { ${tensor('INT32', [], 'int_val: 1')} }`,
+    `tensor { ${tensor('INT32', [], 'int_val: 3')} }`,
+    'tensor: 1 -> 3, off by 2',
+  ],
 ])('%s: %s against %s', (type, a, b, expected) => expect(diff(type, a, b)).toBe(expected));
 
 it('gives the first and the worst element of a tensor', () => {
@@ -164,7 +180,9 @@ it.each([
   ['node.attr.other', ['node[0].op', 'node[1].op', 'node[1].attr["k"].i']],
   ['1.2', ['node[1].attr["k"].i']],
 ])('ignores %s', (path, left) => {
-  const [a, b] = [1, 2].map((n) => `${nodes(`a${n}`)} node { name: "b" op: "${n}" attr { key: "k" value { i: ${n} } } }`);
+  const [a, b] = [1, 2].map(
+    (n) => `${nodes(`a${n}`)} node { name: "b" op: "${n}" attr { key: "k" value { i: ${n} } } }`,
+  );
   expect(diff('GraphDef', a, b, { ignore: [path] }).match(/^[^:]+/gm) ?? []).toEqual(left);
 });
 

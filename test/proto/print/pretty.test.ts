@@ -1,6 +1,7 @@
 import textformat from 'protobufjs/ext/textformat.js';
 import { describe, expect, test } from 'vitest';
 import { capture } from '../../../src/base/out.ts';
+import { parseMessage } from '../../../src/proto/encode/parse-message.ts';
 import { createPrinter, formatMessage } from '../../../src/proto/print/printer.ts';
 import { typeNamed } from '../../../src/schema/type-source.ts';
 import { int, join, len, nest, packedFloats, sample } from '../binary/wire.ts';
@@ -15,7 +16,7 @@ describe('comments', () => {
   test('show a nested tensor as numpy would', () => {
     const tensor = join(int(1, 1), shape(2, 3), len(4, packedFloats([1, 2, 3, 4, 5, 6.5])));
     expect(pretty('AttrValue', len(8, tensor))).toMatch(
-      /^tensor \{\n {2}# float32\[2,3\] {2}1 to 6\.5 .*\n {2}# \[\[1\. {2}2\. {2}3\. \]\n {2}# {2}\[4\. {2}5\. {2}6\.5\]\]\n {2}dtype/,
+      /^tensor \{\n {2}# float32\[2,3\]\n {2}# \[\[1\. {2}2\. {2}3\. \]\n {2}# {2}\[4\. {2}5\. {2}6\.5\]\]\n {2}dtype/,
     );
   });
 
@@ -44,7 +45,7 @@ describe('comments', () => {
       expect(() => printer.print(cut)).toThrow('float_val');
       printer.flush();
     });
-    expect(text).toMatch(/^[^#]*float_val: 1\nfloat_val: 2\n$/);
+    expect(text).toMatch(/^[^#]*float_val: \[1, 2\]\n$/);
   });
 
   test.each([
@@ -126,4 +127,39 @@ describe('long payloads are left out so that the text no longer parses', () => {
     expect(text.length).toBeLessThan(1500);
     expect(() => textformat.fromText(typeOf(name).reflection, text)).toThrow();
   });
+});
+
+describe('short things go on one line', () => {
+  const reprint = (name, text) => pretty(name, parseMessage(typeOf(name), text));
+
+  test.each([
+    ['NodeDef', 'attr { key: "s" value { shape { dim { size: 2 } dim { size: 3 } } } }'],
+    ['Features', 'feature { key: "a" value { float_list { value: [1, 2.5] } } }\nfeature { key: "b" value {} }'],
+    ['Features', 'feature { key: "a" value { bytes_list { value: "\\303\\251" } } }  # é'],
+    ['Features', 'feature {\n  key: "\\303\\251"  # é\n  value { int64_list { value: 3 } }\n}'],
+    ['Features', `feature {\n  key: "${'k'.repeat(60)}"\n  value { int64_list { value: [1, 2] } }\n}`],
+    ['AttrValue', 'tensor { dtype: DT_INT32 tensor_shape {} int_val: 7 }'],
+    ['AttrValue', 'tensor { dtype: DT_HALF tensor_shape {} half_val: 15872 }  # float16[]  1.5'],
+    ['TensorProto', '# int32[3]\ndtype: DT_INT32\ntensor_shape { dim { size: 3 } }\nint_val: [1, 2, 3]'],
+    ['TensorProto', '# int32[3]  [1 2 2]\ndtype: DT_INT32\ntensor_shape { dim { size: 3 } }\nint_val: [1, 2]'],
+  ])('%s: %s', (name, text) => expect(reprint(name, text)).toBe(text));
+
+  test('a histogram is drawn', () => {
+    const text = reprint('HistogramProto', 'min: 0 max: 2 num: 4 bucket_limit: [1, 2] bucket: [1, 3]');
+    expect(text).toMatch(/^# +█+\n(#.*\n)+# 0 +4 values +2\nmax: 2/);
+  });
+
+  test('a long string is cut short in its comment', () => {
+    expect(pretty('LogMessage', len(2, 'é'.repeat(200)))).toMatch(/ {2}# é{61}\.\.\.$/);
+  });
+});
+
+test.each([
+  ['bytes', 'BytesList'],
+  ['numbers', 'FloatList'],
+])('a change to %s that are left out still shows', (_, name) => {
+  const payloads = [[], [500], [500, 600], [600]].map((flipped) =>
+    packedFloats(Array.from({ length: 1000 }, (_, index) => (flipped.includes(index) ? -1 : 1))),
+  );
+  expect(new Set(payloads.map((payload) => pretty(name, len(1, payload)))).size).toBe(4);
 });

@@ -14,7 +14,9 @@ import { diffTensors } from '../../../proto/diff/tensors.ts';
 import { soundMessage } from '../../../proto/print/printer.ts';
 import { formatSpec } from '../../../tensor/core/spec.ts';
 
-export interface Comparison extends Omit<DiffOptions, 'schema'>, Pick<MessageOptions, 'type' | 'schema' | 'from' | 'framing'> {
+export interface Comparison
+  extends Omit<DiffOptions, 'schema'>,
+    Pick<MessageOptions, 'type' | 'schema' | 'from' | 'framing'> {
   report(difference: Difference, origin: Origin): void;
   notify(message: string): void;
 }
@@ -22,13 +24,16 @@ export interface Comparison extends Omit<DiffOptions, 'schema'>, Pick<MessageOpt
 type Both<T> = readonly [T, T];
 
 export async function compareInputs(paths: Both<string>, comparison: Comparison): Promise<void> {
-  if (paths[0] === '-' && paths[1] === '-') throw new TfwireError('usage', 'only one of the inputs can be standard input');
+  if (paths[0] === '-' && paths[1] === '-')
+    throw new TfwireError('usage', 'only one of the inputs can be standard input');
   const sources = mapBoth(paths, (path) => (path === '-' ? standardInput() : path));
   if (!comparison.type && sources.some(holdsOnlyTensors)) return compareTensors(sources, comparison);
   await compareMessages(sources, comparison);
 
   // A SavedModel has variables beside its graph, and a log directory may have checkpoints beside its events.
-  const [a, b] = mapBoth(sources, (source) => (typeof source === 'string' ? contentsOf(source).checkpoints.at(-1) : undefined));
+  const [a, b] = mapBoth(sources, (source) =>
+    typeof source === 'string' ? contentsOf(source).checkpoints.at(-1) : undefined,
+  );
   if (a && b) await compareTensors([a, b], { ...comparison, type: undefined });
   else if (a ?? b) comparison.notify(`${a ?? b} was not compared, since the other input has no checkpoint`);
 }
@@ -71,7 +76,8 @@ async function compareMessages(sources: Both<TensorSource>, comparison: Comparis
       differ.compare(a?.message, b?.message);
     },
   );
-  if (countA !== countB) comparison.notify(`${left.name} has ${plural(countA, 'record')}, ${right.name} has ${formatCount(countB)}`);
+  if (countA !== countB)
+    comparison.notify(`${left.name} has ${plural(countA, 'record')}, ${right.name} has ${formatCount(countB)}`);
 }
 
 /** With no type given, A settles it for both. */
