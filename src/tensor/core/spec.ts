@@ -55,6 +55,12 @@ export function parseShape(text: string): number[] {
   return shape;
 }
 
+/** Reads one shape, or several in brackets: `[],[4]` or `[[],[4]]`. */
+export function parseShapes(text: string): number[][] {
+  const list = /^\[\s*(\[.*\])\s*\]$/s.exec(text.trim())?.[1] ?? text;
+  return list.split(/(?<=\])\s*[,;]\s*(?=\[)/).map(parseShape);
+}
+
 /** Reads `float32[2,3]`, or a tuple such as `float32[],int64[4]`. A dtype alone is a scalar. */
 export function parseSpecs(text: string): TensorSpec[] {
   return text.split(/,(?![^[]*\])/).map((part) => {

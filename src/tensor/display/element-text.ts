@@ -7,7 +7,7 @@ import { writeInteger } from '../core/float-text.ts';
 import { pythonBytes } from '../core/python-bytes.ts';
 import { bytesAt, type Tensor } from '../core/tensor.ts';
 import { FloatColumn } from './float-column.ts';
-import type { FormatOptions } from './format-options.ts';
+import type { FormatOptions } from './values.ts';
 
 const SPACE = 0x20;
 const IMAGINARY = 0x6a;

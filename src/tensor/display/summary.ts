@@ -10,7 +10,7 @@ import { type Spread, type Statistics, statisticsOf, statisticsOfParts, type Ten
 import { lengthAt } from '../core/string-content.ts';
 import { elementCount, type Tensor, type TensorSpec } from '../core/tensor.ts';
 import { digitsToTellApart, roundedText, SIGNIFICANT_DIGITS, writeClose, writeExact, writeRounded } from './figures.ts';
-import type { FormatOptions } from './format-options.ts';
+import type { FormatOptions } from './values.ts';
 
 const SPACE = 0x20;
 const PREVIEW_CHARACTERS = 48;
