@@ -82,6 +82,8 @@ test.each([
   ['1, 2,\n3, 4', 'int32[2,2] 1,2,3,4'],
   ['step,loss\n0,0.5\n1,NaN\n', 'float32[2,2] 0,0.5,1,NaN'],
   ['value[0],value[1]\r\n1,2\r\n3,4\r\n', 'int32[2,2] 1,2,3,4'],
+  ['Run 7\n\nstep,loss\n1,2\n', 'int32[2] 1,2'],
+  [`\`\`\`json\n${JSON.stringify(json(1))}\n\`\`\`\n`, 'int8[] 1'],
   ['value\r\n1\r\n2\r\n', 'int32[2] 1,2'],
   ['# x y\n1.000000000000000000e+00 2.5\n3 4\n', 'float32[2,2] 1,2.5,3,4'],
   [Buffer.from('\ufeff1\t2\r\n', 'utf16le'), 'int32[2] 1,2'],
@@ -140,6 +142,9 @@ test.each([
 test.each([
   ['1\t\t3\n4\t\t6\n', {}, 'line 1, cell 2: the cell is empty'],
   ['1\t2\t\n\t5\t6\n', {}, 'line 2, cell 1: the cell is empty'],
+  ['#N/A,2\n3,4\n', {}, '"#N/A" is not a number'],
+  ['NA\n3\n4\n', {}, '"NA" is not a number'],
+  ['a,b\n1,\n2,\n', {}, 'line 2, cell 2: the cell is empty'],
   ['1,2\n3\n', {}, 'line 2, cell 1: the lists are ragged'],
   ['1,5\t2,5\n3,5\t4,5\n', {}, '"1,5" is not a number'],
   ['1,000;2,000\n', {}, '"1,000" is not a number'],

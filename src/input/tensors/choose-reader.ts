@@ -6,7 +6,7 @@ import type { DType } from '../../tensor/core/dtype.ts';
 import { isNpy, isZip } from '../../tensor/formats/npy/npy-read.ts';
 import { tensorIn } from '../../tensor/formats/tensor-proto/tensor-proto.ts';
 import { openContent } from '../content.ts';
-import { detectLayout } from '../frames/read.ts';
+import { detectFraming } from '../frames/read.ts';
 import { asUtf8, isText, plainInput } from '../plain.ts';
 import { type Input, inputOf } from '../source.ts';
 import { type FoundTensor, found, type TensorBatches, type TensorOptions, type TensorSearch } from './found.ts';
@@ -91,7 +91,7 @@ async function* tensorsInBytes(input: Input, search: TensorSearch): AsyncGenerat
   const { from, framing = 'auto', dtype, shape, name, type, notify } = search;
   const isUnnamed = name === undefined && !type && /auto|none/.test(framing);
   const mayBeBare = dtype && dtype.byteSize > 0 && isUnnamed && !(search.preferValues && isText(input));
-  if (!mayBeBare || (framing === 'auto' && detectLayout(input, 'auto').framing === 'tfrecord')) {
+  if (!mayBeBare || (framing === 'auto' && detectFraming(input, 'auto').framing === 'tfrecord')) {
     yield* tensorsInMessages(input, search);
     return;
   }
@@ -122,7 +122,7 @@ function rereadable(input: Input): () => Input {
 async function bytesOf(input: Input, dtype: DType, options: TensorOptions): Promise<Buffer | undefined> {
   const fits = (bytes: Buffer) => bytes.length % dtype.byteSize === 0 || isWholeTensorProto(bytes);
   const isTextual = isText(input);
-  const content = openContent(input, { ...options, framing: 'none', ...{ raw: true }, fits });
+  const content = openContent(input, { ...options, framing: 'none', raw: true, fits });
   if (content.kind !== 'bytes') return undefined;
   if (content.envelope.form === 'binary' && options.from !== 'binary' && isTextual) {
     throw new TfwireError('input', `${input.name} is text, but neither values nor pasted bytes`, {

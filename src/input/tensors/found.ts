@@ -54,3 +54,15 @@ export type TensorBatches = AsyncIterable<Iterable<FoundTensor>> | Iterable<Iter
 export function found(name: string, tensor: Tensor, place: string, rest?: Partial<FoundTensor>): FoundTensor {
   return { name, spec: tensor, tensor, place, ...rest };
 }
+
+/** A tensor that is read when it is first asked for. */
+export function lazily(known: Omit<FoundTensor, 'tensor'>, read: () => Tensor): FoundTensor {
+  let tensor: Tensor | undefined;
+  return {
+    ...known,
+    get tensor() {
+      tensor ??= read();
+      return tensor;
+    },
+  };
+}

@@ -9,7 +9,7 @@ import type { Checkpoint } from '../../tensor/formats/checkpoint/read.ts';
 import { decodeNpyArrays, plainNpyLayout } from '../../tensor/formats/npy/npy-read.ts';
 import { unpackNpz } from '../../tensor/formats/npy/npz.ts';
 import { fileInput, type Input } from '../source.ts';
-import { type FoundTensor, found, type TensorSearch } from './found.ts';
+import { type FoundTensor, found, lazily, type TensorSearch } from './found.ts';
 import { tupleName } from './in-text.ts';
 
 /** How `outfeed drain --format npy` names its files. */
@@ -80,17 +80,6 @@ export function* tensorsInCheckpoint(checkpoint: Checkpoint, search: TensorSearc
     if (!search.wants(name)) continue;
     yield lazily({ name, spec: checkpoint.spec(name), place: checkpoint.prefix }, () => checkpoint.read(name));
   }
-}
-
-function lazily(known: Omit<FoundTensor, 'tensor'>, read: () => Tensor): FoundTensor {
-  let tensor: Tensor | undefined;
-  return {
-    ...known,
-    get tensor() {
-      tensor ??= read();
-      return tensor;
-    },
-  };
 }
 
 /** Of the checkpoints in one directory, the one that its `checkpoint` file names, or else the last by name. */

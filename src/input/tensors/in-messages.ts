@@ -18,7 +18,7 @@ import { decodeTensor } from '../../tensor/formats/tensor-proto/tensor-proto.ts'
 import { atRecord, type MessageRecord, openMessages, placeOf } from '../messages.ts';
 import { typesSuggestedBy } from '../paths.ts';
 import type { Input } from '../source.ts';
-import { type FoundTensor, found, type TensorSearch } from './found.ts';
+import { type FoundTensor, found, lazily, type TensorSearch } from './found.ts';
 
 const TENSOR = 'tensorflow.TensorProto';
 const EVENT = 'tensorflow.Event';
@@ -55,8 +55,10 @@ export async function* tensorsInMessages(input: Input, search: TensorSearch): As
 class RecordReader {
   private readonly finder: MessageFinder;
   private readonly notices = new Set<string>();
-  /** Once a tag or a feature has matched, a record without its bytes need not be parsed. */
+  /** Once a tag has matched, a record without its bytes need not be parsed. */
   private wantedBytes: Buffer | undefined;
+  /** Of the value list that was read last. */
+  private listLength = 0;
 
   constructor(
     private readonly type: MessageType,
@@ -105,27 +107,35 @@ class RecordReader {
       const name = nameOf(at);
       if (!search.wants(name)) return false;
       if (name === search.name && type.name === EVENT && name !== pathOf(at)) this.wantedBytes ??= Buffer.from(name);
-      const read = () => this.tensorAt(at.message, name || place);
+      const read = () => this.tensorAt(at.message);
       const tensor = name === '' ? read() : within(name, read);
-      if (tensor) tensors.push({ name, spec: tensor, tensor, place, step });
+      if (tensor) tensors.push(this.withListNotice({ name, spec: tensor, tensor, place, step }));
       return false;
     });
     return tensors;
   }
 
-  private tensorAt(message: Value, label: string): Tensor | undefined {
+  private tensorAt(message: Value): Tensor | undefined {
+    this.listLength = 0;
     if (typeOf(message) === FEATURE) return featureTensor(message);
     const proto = typeOf(message) === TENSOR ? message : get(message, 'tensor');
-    if (!proto) return oldSummaryTensor(message);
-    let listed = 0;
-    const tensor = decodeTensor(proto.bytes(), (length) => (listed = length));
-    const count = elementCount(tensor.shape);
-    if (listed > 0 && listed !== count) {
-      const outcome = listed < count ? 'repeats the last to fill it' : `takes the first ${formatCount(count)}`;
-      const lengths = `${formatSpec(tensor)} lists ${plural(listed, 'value')}`;
-      this.notifyOnce(outcome, `${label}: ${lengths}; like TensorFlow, tfwire ${outcome}`);
-    }
-    return tensor;
+    return proto ? decodeTensor(proto.bytes(), (length) => (this.listLength = length)) : oldSummaryTensor(message);
+  }
+
+  /** A list that is too short or too long is mentioned when its values are used, and not when it is only listed. */
+  private withListNotice(each: FoundTensor): FoundTensor {
+    const { listLength } = this;
+    const count = elementCount(each.spec.shape);
+    if (listLength === 0 || listLength === count) return each;
+    return lazily(each, () => {
+      const outcome = listLength < count ? 'repeats the last to fill it' : `takes the first ${formatCount(count)}`;
+      const lengths = `${formatSpec(each.spec)} lists ${plural(listLength, 'value')}`;
+      this.notifyOnce(
+        listLength < count ? 'short' : 'long',
+        `${each.name || each.place}: ${lengths}; like TensorFlow, tfwire ${outcome}`,
+      );
+      return each.tensor;
+    });
   }
 
   private notifyOnce(topic: string, message: string): void {

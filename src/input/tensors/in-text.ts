@@ -13,6 +13,7 @@ import {
   splitObjects,
   strictUtf8,
   tensorTextTooLarge,
+  withoutComments,
 } from '../../tensor/formats/json/json-stream.ts';
 import { tensorFromJson } from '../../tensor/formats/json/read-json.ts';
 import { findPrintedTensors, firstPrintedHolds } from '../../tensor/formats/printed/find-printed.ts';
@@ -49,14 +50,14 @@ export function kindOfText(input: Input): TextKind {
   // The lines of a live drain must show as they come, so no more is waited for than the first object.
   const isEnough = () => head.length >= OPENING_BYTES || (head[0] === 0x7b && /\}\r?\n/.test(head.toString('latin1')));
   for (let seen = 0; seen < head.length && !isEnough(); head = input.peek(seen + 1)) seen = head.length;
-  const opening = head.toString('utf8', 0, OPENING_BYTES);
+  const opening = withoutComments(head.toString('utf8', 0, OPENING_BYTES));
   if (JSON_OPENING.test(opening) && TENSOR_KEYS.test(opening)) return 'json';
   const printed = firstPrintedHolds(opening);
   if (printed) return printed;
   if (LIST_OF_NUMBERS.test(opening) && !LOG_PREFIX.test(opening)) return 'numbers';
   if (LIST_OF_STRINGS.test(opening)) return 'strings';
-  const uncommented = opening.replace(/^(?:[ \t]*#.*\r?\n)+/, '');
-  const whole = head.length > OPENING_BYTES ? uncommented.slice(0, uncommented.search(/\S*$/)) : uncommented;
+  // The last word may have been cut in two.
+  const whole = head.length >= OPENING_BYTES ? opening.replace(/\s\S{0,40}$/, '') : opening;
   if (/^\s*0\d/.test(whole) || whole.trim() === '') return undefined;
   return opensAsTable(whole) || !NOT_A_NUMBER.test(whole) ? 'numbers' : undefined;
 }
@@ -68,8 +69,9 @@ export function* tensorsInValues(input: Input, search: TensorSearch): Generator<
   if (!bytes || bytes.length > MAX_TENSOR_TEXT_BYTES) throw tensorTextTooLarge().at(place);
   try {
     const text = strictUtf8(bytes);
-    const isOneList = LIST_OF_ARRAYS.test(text);
-    if (!isOneList && firstPrintedHolds(text.slice(0, OPENING_BYTES))) {
+    const opening = withoutComments(text.slice(0, OPENING_BYTES));
+    const isOneList = LIST_OF_ARRAYS.test(opening);
+    if (!isOneList && firstPrintedHolds(opening)) {
       for (const { name, tensor } of findPrintedTensors(text, search)) {
         mentionBytes(tensor, search);
         if (search.wants(name)) yield found(name, tensor, place);

@@ -39,10 +39,11 @@ async function list(paths: string[], options: SourceOptions & { format: ListingF
     }
   } finally {
     printListing(options.format, [...rows.values()], {
-      name: ({ name }, palette) => (name === '' ? palette.faint('-') : palette.name(printable(name))),
       dtype: ({ dtype }, palette) => palette.constant(dtype),
       shape: ({ shape }) => `[${shape.map((size) => (size === VARIES ? '?' : size))}]`,
       count: ({ count }) => formatCount(count),
+      // Last, because one long name would push the other columns off the screen.
+      name: ({ name }, palette) => (name === '' ? palette.faint('-') : palette.name(printable(name))),
     });
   }
 }

@@ -38,17 +38,26 @@ export function* splitObjects(chunks: Iterable<Buffer>): Generator<JsonObject[]>
     if (heldBytes > MAX_TENSOR_TEXT_BYTES) throw tensorTextTooLarge().at(`line ${scanner.firstLine}`);
   }
   const rest = strictUtf8(Buffer.concat(held));
-  if (!BETWEEN.test(rest)) yield [{ text: rest, line: rest.includes('{') ? scanner.firstLine : scanner.line }];
+  if (!BETWEEN.test(withoutComments(rest)))
+    yield [{ text: rest, line: rest.includes('{') ? scanner.firstLine : scanner.line }];
 }
 
 export function parseObject({ text }: JsonObject): Record<string, unknown> {
+  const start = Math.max(0, text.indexOf('{'));
   try {
-    const json: unknown = JSON.parse(text.replace(/^[\s,[\]]+/, ''));
+    const json: unknown = JSON.parse(
+      withoutComments(text.slice(0, start)).replace(/^[\s,[\]]+/, '') + text.slice(start),
+    );
     if (typeof json === 'object' && json !== null) return json as Record<string, unknown>;
     throw new SyntaxError('an object is wanted');
   } catch (cause) {
     throw new TfwireError('input', `not JSON: ${messageOf(cause)}`, { cause });
   }
+}
+
+/** Blanks the fences of Markdown, and comments such as numpy.savetxt's header. A spreadsheet's `#N/A` is no comment. */
+export function withoutComments(text: string): string {
+  return text.replace(/^[ \t]*(?:```.*|#(?![A-Z]).*)$/gm, '');
 }
 
 /** Bytes that are not UTF-8 would become U+FFFD in a string tensor. */

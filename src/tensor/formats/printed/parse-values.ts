@@ -5,6 +5,7 @@ import { Complex, fitValues, reshape, type Value } from '../../core/fit.ts';
 import { formatFloat32 } from '../../core/float-text.ts';
 import { shapeProblem } from '../../core/spec.ts';
 import { elementCount, type Tensor } from '../../core/tensor.ts';
+import { withoutComments } from '../json/json-stream.ts';
 import { dtypeInData, fitPairs, shapeInData } from '../json/read-json.ts';
 import { type ListText, readListText } from './list-text.ts';
 import { readTable } from './table.ts';
@@ -24,8 +25,7 @@ export function parseTensorValues(text: string, dtype?: DType, shape?: readonly 
 }
 
 export function readValuesText(text: string, { dtype, notify }: ValueOptions): ListText {
-  // numpy.savetxt writes its header as a comment.
-  const bare = text.replace(/^(?:[ \t]*#.*\r?\n)+/, (comments) => comments.replace(/.+/g, ''));
+  const bare = withoutComments(text);
   return (dtype?.kind === 'string' ? undefined : readTable(bare, notify)) ?? readListText(bare);
 }
 

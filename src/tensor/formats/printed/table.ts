@@ -10,6 +10,16 @@ const DECIMAL_COMMA = /^[-+]?\d+,\d+(?:e[-+]?\d+)?$/i;
 /** A comma that might separate thousands. */
 const GROUPED = /^[-+]?[1-9]\d{0,2},\d{3}$/;
 const QUOTED = /"[^"]*"|'[^']*'/g;
+/** How spreadsheets and data frames write a value that is not there. Such a line is no heading. */
+const MISSING = /^(?:#[A-Z].*|n\/?a|null|none|\?|-)$/i;
+/** Text format, JSON or an open list. */
+const NO_HEADING = /[{}]|\[[^\]]*$|\([^)]*$/;
+const MAX_HEADING_LINES = 5;
+
+interface Row {
+  readonly cells: string[];
+  readonly line: number;
+}
 
 /** Whether `text`, which may be just the opening of a file, is laid out as a table of numbers. */
 export function opensAsTable(text: string): boolean {
@@ -23,8 +33,17 @@ export function readTable(text: string, notify?: (message: string) => void): Lis
   const rows = parseRows(text.replace(SEPARATOR_LINE, '\n'), delimiter);
   // A table may be indented by its separator, and a row may end with one.
   while (rows.length > 0 && rows.every(({ cells }) => cells[0] === '')) for (const { cells } of rows) cells.shift();
-  const heading = rows.length > 1 && !rows[0]!.cells.some(isNumeric) ? rows.shift() : undefined;
-  if (heading) notify?.(`took line ${heading.line} as the table's heading`);
+  const isHeading = ({ cells }: Row) => !cells.some((cell) => isNumeric(cell) || MISSING.test(cell));
+  const heading = rows
+    .splice(
+      0,
+      Math.max(
+        0,
+        rows.findIndex((row) => !isHeading(row)),
+      ),
+    )
+    .at(-1);
+  if (heading) notify?.(`passed over the table's heading, up to line ${heading.line}`);
   const hasDecimalCommas = delimiter === ';' && usesDecimalCommas(rows.flatMap(({ cells }) => cells));
 
   const list = new NestedList(2);
@@ -41,6 +60,10 @@ export function readTable(text: string, notify?: (message: string) => void): Lis
         hasFloats ||= read.isFloat;
         list.add(read.value);
       }
+      if (column < (heading?.cells.length ?? 0)) {
+        column++;
+        throw badCell('');
+      }
       list.close();
     } catch (error) {
       throw error instanceof TfwireError ? error.at(`line ${line}, cell ${column}`) : error;
@@ -51,34 +74,36 @@ export function readTable(text: string, notify?: (message: string) => void): Lis
   return { list, hasFloats, isNumpy: false, dtypes: [], shape: undefined };
 }
 
-/** Judged by the first two lines, since the first may be a heading. A single column has a comma for want of any. */
+/** Judged by the first line that is mostly numbers. A single column has a comma, for want of any separator. */
 function separatorOf(text: string): string | undefined {
   const lines = text
     .slice(0, 2 ** 20)
-    .replace(SEPARATOR_LINE, '')
     .trimStart()
-    .split(/\s*[\r\n]\s*/, 2);
-  const [first = '', second = ''] = lines;
-  if (/^[[({<]|^[\w.]+\(/.test(first)) return undefined;
-  const outsideQuotes = (isNumeric(first.split(/[\t;,]/, 1)[0]!) ? first : second || first).replace(QUOTED, '');
-  const separator = ['\t', ';', ','].find(
-    (each) => outsideQuotes.trim().includes(each) || lines[0]!.includes(`"${each}"`),
-  );
-  const opensWithNumber = (line: string) => isNumeric(line.split(separator ?? '\n', 1)[0]!);
-  const isHeading = /^["a-z_#,;]/i.test(first) && !/[[({]/.test(second) && !/[:={]/.test(first);
-  if (!opensWithNumber(first) && !(isHeading && opensWithNumber(second))) return undefined;
-  // One number to a line needs no CSV, and one string in quotes is a string.
-  return separator ?? (second !== '' && (first.startsWith('"') || !opensWithNumber(first)) ? ',' : undefined);
+    .split(/\s*[\r\n]\s*/, MAX_HEADING_LINES + 1);
+  if (/^[[({<]|^[\w.]+\(/.test(lines[0]!)) return undefined;
+  for (const [index, line] of lines.entries()) {
+    const separator = ['\t', ';', ','].find((each) => line.replace(QUOTED, '').includes(each));
+    const cells = line.split(separator ?? '\n', 100).filter((cell) => cell.trim() !== '');
+    if (cells.length > 0 && 2 * cells.filter(isNumeric).length >= cells.length) {
+      // Bare numbers, one to a line, need no CSV, and one string in quotes is a string.
+      const isColumn =
+        index === 1 ? /^"?[^:=]*$/.test(lines[0]!) : index === 0 && line.startsWith('"') && Boolean(lines[1]);
+      return separator ?? (isColumn ? ',' : undefined);
+    }
+    if (NO_HEADING.test(line)) return undefined;
+  }
+  return undefined;
 }
 
+/** A number with a leading zero is more likely a byte in hex. */
 function isNumeric(cell: string): boolean {
   const bare = cell.replace(/^\s*"|"\s*$/g, '').trim();
-  return /^(?:[-+]?(?:\d[\d,]*\.?\d*|\.\d+)(?:e[-+]?\d+)?|[-+]?(?:nan|inf|infinity)|true|false)$/i.test(bare);
+  return /^(?:[-+]?(?:(?!0\d)\d[\d,]*\.?\d*|\.\d+)(?:e[-+]?\d+)?|[-+]?(?:nan|inf|infinity)|true|false)$/i.test(bare);
 }
 
-function parseRows(text: string, delimiter: string): { cells: string[]; line: number }[] {
+function parseRows(text: string, delimiter: string): Row[] {
   const { parse, CsvError } = require('csv-parse/sync') as typeof import('csv-parse/sync');
-  const rows: { cells: string[]; line: number }[] = [];
+  const rows: Row[] = [];
   try {
     parse(text, {
       delimiter,
