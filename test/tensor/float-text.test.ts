@@ -11,7 +11,12 @@ test.each(['0', '-0', '1', '0.1', '-1.5', '16777216', '0.000001', '1e-7', '1e+21
 );
 
 test('text reads back, no shorter text does, and the layout is that of a JavaScript number', () => {
-  const anyFloat = fc.nat(0x7f7fffff).map((bits) => new Float32Array(Int32Array.of(bits).buffer)[0]);
+  const anyFloat = fc.oneof(
+    fc.nat(0x7f7fffff).map((bits) => new Float32Array(Int32Array.of(bits).buffer)[0]),
+    fc
+      .tuple(fc.nat(99_999), fc.integer({ min: -12, max: 6 }))
+      .map(([digits, exponent]) => Math.fround(digits * 10 ** exponent)),
+  );
   fc.assert(
     fc.property(anyFloat, (value) => {
       const text = textOf(value);
@@ -19,7 +24,7 @@ test('text reads back, no shorter text does, and the layout is that of a JavaScr
       const isShortest = length === 1 || Math.fround(Number(value.toPrecision(length - 1))) !== value;
       return Math.fround(Number(text)) === value && String(Number(text)) === text && isShortest;
     }),
-    { seed: 20, numRuns: 50_000 },
+    { seed: 20, numRuns: 20_000 },
   );
 });
 

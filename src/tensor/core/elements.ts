@@ -50,7 +50,8 @@ export function elementReader(tensor: Tensor): ElementReader {
   };
 }
 
-function wordAt(data: Uint8Array, at: number): number {
+/** Four little-endian bytes, at any alignment. */
+export function wordAt(data: Uint8Array, at: number): number {
   return data[at]! | (data[at + 1]! << 8) | (data[at + 2]! << 16) | (data[at + 3]! << 24);
 }
 

@@ -10,7 +10,14 @@ import {
 } from '../../base/digits.ts';
 import { type Out, spell } from '../../base/out.ts';
 import type { DType } from './dtype.ts';
-import { type Decimal, float16Digits, float32Digits } from './shortest.ts';
+import {
+  type Decimal,
+  float16Digits,
+  float32Bits,
+  float32Digits,
+  float32FromBits,
+  paddedFloat32Digits,
+} from './shortest.ts';
 
 /** The magnitude d.ddd × 10^`exponent`, in `count` digits with no trailing zero. More than nine are held as text. */
 export interface Digits {
@@ -21,9 +28,11 @@ export interface Digits {
 
 const MINUS = 0x2d;
 const POINT = 0x2e;
+const ZERO = 0x30;
 /** `0.00` and `0000`, little-endian. */
 const POINT_ZEROS = 0x30302e30;
 const ZEROS = 0x30303030;
+const TO_NINE_DIGITS = Int32Array.of(1, 10, 100);
 
 const NONE: Digits = { digits: 0, count: 1, exponent: 0 };
 
@@ -79,24 +88,50 @@ export function isNegative(value: number): boolean {
 
 /** Writes a finite float32 in the layout of JavaScript's own numbers: `0.1`, `100`, `1e-7`, `1.5e+30`, but `-0`. */
 export function writeFloat32(out: Out, value: number): void {
-  // Writing the sign and then stepping over it or not spares a branch that half of all values would take.
-  out.bytes[out.pos] = MINUS;
-  out.pos += Number(1 / value < 0);
-  const { digits, exponent } = float32Digits(value, true);
-  const count = digitCount(digits);
-  const whole = count + exponent;
-  const { bytes, view, pos } = out;
-  if (whole > 0 && exponent < 0) {
-    out.pos++;
-    writeDigits(out, digits, count);
-    for (let at = pos; at < pos + whole; at++) bytes[at] = bytes[at + 1]!;
-    bytes[pos + whole] = POINT;
-  } else if (whole <= 0 && whole > -6) {
-    view.setInt32(pos, POINT_ZEROS, true);
-    view.setInt32(pos + 4, ZEROS, true);
-    out.pos += 2 - whole;
-    writeDigits(out, digits, count);
-  } else writeGeneral(out, fromDecimal({ digits, exponent }), -6, 21);
+  writeFloat32Bits(out, float32Bits(value));
+}
+
+/** `writeFloat32` from the float's bits. Signs and lengths vary at random, so it avoids branching on them. */
+export function writeFloat32Bits(out: Out, bits: number): void {
+  const { bytes, view } = out;
+  bytes[out.pos] = MINUS;
+  const start = out.pos + (bits >>> 31);
+  const { digits, exponent } = paddedFloat32Digits(bits, true);
+  const missing = +(digits < 1e7) + +(digits < 1e8);
+  /** How many digits go before the point. */
+  const whole = 9 - missing + exponent;
+  if (digits < 1e6 || whole <= -6 || whole > 8) {
+    out.pos = start;
+    writeGeneral(out, fromDecimal(float32Digits(float32FromBits(bits), true)), -6, 21);
+    return;
+  }
+  const nine = Math.imul(digits, TO_NINE_DIGITS[missing]!);
+  const first = (nine / 1e8) | 0;
+  const upper = (((nine - first * 1e8) | 0) / 1e4) | 0;
+  const high = fourDigits(upper);
+  const low = fourDigits((nine - first * 1e8 - upper * 1e4) | 0);
+  const zeros = low !== 0 ? Math.clz32(low) >> 3 : 4 + (Math.clz32(high) >> 3);
+  // `0.000` and the first digit, or the first digit and the point; then the other eight.
+  const isFraction = +(whole <= 0);
+  const rest = start + 2 + isFraction * (1 - whole);
+  view.setInt32(start, POINT_ZEROS, true);
+  view.setInt32(start + 4, ZEROS, true);
+  bytes[rest - 2 + isFraction] = ZERO + first;
+  view.setInt32(rest, high | ZEROS, true);
+  view.setInt32(rest + 4, low | ZEROS, true);
+  for (let at = start + 1; at < start + whole; at++) {
+    bytes[at] = bytes[at + 1]!;
+    bytes[at + 1] = POINT;
+  }
+  out.pos = 9 - zeros > whole ? rest + 8 - zeros : start + whole;
+}
+
+/** The four digits of a number below 10,000, a byte each, with the first in the lowest. */
+function fourDigits(value: number): number {
+  const hundreds = Math.imul(value, 5243) >> 19;
+  const pairs = hundreds | ((value - 100 * hundreds) << 16);
+  const tens = (Math.imul(pairs, 103) >> 10) & 0x000f000f;
+  return tens | ((pairs - 10 * tens) << 8);
 }
 
 export function writeInteger(out: Out, value: number | bigint): void {

@@ -2,7 +2,7 @@
 
 /** The number `digits` × 10^`exponent`. */
 export interface Decimal {
-  /** At most nine digits, with no trailing zero. */
+  /** At most nine digits. */
   readonly digits: number;
   readonly exponent: number;
 }
@@ -23,21 +23,49 @@ const GAP_BIAS = 149;
  * With `viaDouble` they also read back right in a parser that rounds them to a double first.
  */
 export function float32Digits(value: number, viaDouble = false): Decimal {
-  return shortest(Math.abs(value), 23, -126, viaDouble);
+  return withoutZeros(paddedFloat32Digits(float32Bits(value), viaDouble));
 }
 
 export function float16Digits(value: number): Decimal {
-  return shortest(Math.abs(value), 10, -14, false);
+  return withoutZeros(shortest(float32Bits(value), 10, -14, false));
 }
+
+/**
+ * `float32Digits` for a loop. It takes the float's bits, which unlike a double are passed without being allocated,
+ * and its result is good only until the next call. The digits may end in zeros: a normal float gets 7 to 9.
+ */
+export function paddedFloat32Digits(bits: number, viaDouble: boolean): Decimal {
+  return shortest(bits, 23, -126, viaDouble);
+}
+
+export function float32Bits(value: number): number {
+  float[0] = value;
+  return floatBits[0]!;
+}
+
+export function float32FromBits(bits: number): number {
+  floatBits[0] = bits;
+  return float[0]!;
+}
+
+function withoutZeros({ digits, exponent }: Decimal): Decimal {
+  if (digits === 0) return { digits, exponent: 0 };
+  for (; digits % 10 === 0; exponent++) digits = (digits / 10) | 0;
+  return { digits, exponent };
+}
+
+const result = { digits: 0, exponent: 0 };
 
 /**
  * Scales the value so that the decimals which round to it span less than 10 and at least 1. The answer is then the
  * one multiple of 10 among them, or else the nearest whole number.
  */
-function shortest(value: number, fractionBits: number, minExponent: number, viaDouble: boolean): Decimal {
-  if (value === 0) return { digits: 0, exponent: 0 };
-  float[0] = value;
-  const bits = floatBits[0]!;
+function shortest(signedBits: number, fractionBits: number, minExponent: number, viaDouble: boolean): Decimal {
+  const bits = signedBits & 0x7fffffff;
+  result.digits = 0;
+  if (bits === 0) return result;
+  floatBits[0] = bits;
+  const value = float[0]!;
   const binaryExponent = Math.max((bits >> 23) - 127, minExponent);
   const gapExponent = binaryExponent - fractionBits;
   const slot = gapExponent + GAP_BIAS;
@@ -59,17 +87,22 @@ function shortest(value: number, fractionBits: number, minExponent: number, viaD
   const scaled = value * scale;
   const low = value - gapBelow / 2;
   const high = value + gap / 2;
+  const tens = ((((high * scale + TOO_CLOSE) | 0) / 10) | 0) * 10;
+  const roomBelow = tens - low * scale;
+  const roomAbove = high * scale - tens;
   const whole = scaled | 0;
-  let digits = ((((high * scale + TOO_CLOSE) | 0) / 10) | 0) * 10;
-  const room = Math.min(digits - low * scale, high * scale - digits);
-  if (room < -TOO_CLOSE || (room < TOO_CLOSE && !readsBack(digits, exponent, value, low, high, gap, viaDouble))) {
-    const pastHalf = scaled - whole - 0.5;
-    const side =
-      Math.abs(pastHalf) > TOO_CLOSE ? pastHalf : -compare(10 * whole + 5, exponent - 1, value) || (whole & 1) - 0.5;
-    digits = side > 0 || whole < low * scale ? whole + 1 : whole;
+  const pastHalf = scaled - whole - 0.5;
+  let takesTens = +(roomBelow > 0);
+  let roundsUp = +(pastHalf > 0);
+  if (Math.abs(roomBelow) < TOO_CLOSE || roomAbove < TOO_CLOSE) {
+    takesTens = +readsBack(tens, exponent, value, low, high, gap, viaDouble);
   }
-  for (; digits % 10 === 0; exponent++) digits = (digits / 10) | 0;
-  return { digits, exponent };
+  if (Math.abs(pastHalf) <= TOO_CLOSE) roundsUp = +((-compare(10 * whole + 5, exponent - 1, value) || whole & 1) > 0);
+  // Which of the two it is cannot be foreseen, so arithmetic chooses, where a branch would often be mispredicted.
+  const nearest = whole + (roundsUp | +(whole < low * scale));
+  result.digits = nearest + ((tens - nearest) & (0 - takesTens));
+  result.exponent = exponent;
+  return result;
 }
 
 /** Whether a decimal at the very edge of the span from `low` to `high` rounds to `value`. */

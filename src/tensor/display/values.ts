@@ -19,6 +19,8 @@ export interface FormatOptions {
   readonly palette?: Palette | undefined;
   /** Show every element, however many there are. */
   readonly full?: boolean | undefined;
+  /** Past this many elements, long axes have their middle left out (default 1,000). */
+  readonly threshold?: number | undefined;
   /** The most digits after the point in values (default 8), and the significant digits in a summary (default 3). */
   readonly precision?: number | undefined;
   /** Where rows of values wrap (default 75). */
@@ -69,7 +71,7 @@ export function writeValues(tensor: Tensor, out: Out, options: FormatOptions = {
     return;
   }
   if (options.full) checkExpandable(tensor, byteLengthOf(tensor));
-  const view = options.full ? viewOf(tensor.shape, false) : shortView(tensor, count);
+  const view = options.full ? viewOf(tensor.shape, false) : shortView(tensor, count, options.threshold ?? THRESHOLD);
   const elements = elementText(
     tensor,
     (visit) => {
@@ -100,8 +102,8 @@ function viewOf(shape: readonly number[], cutsLongAxes: boolean): View {
   return { shape, strides: stridesOf(shape), cutsLongAxes };
 }
 
-function shortView(tensor: Tensor, count: number): View {
-  const view = viewOf(tensor.shape, count > THRESHOLD);
+function shortView(tensor: Tensor, count: number, threshold: number): View {
+  const view = viewOf(tensor.shape, count > threshold);
   if (storedCount(tensor) === count) return view;
   const shown = elementCount(view.shape.map((size, axis) => (isCut(view, axis) ? 2 * EDGE_ITEMS : size)));
   const repeats = shown - storedCount(tensor);

@@ -3,8 +3,8 @@ import { writeWhole } from '../../../base/digits.ts';
 import { buffered, type Out, Piece } from '../../../base/out.ts';
 import type { Sink } from '../../../base/sink.ts';
 import { printableJson } from '../../../base/text.ts';
-import { type ElementReader, elementReader } from '../../core/elements.ts';
-import { writeFloat32, writeInteger } from '../../core/float-text.ts';
+import { type ElementReader, elementReader, wordAt } from '../../core/elements.ts';
+import { writeFloat32, writeFloat32Bits, writeInteger } from '../../core/float-text.ts';
 import { byteLengthOf, bytesAt, checkExpandable, elementCount, type Tensor } from '../../core/tensor.ts';
 
 /** A multiple of 3, so that pieces of base64 join up. */
@@ -15,6 +15,9 @@ const CLOSE = 0x5d;
 const COMMA = 0x2c;
 const QUOTE = 0x22;
 const CLOSE_OBJECT = 0x7d;
+/** In the bits of a float32. */
+const NEGATIVE_ZERO = 1 << 31;
+const NOT_FINITE = 0xff << 23;
 const VALUES_KEY = new Piece('],"values":');
 /** By the number of the dtype. */
 const openings: (Piece | undefined)[] = [];
@@ -64,10 +67,15 @@ function writeList(tensor: Tensor, read: ElementReader | undefined, axis: number
 function writeRow(tensor: Tensor, read: ElementReader | undefined, first: number, count: number, out: Out): void {
   const { kind, byteSize, storage } = tensor.dtype;
   const isDouble = storage === Float64Array;
+  const { data } = tensor;
+  const storedFloat32s = kind === 'float' && byteSize === 4 ? data.length >> 2 : 0;
   for (let index = first; index < first + count; index++) {
     out.reserve(0);
     if (index > first) out.byte(COMMA);
-    if (!read) writeString(tensor, index, out);
+    // The commonest element goes from its bits to its digits, with no double made on the way.
+    const bits = index < storedFloat32s ? wordAt(data, 4 * index) : NEGATIVE_ZERO;
+    if (bits !== NEGATIVE_ZERO && (bits & NOT_FINITE) !== NOT_FINITE) writeFloat32Bits(out, bits);
+    else if (!read) writeString(tensor, index, out);
     else if (kind === 'float') writeFloat(read(index) as number, isDouble, out);
     else if (kind === 'bool') out.text(read(index) ? 'true' : 'false');
     else if (kind === 'complex') {

@@ -33,7 +33,8 @@ export function readTable(text: string, notify?: (message: string) => void): Lis
   const rows = parseRows(text.replace(SEPARATOR_LINE, '\n'), delimiter);
   // A table may be indented by its separator, and a row may end with one.
   while (rows.length > 0 && rows.every(({ cells }) => cells[0] === '')) for (const { cells } of rows) cells.shift();
-  const isHeading = ({ cells }: Row) => !cells.some((cell) => isNumeric(cell) || MISSING.test(cell));
+  const isHeading = ({ cells }: Row) =>
+    /\p{L}/u.test(cells.join('')) && !cells.some((cell) => isNumeric(cell) || MISSING.test(cell));
   const heading = rows
     .splice(
       0,
@@ -87,7 +88,7 @@ function separatorOf(text: string): string | undefined {
     if (cells.length > 0 && 2 * cells.filter(isNumeric).length >= cells.length) {
       // Bare numbers, one to a line, need no CSV, and one string in quotes is a string.
       const isColumn =
-        index === 1 ? /^"?[^:=]*$/.test(lines[0]!) : index === 0 && line.startsWith('"') && Boolean(lines[1]);
+        index === 1 ? /^"?\p{L}[^:=]*$/u.test(lines[0]!) : index === 0 && line.startsWith('"') && Boolean(lines[1]);
       return separator ?? (isColumn ? ',' : undefined);
     }
     if (NO_HEADING.test(line)) return undefined;
