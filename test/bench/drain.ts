@@ -48,9 +48,11 @@ function drainOf(name, floats, format, items, tensorflowItems) {
 }
 
 export const drainComparisons = [
-  drainOf('512-byte', 128, 'raw', 500_000, 2000),
-  drainOf('512-byte', 128, 'json', 100_000, 2000),
+  drainOf('512-byte', 128, 'raw', 2_000_000, 2000),
+  drainOf('512-byte', 128, 'json', 300_000, 2000),
   drainOf('512-byte', 128, 'summary', 100_000, 2000),
+  drainOf('512-byte', 128, 'table', 100_000, 2000),
+  drainOf('512-byte', 128, 'csv', 100_000, 2000),
   drainOf('1 MiB', 2 ** 18, 'raw', 4000, 1000),
   drainOf('16 MiB', 2 ** 22, 'raw', 250, 100),
 ];

@@ -80,7 +80,11 @@ export function planFeeds(layers: readonly Layer[], shape: ClusterShape): Feed[]
   const { workers, cores, seed } = shape;
   const settings = Array.from({ length: workers }, () => Array.from({ length: cores }, (): Settings => ({})));
   for (const layer of layers) {
-    const given = Object.fromEntries(Object.entries(layer.settings).filter(([, value]) => value !== undefined));
+    const { origin, names = typeof origin === 'object' && 'specs' in origin ? origin.names : undefined } =
+      layer.settings;
+    const given = Object.fromEntries(
+      Object.entries({ ...layer.settings, names }).filter(([, value]) => value !== undefined),
+    );
     const apply = () => {
       checkRecordingFits(layer, shape);
       const chosenCores = chosenIn('core', layer.core, cores);
