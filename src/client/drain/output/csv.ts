@@ -28,7 +28,7 @@ export function csvEncoder(): ItemEncoder {
       if (place === undefined) {
         const source = `seq ${seq} of worker ${worker}, device ${device}`;
         throw new TfwireError('input', `${source} has the tensor "${names[index]}", for which the CSV has no column`, {
-          hint: 'the item is still in the outfeed, and another drain begins with it; json holds items of any form',
+          hint: 'the item is still in the outfeed, and another drain begins with it; use json, or {device} in -o if the cores differ',
         });
       }
       cells[place] = elementCount(tensor.shape) === 1 ? loneValueText(tensor) : summaryText(tensor);
