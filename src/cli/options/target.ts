@@ -2,10 +2,9 @@ import { Option } from 'commander';
 import { parseDuration } from '../../base/duration.ts';
 import { TfwireError } from '../../base/error.ts';
 import { plural } from '../../base/text.ts';
-import { Worker } from '../../client/worker.ts';
+import type { Worker } from '../../client/worker.ts';
 import { type Address, formatAddress, parseAddress } from '../../rpc/address.ts';
 import type { TfwireCommand } from '../command.ts';
-import { withEndings } from '../endings.ts';
 import { interruptible } from '../interrupt.ts';
 import { integerList, optionValue } from './values.ts';
 
@@ -35,14 +34,16 @@ export function withWorkers(
   work: (workers: Worker[], signal: AbortSignal) => Promise<void>,
 ): Promise<void> {
   return interruptible(async (signal) => {
+    // Loaded here, so that a command which only may talk to workers does not always pay for gRPC.
+    const client = await import('../../client/worker.ts');
     const addresses = parseTargets(options.target ?? process.env.TFWIRE_TARGET ?? '');
     const workers = choose(options.worker, addresses.length).map(
-      (index) => new Worker(index, addresses[index]!, { timeoutMs: options.timeout, signal }),
+      (index) => new client.Worker(index, addresses[index]!, { timeoutMs: options.timeout, signal }),
     );
     try {
       await work(workers, signal);
     } catch (error) {
-      throw await withEndings(error, workers);
+      throw await (await import('../endings.ts')).withEndings(error, workers);
     } finally {
       for (const worker of workers) worker.close();
     }

@@ -5,10 +5,9 @@ import { checkNames, type ItemSignature, parseSignature } from '../../rpc/signat
 import { type Scenario_Outfeed, Scenario_Outfeed_Fill } from '../../schema/generated/messages.ts';
 import { MAX_DEPTH } from '../limits.ts';
 import type { Feed } from '../produce/feeder.ts';
-import { RandomSources, stepSource } from '../produce/generated.ts';
+import { RandomSources, stepSource, TRAINING, trainingSource } from '../produce/generated.ts';
 import type { Recording, ReplayOptions } from '../produce/replay.ts';
 import { checkItem, listed, MAX_TUPLE_SIZE, type Place, type Source } from '../produce/source.ts';
-import { TRAINING, trainingSource } from '../produce/training.ts';
 import { blamed, chosenIn, durationIn, type FieldPath, ifSet, inField, mistake, numberIn } from './mistake.ts';
 
 const DEFAULT_STEPS = 10;

@@ -5,9 +5,8 @@ import { codec, type Init } from '../../../schema/codec.ts';
 import type { AttrValue } from '../../../schema/generated/messages.ts';
 import type { Op } from '../../../sim/runtime/ops/op.ts';
 import { dtypeByName } from '../../../tensor/core/dtype.ts';
-import { parseShape } from '../../../tensor/core/spec.ts';
+import { parseShape, parseShapes } from '../../../tensor/core/spec.ts';
 import { shapeToProto, toTensorProto } from '../../../tensor/formats/tensor-proto/tensor-proto.ts';
-import { parseShapes } from '../../options/shape-list.ts';
 import { parseInt64 } from '../handle/key.ts';
 import { readTensorArgument } from './inputs.ts';
 

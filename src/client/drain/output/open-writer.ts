@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { onFile, TfwireError } from '../../../base/error.ts';
-import type { FormatOptions } from '../../../tensor/display/format-options.ts';
+import type { FormatOptions } from '../../../tensor/display/values.ts';
 import type { DrainedItem, ItemWriter } from '../delivery.ts';
 import { isScalar } from './cells.ts';
 import { csvEncoder } from './csv.ts';
