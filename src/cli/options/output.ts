@@ -1,11 +1,13 @@
 import { type Command, Option } from 'commander';
 import { bufferView } from '../../base/bytes.ts';
 import { TfwireError } from '../../base/error.ts';
+import type { Sink } from '../../base/sink.ts';
 import { FRAME_FORMATS, FRAMINGS, type FramingChoice } from '../../input/frames/read.ts';
 import { OUTPUT_FORMS, type OutputForm, spellerFor } from '../../input/pasted/spell.ts';
+import { WireWriter } from '../../proto/encode/writer.ts';
 import { withOutput } from '../io/output.ts';
 
-/** Small pieces are joined up to this size, and large ones spelt out this much at a time. */
+/** Small parts are joined up to this size, and large ones spelt out this much at a time. */
 const BLOCK_BYTES = 2 ** 20;
 
 export interface OutputOptions {
@@ -22,19 +24,48 @@ export function addOutputOptions<C extends Command>(command: C): C {
     .option('-o, --output <path>', 'write to this file, whole or not at all');
 }
 
+export const BINARY_HINT = 'add --to hex or --to base64, write a file with -o, or pipe it on';
+
 /** Writes each batch as it comes: `writeMessages(options, [[bytes]])` for one message. Several need a framing. */
 export function writeMessages(options: OutputOptions, batches: Iterable<readonly Uint8Array[]>): Promise<void> {
   const { to = 'binary', framing = 'none', output: path } = options;
-  const binaryHint = to === 'binary' ? 'add --to hex or --to base64, write a file with -o, or pipe it on' : undefined;
-  return withOutput({ path, binaryHint }, (output) => {
-    const speller = spellerFor(to);
-    const write = (pieces: readonly Uint8Array[]) => {
-      for (const block of inBlocks(pieces)) output.write(speller.spell(block));
-    };
-    if (framing === 'none' || framing === 'auto') write(atMostOne(batches));
-    else for (const batch of batches) write(batch.flatMap((message) => FRAME_FORMATS[framing].frame(message)));
-    output.write(speller.finish());
+  return withOutput({ path, binaryHint: to === 'binary' ? BINARY_HINT : undefined }, (output) => {
+    const value = spellingTo(output, to);
+    if (framing === 'none' || framing === 'auto') value.write(atMostOne(batches));
+    else {
+      for (const batch of batches) {
+        for (const message of batch) value.write(FRAME_FORMATS[framing].frame(message));
+        value.flush();
+      }
+    }
+    value.finish();
   });
+}
+
+/** Writes bytes, given in any number of parts, as one value in `form`. */
+export function spellingTo(sink: Sink, form: OutputForm) {
+  const speller = spellerFor(form);
+  const block = new WireWriter();
+  const flush = () => {
+    if (block.pos > 0) sink.write(speller.spell(block.written()));
+    block.pos = 0;
+  };
+  return {
+    write(parts: readonly Uint8Array[]): void {
+      for (const part of parts) {
+        if (block.pos + part.length > BLOCK_BYTES) flush();
+        if (part.length <= BLOCK_BYTES) block.raw(part);
+        else
+          for (let at = 0; at < part.length; at += BLOCK_BYTES)
+            sink.write(speller.spell(bufferView(part, at, Math.min(part.length, at + BLOCK_BYTES))));
+      }
+    },
+    flush,
+    finish(): void {
+      flush();
+      sink.write(speller.finish());
+    },
+  };
 }
 
 /** Bare messages written end to end would read back as one merged message. */
@@ -47,23 +78,4 @@ function atMostOne(batches: Iterable<readonly Uint8Array[]>): Uint8Array[] {
     });
   }
   return messages;
-}
-
-function* inBlocks(pieces: readonly Uint8Array[]): Generator<Buffer> {
-  let small: Uint8Array[] = [];
-  let smallBytes = 0;
-  for (const piece of pieces) {
-    if (smallBytes > 0 && smallBytes + piece.length > BLOCK_BYTES) {
-      yield Buffer.concat(small, smallBytes);
-      [small, smallBytes] = [[], 0];
-    }
-    if (piece.length <= BLOCK_BYTES) {
-      small.push(piece);
-      smallBytes += piece.length;
-      continue;
-    }
-    const large = bufferView(piece);
-    for (let at = 0; at < large.length; at += BLOCK_BYTES) yield large.subarray(at, at + BLOCK_BYTES);
-  }
-  if (smallBytes > 0) yield Buffer.concat(small, smallBytes);
 }

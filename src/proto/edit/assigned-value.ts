@@ -2,9 +2,9 @@
 import { Wire } from '../../base/cursor.ts';
 import { TfwireError } from '../../base/error.ts';
 import { createField, type Field, Kind, type MessageType, typeAround, UNTYPED } from '../../schema/message-type.ts';
+import { MessageText } from '../encode/message-text.ts';
 import { type ParseOptions, parseMessage } from '../encode/parse-message.ts';
 import { SourceError } from '../encode/scanner.ts';
-import { MessageText } from '../encode/split-source.ts';
 import { floatIn, integerIn, TextScanner } from '../encode/text-scanner.ts';
 import { WireWriter } from '../encode/writer.ts';
 import { messageField, valueIn, wireFields } from './wire-fields.ts';

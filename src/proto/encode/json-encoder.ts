@@ -48,7 +48,7 @@ export class JsonEncoder extends Encoder<JsonScanner> {
     while (scanner.nextItem(opening)) {
       scanner.atName();
       const nameStart = scanner.pos;
-      let field = names.at(scanner.bytes, nameStart + 1);
+      let field = names.at(scanner, nameStart + 1);
       if (field !== undefined) scanner.pos += names.length + 1;
       else {
         const name = scanner.stringValue();
@@ -223,7 +223,7 @@ export class JsonEncoder extends Encoder<JsonScanner> {
     let value: number | undefined = 0;
     if (isQuoted) {
       const names = this.valuesOf(field);
-      value = names.at(scanner.bytes, scanner.pos + 1);
+      value = names.at(scanner, scanner.pos + 1);
       if (value === undefined) value = names.get(scanner.stringValue());
       else scanner.pos += names.length + 1;
     } else if (!scanner.takeWord('null')) return this.integer(field, false);

@@ -1,8 +1,8 @@
 import type { Position } from '../../base/position.ts';
 import { JsonScanner } from './json-scanner.ts';
+import { MessageText } from './message-text.ts';
 import { Char, type Entry } from './scanner.ts';
 import type { SourceFormat } from './source-format.ts';
-import { MessageText } from './split-source.ts';
 import { TextScanner } from './text-scanner.ts';
 
 /**

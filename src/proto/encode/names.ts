@@ -1,7 +1,9 @@
-import { WORD_BYTES } from './scanner.ts';
+import { type Scanner, WORD_BYTES } from './scanner.ts';
 
 interface Name<T> {
   readonly spelling: Uint8Array;
+  /** Each whole four bytes of the spelling. */
+  readonly words: readonly number[];
   readonly meaning: T;
   /** Another name with the same first letter. */
   readonly next: Name<T> | undefined;
@@ -21,16 +23,20 @@ export class NameTable<T> {
       if (!/^\w+$/.test(name)) continue;
       const spelling = Buffer.from(name + closer);
       const slot = spelling[0]! & 31;
-      this.byFirstByte[slot] = { spelling, meaning, next: this.byFirstByte[slot] };
+      const words = Array.from({ length: spelling.length >> 2 }, (_, index) => spelling.readInt32LE(4 * index));
+      this.byFirstByte[slot] = { spelling, words, meaning, next: this.byFirstByte[slot] };
     }
   }
 
   /** Only finds a name that is a plain word. */
-  at(bytes: Uint8Array, pos: number): T | undefined {
+  at({ bytes, view, end }: Scanner, pos: number): T | undefined {
     for (let name = this.byFirstByte[bytes[pos]! & 31]; name !== undefined; name = name.next) {
-      const { spelling } = name;
+      const { spelling, words } = name;
       const { length } = spelling;
+      if (pos + length > end) continue;
       let same = 0;
+      while (same + 4 <= length && words[same >> 2] === view.getInt32(pos + same, true)) same += 4;
+      if (same + 4 <= length) continue;
       while (same < length && spelling[same] === bytes[pos + same]) same++;
       if (same < length || WORD_BYTES[bytes[pos + length]!] !== 0) continue;
       this.length = length;

@@ -5,9 +5,10 @@ import { Schema } from '../../schema/lookup.ts';
 import type { MessageType } from '../../schema/message-type.ts';
 import type { EncoderSettings } from './encoder.ts';
 import { JsonEncoder } from './json-encoder.ts';
+import { MessageText } from './message-text.ts';
 import { SourceError } from './scanner.ts';
 import { detectFormat, formatOf, type SourceFormat } from './source-format.ts';
-import { MessageText, splitSource } from './split-source.ts';
+import { cutJson, splitSource } from './split-source.ts';
 import { TextFormatEncoder } from './text-encoder.ts';
 
 export { formatOf };
@@ -26,14 +27,13 @@ export function parseMessage(type: MessageType, text: string, options: ParseOpti
 
 /** For many messages of one type. */
 export function createParser(type: MessageType, format: SourceFormat, options: ParseOptions = {}): MessageParser {
-  const settings = { ...options, schema: options.schema ?? new Schema() };
-  const encoder = format === 'json' ? new JsonEncoder(settings) : new TextFormatEncoder(settings);
+  const encode = createEncoder(type, format, options);
   return (given, origin) => {
     const text = typeof given === 'string' ? MessageText.of(given, origin) : given;
     try {
-      return encoder.encode(type, text.bytes, text.start, text.end);
+      return encode(text);
     } catch (error) {
-      throw error instanceof SourceError ? text.errorAt(error.at, error.message, error.hint, error) : error;
+      throw placed(error, text);
     }
   };
 }
@@ -41,15 +41,34 @@ export function createParser(type: MessageType, format: SourceFormat, options: P
 /** The messages that `source` describes, in batches as they arrive. Those before a mistake come before its error. */
 export function* parseStream(type: MessageType, source: ByteSource, options: ParseOptions): Generator<Uint8Array[]> {
   const format = options.format ?? detectFormat(source);
-  const parse = createParser(type, format, options);
-  for (const texts of splitSource(source, format)) {
-    const batch: Uint8Array[] = [];
-    try {
-      for (const text of texts) batch.push(parse(text));
-    } catch (error) {
+  const encode = createEncoder(type, format, options);
+
+  function* encodeAll(batches: Iterable<MessageText[]>, mayHoldSeveral: boolean): Generator<Uint8Array[]> {
+    for (const texts of batches) {
+      const batch: Uint8Array[] = [];
+      try {
+        for (const text of texts) batch.push(encode(text));
+      } catch (error) {
+        const failed = texts[batch.length]!;
+        if (mayHoldSeveral && texts.length === 1) {
+          yield* encodeAll(cutJson(failed), false);
+          continue;
+        }
+        yield batch;
+        throw placed(error, failed);
+      }
       yield batch;
-      throw error;
     }
-    yield batch;
   }
+  yield* encodeAll(splitSource(source, format, true), format === 'json');
+}
+
+function createEncoder(type: MessageType, format: SourceFormat, options: ParseOptions): (text: MessageText) => Buffer {
+  const settings = { ...options, schema: options.schema ?? new Schema() };
+  const encoder = format === 'json' ? new JsonEncoder(settings) : new TextFormatEncoder(settings);
+  return ({ bytes, start, end }) => encoder.encode(type, bytes, start, end);
+}
+
+function placed(error: unknown, text: MessageText): unknown {
+  return error instanceof SourceError ? text.errorAt(error.at, error.message, error.hint, error) : error;
 }

@@ -1,7 +1,9 @@
 // What text format and JSON have in common as sequences of bytes: numbers, and errors that know their place.
+import { powerOfTen } from '../../base/digits.ts';
 import { MAX_NESTING } from '../../base/limits.ts';
 import { describeCharacter } from '../../base/unicode.ts';
 import { Kind } from '../../schema/message-type.ts';
+import { EXACT_POWER, lostFromPower, productError } from '../print/rounding-error.ts';
 
 export enum Char {
   /** Stands after the last byte of every message, so that no loop needs to check for the end. */
@@ -62,9 +64,8 @@ const MAX_BRACKETS = 2 * MAX_NESTING + 4;
 /** No name or number is this long. The cut keeps a run of stray letters from being made into one huge string. */
 const MAX_WORD_BYTES = 2 ** 16;
 
-/** A double holds every integer of this many digits, and every power of ten up to the last of these. */
+/** A double holds every integer of this many digits. */
 const EXACT_DIGITS = 15;
-const POWERS_OF_TEN = Array.from({ length: 23 }, (_, power) => Number(`1e${power}`));
 
 /** Where a field is written, and where its value starts. */
 export interface Entry {
@@ -75,6 +76,7 @@ export interface Entry {
 
 export abstract class Scanner {
   bytes: Buffer = Buffer.alloc(1);
+  view = new DataView(this.bytes.buffer);
   start = 0;
   pos = 0;
   end = 0;
@@ -84,6 +86,7 @@ export abstract class Scanner {
 
   /** `bytes[end]` must be `Char.End`. */
   reset(bytes: Buffer, start: number, end: number): void {
+    if (bytes !== this.bytes) this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     this.bytes = bytes;
     this.start = start;
     this.pos = start;
@@ -205,10 +208,11 @@ export abstract class Scanner {
     }
     if (WORD_BYTES[bytes[pos]!] !== 0 || pos - start > MAX_WORD_BYTES) return Number.NaN;
     this.pos = pos;
-    if (digits >= 2 ** 53 || !(Math.abs(exponent) < POWERS_OF_TEN.length))
-      return Number(bytes.toString('latin1', start, pos));
-    // Both operands are exact, so the one rounding gives the nearest double.
-    const size = exponent < 0 ? digits / POWERS_OF_TEN[-exponent]! : digits * POWERS_OF_TEN[exponent]!;
+    // Where both operands are exact, the one rounding gives the nearest double.
+    const isExact = digits < 2 ** 53 && Math.abs(exponent) <= EXACT_POWER;
+    let size: number;
+    if (!isExact) size = nearestDouble(bytes, first, pos, exponent);
+    else size = exponent < 0 ? digits / powerOfTen(-exponent) : digits * powerOfTen(exponent);
     return first === start ? size : -size;
   }
 
@@ -254,6 +258,35 @@ export abstract class Scanner {
     }
     return value;
   }
+}
+
+/**
+ * The unsigned decimal from `start` to `end`, whose last digit stands for 10^`exponent`. Up to 19 digits are multiplied
+ * out in twice a double's precision, which settles the rounding unless it is all but a tie, and is faster than `Number`.
+ */
+function nearestDouble(bytes: Buffer, start: number, end: number, exponent: number): number {
+  let leading = 0;
+  let trailing = 0;
+  let scale = 1;
+  for (let pos = start; pos < end && bytes[pos]! <= Char.Zero + 9 && scale < 1e5; pos++) {
+    const digit = bytes[pos]! - Char.Zero;
+    if (digit < 0) continue;
+    if (leading < 1e14) leading = leading * 10 + digit;
+    else {
+      trailing = trailing * 10 + digit;
+      scale *= 10;
+    }
+  }
+  if (scale < 1e5 && Math.abs(exponent) < 260) {
+    const high = leading * scale;
+    const low = productError(leading, scale, high) + trailing;
+    const power = powerOfTen(exponent);
+    const product = high * power;
+    const rest = productError(high, power, product) + high * lostFromPower(exponent) + low * power;
+    const doubt = product * 2 ** -85;
+    if (product + (rest - doubt) === product + (rest + doubt)) return product + rest;
+  }
+  return Number(bytes.toString('latin1', start, end));
 }
 
 /** The least and the greatest value of an integer field. */

@@ -2,79 +2,11 @@
 // under a line `# record N`, as `decode` prints them.
 import { isUtf8 } from 'node:buffer';
 import type { ByteSource } from '../../base/byte-source.ts';
-import { TfwireError } from '../../base/error.ts';
 import { MAX_MESSAGE_BYTES } from '../../base/limits.ts';
-import type { Position } from '../../base/position.ts';
 import { isJsonSpace } from './json-scanner.ts';
+import { hasByteOrderMark, LineCounter, MessageText } from './message-text.ts';
 import { Char, isDigit } from './scanner.ts';
 import type { SourceFormat } from './source-format.ts';
-
-const START: Position = { line: 1, column: 1 };
-
-/** Finds lines and columns in UTF-8 text. It goes only forwards, and counts only when it is asked. */
-export class LineCounter {
-  constructor(
-    private position = START,
-    /** The offset that `position` is of. */
-    public offset = 0,
-  ) {}
-
-  at(bytes: Buffer, offset: number): Position {
-    let { line, column } = this.position;
-    for (let at = this.offset; at < offset; at++) {
-      const byte = bytes[at]!;
-      if (byte === Char.LineFeed || (byte === Char.Return && bytes[at + 1] !== Char.LineFeed)) {
-        line++;
-        column = 1;
-      } else if ((byte & 0xc0) !== 0x80 && (column > 1 || !hasByteOrderMark(bytes, at))) column++;
-    }
-    this.offset = Math.max(this.offset, offset);
-    this.position = { line, column };
-    return this.position;
-  }
-}
-
-/** The text of one message. `bytes` has at least one more byte after it, and is used again for the next batch. */
-export class MessageText {
-  readonly start: number;
-
-  constructor(
-    readonly bytes: Buffer,
-    start: number,
-    readonly end: number,
-    private readonly lines: LineCounter,
-  ) {
-    this.start = end - start >= 3 && hasByteOrderMark(bytes, start) ? start + 3 : start;
-  }
-
-  /** `origin` is where `text` starts in its file. */
-  static of(text: string, origin?: Position): MessageText {
-    const bytes = Buffer.from(`${text}\0`);
-    return new MessageText(bytes, 0, bytes.length - 1, new LineCounter(origin));
-  }
-
-  get text(): string {
-    return this.bytes.toString('utf8', this.start, this.end);
-  }
-
-  get origin(): Position {
-    return this.positionAt(this.start);
-  }
-
-  positionAt(offset: number): Position {
-    return this.lines.at(this.bytes, offset);
-  }
-
-  errorAt(offset: number, reason: string, hint?: string, cause?: unknown): TfwireError {
-    const { line, column } = this.positionAt(offset);
-    return new TfwireError('input', `line ${line}, column ${column}: ${reason}`, { hint, cause });
-  }
-}
-
-/** Files that are joined with `cat` keep a mark at the start of each. */
-function hasByteOrderMark(bytes: Buffer, at: number): boolean {
-  return bytes[at] === 0xef && bytes[at + 1] === 0xbb && bytes[at + 2] === 0xbf;
-}
 
 /**
  * Looks at the bytes from `from`, which are new, to `to`. For each message that ends there, it calls `cut` with where
@@ -82,11 +14,25 @@ function hasByteOrderMark(bytes: Buffer, at: number): boolean {
  */
 type Cutter = (bytes: Buffer, from: number, to: number, cut: (end: number, next: number) => void) => void;
 
-/** Each batch must be used before the next is asked for. */
-export function* splitSource(source: ByteSource, format: SourceFormat): Generator<MessageText[]> {
+const READ_BYTES = 2 ** 18;
+
+/** A file up to this size may be held whole when it seems to be one message. */
+const MAX_UNCUT_BYTES = 2 ** 29;
+
+/**
+ * Each batch must be used before the next is asked for. Finding where JSON ends takes a fifth as long as encoding it,
+ * so with `mayLeaveUncut` a file that opens with a long message comes as one text, for `cutJson` if it proves several.
+ */
+export function* splitSource(
+  source: ByteSource,
+  format: SourceFormat,
+  mayLeaveUncut = false,
+): Generator<MessageText[]> {
   const findEnds = format === 'json' ? jsonCutter() : cutAtHeadings;
+  const read = readerOf(source);
+  const size = (source as { size?: number }).size ?? Number.POSITIVE_INFINITY;
   const lines = new LineCounter();
-  let held = Buffer.alloc(2);
+  let held = Buffer.allocUnsafe(Math.min(size, READ_BYTES) + 2);
   let length = 0;
   let start = 0;
   let isFirst = true;
@@ -101,21 +47,29 @@ export function* splitSource(source: ByteSource, format: SourceFormat): Generato
     start = next;
   };
 
-  for (const chunk of source.chunks()) {
-    if (length + chunk.length > MAX_MESSAGE_BYTES) {
-      throw new MessageText(held, 0, 0, lines).errorAt(0, 'the text of this message is past the limit of 2 GiB');
+  for (;;) {
+    // Room for one byte to be read, and one that marks the end.
+    if (length + 2 > held.length) {
+      if (length > MAX_MESSAGE_BYTES) {
+        throw new MessageText(held, 0, 0, lines).errorAt(start, 'the text of this message is past the limit of 2 GiB');
+      }
+      held = enlarged(held, length, size);
     }
-    if (length + chunk.length + 2 > held.length) held = enlarged(held, length, length + chunk.length + 2);
-    length += chunk.copy(held, length);
-    findEnds(held, length - chunk.length, length, cut);
-    if (start === 0) continue;
+    const count = read(held.subarray(length, Math.min(held.length - 1, length + READ_BYTES)));
+    if (count === 0) break;
+    if (start > 0) {
+      lines.at(held, start);
+      lines.offset = 0;
+      held.copyWithin(0, start, length + count);
+      length -= start;
+      start = 0;
+    }
+    const isLeftUncut =
+      mayLeaveUncut && format === 'json' && isFirst && length >= READ_BYTES && size <= MAX_UNCUT_BYTES;
+    length += count;
+    if (!isLeftUncut) findEnds(held, length - count, length, cut);
     yield* checked(batch);
     batch = [];
-    lines.at(held, start);
-    lines.offset = 0;
-    held.copyWithin(0, start, length);
-    length -= start;
-    start = 0;
   }
   // A last heading may lack its line end, and still stands for an empty message.
   held[length] = Char.LineFeed;
@@ -124,10 +78,40 @@ export function* splitSource(source: ByteSource, format: SourceFormat): Generato
   yield* checked(batch);
 }
 
+/** The messages in JSON that is held whole. */
+export function* cutJson({ bytes, start, end, lines }: MessageText): Generator<MessageText[]> {
+  const findEnds = jsonCutter();
+  let next = start;
+  for (let from = start; from < end; from += READ_BYTES) {
+    const batch: MessageText[] = [];
+    const cut = (at: number) => {
+      batch.push(new MessageText(bytes, next, at, lines));
+      next = at;
+    };
+    findEnds(bytes, from, Math.min(end, from + READ_BYTES), cut);
+    if (from + READ_BYTES >= end) cut(end);
+    yield batch.filter((message) => !isBlank(message));
+  }
+}
+
+function readerOf(source: ByteSource): (target: Buffer) => number {
+  const { readInto } = source as { readInto?: (target: Buffer) => number };
+  if (readInto) return readInto;
+  const chunks = source.chunks()[Symbol.iterator]();
+  let left: Buffer | undefined = Buffer.alloc(0);
+  return (target) => {
+    while (left?.length === 0) left = chunks.next().value;
+    const count = left?.copy(target) ?? 0;
+    left = left?.subarray(count);
+    return count;
+  };
+}
+
 /** Memory costs nothing until it is written to, so few large steps spare holding a long message twice. */
-function enlarged(held: Buffer, length: number, needed: number): Buffer<ArrayBuffer> {
-  const step = [2 ** 20, 2 ** 23, 2 ** 29, MAX_MESSAGE_BYTES + 2].find((size) => size >= needed)!;
-  const larger = Buffer.allocUnsafe(length === 0 && needed < 2 ** 12 ? 2 ** 12 : step);
+function enlarged(held: Buffer, length: number, inputSize: number): Buffer<ArrayBuffer> {
+  const step = [2 ** 22, 2 ** 29, MAX_MESSAGE_BYTES + 2].find((size) => size > held.length)!;
+  // A file may grow while it is read.
+  const larger = Buffer.allocUnsafe(length <= inputSize ? Math.min(step, inputSize + 2) : step);
   held.copy(larger, 0, 0, length);
   return larger;
 }
@@ -201,6 +185,7 @@ function jsonCutter(): Cutter {
       if (isInString) {
         if (byte === Char.Quote) isInString = false;
         else if (byte === Char.Backslash) at++;
+        else while (at < to && bytes[at] !== Char.Quote && bytes[at] !== Char.Backslash) at++;
       } else if (byte === Char.Quote) isInString = true;
       // Square and curly brackets differ in one bit.
       else if ((byte | 0x20) === Char.OpenBrace) depth++;

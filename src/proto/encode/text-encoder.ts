@@ -29,7 +29,7 @@ export class TextFormatEncoder extends Encoder<TextScanner> {
     const names = this.fieldsOf(message.type);
     while (scanner.nextField(opening)) {
       const nameStart = scanner.pos;
-      const field = names.at(scanner.bytes, nameStart);
+      const field = names.at(scanner, nameStart);
       this.reserve();
       if (field === undefined) this.rarerField(message);
       else {
@@ -141,7 +141,7 @@ export class TextFormatEncoder extends Encoder<TextScanner> {
     }
     if (kind === Kind.Enum || kind === Kind.Bool) {
       const names = kind === Kind.Bool ? BOOLEANS : this.valuesOf(field);
-      const value = names.at(scanner.bytes, scanner.pos);
+      const value = names.at(scanner, scanner.pos);
       if (value !== undefined) {
         scanner.pos += names.length;
         out.uint64(value, value >> 31);
