@@ -176,7 +176,7 @@ export abstract class Encoder<S extends Scanner> {
     if (message.packedTag >= 0) this.closePacked(message);
     if (message.isUnordered || message.waiting !== undefined) {
       if (message.numberedStart >= 0) this.setNumberedAside(message);
-      if (message.isUnordered) sortFields(this.out, message.start, type);
+      if (message.isUnordered) sortFields(this.out, message.start, this.out.pos, type);
       if (message.hasSplitList) joinPackedRuns(this.out, message.start, type);
       if (message.waiting) this.out.raw(message.waiting.written());
     }

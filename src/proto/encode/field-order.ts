@@ -2,57 +2,68 @@
 import { Cursor, Wire } from '../../base/cursor.ts';
 import { forEachField } from '../../base/each-field.ts';
 import type { MessageType } from '../../schema/message-type.ts';
-import { copyBytes, type WireWriter } from './writer.ts';
+import type { WireWriter } from './writer.ts';
 
-/** A longer message is sorted in parts that are then merged in place, so that it is never held twice. */
-const SCRATCH_BYTES = 4 * 2 ** 20;
+/** A message of more bytes or fields is sorted in parts that are then merged in place, so that it is never held twice. */
+const MAX_PART_BYTES = 2 ** 22;
+const MAX_PART_FIELDS = 2 ** 14;
 
-let scratch: Buffer | undefined;
+/** For the part being sorted: where each field ends, and its index in the type. */
+const ends = new Uint32Array(MAX_PART_FIELDS);
+const indexes = new Uint32Array(MAX_PART_FIELDS);
+
 let cursor: Cursor | undefined;
 
 /** A cursor over all that `out` has room for. */
-export function cursorOver(out: WireWriter): Cursor {
+function cursorOver(out: WireWriter): Cursor {
   if (cursor?.bytes !== out.bytes) cursor = new Cursor(out.bytes, undefined, out.view);
   return cursor;
 }
 
-/** Sorts the fields from `start` to the end of `out`, all of which `type` knows. Equal ones keep their order. */
-export function sortFields(out: WireWriter, start: number, type: MessageType): void {
-  sortRange(cursorOver(out), start, out.pos, type);
-}
-
-/** Returns how many bytes each field of `type` takes. */
-function sortRange(fields: Cursor, from: number, to: number, type: MessageType): number[] {
-  const sizes = type.fields.map(() => 0);
+/**
+ * Sorts the fields from `from` to `to`, all of which `type` knows. Equal ones keep their order. Returns how many bytes
+ * each field of the type takes.
+ */
+export function sortFields(out: WireWriter, from: number, to: number, type: MessageType): number[] {
+  const sizes: number[] = [];
+  for (let index = type.fields.length; index > 0; index--) sizes.push(0);
+  let count = 0;
   let middle = from;
   let at = from;
-  forEachField(fields, from, to, (tag, _start, end) => {
-    sizes[type.find(tag | 0)!.index]! += end - at;
+  forEachField(cursorOver(out), from, to, (tag, _start, end) => {
+    const { index } = type.find(tag | 0)!;
+    sizes[index]! += end - at;
+    if (count < MAX_PART_FIELDS) {
+      ends[count] = end;
+      indexes[count] = index;
+    }
+    count++;
     if (middle === from || 2 * at <= from + to) middle = at;
     at = end;
   });
-  if (sizes.includes(to - from)) return sizes;
-  if (to - from <= SCRATCH_BYTES) scatter(fields, from, to, type, sizes);
-  else merge(fields.bytes, from, middle, sortRange(fields, from, middle, type), sortRange(fields, middle, to, type));
+  if (sizes[indexes[0]!] === to - from || count === 0) return sizes;
+  if (to - from <= MAX_PART_BYTES && count <= MAX_PART_FIELDS) scatter(out, from, count, sizes);
+  else {
+    const [left, right] = [sortFields(out, from, middle, type), sortFields(out, middle, to, type)];
+    merge(out.bytes, from, middle, left, right);
+  }
   return sizes;
 }
 
-function scatter(fields: Cursor, from: number, to: number, type: MessageType, sizes: readonly number[]): void {
-  scratch ??= Buffer.allocUnsafe(SCRATCH_BYTES);
-  const sorted = scratch;
-  let total = 0;
-  const places = sizes.map((size) => {
-    total += size;
-    return total - size;
-  });
-  let at = from;
-  forEachField(fields, from, to, (tag, _start, end) => {
-    const { index } = type.find(tag | 0)!;
-    copyBytes(fields.bytes, at, end, sorted, places[index]!);
-    places[index]! += end - at;
-    at = end;
-  });
-  copyBytes(sorted, 0, total, fields.bytes, from);
+/** Copies each field to its place in the free room after the output, and then all of them back. */
+function scatter(out: WireWriter, from: number, count: number, sizes: readonly number[]): void {
+  let end = out.pos;
+  const places: number[] = [];
+  for (const size of sizes) {
+    places.push(end);
+    end += size;
+  }
+  out.reserve(end - out.pos);
+  for (let field = 0, at = from; field < count; at = ends[field++]!) {
+    out.bytes.copyWithin(places[indexes[field]!]!, at, ends[field]);
+    places[indexes[field]!]! += ends[field]! - at;
+  }
+  out.bytes.copyWithin(from, out.pos, end);
 }
 
 /** Merges two sorted neighbours. Each field of the right one swaps places with what is left to place of the other. */

@@ -48,9 +48,8 @@ export class JsonEncoder extends Encoder<JsonScanner> {
     while (scanner.nextItem(opening)) {
       scanner.atName();
       const nameStart = scanner.pos;
-      let field = names.at(scanner, nameStart + 1);
-      if (field !== undefined) scanner.pos += names.length + 1;
-      else {
+      let field = names.take(scanner, nameStart + 1);
+      if (field === undefined) {
         const name = scanner.stringValue();
         field = names.get(name);
         message.field = undefined;
@@ -68,7 +67,7 @@ export class JsonEncoder extends Encoder<JsonScanner> {
     const { scanner } = this;
     this.give(message, field, nameStart);
     const start = scanner.pos;
-    if (nameStart !== UNNAMED && scanner.takeWord('null')) {
+    if (nameStart !== UNNAMED && scanner.bytes[start] === Char.LowerN && scanner.takeWord('null')) {
       if (field.repeated || (field.typeName !== VALUE && field.typeName !== NULL_VALUE)) return;
       scanner.pos = start;
     }
@@ -223,9 +222,7 @@ export class JsonEncoder extends Encoder<JsonScanner> {
     let value: number | undefined = 0;
     if (isQuoted) {
       const names = this.valuesOf(field);
-      value = names.at(scanner, scanner.pos + 1);
-      if (value === undefined) value = names.get(scanner.stringValue());
-      else scanner.pos += names.length + 1;
+      value = names.take(scanner, scanner.pos + 1) ?? names.get(scanner.stringValue());
     } else if (!scanner.takeWord('null')) return this.integer(field, false);
     if (value !== undefined) this.out.uint64(value, value >> 31);
     return value !== undefined;

@@ -1,46 +1,66 @@
 import { type Scanner, WORD_BYTES } from './scanner.ts';
 
-interface Name<T> {
-  readonly spelling: Uint8Array;
-  /** Each whole four bytes of the spelling. */
-  readonly words: readonly number[];
-  readonly meaning: T;
-  /** Another name with the same first letter. */
-  readonly next: Name<T> | undefined;
+class Name<T> {
+  /** The spelling four bytes at a time. The last four may overlap those before them. */
+  private readonly words: number[] = [];
+  readonly length: number;
+  /** The name that came after this one last time. Machines write fields in the same order again and again. */
+  follower: Name<T> = this;
+
+  constructor(
+    readonly spelling: Buffer,
+    readonly meaning: T,
+  ) {
+    const { length } = spelling;
+    this.length = length;
+    for (let at = 0; length >= 4 && at < length; at += 4)
+      this.words.push(spelling.readInt32LE(Math.min(at, length - 4)));
+  }
+
+  isAt({ bytes, view, end }: Scanner, pos: number): boolean {
+    const { length, words } = this;
+    if (pos + length > end || WORD_BYTES[bytes[pos + length]!] !== 0) return false;
+    if (length < 4) {
+      for (let at = 0; at < length; at++) if (bytes[pos + at] !== this.spelling[at]) return false;
+      return true;
+    }
+    const last = words.length - 1;
+    for (let index = 0; index < last; index++) if (view.getInt32(pos + 4 * index, true) !== words[index]) return false;
+    return view.getInt32(pos + length - 4, true) === words[last];
+  }
 }
 
 /** Finds the names of fields or enum values in the text without making a string of them. */
 export class NameTable<T> {
-  /** The length of the name that `at` last found. */
-  length = 0;
-  private readonly byFirstByte: (Name<T> | undefined)[] = new Array(32).fill(undefined);
   private readonly byName: ReadonlyMap<string, T>;
+  /** By the low five bits of the first letter. */
+  private readonly byInitial: Name<T>[][] = Array.from({ length: 32 }, () => []);
+  private found = new Name(Buffer.from('\0'), undefined as T);
 
   /** Of two equal names, the later one counts. `closer` is what must follow a name, such as its closing quote. */
   constructor(names: readonly (readonly [string, T])[], closer: string) {
     this.byName = new Map(names);
     for (const [name, meaning] of this.byName) {
-      if (!/^\w+$/.test(name)) continue;
-      const spelling = Buffer.from(name + closer);
-      const slot = spelling[0]! & 31;
-      const words = Array.from({ length: spelling.length >> 2 }, (_, index) => spelling.readInt32LE(4 * index));
-      this.byFirstByte[slot] = { spelling, words, meaning, next: this.byFirstByte[slot] };
+      if (/^\w+$/.test(name))
+        this.byInitial[name.charCodeAt(0) & 31]!.push(new Name(Buffer.from(name + closer), meaning));
     }
   }
 
-  /** Only finds a name that is a plain word. */
-  at({ bytes, view, end }: Scanner, pos: number): T | undefined {
-    for (let name = this.byFirstByte[bytes[pos]! & 31]; name !== undefined; name = name.next) {
-      const { spelling, words } = name;
-      const { length } = spelling;
-      if (pos + length > end) continue;
-      let same = 0;
-      while (same + 4 <= length && words[same >> 2] === view.getInt32(pos + same, true)) same += 4;
-      if (same + 4 <= length) continue;
-      while (same < length && spelling[same] === bytes[pos + same]) same++;
-      if (same < length || WORD_BYTES[bytes[pos + length]!] !== 0) continue;
-      this.length = length;
-      return name.meaning;
+  /** Moves the scanner past the name at `pos`, if that is a plain word and in the table. */
+  take(scanner: Scanner, pos: number): T | undefined {
+    let name: Name<T> | undefined = this.found.follower;
+    if (!name.isAt(scanner, pos)) name = this.search(scanner, pos);
+    if (name?.meaning === undefined) return undefined;
+    this.found = name;
+    scanner.pos = pos + name.length;
+    return name.meaning;
+  }
+
+  private search(scanner: Scanner, pos: number): Name<T> | undefined {
+    for (const name of this.byInitial[scanner.bytes[pos]! & 31]!) {
+      if (!name.isAt(scanner, pos)) continue;
+      this.found.follower = name;
+      return name;
     }
     return undefined;
   }

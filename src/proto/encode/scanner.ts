@@ -28,6 +28,7 @@ export enum Char {
   Backslash = 0x5c,
   CloseBracket = 0x5d,
   LowerE = 0x65,
+  LowerN = 0x6e,
   LowerU = 0x75,
   LowerX = 0x78,
   OpenBrace = 0x7b,

@@ -29,13 +29,10 @@ export class TextFormatEncoder extends Encoder<TextScanner> {
     const names = this.fieldsOf(message.type);
     while (scanner.nextField(opening)) {
       const nameStart = scanner.pos;
-      const field = names.at(scanner, nameStart);
       this.reserve();
+      const field = names.take(scanner, nameStart);
       if (field === undefined) this.rarerField(message);
-      else {
-        scanner.pos += names.length;
-        this.field(message, field, nameStart);
-      }
+      else this.field(message, field, nameStart);
     }
     this.end(message, opening < 0 ? scanner.start : opening);
   }
@@ -141,9 +138,8 @@ export class TextFormatEncoder extends Encoder<TextScanner> {
     }
     if (kind === Kind.Enum || kind === Kind.Bool) {
       const names = kind === Kind.Bool ? BOOLEANS : this.valuesOf(field);
-      const value = names.at(scanner, scanner.pos);
+      const value = names.take(scanner, scanner.pos);
       if (value !== undefined) {
-        scanner.pos += names.length;
         out.uint64(value, value >> 31);
         return true;
       }

@@ -2,7 +2,7 @@ import { Wire } from '../../base/cursor.ts';
 import { type Field, Kind } from '../../schema/message-type.ts';
 
 /** Below this many bytes, a loop moves them sooner than a call into the engine does. */
-const SHORT_COPY = 96;
+const SHORT_COPY = 48;
 
 /** Node 20's largest buffer. */
 const MAX_CAPACITY = 2 ** 32 - 1;
@@ -36,7 +36,9 @@ export class WireWriter {
 
   raw(source: Uint8Array, from = 0, to = source.length): void {
     this.reserve(to - from);
-    copyBytes(source, from, to, this.bytes, this.pos);
+    const { bytes } = this;
+    if (to - from > SHORT_COPY) bytes.set(new Uint8Array(source.buffer, source.byteOffset + from, to - from), this.pos);
+    else for (let at = from, put = this.pos; at < to; ) bytes[put++] = source[at++]!;
     this.pos += to - from;
   }
 
@@ -107,10 +109,4 @@ export class WireWriter {
     this.uint32(contents.length);
     this.raw(contents);
   }
-}
-
-/** The two ranges may overlap only if the copy goes to a lower offset. */
-export function copyBytes(source: Uint8Array, from: number, to: number, target: Uint8Array, at: number): void {
-  if (to - from > SHORT_COPY) target.set(new Uint8Array(source.buffer, source.byteOffset + from, to - from), at);
-  else for (let index = from, put = at; index < to; ) target[put++] = source[index++]!;
 }
