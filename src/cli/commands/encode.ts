@@ -94,23 +94,17 @@ async function encodeAndSet(
   parsing: ParseOptions,
   options: EncodeOptions,
 ): Promise<void> {
-  const { compileChanges, missingRequired } = await import('../../proto/edit/changes.ts');
+  const { compileChanges } = await import('../../proto/edit/changes.ts');
   const { optionalStandardInput } = await import('../io/optional-input.ts');
-  const editor = compileChanges(type, changes, parsing);
-  const edit = (bytes: Uint8Array) => {
-    const edited = editor.apply(bytes);
-    // A required field may come from an assignment, so only now can one be missed.
-    const missing = missingRequired(type, edited);
-    if (missing) throw new TfwireError('input', `the required field ${missing} is missing after --set`);
-    return edited;
-  };
+  const partial = { ...parsing, isPartial: true };
+  const editor = compileChanges(type, changes, partial);
   const isNamed = file !== undefined || options.data !== undefined;
-  const piped = isNamed ? undefined : await optionalStandardInput();
+  const piped = isNamed ? undefined : await optionalStandardInput(START_EMPTY);
   const input = piped ?? openInput(file, isNamed ? options.data : '');
 
   function* batches(): Generator<Uint8Array[]> {
-    const messages = describedMessages(input, type, { ...parsing, isPartial: true });
-    for (const batch of atLeastOne(messages, () => new Uint8Array())) yield batch.map(edit);
+    const messages = describedMessages(input, type, partial);
+    for (const batch of atLeastOne(messages, () => new Uint8Array())) yield batch.map((bytes) => editor.apply(bytes));
     reportUnused(editor);
   }
   await writeMessages(options, batches()).catch((error: unknown) => {

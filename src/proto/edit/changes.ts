@@ -15,8 +15,8 @@ export interface Change {
 }
 
 export interface Editor {
-  /** Makes the changes, in order, in a sound message. */
-  apply(bytes: Uint8Array): Uint8Array;
+  /** Makes the changes, in order, in a sound message. `onChange` sees the message after each that did something. */
+  apply(bytes: Uint8Array, onChange?: (edited: Uint8Array) => void): Uint8Array;
   /** The changes whose path has led to nothing in any message so far. */
   unused(): Change[];
 }
@@ -39,12 +39,21 @@ export function compileChanges(type: MessageType, changes: readonly Change[], op
   );
   const unused = new Set(changes);
   return {
-    apply: (bytes) =>
-      changes.reduce((before, change, index) => {
+    apply(bytes, onChange) {
+      const edited = changes.reduce((before, change, index) => {
         const after = about(change, () => editors[index]!.edit(before));
-        if (after) unused.delete(change);
-        return after ?? before;
-      }, bytes),
+        if (!after) return before;
+        unused.delete(change);
+        onChange?.(after);
+        return after;
+      }, bytes);
+      // A partial message may get a required field from a change, and must have them all in the end.
+      const missing = missingRequired(type, edited);
+      if (missing && (options.isPartial || !missingRequired(type, bytes))) {
+        throw new TfwireError('input', `the required field ${missing} is missing after the changes`);
+      }
+      return edited;
+    },
     unused: () => [...unused],
   };
 }
@@ -85,7 +94,7 @@ function about<T>({ flag, text }: Change, work: () => T): T {
 const mayRequire = new WeakMap<MessageType, boolean>();
 
 /** The full name of a required field that a sound message lacks, at any depth. */
-export function missingRequired(type: MessageType, bytes: Uint8Array): string | undefined {
+function missingRequired(type: MessageType, bytes: Uint8Array): string | undefined {
   if (!mayRequire.has(type)) {
     const reachable = new Set([type]);
     for (const each of reachable) for (const { child } of each.fields) if (child) reachable.add(child);

@@ -51,6 +51,11 @@ export class MessageText {
     return new MessageText(bytes, 0, bytes.length - 1, new LineCounter(origin));
   }
 
+  /** A copy of `text`, with room for the byte after it. */
+  static ofBytes(text: Uint8Array): MessageText {
+    return new MessageText(Buffer.concat([text], text.length + 1), 0, text.length, new LineCounter());
+  }
+
   get text(): string {
     return this.bytes.toString('utf8', this.start, this.end);
   }

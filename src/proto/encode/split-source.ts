@@ -30,7 +30,7 @@ export function* splitSource(
 ): Generator<MessageText[]> {
   const findEnds = format === 'json' ? jsonCutter() : cutAtHeadings;
   const read = readerOf(source);
-  const size = (source as { size?: number }).size ?? Number.POSITIVE_INFINITY;
+  const size = source.size ?? Number.POSITIVE_INFINITY;
   const lines = new LineCounter();
   let held = Buffer.allocUnsafe(Math.min(size, READ_BYTES) + 2);
   let length = 0;
@@ -94,9 +94,23 @@ export function* cutJson({ bytes, start, end, lines }: MessageText): Generator<M
   }
 }
 
+/** The messages in text format that is held whole, at their offsets in `text`. */
+export function cutText(text: Buffer): MessageText[] {
+  const { bytes, lines } = MessageText.ofBytes(text);
+  const messages: MessageText[] = [];
+  let start = 0;
+  const cut = (end: number, next: number) => {
+    messages.push(new MessageText(bytes, start, end, lines));
+    start = next;
+  };
+  bytes[text.length] = Char.LineFeed;
+  cutAtHeadings(bytes, 0, bytes.length, cut);
+  cut(text.length, text.length);
+  return [...checked(messages.length > 1 && isOnlyComments(messages[0]!) ? messages.slice(1) : messages)].flat();
+}
+
 function readerOf(source: ByteSource): (target: Buffer) => number {
-  const { readInto } = source as { readInto?: (target: Buffer) => number };
-  if (readInto) return readInto;
+  if (source.readInto) return source.readInto.bind(source);
   const chunks = source.chunks()[Symbol.iterator]();
   let left: Buffer | undefined = Buffer.alloc(0);
   return (target) => {

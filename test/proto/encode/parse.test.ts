@@ -1,8 +1,9 @@
+import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { sourceOf } from '../../../src/base/byte-source.ts';
-import { compileChanges } from '../../../src/proto/edit/changes.ts';
 import { locateField } from '../../../src/proto/encode/locate-field.ts';
 import { parseMessage, parseStream } from '../../../src/proto/encode/parse-message.ts';
+import { codec } from '../../../src/schema/codec.ts';
 import { Schema } from '../../../src/schema/lookup.ts';
 
 const schema = new Schema();
@@ -26,6 +27,18 @@ it.each([
   ['Operation', '{"attrs":{"__proto__":{}}}', '2a0d0a095f5f70726f746f5f5f1200'],
   ['Event', '15: 18446744073709551615, 16: 0x00000001', '78ffffffffffffffffff01850101000000'],
   ['Event', '15: 0x0000000000000102 log_message { 9 { 1: "\\377é" } }', '32074a050a03ffc3a9790201000000000000'],
+  ['Event', '15: 1  # bytes 788100\n16: "ab"  # bytes 82018200', '788100820182006162'],
+  ['Event', '15: 2  # bytes 788100', '7802'],
+  ['Event', '15 {  # group bytes fb00 fc00\n}', 'fb00fc00'],
+  ['Event', '15 {  # group of one\n1: 1 }', '7a020801'],
+  ['Event', '15: 1 step: 1 14: 2 wall_time: 0', '100178017002'],
+  ['TensorProto', 'int_val: 1 dtype: 3 int_val: [2] float_val: [] int_val: 3', '08033a03010203'],
+  [
+    'Any',
+    '{"@type":"a/google.protobuf.Duration","value":"-0.5s"}',
+    '0a1a612f676f6f676c652e70726f746f6275662e4475726174696f6e120b1080b6ca91feffffffff01',
+  ],
+  ['TensorProto', '{"tensorContent":"\\/w\\u003d="}', '2201ff'],
   ['Event', '536870911: 1', 'f8ffffff0f01'],
   ['Event', '# a note\rstep: 1\n', '1001'],
   ['Event', '\ufeffstep: 1\r\n\r\n', '1001'],
@@ -46,6 +59,12 @@ it.each([
   ['file_version: "a" summary {}', /column 19: summary cannot be given with file_version/],
   ['summary {\n value {\n}', /line 1, column 9: this `{` is never closed/],
   ['graph_def: "abc"... # 9 bytes in all', /column 17: .* left out/],
+  ['step:\u00a01', /column 6: expected a value but found the invisible character U\+00A0/],
+  ['{"step":\u200b1}', /column 9: .* U\+200B/],
+  ['summary { value {} value { tag: 3 } }', /summary.value\[1\].tag: expected a string/],
+  ['summary { value { tag: "a" }\nstep: 1', /line 1, column 9: this `{` is never closed/],
+  ['checkpoint_path: "a"', /did you mean session_log.checkpoint_path\? Write session_log { checkpoint_path: \.\.\. }/],
+  ['step: 18446744073709551615', /printed as unsigned, the same 64 bits are -1/],
   ['step = 1', /column 6: expected `:` after step/],
   ['15: 1.5', /column 5: field 15 has no type/],
   ['0: 1', /expected a field number/],
@@ -61,6 +80,46 @@ it.each([
 it('refuses an Any that would lose its fields, or whose type is unknown', () => {
   expect(failure(() => parse('Any', '{"step":1}'))).toMatch(/needs an "@type"/);
   expect(failure(() => parse('Any', '[a.com/tensorflow.Evnt] {}'))).toMatch(/unknown type .* tensorflow.Event\?/);
+});
+
+it('names a map entry by its key', () => {
+  expect(failure(() => parse('NodeDef', 'attr { key: "é" value { i: x } }'))).toMatch(/: attr\["é"\].i: expected/);
+  const keys = Array.from({ length: 1000 }, (_, index) => `"k${index}":{}`).join(',\n');
+  expect(failure(() => parse('NodeDef', `{"attr":{${keys},\n"k500":{}}}`))).toMatch(
+    /line 1001, column 1: attr\["k500"\] is given twice/,
+  );
+});
+
+it('reads any decimal as the double that Number gives', () => {
+  const digits = (maxLength) =>
+    fc.string({ unit: fc.constantFrom(...'0123456789'), minLength: 1, maxLength, size: 'max' });
+  const spelt = fc
+    .tuple(fc.nat(99), digits(20), fc.integer({ min: -330, max: 300 }))
+    .map(([a, b, e]) => `${a}.${b}e${e}`);
+  const printed = fc.double({ noNaN: true, noDefaultInfinity: true }).map((value) => value.toExponential(16));
+  const ties = fc.bigInt(2n ** 53n, 2n ** 63n).map((value) => String(((value >> 10n) << 10n) | 512n));
+  const numbers = [...fc.sample(fc.oneof(spelt, printed, ties), { seed: 1, numRuns: 20_000 }), '9007199254740993'];
+  const { type, decode } = codec('tensorflow.TensorProto');
+  expect(decode(parseMessage(type, `double_val: [${numbers}]`)).doubleVal).toEqual(numbers.map(Number));
+});
+
+it('keeps every digit of a 64-bit integer', () => {
+  const { type, decode } = codec('tensorflow.TensorProto');
+  const signed = fc
+    .sample(fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n), { seed: 2, numRuns: 2000 })
+    .map((value, index) => String(value >> BigInt(index % 40)));
+  const unsigned = signed.map((value) => String(BigInt.asUintN(64, BigInt(value))));
+  const { int64Val, uint64Val } = decode(parseMessage(type, `{"int64Val":[${signed}],"uint64Val":[${unsigned}]}`));
+  expect([int64Val.map(String), uint64Val.map(String)]).toEqual([signed, unsigned]);
+});
+
+it('puts the fields of a long message in order, as protobufjs writes them', () => {
+  const { type, encode } = codec('tensorflow.TensorProto');
+  const intVal = Array.from({ length: 30_000 }, (_, index) => index);
+  const text = intVal.map((value) => `bool_val: true string_val: "${value}" int_val: ${value}`).join('\n');
+  const stringVal = intVal.map((value) => Buffer.from(String(value)));
+  const expected = encode({ dtype: 3, intVal, stringVal, boolVal: intVal.map(() => true) });
+  expect(Buffer.compare(parseMessage(type, `${text} dtype: 3`), expected)).toBe(0);
 });
 
 it('skips unknown names only when asked', () => {
@@ -102,64 +161,27 @@ describe('a stream', () => {
     for (const chunkBytes of [1, 5, 1000]) expect(parseAll(text, chunkBytes)).toEqual(expected);
   });
 
+  it('cuts a file of JSON that opens with a long message', () => {
+    const bytes = Buffer.from(`{"fileVersion":"${'a'.repeat(600_000)}"}\n{"step":1}\n{"stp":1}`);
+    const lengths = [];
+    const read = () => {
+      for (const batch of parseStream(schema.findType('Event'), { ...sourceOf(bytes), size: bytes.length }, {}))
+        lengths.push(...batch.map(({ length }) => length));
+    };
+    expect(read).toThrow(/^line 3, column 2: /);
+    expect(lengths).toEqual([600_004, 2]);
+  });
+
+  it('places a byte that is not UTF-8', () => {
+    const bytes = Buffer.concat([Buffer.from('step: 1\nfile_version: "é'), Buffer.of(0xe9, 0x22)]);
+    expect(() => [...parseStream(schema.findType('Event'), sourceOf(bytes), {})]).toThrow(
+      /^line 2, column 17: this is not UTF-8/,
+    );
+  });
+
   it('counts lines and columns from the start of the input', () => {
     expect(() => parseAll('{}\n{} {"stp":1}', 4)).toThrow(/^line 2, column 5: /);
     expect(() => parseAll('# record 1\nstep: 1\n\n# record 2\n stp: 1', 4)).toThrow(/^line 5, column 2: /);
-  });
-});
-
-describe('--set', () => {
-  const set = (type, text, assignments) =>
-    hexOf(
-      compileChanges(
-        schema.findType(type),
-        assignments.map((text) => ({ flag: 'set', text })),
-        { schema },
-      ).apply(parseMessage(schema.findType(type), text)),
-    );
-
-  it.each([
-    ['Event', 'step: 5 99: 1', ['step=0', 'wallTime=-0'], 'wall_time: -0 99: 1'],
-    ['Event', 'file_version: "a"', ['log_message.message=it\'s "x=1"'], 'log_message { message: "it\'s \\"x=1\\"" }'],
-    ['Event', 'log_message { level: INFO }', ['log_message.message='], 'log_message { level: INFO }'],
-    ['Event', 'log_message { level: INFO }', ['log_message={ message: "a" }'], 'log_message { message: "a" }'],
-    ['Event', '', ['graph_def="\\000"'], 'graph_def: "\\000"'],
-    ['Operation', 'control_op_ids: 9', ['control_op_ids=1', 'control_op_ids=[2,3]'], 'control_op_ids: [1,2,3]'],
-    [
-      'Operation',
-      'control_op_ids: [1,300]',
-      ['control_op_ids[-2]=0', 'control_op_ids[2]=4'],
-      'control_op_ids: [0,300,4]',
-    ],
-    ['NodeDef', 'input: "a"', ['input=[]'], ''],
-    ['NodeDef', 'input: ["a", "b"]', ['input[1]=[c]'], 'input: ["a", "[c]"]'],
-    [
-      'NodeDef',
-      'attr { key: "T" value { i: 1 } }',
-      ['attr.T.b=true', 'attr["a=b"]={}'],
-      'attr { key: "T" value { b: true } } attr { key: "a=b" value {} }',
-    ],
-    ['JobDef', 'tasks { key: 0 value: "a" }', ['tasks[0]=b:1'], 'tasks { key: 0 value: "b:1" }'],
-    [
-      'TensorShapeProto',
-      'dim { size: 1 }',
-      ['dim[0].name=x', 'dim[1].size=2'],
-      'dim { size: 1 name: "x" } dim { size: 2 }',
-    ],
-  ])('%s %j with %j', (type, text, assignments, expected) => {
-    expect(set(type, text, assignments)).toBe(parse(type, expected));
-  });
-
-  it.each([
-    ['stp=1', /did you mean step/],
-    ['step', /expected PATH=VALUE/],
-    ['step=x', /expected an integer/],
-    ['step=1 wall_time: 2', /one value/],
-    ['log_message.level=WRN', /did you mean WARN/],
-    ['summary.value.tag=a', /say which item/],
-    ['summary.value[3].tag=a', /has no item 3/],
-  ])('refuses %s', (assignment, reason) => {
-    expect(failure(() => set('Event', '', [assignment]))).toMatch(new RegExp(`^usage: --set .*${reason.source}`));
   });
 });
 

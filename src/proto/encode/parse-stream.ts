@@ -1,1 +1,0 @@
-export { parseStream } from './parse-message.ts';
