@@ -75,6 +75,7 @@ function descriptorOf(declaration: Declaration): Descriptor {
   return {
     kind: 'message',
     fields: declaration.fieldsArray.toSorted((a, b) => a.id - b.id).map((field) => describeField(field, oneofs)),
+    isProto2: flag(featuresOf(declaration).json_format === 'LEGACY_BEST_EFFORT'),
     oneofs: oneofs.length > 0 ? oneofs.map(({ name }) => snakeCase(name)) : undefined,
     reserved: declaration.reserved as (string | [number, number])[] | undefined,
   };

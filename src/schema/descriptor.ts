@@ -15,6 +15,7 @@ export interface MessageDescriptor extends Declared {
   readonly kind: 'message';
   /** In order of number. */
   readonly fields: readonly FieldDescriptor[];
+  readonly isProto2?: Flag;
   readonly oneofs?: readonly string[] | undefined;
   /** Names, and ranges of numbers with both ends included. */
   readonly reserved?: readonly (string | readonly [number, number])[] | undefined;

@@ -68,22 +68,20 @@ function jsonOf(name: string, refer: (type: string) => string): protobuf.AnyNest
 }
 
 function membersOf(message: MessageDescriptor, refer: (type: string) => string): protobuf.IType {
+  const { isProto2, reserved = [] } = message;
   const fields: Record<string, protobuf.IField> = {};
   const oneofs: Record<string, protobuf.IOneOf> = {};
   for (const oneof of message.oneofs ?? []) oneofs[camelCase(oneof)] = { oneof: [] };
-  for (const { name: protoName, number: id, type, keyType, repeated, optional, isExpanded, oneof } of message.fields) {
+  for (const field of message.fields) {
+    const { name: protoName, number: id, type, keyType, repeated, oneof } = field;
     const name = protobuf.util.camelCase(protoName);
-    const options = optional ? { proto3_optional: true } : isExpanded ? { packed: false } : undefined;
-    fields[name] = {
-      id,
-      protoName,
-      type: refer(type),
-      keyType,
-      rule: repeated && 'repeated',
-      options,
-    } as protobuf.IField;
-    if (optional) oneofs[`_${name}`] = { oneof: [name] };
+    const isOptional = field.optional && !isProto2;
+    const isPackable = repeated && type !== 'string' && type !== 'bytes' && builtInDescriptor(type)?.kind !== 'message';
+    const options = isOptional ? { proto3_optional: true } : isPackable ? { packed: !field.isExpanded } : undefined;
+    const rule = repeated ? 'repeated' : field.required && 'required';
+    fields[name] = { id, protoName, type: refer(type), keyType, rule, options } as protobuf.IField;
+    if (isOptional) oneofs[`_${name}`] = { oneof: [name] };
     if (oneof !== undefined) oneofs[camelCase(message.oneofs![oneof]!)]!.oneof.push(name);
   }
-  return { fields, oneofs, reserved: (message.reserved ?? []) as (string | number[])[] };
+  return { fields, oneofs, reserved: reserved as (string | number[])[], edition: isProto2 ? 'proto2' : 'proto3' };
 }

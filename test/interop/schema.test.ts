@@ -1,13 +1,16 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { readdirSync, readFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import descriptor from 'protobufjs/ext/descriptor.js';
 import protobuf from 'protobufjs/light.js';
-import { describe, expect, it } from 'vitest';
-import { declarationsIn, nameOf } from '../../src/schema/declaration.ts';
-import { builtInRoot } from '../../src/schema/registry.ts';
-import { tempDir } from '../support/cli.ts';
-import { HAS_REFERENCE, PROTOC, protocSchemaArgs, REFERENCE } from './support/peers.ts';
+import { beforeAll, describe, expect, it } from 'vitest';
+import { checkMessage } from '../../src/proto/binary/check.ts';
+import { BUILT_IN_NAMES, modulesOf } from '../../src/schema/built-in.ts';
+import { nameOf } from '../../src/schema/declaration.ts';
+import { builtIn } from '../../src/schema/registry.ts';
+import { builtInType } from '../../src/schema/type-source.ts';
+import { ROOT, tempDir } from '../support/cli.ts';
+import { PROTOC, PYTHON, protocSchemaArgs } from './support/peers.ts';
 
 const { Type: TYPES, Label: LABELS } = descriptor.FieldDescriptorProto;
 const scalarName = (number) =>
@@ -17,7 +20,7 @@ const scalarName = (number) =>
     .toLowerCase();
 
 /** Everything about a descriptor set that shows on the wire, in text or in JSON, by full name. */
-function factsOfDescriptorSet(path) {
+function factsOfDescriptorSet(bytes) {
   const facts = {};
   const addEnum = (scope, { name, value }) => {
     facts[`${scope}.${name}`] = Object.fromEntries(value.map((each) => [each.name, each.number]));
@@ -48,7 +51,7 @@ function factsOfDescriptorSet(path) {
     for (const nested of message.nestedType) if (!entries.includes(nested)) addMessage(fullName, nested, isProto3);
     for (const nested of message.enumType) addEnum(fullName, nested);
   };
-  for (const file of descriptor.FileDescriptorSet.decode(readFileSync(path)).file) {
+  for (const file of descriptor.FileDescriptorSet.decode(bytes).file) {
     for (const message of file.messageType) addMessage(file.package, message, file.syntax === 'proto3');
     for (const each of file.enumType) addEnum(file.package, each);
     for (const { name, method } of file.service) {
@@ -88,33 +91,58 @@ function factsOfDeclaration(declaration) {
   return Object.fromEntries(fields);
 }
 
-const ofTensorFlow = (facts) =>
-  Object.fromEntries(Object.entries(facts).filter(([name]) => !/^(google|tfwire)\./.test(name)));
+const run = (program, args) => execFileSync(program, args, { maxBuffer: 2 ** 26 });
 
-const compiledTable = () =>
-  Object.fromEntries(declarationsIn(builtInRoot()).map((each) => [nameOf(each), factsOfDeclaration(each)]));
+const compiledTable = () => Object.fromEntries(BUILT_IN_NAMES.map((name) => [name, factsOfDeclaration(builtIn(name))]));
 
-function protosAsProtocReadsThem() {
-  const path = join(tempDir(), 'protos.binpb');
-  execFileSync(PROTOC, [...protocSchemaArgs(), '--include_imports', `-o${path}`]);
-  return factsOfDescriptorSet(path);
-}
+const without = (pattern, facts) => Object.fromEntries(Object.entries(facts).filter(([name]) => !pattern.test(name)));
 
 it('the compiled table says what protoc reads in protos/', () => {
-  expect(ofTensorFlow(compiledTable())).toEqual(ofTensorFlow(protosAsProtocReadsThem()));
+  const files = readdirSync(join(ROOT, 'protos'), { recursive: true }).filter((name) => name.endsWith('.proto'));
+  const path = join(tempDir(), 'protos.binpb');
+  run(PROTOC, [...protocSchemaArgs().filter((arg) => arg.startsWith('-I')), ...files, `-o${path}`]);
+  expect(without(/^google\.protobuf\./, compiledTable())).toEqual(factsOfDescriptorSet(readFileSync(path)));
 });
 
-describe.skipIf(!HAS_REFERENCE)("TensorFlow's own descriptors", () => {
-  const reference = () => factsOfDescriptorSet(join(REFERENCE, 'tensorflow/schema.binpb'));
+it('reads every field of a descriptor set that protoc writes', () => {
+  const path = join(tempDir(), 'set.binpb');
+  run(PROTOC, [...protocSchemaArgs(), '--include_imports', '--include_source_info', `-o${path}`]);
+  const { fields, unknownFields } = checkMessage(builtInType('google.protobuf.FileDescriptorSet'), readFileSync(path));
+  expect([fields > 10_000, unknownFields]).toEqual([true, 0]);
+});
 
-  it('are equal to protos/', () => {
-    expect(Object.keys(reference()).length).toBeGreaterThan(250);
-    expect(ofTensorFlow(protosAsProtocReadsThem())).toEqual(ofTensorFlow(reference()));
+describe('the installed TensorFlow', () => {
+  let set;
+  beforeAll(() => {
+    set = run(PYTHON, [join(ROOT, 'test/interop/tensorflow_descriptors.py')]);
   });
 
-  it('are equal to the compiled table, with the well-known types they use', () => {
-    const table = compiledTable();
-    expect(ofTensorFlow(table)).toEqual(ofTensorFlow(reference()));
-    expect(table).toMatchObject(reference());
+  /** What later releases added, by enum value or field number. */
+  const NEWER = {
+    'tensorflow.DataType': ['INT2', 'UINT2', 'FLOAT4_E2M1FN'].flatMap((name) => [`DT_${name}`, `DT_${name}_REF`]),
+    'tensorflow.ConfigProto.Experimental': [33, 34, 35, 36],
+  };
+  const NOT_IN_TENSORFLOW = /^(?:google|grpc|tfwire|tensorflow\.serving)\./;
+
+  it('declares the same types', () => {
+    const reference = factsOfDescriptorSet(set);
+    const ours = without(NOT_IN_TENSORFLOW, compiledTable());
+    for (const [name, keys] of Object.entries(NEWER)) {
+      for (const key of keys) if (!(key in reference[name])) delete ours[name][key];
+    }
+    expect(Object.keys(ours).length).toBeGreaterThan(350);
+    expect(ours).toEqual(Object.fromEntries(Object.keys(ours).map((name) => [name, reference[name]])));
+  });
+
+  it('has each type in the module that protos/modules.txt gives', () => {
+    const expected = [];
+    for (const file of descriptor.FileDescriptorSet.decode(set).file) {
+      const names = [...file.messageType, ...file.enumType, ...file.service].map(
+        ({ name }) => `${file.package}.${name}`,
+      );
+      for (const name of names) if (BUILT_IN_NAMES.includes(name)) expected.push([name, basename(file.name, '.proto')]);
+    }
+    expect(expected.length).toBeGreaterThan(300);
+    expect(expected.filter(([name, module]) => !modulesOf(name).includes(module))).toEqual([]);
   });
 });

@@ -1,7 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { TfwireError } from '../../../src/base/error.ts';
-import { diffMessages } from '../../../src/proto/diff/messages.ts';
+import { Validation } from '../../../src/proto/binary/validation.ts';
+import { wholeMessage } from '../../../src/proto/binary/values.ts';
+import { MessageDiffer } from '../../../src/proto/diff/messages.ts';
 import { parseMessage } from '../../../src/proto/encode/parse-message.ts';
 import { SourceError } from '../../../src/proto/encode/scanner.ts';
 import { formatMessage } from '../../../src/proto/print/printer.ts';
@@ -12,7 +14,8 @@ const schema = loadUserSchema(['modern.proto', 'legacy.proto'], [SAMPLE_DIR]);
 
 function differences(type, a, b) {
   const paths = [];
-  diffMessages(type, [a, b], { rtol: 0, atol: 0, schema }, ({ path }) => paths.push(path));
+  const differ = new MessageDiffer(type, { rtol: 0, atol: 0, schema }, ({ path }) => paths.push(path));
+  differ.compare(...[a, b].map((bytes) => wholeMessage(new Validation(type, bytes))));
   return paths;
 }
 
