@@ -6,7 +6,7 @@ import { plural } from '../../base/text.ts';
 import type { DType } from '../../tensor/core/dtype.ts';
 import { fromContent, type Tensor } from '../../tensor/core/tensor.ts';
 import type { Checkpoint } from '../../tensor/formats/checkpoint/read.ts';
-import { decodeNpyArrays, plainNpyLayout } from '../../tensor/formats/npy/npy-read.ts';
+import { decodeNpyArrays, plainNpyArray } from '../../tensor/formats/npy/npy-read.ts';
 import { unpackNpz } from '../../tensor/formats/npy/npz.ts';
 import { fileInput, type Input } from '../source.ts';
 import { type FoundTensor, found, lazily, type TensorSearch } from './found.ts';
@@ -37,11 +37,11 @@ export function* tensorsInNpy(
   if (!search.wants(name)) return;
   try {
     const isLarge = path !== undefined && input.size! > LARGE_FILE_BYTES && !search.dtype;
-    const layout = isLarge && plainNpyLayout(input.peek(PART_BYTES), input.size!);
-    if (layout) {
+    const array = isLarge && plainNpyArray(input.peek(PART_BYTES), input.size!);
+    if (array) {
       const read = () => [...decodeNpyArrays(fileInput(path!).readAll())][0]!;
-      const parts = () => partsOfFile(path!, layout.dataOffset, layout.dtype);
-      yield lazily({ name, spec: layout, place: input.name, item, parts }, () => within(input.name, read));
+      const parts = () => partsOfFile(path!, array.dataOffset, array.dtype);
+      yield lazily({ name, spec: array, place: input.name, item, parts }, () => within(input.name, read));
       return;
     }
     for (const tensor of decodeNpyArrays(input.readAll(), search.dtype))

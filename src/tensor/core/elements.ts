@@ -133,7 +133,10 @@ function toBigInt(value: number | bigint): bigint {
   return Number.isFinite(value) ? BigInt(Math.trunc(value)) : 0n;
 }
 
-/** A double that rounds to a narrower float as `value` itself would: the bits it drops leave a mark, so no false tie. */
+/**
+ * A double that rounds to a narrower float as `value` itself would. Rounding a large integer twice could land on a tie
+ * that it is not on, so its low bits are replaced by one that is set.
+ */
 function forRounding(value: number | bigint): number {
   if (typeof value === 'number') return value;
   const nearest = Number(value);

@@ -28,7 +28,7 @@ export class Complex {
 export type Value = number | bigint | boolean | string | Uint8Array | Complex;
 
 /** Why one value does not fit. The caller adds the value and its place. */
-class Misfit extends Error {}
+class DoesNotFit extends Error {}
 
 /** A tensor of the first `count` elements that `valueAt` gives, of which the last repeats to fill the shape. */
 export function fitValues({ dtype, shape }: TensorSpec, count: number, valueAt: (index: number) => Value): Tensor {
@@ -51,11 +51,11 @@ export function fitValues({ dtype, shape }: TensorSpec, count: number, valueAt: 
       const isComplex = value instanceof Complex;
       fitted[index * lanes] = fit(isComplex ? value.real : value);
       if (isComplex && lanes === 2) fitted[index * lanes + 1] = fit(value.imaginary);
-      else if (isComplex && value.imaginary !== 0) throw new Misfit('it has an imaginary part');
+      else if (isComplex && value.imaginary !== 0) throw new DoesNotFit('it has an imaginary part');
     }
     return fromElements(dtype, shape, fitted);
   } catch (error) {
-    if (!(error instanceof Misfit)) throw error;
+    if (!(error instanceof DoesNotFit)) throw error;
     const place = shape.length > 0 && count > 1 ? ` at ${formatShape(unravel(index, shape))}` : '';
     throw new TfwireError('input', `${describe(valueAt(index))}${place} does not fit ${dtype.name}: ${error.message}`);
   }
@@ -68,7 +68,7 @@ export function convertTensor(tensor: Tensor, dtype: DType): Tensor {
   if (tensor.ends) return fitValues(spec, storedCount(tensor), (index) => bytesAt(tensor, index));
   const read = elementReader(tensor);
   const isComplex = tensor.dtype.kind === 'complex';
-  // A float that large is a whole number, and unlike a written one it has lost no digit on the way here.
+  // A float past 2^53 is an exact whole number here. In text it may have been rounded, and there it is refused.
   const wantsWhole = dtype.kind === 'int' || dtype.kind === 'uint';
   return fitValues(spec, storedCount(tensor), (index) => {
     const value = read(index);
@@ -105,8 +105,8 @@ export function checkMessages(tensor: Tensor): Tensor {
 
 function fitString(value: Value): Uint8Array {
   if (value instanceof Uint8Array) return value;
-  if (typeof value !== 'string') throw new Misfit('it is not in quotes');
-  if (/\p{Surrogate}/u.test(value)) throw new Misfit('it holds half of a surrogate pair, which UTF-8 cannot');
+  if (typeof value !== 'string') throw new DoesNotFit('it is not in quotes');
+  if (/\p{Surrogate}/u.test(value)) throw new DoesNotFit('it holds half of a surrogate pair, which UTF-8 cannot');
   return Buffer.from(value);
 }
 
@@ -115,7 +115,7 @@ function numberOf(value: Value): number | bigint {
   if (typeof value === 'number' || typeof value === 'bigint') return value;
   if (typeof value === 'string' && /^-?\d{1,400}$/.test(value)) return BigInt(value);
   if (value === 'NaN' || value === 'Infinity' || value === '-Infinity') return Number(value);
-  throw new Misfit('it is not a number');
+  throw new DoesNotFit('it is not a number');
 }
 
 function floatFitter(dtype: DType): (value: Value) => number {
@@ -124,9 +124,9 @@ function floatFitter(dtype: DType): (value: Value) => number {
     const rounded = roundTo(dtype, Number(given));
     const isHeld = Number.isFinite(rounded) ? !dtype.narrow?.saturates(Number(given)) : Object.is(rounded, given);
     if (isHeld) return rounded;
-    if (Number.isNaN(given)) throw new Misfit('that dtype has no NaN');
+    if (Number.isNaN(given)) throw new DoesNotFit('that dtype has no NaN');
     const isInfinite = typeof given === 'number' && !Number.isFinite(given);
-    throw new Misfit(isInfinite ? 'that dtype has no infinity' : `the largest is ${largestFloat(dtype)}`);
+    throw new DoesNotFit(isInfinite ? 'that dtype has no infinity' : `the largest is ${largestFloat(dtype)}`);
   };
 }
 
@@ -142,10 +142,10 @@ function integerFitter({ kind, bits }: DType): (value: Value) => number | bigint
   const max = min + span - 1n;
   return (value) => {
     const given = kind === 'bool' && typeof value === 'boolean' ? Number(value) : numberOf(value);
-    if (given < min || given > max) throw new Misfit(`the range is ${min} to ${max}`);
+    if (given < min || given > max) throw new DoesNotFit(`the range is ${min} to ${max}`);
     if (typeof given === 'number' && !Number.isSafeInteger(given)) {
       const isWhole = Number.isInteger(given);
-      throw new Misfit(
+      throw new DoesNotFit(
         isWhole ? 'past 2^53 it is exact only with all its digits, quoted in JSON' : 'it is not a whole number',
       );
     }

@@ -150,7 +150,7 @@ function fromDecimal({ digits, exponent }: Decimal): Digits {
   return { digits, count, exponent: exponent + count - 1 };
 }
 
-/** A double that stands for a power of ten may lie just under it. */
+/** The exponent of the first digit. The double nearest to a power of ten may be just below it, and so start with 9s. */
 function leadingExponent(magnitude: number): number {
   const exponent = decimalExponent(magnitude);
   return magnitude === powerOfTen(exponent) ? parse(magnitude.toExponential(30)).exponent : exponent;

@@ -2,19 +2,19 @@
 import { bytesAt, checkExpandable, elementCount, storedCount, type Tensor } from './tensor.ts';
 
 /** One axis of a selection: `count` places from `start` in steps of `step`, each `stride` elements apart. */
-export interface Walk {
+export interface AxisSelection {
   readonly start: number;
   readonly step: number;
   readonly count: number;
   readonly stride: number;
 }
 
-/** A tensor of the given shape, holding the elements that `walks` reach, with the last walk turning fastest. */
-export function gather(tensor: Tensor, walks: readonly Walk[], shape: readonly number[]): Tensor {
+/** A tensor of the given shape, holding the elements that `axes` reach, in row-major order. */
+export function gather(tensor: Tensor, axes: readonly AxisSelection[], shape: readonly number[]): Tensor {
   const { dtype, data } = tensor;
-  const length = countToStore(tensor, walks);
+  const length = countToStore(tensor, axes);
   const visitAll = (visit: (from: number, to: number) => void) =>
-    forEachIndex(walks, length, storedCount(tensor) - 1, visit);
+    forEachIndex(axes, length, storedCount(tensor) - 1, visit);
   if (tensor.ends) {
     checkExpandable({ dtype, shape }, length * Uint32Array.BYTES_PER_ELEMENT);
     const ends = new Uint32Array(length);
@@ -38,39 +38,40 @@ export function gather(tensor: Tensor, walks: readonly Walk[], shape: readonly n
 }
 
 /** The result stops at the first element after which all are repeats, so a slice of a huge constant is small too. */
-function countToStore(tensor: Tensor, walks: readonly Walk[]): number {
-  const count = elementCount(walks.map((walk) => walk.count));
+function countToStore(tensor: Tensor, axes: readonly AxisSelection[]): number {
+  const count = elementCount(axes.map((selection) => selection.count));
   const last = storedCount(tensor) - 1;
   if (count === 0 || last + 1 === elementCount(tensor.shape)) return count;
-  const lowest = ({ start, step, count, stride }: Walk) => Math.min(start, start + (count - 1) * step) * stride;
+  const lowest = ({ start, step, count, stride }: AxisSelection) =>
+    Math.min(start, start + (count - 1) * step) * stride;
   // Axis by axis, take the latest place from which an index before `last` can still be reached.
-  let room = last - 1 - walks.reduce((sum, walk) => sum + lowest(walk), 0);
+  let room = last - 1 - axes.reduce((sum, selection) => sum + lowest(selection), 0);
   if (room < 0) return 1;
   let position = 0;
-  for (const walk of walks) {
-    const reach = Math.floor(room / (walk.step * walk.stride));
-    const at = walk.step < 0 ? walk.count - 1 : Math.min(walk.count - 1, reach);
-    if (walk.step > 0) room -= at * walk.step * walk.stride;
-    position = position * walk.count + at;
+  for (const selection of axes) {
+    const reach = Math.floor(room / (selection.step * selection.stride));
+    const at = selection.step < 0 ? selection.count - 1 : Math.min(selection.count - 1, reach);
+    if (selection.step > 0) room -= at * selection.step * selection.stride;
+    position = position * selection.count + at;
   }
   return Math.min(count, position + 2);
 }
 
 function forEachIndex(
-  walks: readonly Walk[],
+  axes: readonly AxisSelection[],
   length: number,
   last: number,
   visit: (from: number, to: number) => void,
 ): void {
   let done = 0;
   const descend = (axis: number, offset: number): void => {
-    const { start, step, count, stride } = walks[axis]!;
+    const { start, step, count, stride } = axes[axis]!;
     for (let at = 0; at < count && done < length; at++) {
       const index = offset + (start + at * step) * stride;
-      if (axis < walks.length - 1) descend(axis + 1, index);
+      if (axis < axes.length - 1) descend(axis + 1, index);
       else visit(Math.min(index, last), done++);
     }
   };
-  if (walks.length === 0) visit(0, 0);
+  if (axes.length === 0) visit(0, 0);
   else descend(0, 0);
 }

@@ -1,6 +1,6 @@
 import { TfwireError } from '../../base/error.ts';
 import { plural } from '../../base/text.ts';
-import { gather, type Walk } from './gather.ts';
+import { type AxisSelection, gather } from './gather.ts';
 import { formatSpec } from './spec.ts';
 import { stridesOf, type Tensor } from './tensor.ts';
 
@@ -50,7 +50,7 @@ export function sliceTensor(tensor: Tensor, slice: Slice): Tensor {
   const gap = slice.includes('...') ? slice.indexOf('...') : given.length;
   const parts = given.toSpliced(gap, 0, ...new Array<Range>(shape.length - given.length).fill(WHOLE));
   const strides = stridesOf(shape);
-  const walks = parts.map((part, axis): Walk => {
+  const axes = parts.map((part, axis): AxisSelection => {
     const size = shape[axis]!;
     if (typeof part !== 'number') return { ...clamp(part, size), stride: strides[axis]! };
     if (part >= size || part < -size) {
@@ -60,12 +60,12 @@ export function sliceTensor(tensor: Tensor, slice: Slice): Tensor {
     }
     return { start: part < 0 ? part + size : part, step: 1, count: 1, stride: strides[axis]! };
   });
-  const kept = walks.filter((_, axis) => typeof parts[axis] !== 'number').map(({ count }) => count);
-  return gather(tensor, walks, kept);
+  const kept = axes.filter((_, axis) => typeof parts[axis] !== 'number').map(({ count }) => count);
+  return gather(tensor, axes, kept);
 }
 
 /** As in Python, a negative bound counts from the end, and one outside the axis is moved to its edge. */
-function clamp({ start, stop, step }: Range, size: number): Omit<Walk, 'stride'> {
+function clamp({ start, stop, step }: Range, size: number): Omit<AxisSelection, 'stride'> {
   const [lowest, highest] = step > 0 ? [0, size] : [-1, size - 1];
   const place = (bound: number | undefined, otherwise: number) =>
     bound === undefined ? otherwise : Math.min(highest, Math.max(lowest, bound < 0 ? bound + size : bound));

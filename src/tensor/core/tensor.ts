@@ -21,7 +21,7 @@ export interface Tensor extends TensorSpec {
   readonly ends: Uint32Array | undefined;
 }
 
-/** A refusal of ours, of a tensor that TensorFlow may well accept. */
+/** The tensor may be valid, but is past one of our limits. */
 export class PastLimit extends TfwireError {
   constructor(message: string) {
     super('input', message);

@@ -34,7 +34,7 @@ export function writeExact(out: Out, dtype: DType, value: number | bigint): void
   }
 }
 
-/** To `digits` significant digits, but with all the whole digits of a number when they are no longer to write. */
+/** To `digits` significant digits, except that 12345 is written whole, since 1.23e+4 would be no shorter. */
 export function writeRounded(out: Out, value: number, digits: number): void {
   const size = Math.abs(value);
   const count = Math.min(MOST_DIGITS, Math.max(1, digits));

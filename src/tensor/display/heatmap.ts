@@ -53,7 +53,8 @@ export function formatHeatmap(tensor: Tensor, { palette = NO_COLOR, tint }: Heat
   const scale = Array.from({ length: LEGEND_STEPS }, (_, step) => shade(step / (LEGEND_STEPS - 1), 1)).join('');
   if (finite.length > 0)
     legend.push(isFlat ? `${shade(0.5, 2)} ${label(min)}` : `${label(min)} ${scale} ${label(max)}`);
-  for (const [value, name] of ODDITIES) if (means.includes(value)) legend.push(`${palette.bad(markOf(value))} ${name}`);
+  for (const [value, name] of NOT_FINITE)
+    if (means.includes(value)) legend.push(`${palette.bad(markOf(value))} ${name}`);
   lines.push('', ' '.repeat(labelWidth + 1) + legend.join('  '));
   if (isAveraged) {
     const block = `${formatCount(down.step)} × ${formatCount(across.step)}`;
@@ -62,7 +63,7 @@ export function formatHeatmap(tensor: Tensor, { palette = NO_COLOR, tint }: Heat
   return lines.join('\n');
 }
 
-const ODDITIES = [
+const NOT_FINITE = [
   [Number.NaN, 'NaN'],
   [Number.POSITIVE_INFINITY, '+inf'],
   [Number.NEGATIVE_INFINITY, '-inf'],
@@ -113,10 +114,10 @@ function blockMeans(tensor: Tensor, down: Axis, across: Axis): number[] {
   });
   const unseen = sizes.slice();
   const means = new Float64Array(sizes.length);
-  const oddities = new Float64Array(sizes.length);
+  const notFinite = new Float64Array(sizes.length);
   const add = (cell: number, value: number, count: number) => {
     if (Number.isFinite(value)) means[cell]! += value * (count / sizes[cell]!);
-    else if (!Number.isNaN(oddities[cell])) oddities[cell] = value;
+    else if (!Number.isNaN(notFinite[cell])) notFinite[cell] = value;
     unseen[cell]! -= count;
   };
 
@@ -132,7 +133,7 @@ function blockMeans(tensor: Tensor, down: Axis, across: Axis): number[] {
   });
   for (const [cell, repeats] of unseen.entries()) if (repeats > 0) add(cell, last, repeats);
   const finite = (mean: number) => Math.max(-Number.MAX_VALUE, Math.min(Number.MAX_VALUE, mean));
-  return Array.from(means, (mean, cell) => (oddities[cell] === 0 ? finite(mean) : oddities[cell]!));
+  return Array.from(means, (mean, cell) => (notFinite[cell] === 0 ? finite(mean) : notFinite[cell]!));
 }
 
 /** Column numbers, each starting above its cell. */

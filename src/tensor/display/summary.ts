@@ -101,14 +101,14 @@ class SummaryLine {
 
   numbers({ nan, positiveInfinite, negativeInfinite, spread }: Statistics): void {
     const { dtype } = this;
-    const odd = nan + positiveInfinite + negativeInfinite;
+    const others = nan + positiveInfinite + negativeInfinite;
     if (spread && dtype.kind === 'bool') this.truths(spread);
     else if (spread && spread.min !== spread.max) this.spread(spread);
-    this.oddity(nan, 'NaN', !spread && nan === odd);
-    this.oddity(positiveInfinite, dtype.kind === 'complex' ? 'inf' : '+inf', !spread && positiveInfinite === odd);
-    this.oddity(negativeInfinite, '-inf', !spread && negativeInfinite === odd);
+    this.notFinite(nan, 'NaN', !spread && nan === others);
+    this.notFinite(positiveInfinite, dtype.kind === 'complex' ? 'inf' : '+inf', !spread && positiveInfinite === others);
+    this.notFinite(negativeInfinite, '-inf', !spread && negativeInfinite === others);
     if (spread && spread.min === spread.max && dtype.kind !== 'bool')
-      this.constant(odd > 0 ? 'the rest' : 'all', spread.min);
+      this.constant(others > 0 ? 'the rest' : 'all', spread.min);
   }
 
   strings(data: Uint8Array, ends: Uint32Array, count: number): void {
@@ -153,7 +153,7 @@ class SummaryLine {
     else for (const truth of [1, 0]) this.add(`${number(countText(histogram[truth]!))} ${faint(String(truth > 0))}`);
   }
 
-  private oddity(count: number, name: string, isAll: boolean): void {
+  private notFinite(count: number, name: string, isAll: boolean): void {
     if (count > 0) this.add(this.palette.bad(`${isAll ? 'all' : countText(count)} ${name}`));
   }
 

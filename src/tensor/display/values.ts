@@ -1,6 +1,6 @@
 // A tensor's values in the layout of numpy's array2string.
 import { TfwireError } from '../../base/error.ts';
-import { buffered, type Out, type Piece } from '../../base/out.ts';
+import { buffered, type Out, type PackedText } from '../../base/out.ts';
 import { NO_COLOR, type Palette } from '../../base/palette.ts';
 import { formatSpec } from '../core/spec.ts';
 import {
@@ -26,7 +26,7 @@ export interface FormatOptions {
   /** Where rows of values wrap (default 75). */
   readonly lineWidth?: number | undefined;
   /** What starts each line of values after the first. A space follows it unless the line is blank. */
-  readonly margin?: Piece | undefined;
+  readonly margin?: PackedText | undefined;
   /** The text of a resource or variant element, a field a line. Without this they are shown as bytes. */
   readonly formatMessage?: ((typeName: string, bytes: Uint8Array) => string) | undefined;
 }
@@ -37,7 +37,7 @@ const EDGE_ITEMS = 3;
 const LINE_WIDTH = 75;
 
 /**
- * Cutting long axes does not shorten a shape of many short ones, so a few bytes could print without end.
+ * numpy shortens only long axes, so a constant with many short ones would print almost without end.
  * Past either of these, a tensor that repeats its last element is shown as one cut row.
  */
 const MAX_SHOWN_REPEATS = 2 ** 16;

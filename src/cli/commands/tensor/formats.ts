@@ -51,7 +51,7 @@ export async function tensorWriter(
   display: DisplayOptions,
   palette: Palette,
   sink: Sink,
-): Promise<(tensor: Tensor, isFirst?: boolean) => void> {
+): Promise<(tensor: Tensor) => void> {
   const out = new Out(sink);
   const writer = await formatWriter(display, palette, out);
   return (tensor) => {

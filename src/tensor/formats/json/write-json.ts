@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { writeWhole } from '../../../base/digits.ts';
-import { buffered, type Out, Piece } from '../../../base/out.ts';
+import { buffered, type Out, PackedText } from '../../../base/out.ts';
 import type { Sink } from '../../../base/sink.ts';
 import { printableJson } from '../../../base/text.ts';
 import { type ElementReader, elementReader, wordAt } from '../../core/elements.ts';
@@ -18,9 +18,9 @@ const CLOSE_OBJECT = 0x7d;
 /** In the bits of a float32. */
 const NEGATIVE_ZERO = 1 << 31;
 const NOT_FINITE = 0xff << 23;
-const VALUES_KEY = new Piece('],"values":');
+const VALUES_KEY = new PackedText('],"values":');
 /** By the number of the dtype. */
-const openings: (Piece | undefined)[] = [];
+const openings: (PackedText | undefined)[] = [];
 
 /** Writes `{"dtype":"float32","shape":[2],"values":[1.5,2]}`, with no newline after it. */
 export function writeTensorJson(tensor: Tensor, sink: Sink): void {
@@ -33,7 +33,7 @@ export function writeTensorJson(tensor: Tensor, sink: Sink): void {
 
 function writeObject(tensor: Tensor, out: Out): void {
   const { dtype, shape } = tensor;
-  openings[dtype.id] ??= new Piece(`{"dtype":"${dtype.name}","shape":[`);
+  openings[dtype.id] ??= new PackedText(`{"dtype":"${dtype.name}","shape":[`);
   out.put(openings[dtype.id]!);
   for (let axis = 0; axis < shape.length; axis++) {
     out.reserve(0);

@@ -46,7 +46,7 @@ export function* decodeNpyArrays(bytes: Uint8Array, untyped?: DType): Generator<
 }
 
 /** Where the elements lie, if a file of `size` bytes that opens with `head` is one array whose bytes need no change. */
-export function plainNpyLayout(head: Buffer, size: number): (TensorSpec & { dataOffset: number }) | undefined {
+export function plainNpyArray(head: Buffer, size: number): (TensorSpec & { dataOffset: number }) | undefined {
   const { dtype, shape, isBigEndian, dataOffset } = readHeader(head, undefined);
   const isPlain = dtype.byteSize > 0 && !isBigEndian && dataOffset + elementCount(shape) * dtype.byteSize === size;
   return isPlain ? { dtype, shape, dataOffset } : undefined;
@@ -133,8 +133,8 @@ function readArray(header: Header, body: Buffer): Tensor {
       : fromContent(dtype, shape, isBigEndian ? swapped(body, dtype.storage.BYTES_PER_ELEMENT) : body);
   if (!isFortran || body.length === 0) return tensor;
   const strides = stridesOf(shape.toReversed()).reverse();
-  const walks = shape.map((count, axis) => ({ start: 0, step: 1, count, stride: strides[axis]! }));
-  return gather(tensor, walks, shape);
+  const axes = shape.map((count, axis) => ({ start: 0, step: 1, count, stride: strides[axis]! }));
+  return gather(tensor, axes, shape);
 }
 
 function swapped(bytes: Buffer, width: number): Buffer {

@@ -82,7 +82,7 @@ function realOf(text: string): number {
   return /nan/i.test(text) ? Number.NaN : text[0] === '-' ? Number.NEGATIVE_INFINITY : Number.POSITIVE_INFINITY;
 }
 
-/** Puts the lines and the entries of a line, which were read as two axes, right: one with a single entry is not meant. */
+/** Lines, and the entries of a line, are read as two outer axes. A single line, or a single entry a line, is no axis. */
 export function dropUnmeantAxes({ shape }: NestedList): void {
   if (shape[0] === 0) throw new TfwireError('input', 'there are no values', { hint: 'an empty tensor is []' });
   shape.splice(0, 2, ...shape.slice(0, 2).filter((size) => size > 1));

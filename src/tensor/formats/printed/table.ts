@@ -15,6 +15,7 @@ const MISSING = /^(?:#[A-Z].*|n\/?a|null|none|\?|-)$/i;
 /** Text format, JSON or an open list. */
 const NO_HEADING = /[{}]|\[[^\]]*$|\([^)]*$/;
 const MAX_HEADING_LINES = 5;
+const JUDGED_CHARACTERS = 1000;
 
 interface Row {
   readonly cells: string[];
@@ -77,10 +78,9 @@ export function readTable(text: string, notify?: (message: string) => void): Lis
 
 /** Judged by the first line that is mostly numbers. A single column has a comma, for want of any separator. */
 function separatorOf(text: string): string | undefined {
-  const lines = text
-    .slice(0, 2 ** 20)
-    .trimStart()
-    .split(/\s*[\r\n]\s*/, MAX_HEADING_LINES + 1);
+  const lines = (text.slice(0, 2 ** 20).match(/\S.*/g) ?? [''])
+    .slice(0, MAX_HEADING_LINES + 1)
+    .map((line) => line.slice(0, JUDGED_CHARACTERS).trimEnd());
   if (/^[[({<]|^[\w.]+\(/.test(lines[0]!)) return undefined;
   for (const [index, line] of lines.entries()) {
     const separator = ['\t', ';', ','].find((each) => line.replace(QUOTED, '').includes(each));
@@ -98,8 +98,10 @@ function separatorOf(text: string): string | undefined {
 
 /** A number with a leading zero is more likely a byte in hex. */
 function isNumeric(cell: string): boolean {
-  const bare = cell.replace(/^\s*"|"\s*$/g, '').trim();
-  return /^(?:[-+]?(?:(?!0\d)\d[\d,]*\.?\d*|\.\d+)(?:e[-+]?\d+)?|[-+]?(?:nan|inf|infinity)|true|false)$/i.test(bare);
+  const bare = cell.trim().replace(/^"|"$/g, '').trim();
+  return /^(?:[-+]?(?:(?!0\d)\d[\d,]*(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|[-+]?(?:nan|inf|infinity)|true|false)$/i.test(
+    bare,
+  );
 }
 
 function parseRows(text: string, delimiter: string): Row[] {
