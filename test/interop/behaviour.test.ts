@@ -6,13 +6,12 @@ import protojson from 'protobufjs/ext/protojson.js';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { connect, methodNamed } from '../sim/runtime/caller.ts';
 import { tpu } from '../sim/runtime/messages.ts';
-import { HAS_REFERENCE, REFERENCE } from './support/peers.ts';
 import { startSimulator } from './tensorflow-forms/servers.ts';
 
 // Calls recorded against a real TensorFlow server, replayed in order against one simulated worker.
-const LINES = HAS_REFERENCE
-  ? readFileSync(join(REFERENCE, 'tensorflow/behaviour.jsonl'), 'utf8').trim().split('\n')
-  : [];
+const LINES = readFileSync(join(import.meta.dirname, 'behaviour.jsonl'), 'utf8')
+  .trim()
+  .split('\n');
 
 const recordedTensor = (value) => ({ dtype: 'DT_FLOAT', tensor_shape: { dim: [{ size: 1 }] }, tensor_content: value });
 const [ONE, NINE] = ['AACAPw==', 'AAAQQQ=='].map(recordedTensor);
@@ -68,7 +67,7 @@ function opening(message) {
     .replace(/\.$/, '');
 }
 
-describe.skipIf(!HAS_REFERENCE)('the recorded behaviour of a real server', () => {
+describe('the recorded behaviour of a real server', () => {
   let worker = null;
   const renames = new Map();
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import * as m from './messages.ts';
-import { startWorkers } from './workers.ts';
+import { openSession as openSessionWith, startWorkers } from './workers.ts';
 
 const FLOAT = { dtype: m.type(m.DT_FLOAT), shape: m.shape(1) };
 const GRAPH = [
@@ -15,16 +15,7 @@ const GRAPH = [
   m.node('lacking', 'Conv2D', ['x']),
 ];
 
-async function openSession(master, config) {
-  const target = `grpc://${master.address}`;
-  const { sessionHandle } = await master.call('CreateSession', { graphDef: { node: GRAPH }, config, target });
-  const call = (method, request) => master.call(method, { sessionHandle, ...request });
-  const run = async ({ x, ...rest }) => {
-    const feed = x === undefined ? [] : [{ name: 'x:0', tensor: m.floats([x]) }];
-    return (await call('RunStep', { feed, ...rest })).tensor.map(({ tensor }) => m.numbersOf(tensor)[0]);
-  };
-  return { call, run };
-}
+const openSession = (master, config) => openSessionWith(master, GRAPH, config);
 
 const sessionCounts = (workers) =>
   Promise.all(workers.map(async ({ call }) => (await call('ListSessions')).sessions.length));
@@ -124,4 +115,22 @@ test("a restarted master's next session clears its old ones from the other worke
   await openSession(workers[0]);
   await openSession(await restart(0));
   expect(await sessionCounts([workers[1]])).toEqual([1]);
+});
+
+test('a master waits for a worker that is down, until its deadline or the worker is back', async () => {
+  const { worker, cluster, notices, restart } = await startWorkers(2);
+  const session = await openSession(worker);
+  const blocked = session.run({ fetch: ['take'] }).catch(String);
+  await session.run({ x: 0, target: ['assign'] });
+  cluster.workers[1].stop();
+  expect(await blocked).toMatch(
+    /UNAVAILABLE.*GRPC error information from remote target \/job:worker\/replica:0\/task:1/s,
+  );
+  await expect(worker.call('CreateSession', {}, { timeoutMs: 50 })).rejects.toThrow('DEADLINE_EXCEEDED');
+
+  const [opening, step] = [openSession(worker), session.run({ fetch: ['read'] }).catch(String)];
+  await expect.poll(() => notices.join()).toContain('waiting for /job:worker/replica:0/task:1');
+  await restart(1);
+  expect(await step).toContain('ABORTED');
+  expect(await (await opening).run({ x: 4, fetch: ['take'], target: ['put'] })).toEqual([4]);
 });

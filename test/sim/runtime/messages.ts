@@ -6,7 +6,7 @@ export const task = (index = 0, job = 'worker') => `/job:${job}/replica:0/task:$
 export const cpu = (index = 0, job = 'worker') => `${task(index, job)}/device:CPU:0`;
 export const tpu = (core, index = 0) => `${task(index)}/device:TPU:${core}`;
 
-export const { DT_FLOAT, DT_INT32, DT_INT64, DT_STRING, DT_RESOURCE } = DataType;
+export const { DT_BOOL, DT_FLOAT, DT_INT32, DT_INT64, DT_STRING, DT_RESOURCE } = DataType;
 
 export const shapeOf = (sizes) => ({ dim: sizes.map((size) => ({ size })) });
 

@@ -4,7 +4,7 @@ import { Cluster } from '../../../src/sim/cluster.ts';
 import { loadPlan } from '../../../src/sim/scenario/load.ts';
 import { until } from '../../support/until.ts';
 import { connect } from './caller.ts';
-import { numbersOf, op } from './messages.ts';
+import { floats, numbersOf, op } from './messages.ts';
 
 /** Time passes only in `advance`. */
 function manualClock() {
@@ -27,18 +27,19 @@ function manualClock() {
 /** Workers of two cores with empty outfeeds, on real loopback ports, until the test ends. */
 export async function startWorkers(count = 1) {
   const clock = manualClock();
+  const notices = [];
   let devices = 0;
   // High enough to be negative as an int64.
   const newIncarnation = () => new Long(1, -++devices, true);
   const plan = await loadPlan({ workers: count, cores: 2, outfeed: 'none' });
-  const cluster = await Cluster.start(plan, { clock, newIncarnation });
+  const cluster = await Cluster.start(plan, { clock, newIncarnation, notice: (message) => notices.push(message) });
   onTestFinished(() => cluster.close());
   const workers = await Promise.all(cluster.addresses.map(reach));
   const restart = async (index) => {
     await cluster.workers[index].restart(0);
     return reach(cluster.addresses[index]);
   };
-  return { workers, worker: workers[0], clock, restart };
+  return { workers, worker: workers[0], clock, cluster, notices, restart };
 }
 
 /** A new connection, with the worker's devices. */
@@ -70,4 +71,17 @@ export async function openContext(worker, request = {}) {
 export async function startContext(request) {
   const started = await startWorkers();
   return { ...started, context: await openContext(started.worker, request) };
+}
+
+/** A v1.Session. `run` feeds the number `x` to the node of that name, and gives the first number of each fetch. */
+export async function openSession(master, node, config, functions = []) {
+  const request = { graphDef: { node, library: { function: functions } }, config, target: `grpc://${master.address}` };
+  const { sessionHandle } = await master.call('CreateSession', request);
+  const call = (method, fields) => master.call(method, { sessionHandle, ...fields });
+  const run = async ({ x, ...rest }) => {
+    const shape = node.find(({ name }) => name === 'x')?.attr.shape ? [1] : [];
+    const feed = x === undefined ? [] : [{ name: 'x:0', tensor: floats([x], shape) }];
+    return (await call('RunStep', { feed, ...rest })).tensor.map(({ tensor }) => numbersOf(tensor)[0]);
+  };
+  return { call, run };
 }

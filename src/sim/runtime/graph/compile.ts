@@ -1,8 +1,11 @@
 import { Code, RpcError, toStatus } from '../../../rpc/status.ts';
 import type { DType } from '../../../tensor/core/dtype.ts';
+import type { Tensor } from '../../../tensor/core/tensor.ts';
 import { invalid } from '../errors.ts';
 import { bind, dtypesOf, type Kernel, unknownOp } from '../ops/kernel.ts';
-import { type Arg, type Flow, type Op, untypedOp } from '../ops/op.ts';
+import { type Arg, DEAD, type Flow, type Op, untypedOp } from '../ops/op.ts';
+import { readTensor } from '../state/memory.ts';
+import { assignFrames, type Frame } from './frames.ts';
 import { isControlInput, type Node, parseTensorName, type Subgraph, tensorKey } from './subgraph.ts';
 
 /** The `output` and `input` of an edge that carries no tensor. */
@@ -15,26 +18,14 @@ export interface Edge {
   readonly input: number;
 }
 
-/** The whole graph, or the body of one of its v1 loops. */
-export class Frame {
-  /** How many arrivals each of its nodes waits for in one iteration, by `slot`. */
-  readonly arrivals: number[] = [];
-  readonly exits: CompiledNode[] = [];
-  readonly children = new Map<string, Frame>();
-  enterCount = 0;
-
-  constructor(
-    readonly name: string,
-    readonly parent: Frame | undefined,
-  ) {}
-}
-
 /** A node with its kernel bound and its edges resolved. */
 export class CompiledNode {
   readonly flow: Flow | undefined;
   /** Undefined for an input that takes any dtype. */
   readonly inputDTypes: readonly (DType | undefined)[];
   readonly outputCount: number;
+  /** Its inputs before any has arrived: the constants, and DEAD for the rest. */
+  readonly knownInputs: Tensor[] = [];
   readonly edges: Edge[] = [];
   /** Inputs that arrive as references, and whose variables are read just before the node runs. */
   readonly referencesToRead: number[] = [];
@@ -109,38 +100,74 @@ class Compiler {
     const { nodes, feedEdges } = this;
     const { fetches, targets } = this.subgraph;
     const missing = (what: string) => () => new RpcError(Code.NOT_FOUND, `${what}: not found`);
-    for (const text of fetches) this.sourceOf(text, missing(`FetchOutputs node ${text}`));
+    const unknown = fetches.find((text) => !this.feedPositions.has(tensorKey(text)) && !this.producerOf(text));
+    if (unknown !== undefined) throw missing(`FetchOutputs node ${unknown}`)();
     for (const text of targets) this.controlSource(text, missing(`Target node ${text}`));
     const ownOp = untypedOp(fetches.length, fetches.length, { flow: 'transfer', run: ({ inputs }) => inputs });
     const sink = this.add({ name: '_Retval', op: '_Retval', input: [...fetches], device: '', attr: {}, ownOp });
     // Connecting a node adds the nodes that it needs, and this loop visits those too.
     for (const node of nodes) this.connect(node);
-    const root = assignFrames(nodes, feedEdges, sink);
-    return { nodes, root, sources: nodes.filter(({ def }) => this.waitsForNothing(def)), feedEdges, sink };
-  }
-
-  private waitsForNothing({ input }: Node): boolean {
-    return input.every((text) => isControlInput(text) && this.isFedPlaceholder(text));
+    const { root, sources } = assignFrames(nodes, feedEdges, sink);
+    return { nodes, root, sources, feedEdges, sink };
   }
 
   private connect(to: CompiledNode): void {
-    const { def, kernel } = to;
+    const { def, kernel, knownInputs } = to;
     const hasControlInput = def.input.some(isControlInput);
-    let input = 0;
     for (const text of def.input) {
       const missing = () => invalid(`Node '${def.name}': Unknown input node '${text}'`);
       if (isControlInput(text)) {
         this.controlSource(text, missing)?.edges.push({ output: CONTROL, to, input: CONTROL });
         continue;
       }
-      const { node, output } = this.sourceOf(hasControlInput ? this.behindSnapshot(text) : text, missing);
+      const name = this.behindIdentity(hasControlInput ? this.behindSnapshot(text) : text);
+      const constant = to.flow === 'merge' ? undefined : this.constantAt(name);
+      const input = knownInputs.push(constant ?? DEAD) - 1;
+      if (constant) continue;
+      const { node, output } = this.sourceOf(name, missing);
       const givesReference = node && isReference(node.kernel, node.kernel.op.outputs, output);
       if (givesReference && !isReference(kernel, kernel.op.inputs, input)) to.referencesToRead.push(input);
       if (node?.flow !== 'next') to.forwardInputs++;
-      (node?.edges ?? this.feedEdges).push({ output, to, input: input++ });
+      (node?.edges ?? this.feedEdges).push({ output, to, input });
     }
-    if (input === to.inputDTypes.length) return;
-    throw atNode(invalid(`${kernel.name} takes ${to.inputDTypes.length} inputs, but the node has ${input}.`), def);
+    if (knownInputs.length === to.inputDTypes.length) return;
+    const counts = `${to.inputDTypes.length} inputs, but the node has ${knownInputs.length}`;
+    throw atNode(invalid(`${kernel.name} takes ${counts}.`), def);
+  }
+
+  /** The node that gives a tensor, unless the tensor is fed. */
+  private producerOf(text: string): Node | undefined {
+    return this.feedPositions.has(tensorKey(text)) ? undefined : this.subgraph.nodes.get(parseTensorName(text).node);
+  }
+
+  /** As `producerOf`, for a node of `op` that has no device and no control input, so that leaving it out is harmless. */
+  private plainProducerOf(text: string, op: string, inputCount: number): Node | undefined {
+    const def = this.producerOf(text);
+    const { output = 'output', index } = parseTensorName(text);
+    const isPlain =
+      def?.op === op && def.device === '' && def.input.length === inputCount && !def.input.some(isControlInput);
+    return isPlain && output === 'output' && index === 0 ? def : undefined;
+  }
+
+  /** Most nodes of a loop's body are constants and Identity nodes, and neither has to run in every iteration. */
+  private constantAt(text: string): Tensor | undefined {
+    const def = this.plainProducerOf(text, 'Const', 0);
+    const value = def?.attr.value?.tensor;
+    if (!value || value.dtype !== def.attr.dtype?.type) return undefined;
+    try {
+      return readTensor(value);
+    } catch (error) {
+      throw atNode(error, def);
+    }
+  }
+
+  /** Only in a function, whose tensor names have three parts. In a graph, an Identity may be reading a reference. */
+  private behindIdentity(text: string): string {
+    const def = parseTensorName(text).output ? this.plainProducerOf(text, 'Identity', 1) : undefined;
+    const source = def?.input[0];
+    return source !== undefined && (this.feedPositions.has(tensorKey(source)) || this.producerOf(source))
+      ? source
+      : text;
   }
 
   /**
@@ -148,10 +175,9 @@ class Compiler {
    * assignment sees its effect. Tensors here never change, so such a node reads the variable itself.
    */
   private behindSnapshot(text: string): string {
-    const defOf = (name = '') =>
-      this.feedPositions.has(tensorKey(name)) ? undefined : this.subgraph.nodes.get(parseTensorName(name).node);
-    const def = defOf(text);
-    const isSnapshot = def?.op === 'Identity' && def.input.length === 1 && defOf(def.input[0])?.op === 'VariableV2';
+    const def = this.producerOf(text);
+    const isSnapshot =
+      def?.op === 'Identity' && def.input.length === 1 && this.producerOf(def.input[0]!)?.op === 'VariableV2';
     return isSnapshot ? def.input[0]! : text;
   }
 
@@ -206,64 +232,4 @@ class Compiler {
 function isReference(kernel: Kernel, args: readonly Arg[], position: number): boolean {
   if (!args.some(({ isRef }) => isRef)) return false;
   return args.flatMap((arg) => dtypesOf(kernel, [arg]).map(() => arg.isRef))[position] ?? false;
-}
-
-/** Visits each node after those that it depends on, which also finds cycles. Gives the outermost frame. */
-function assignFrames(nodes: readonly CompiledNode[], feedEdges: readonly Edge[], sink: CompiledNode): Frame {
-  const root = new Frame('', undefined);
-  const frames = new Array<Frame | undefined>(nodes.length);
-  const arrivals = nodes.map(() => 0);
-  for (const { flow, edges } of nodes) if (flow !== 'next') for (const { to } of edges) arrivals[to.id]!++;
-  for (const { to } of feedEdges) arrivals[to.id]!++;
-  const unvisited = [...arrivals];
-  const ready = nodes.filter(({ id }) => arrivals[id] === 0);
-  frames[sink.id] = root;
-
-  const follow = (edges: readonly Edge[], frame: Frame) => {
-    for (const { to } of edges) {
-      frames[to.id] ??= frame;
-      if (frames[to.id] !== frame) throw mixedFrames(to === sink ? undefined : to, frames[to.id]!, frame);
-      if (--unvisited[to.id]! === 0) ready.push(to);
-    }
-  };
-  follow(feedEdges, root);
-  for (const node of ready) {
-    const frame = frames[node.id] ?? root;
-    // Of a Merge's data inputs, only one counts.
-    const skipped = node.flow === 'merge' ? node.forwardInputs - 1 : 0;
-    node.slot = frame.arrivals.push(arrivals[node.id]! - skipped) - 1;
-    checkLoopEdges(node, frame);
-    follow(node.edges, outputFrame(node, frame));
-  }
-  const stuck = nodes.findLast(({ id }) => unvisited[id]! > 0);
-  if (stuck) throw invalid(`The graph has a cycle, so node '${stuck.def.name}' could never run.`);
-  return root;
-}
-
-function checkLoopEdges({ flow, edges, def, forwardInputs }: CompiledNode, frame: Frame): void {
-  if (flow === 'merge' && forwardInputs === 0) throw invalid(`Node '${def.name}' has no input from outside its loop.`);
-  if (flow !== 'next' && flow !== 'exit') return;
-  if (!frame.parent) throw invalid(`The ${def.op} node '${def.name}' is not inside a loop.`);
-  if (flow === 'next' && edges.some(({ to, input }) => to.flow !== 'merge' || input === CONTROL)) {
-    throw invalid(`The NextIteration node '${def.name}' leads to something other than an input of a Merge.`);
-  }
-}
-
-/** Also notes an Enter or Exit node in the frame that it borders. */
-function outputFrame(node: CompiledNode, frame: Frame): Frame {
-  if (node.flow === 'exit') {
-    frame.exits.push(node);
-    return frame.parent!;
-  }
-  if (node.flow !== 'enter') return frame;
-  const name = node.kernel.attrs.frame_name as string;
-  node.enters = frame.children.get(name) ?? new Frame(name, frame);
-  node.enters.enterCount++;
-  frame.children.set(name, node.enters);
-  return node.enters;
-}
-
-function mixedFrames(node: CompiledNode | undefined, first: Frame, second: Frame): RpcError {
-  if (!node) return invalid(`A tensor inside the loop '${second.name}' cannot be fetched.`);
-  return invalid(`Node '${node.def.name}' has inputs from different frames: '${first.name}' and '${second.name}'.`);
 }

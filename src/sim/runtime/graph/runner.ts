@@ -3,7 +3,8 @@ import { invalid } from '../errors.ts';
 import { checkInputs } from '../ops/kernel.ts';
 import { DEAD, type Outputs } from '../ops/op.ts';
 import { childFrameId, type LoopPosition } from '../state/rendezvous-key.ts';
-import { atNode, CONTROL, type CompiledGraph, type CompiledNode, type Edge, type Frame } from './compile.ts';
+import { atNode, CONTROL, type CompiledGraph, type CompiledNode, type Edge } from './compile.ts';
+import type { Frame } from './frames.ts';
 import type { RequestControl } from './request-control.ts';
 
 /** Runs single nodes for the graph runner, which knows nothing of devices. */
@@ -51,7 +52,7 @@ class ActiveFrame implements LoopPosition {
     readonly parent: ActiveFrame | undefined,
   ) {
     this.awaited = frame.arrivals.slice();
-    this.deadInputs = frame.arrivals.map(() => 0);
+    this.deadInputs = new Array<number>(frame.arrivals.length).fill(0);
     this.inputs = new Array(frame.arrivals.length);
     this.unfinished = frame.enterCount;
   }
@@ -138,7 +139,7 @@ class GraphRun {
 
   private runNode(node: CompiledNode, active: ActiveFrame): void {
     const { slot, flow } = node;
-    const inputs = active.inputs[slot] ?? NO_TENSORS;
+    const inputs = active.inputs[slot] ?? node.knownInputs;
     active.inputs[slot] = undefined;
     if (active.deadInputs[slot]! > 0 && flow !== 'transfer') {
       this.finish(node, active, undefined);
@@ -246,7 +247,7 @@ class GraphRun {
           if (!this.merge(to, input, tensor, active)) continue;
         } else {
           if (tensor === DEAD) deadInputs[slot] = 1;
-          const arrived = inputs[slot] ?? new Array<Tensor>(to.inputDTypes.length);
+          const arrived = inputs[slot] ?? to.knownInputs.slice();
           arrived[input] = tensor;
           inputs[slot] = arrived;
         }
@@ -261,7 +262,7 @@ class GraphRun {
     if (deadInputs[slot] === MERGED) return false;
     if (tensor === DEAD) return ++deadInputs[slot]! === node.forwardInputs;
     deadInputs[slot] = MERGED;
-    inputs[slot] = node.inputDTypes.map((_, position) => (position === input ? tensor : DEAD));
+    inputs[slot] = node.knownInputs.with(input, tensor);
     return true;
   }
 

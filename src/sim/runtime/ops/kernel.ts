@@ -49,9 +49,18 @@ export function bind(name: string, op: Op, given: Record<string, AttrValue>, inp
   return { name, op, attrs };
 }
 
+/** The dtype of the first input of that type. After a list of inputs, only the last has a known position. */
 function inferredType(op: Op, attr: NamedAttr, inputs: readonly Tensor[]): DType | undefined {
-  if (attr.type !== 'type' || inputs.length === 0) return undefined;
-  return inputs[op.inputs.findIndex(({ typeAttr, isRef }) => typeAttr === attr.name && !isRef)]?.dtype;
+  if (attr.type !== 'type') return undefined;
+  let followsList = false;
+  for (const [position, { typeAttr, countAttr, isRef }] of op.inputs.entries()) {
+    if (typeAttr === attr.name && !isRef) {
+      if (!followsList) return inputs[position]?.dtype;
+      return position === op.inputs.length - 1 ? inputs.at(-1)?.dtype : undefined;
+    }
+    followsList ||= Boolean(countAttr) || op.attrs.some(({ name, type }) => name === typeAttr && type === 'list(type)');
+  }
+  return undefined;
 }
 
 function readAttr(name: string, op: Op, attr: NamedAttr, given: AttrValue | undefined): unknown {

@@ -2,8 +2,9 @@ import { Code, RpcError } from '../../../../rpc/status.ts';
 import type { Tensor } from '../../../../tensor/core/tensor.ts';
 import { resourceOf } from '../../state/resource.ts';
 import { attr } from '../attrs.ts';
+import { INT32 } from '../compute/kit/dtypes.ts';
+import { constant, onlyValueOf } from '../compute/kit/values.ts';
 import { DEAD, defineOp, type Flow, type Op } from '../op.ts';
-import { int32Scalar, numberIn } from '../scalars.ts';
 
 const ENTER_ATTRS = {
   frame_name: attr.string(),
@@ -12,7 +13,11 @@ const ENTER_ATTRS = {
 };
 
 /** A Merge nearly always has two inputs, and runs in every iteration of a loop. */
-const FIRST_INDEXES = [int32Scalar(0), int32Scalar(1)];
+const FIRST_INDEXES = [constant(INT32, 0), constant(INT32, 1)];
+
+function isSet(pred: Tensor): boolean {
+  return (pred.shape.length === 0 ? pred.data[0] : onlyValueOf(pred, 'pred')) !== 0;
+}
 
 /** The ops for values or, with the prefix `Ref`, for references. The graph runner does most of their work. */
 function dataflowOps(prefix: '' | 'Ref'): Record<string, Op> {
@@ -38,7 +43,7 @@ function dataflowOps(prefix: '' | 'Ref'): Record<string, Op> {
       inputs: { data: typed('T'), pred: 'bool' },
       outputs: { output_false: typed('T'), output_true: typed('T') },
       attrs: { T: attr.type() },
-      run: ({ inputs }) => (numberIn(inputs[1]!, 'pred') ? [DEAD, inputs[0]!] : [inputs[0]!, DEAD]),
+      run: ({ inputs }) => (isSet(inputs[1]!) ? [DEAD, inputs[0]!] : [inputs[0]!, DEAD]),
     }),
 
     [`${prefix}Merge`]: defineOp({
@@ -50,7 +55,7 @@ function dataflowOps(prefix: '' | 'Ref'): Record<string, Op> {
       attrs: { T: attr.type(), N: attr.count(1) },
       run({ inputs }) {
         const index = inputs.findIndex((input) => input !== DEAD);
-        return [inputs[index]!, FIRST_INDEXES[index] ?? int32Scalar(index)];
+        return [inputs[index]!, FIRST_INDEXES[index] ?? constant(INT32, index)];
       },
     }),
   };
@@ -69,7 +74,7 @@ export const DATAFLOW_OPS: Record<string, Op> = {
     attrs: { num_outs: attr.count(1), T: attr.type() },
     run({ inputs, attrs }) {
       const outputs = new Array<Tensor>(attrs.num_outs).fill(DEAD);
-      const index = numberIn(inputs[1]!, 'output_index');
+      const index = onlyValueOf(inputs[1]!, 'output_index');
       return outputs.with(index in outputs ? index : -1, inputs[0]!);
     },
   }),

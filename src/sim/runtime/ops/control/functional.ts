@@ -1,9 +1,9 @@
 import { bytesAt, elementCount, type Tensor } from '../../../../tensor/core/tensor.ts';
 import { invalid } from '../../errors.ts';
 import { type Attr, attr } from '../attrs.ts';
+import { onlyValueOf } from '../compute/kit/values.ts';
 import { defineOp, type Invocation, type Op, type Outputs } from '../op.ts';
 import { nextRound, perform, type Routine } from '../routine.ts';
-import { numberIn } from '../scalars.ts';
 
 const IN_AND_OUT = { Tin: attr.types(0), Tout: attr.types(0) };
 const FUNCTIONS: Attr<readonly string[]> = {
@@ -18,7 +18,8 @@ function call(site: Invocation<unknown>, name: string, inputs: readonly Tensor[]
 /** As in Python: a scalar is true unless it is zero or an empty string, and any other tensor unless it is empty. */
 function isTrue(tensor: Tensor): boolean {
   if (tensor.shape.length > 0) return elementCount(tensor.shape) > 0;
-  return tensor.ends ? bytesAt(tensor, 0).length > 0 : numberIn(tensor, 'cond') !== 0;
+  if (tensor.dtype.kind === 'bool') return tensor.data[0] !== 0;
+  return tensor.ends ? bytesAt(tensor, 0).length > 0 : onlyValueOf(tensor, 'cond') !== 0;
 }
 
 function* loop(site: Invocation<{ cond: string; body: string }>): Routine<readonly Tensor[]> {
@@ -82,7 +83,7 @@ const caseOp = (stateful: boolean) =>
     attrs: { ...IN_AND_OUT, branches: FUNCTIONS, output_shapes: attr.shapes([]) },
     run(site) {
       const { inputs, attrs } = site;
-      const branch = attrs.branches[numberIn(inputs[0]!, 'branch_index')] ?? attrs.branches.at(-1);
+      const branch = attrs.branches[onlyValueOf(inputs[0]!, 'branch_index')] ?? attrs.branches.at(-1);
       if (branch === undefined) throw invalid('A Case needs at least one branch.');
       return call(site, branch, inputs.slice(1));
     },

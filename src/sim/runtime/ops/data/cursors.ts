@@ -2,9 +2,9 @@ import type { DType } from '../../../../tensor/core/dtype.ts';
 import { elementReader, fromElements } from '../../../../tensor/core/elements.ts';
 import type { Tensor } from '../../../../tensor/core/tensor.ts';
 import type { GraphFunction } from '../../graph/functions.ts';
+import { onlyValueOf } from '../compute/kit/values.ts';
 import type { Invocation } from '../op.ts';
 import { nextRound, type Routine } from '../routine.ts';
-import { numberIn } from '../scalars.ts';
 import { rowOf, stackRows } from './rows.ts';
 
 /** One element of a dataset: a tensor for each component. */
@@ -56,7 +56,7 @@ export function filter(
 export function filterByFunction(input: Cursor, predicate: GraphFunction, captured: readonly Tensor[]): Cursor {
   return filter(input, function* (element, site) {
     const [verdict] = yield site.env.callFunction(predicate, [...element, ...captured], site);
-    return verdict !== undefined && numberIn(verdict, 'The result of the predicate') !== 0;
+    return verdict !== undefined && onlyValueOf(verdict, 'The result of the predicate') !== 0;
   });
 }
 

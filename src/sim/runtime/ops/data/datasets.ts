@@ -7,8 +7,8 @@ import { invalid } from '../../errors.ts';
 import type { FunctionLibrary, GraphFunction } from '../../graph/functions.ts';
 import { resourceHandle } from '../../state/resources.ts';
 import { type Attr, attr } from '../attrs.ts';
+import { onlyValueOf } from '../compute/kit/values.ts';
 import { defineOp, type Invocation, type Op } from '../op.ts';
-import { numberIn } from '../scalars.ts';
 import * as cursors from './cursors.ts';
 import { Variant } from './variant.ts';
 
@@ -56,7 +56,7 @@ interface DatasetKind {
 
 function atLeast(minimum: number, position: number, problem: string): NonNullable<DatasetKind['record']> {
   return ({ inputs }) => {
-    if (numberIn(inputs[position]!, 'The count') < minimum) throw invalid(problem);
+    if (onlyValueOf(inputs[position]!, 'The count') < minimum) throw invalid(problem);
     return inputs;
   };
 }
@@ -68,7 +68,7 @@ const SHUFFLE: Omit<DatasetKind, 'inputs'> = {
   summary: 'Shuffles through a buffer',
   attrs: SHUFFLE_ATTRS,
   record({ inputs, attrs, device, state, env }) {
-    const [size = 0, ...seeds] = inputs.slice(1, 4).map((input) => numberIn(input, 'A size or seed'));
+    const [size = 0, ...seeds] = inputs.slice(1, 4).map((input) => onlyValueOf(input, 'A size or seed'));
     if (size < 1 && size !== -2) throw invalid('buffer_size must be greater than zero or UNKNOWN_CARDINALITY');
     const keys = seeds.some(Boolean) ? seeds : [env.seed, device.taskIndex, state.get(() => ({ runs: 0 })).runs++];
     const numbers = [size < 0 ? Number.POSITIVE_INFINITY : size, Number(attrs.reshuffle_each_iteration), ...keys];
@@ -109,7 +109,7 @@ const KINDS: Readonly<Record<string, DatasetKind>> = {
     inputs: { start: 'int64', stop: 'int64', step: 'int64' },
     attrs: { ...USUAL_ATTRS, replicate_on_split: attr.bool(false) },
     record({ inputs, attrs }) {
-      const [, , step] = inputs.map((input) => numberIn(input, 'A bound'));
+      const [, , step] = inputs.map((input) => onlyValueOf(input, 'A bound'));
       if (step === 0) throw invalid('step must be a non-zero integer.');
       const [dtype] = attrs.output_types as Tensor['dtype'][];
       if (!dtype?.byteSize) throw invalid('A range must be of numbers.');
@@ -155,7 +155,7 @@ const KINDS: Readonly<Record<string, DatasetKind>> = {
     inputs: { input_dataset: 'variant', num_shards: 'int64', index: 'int64' },
     attrs: { require_non_empty: attr.bool(false), ...USUAL_ATTRS },
     record({ inputs }) {
-      const [count, index] = [numberIn(inputs[1]!, 'num_shards'), numberIn(inputs[2]!, 'index')];
+      const [count, index] = [onlyValueOf(inputs[1]!, 'num_shards'), onlyValueOf(inputs[2]!, 'index')];
       if (index >= 0 && index < count) return inputs;
       throw invalid(`Index must be between 0 and ${count - 1} (currently index = ${index}).`);
     },
@@ -224,7 +224,7 @@ export function readDataset(tensor: Tensor, library: FunctionLibrary): Dataset {
       inputs[position] ??= readDataset(tensors[position]!, library);
       return inputs[position]();
     },
-    number: (position) => numberIn(tensors[position]!, 'A count'),
+    number: (position) => onlyValueOf(tensors[position]!, 'A count'),
     fn: () => own.get(functions.function[0]?.signature?.name ?? ''),
   };
   return () => open(recorded);

@@ -6,8 +6,9 @@ import { fromStrings, type Tensor } from '../../../../tensor/core/tensor.ts';
 import { exhausted, invalid } from '../../errors.ts';
 import { MAX_LIST_LENGTH } from '../../limits.ts';
 import { attr } from '../attrs.ts';
+import { INT32 } from '../compute/kit/dtypes.ts';
+import { constant, onlyValueOf } from '../compute/kit/values.ts';
 import { defineOp, type Op } from '../op.ts';
-import { int32Scalar, numberIn } from '../scalars.ts';
 import { rowOf, stackRows } from './rows.ts';
 import { Variant } from './variant.ts';
 
@@ -40,10 +41,6 @@ function positionOf(tensors: readonly Tensor[], index: number): number {
   throw invalid(`Trying to access element ${index} in a list with ${tensors.length - 1} elements.`);
 }
 
-function zeros(dtype: DType, shape: readonly number[]): Tensor {
-  return dtype.byteSize ? fromElements(dtype, shape, []) : fromStrings(shape, [], dtype);
-}
-
 /** The shape that either declaration gives in full, or else that of an element which is set. */
 function elementShape(tensors: readonly Tensor[], given: Tensor): readonly number[] {
   const declared = [tensors[0]!, given].filter(({ shape }) => shape.length === 1);
@@ -58,7 +55,7 @@ function elementShape(tensors: readonly Tensor[], given: Tensor): readonly numbe
 /** An element that has not been set reads as zeros. */
 function elementAt(tensors: readonly Tensor[], position: number, givenShape: Tensor, dtype: DType): Tensor {
   const element = tensors[position]!;
-  if (isUnset(element)) return zeros(dtype, elementShape(tensors, givenShape));
+  if (isUnset(element)) return constant(dtype, 0, elementShape(tensors, givenShape));
   if (element.dtype === dtype) return element;
   throw invalid(`Invalid data types; op elements ${dtype.name} but list elements ${formatSpec(element)}`);
 }
@@ -81,7 +78,7 @@ export const LIST_OPS: Record<string, Op> = {
     outputs: { handle: 'variant' },
     attrs: { ...ELEMENT, ...SHAPE },
     run({ inputs }) {
-      const elements = new Array<Tensor>(checkLength(numberIn(inputs[1]!, 'num_elements'))).fill(UNSET);
+      const elements = new Array<Tensor>(checkLength(onlyValueOf(inputs[1]!, 'num_elements'))).fill(UNSET);
       return [new Variant(LIST, [inputs[0]!, ...elements])];
     },
   }),
@@ -108,7 +105,7 @@ export const LIST_OPS: Record<string, Op> = {
     attrs: { ...ELEMENT, resize_if_index_out_of_bounds: attr.bool(false) },
     run({ inputs, attrs }) {
       const tensors = tensorsOf(inputs[0]!).slice();
-      const index = numberIn(inputs[1]!, 'index');
+      const index = onlyValueOf(inputs[1]!, 'index');
       if (attrs.resize_if_index_out_of_bounds) while (tensors.length <= checkLength(index + 1)) tensors.push(UNSET);
       tensors[positionOf(tensors, index)] = inputs[2]!;
       return [new Variant(LIST, tensors)];
@@ -123,7 +120,9 @@ export const LIST_OPS: Record<string, Op> = {
     attrs: ELEMENT,
     run({ inputs, attrs }) {
       const tensors = tensorsOf(inputs[0]!);
-      return [elementAt(tensors, positionOf(tensors, numberIn(inputs[1]!, 'index')), inputs[2]!, attrs.element_dtype)];
+      return [
+        elementAt(tensors, positionOf(tensors, onlyValueOf(inputs[1]!, 'index')), inputs[2]!, attrs.element_dtype),
+      ];
     },
   }),
 
@@ -168,8 +167,8 @@ export const LIST_OPS: Record<string, Op> = {
       if (expected !== -1 && expected !== length) {
         throw invalid(`Operation expected a list with ${expected} elements but got a list with ${length} elements.`);
       }
-      if (length === 0) return [zeros(dtype, [0, ...elementShape(tensors, inputs[1]!)])];
-      const blank = tensors.some(isUnset) ? zeros(dtype, elementShape(tensors, inputs[1]!)) : UNSET;
+      if (length === 0) return [constant(dtype, 0, [0, ...elementShape(tensors, inputs[1]!)])];
+      const blank = tensors.some(isUnset) ? constant(dtype, 0, elementShape(tensors, inputs[1]!)) : UNSET;
       return [
         stackRows(
           tensors.slice(1).map((element) => (isUnset(element) ? blank : element)),
@@ -184,7 +183,7 @@ export const LIST_OPS: Record<string, Op> = {
     runs: 'here',
     inputs: { input_handle: 'variant' },
     outputs: { length: 'int32' },
-    run: ({ inputs }) => [int32Scalar(tensorsOf(inputs[0]!).length - 1)],
+    run: ({ inputs }) => [constant(INT32, tensorsOf(inputs[0]!).length - 1)],
   }),
 
   TensorListElementShape: defineOp({

@@ -1,8 +1,10 @@
 import { sliceTensor } from '../../../../tensor/core/slice.ts';
 import { formatSpec, sameShape } from '../../../../tensor/core/spec.ts';
-import { byteLengthOf, contentOf, fromStrings, stringsOf, type Tensor } from '../../../../tensor/core/tensor.ts';
+import { byteLengthOf, type Tensor } from '../../../../tensor/core/tensor.ts';
 import { invalid } from '../../errors.ts';
 import type { Allowance } from '../../state/memory.ts';
+import { concatenate } from '../compute/kit/rearrange.ts';
+import { withShape } from '../compute/kit/values.ts';
 
 /** The slice at `index` along the first axis. Of numbers that are stored whole, it is a view. */
 export function rowOf(tensor: Tensor, index: number): Tensor {
@@ -24,7 +26,8 @@ export function stackRows(rows: readonly Tensor[], allowance: Allowance): Tensor
     );
   }
   allowance.spendBytes(rows.reduce((sum, row) => sum + byteLengthOf(row), 0));
-  const shape = [rows.length, ...first.shape];
-  if (first.ends) return fromStrings(shape, rows.flatMap(stringsOf), dtype);
-  return { dtype, shape, data: Buffer.concat(rows.map(contentOf)), ends: undefined };
+  return concatenate(
+    rows.map((row) => withShape(row, [1, ...row.shape])),
+    0,
+  );
 }

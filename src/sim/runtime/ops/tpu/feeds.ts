@@ -5,8 +5,8 @@ import { formatSpec, sameShape, shapeProblem } from '../../../../tensor/core/spe
 import { elementCount, type Tensor, type TensorSpec } from '../../../../tensor/core/tensor.ts';
 import { invalid } from '../../errors.ts';
 import { type Attr, attr, type PartialShape } from '../attrs.ts';
+import { onlyValueOf } from '../compute/kit/values.ts';
 import { defineOp, type Invocation, type Op, type Outputs } from '../op.ts';
-import { numberIn } from '../scalars.ts';
 
 const NO_LEASE = -1;
 const ONE_TENSOR = { dtype: attr.type(), shape: attr.shape(), [LEASE_ATTR]: attr.int(NO_LEASE) };
@@ -30,7 +30,7 @@ export const FEED_OPS: Record<string, Op> = {
     inputs: { device_ordinal: 'int32' },
     outputs: { output: 'dtype' },
     attrs: ONE_TENSOR,
-    run: (op) => dequeue(op, numberIn(op.inputs[0]!, 'device_ordinal'), [specOf(op.attrs.dtype, op.attrs.shape)]),
+    run: (op) => dequeue(op, onlyValueOf(op.inputs[0]!, 'device_ordinal'), [specOf(op.attrs.dtype, op.attrs.shape)]),
   }),
 
   OutfeedDequeueTuple: defineOp({
@@ -47,7 +47,7 @@ export const FEED_OPS: Record<string, Op> = {
     inputs: { device_ordinal: 'int32' },
     outputs: { outputs: 'dtypes' },
     attrs: TUPLE,
-    run: (op) => dequeue(op, numberIn(op.inputs[0]!, 'device_ordinal'), specsOf(op.attrs.dtypes, op.attrs.shapes)),
+    run: (op) => dequeue(op, onlyValueOf(op.inputs[0]!, 'device_ordinal'), specsOf(op.attrs.dtypes, op.attrs.shapes)),
   }),
 
   OutfeedEnqueue: defineOp({

@@ -6,8 +6,9 @@ import { elementCount, fromStrings, type Tensor } from '../../../../tensor/core/
 import { invalid } from '../../errors.ts';
 import type { Replica } from '../../tpu/replica.ts';
 import { attr } from '../attrs.ts';
+import { INT32 } from '../compute/kit/dtypes.ts';
+import { constant } from '../compute/kit/values.ts';
 import { defineOp, type Op } from '../op.ts';
-import { int32Scalar } from '../scalars.ts';
 
 function notReplicated(): never {
   throw new RpcError(Code.FAILED_PRECONDITION, 'This op runs only as part of a computation that tpu.replicate made.');
@@ -97,6 +98,6 @@ export const REPLICATION_OPS: Record<string, Op> = {
   XlaReplicaId: defineOp({
     summary: "Gives the replica's number",
     outputs: { id: 'int32' },
-    run: ({ env }) => [int32Scalar((env.replica ?? notReplicated()).index)],
+    run: ({ env }) => [constant(INT32, (env.replica ?? notReplicated()).index)],
   }),
 };

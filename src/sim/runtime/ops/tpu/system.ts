@@ -5,8 +5,8 @@ import type { Device } from '../../state/devices.ts';
 import { makeKey, type RendezvousKey } from '../../state/rendezvous-key.ts';
 import { Topology } from '../../tpu/topology.ts';
 import { attr } from '../attrs.ts';
+import { boolScalar } from '../compute/kit/values.ts';
 import { defineOp, type Environment, type Op } from '../op.ts';
-import { boolScalar } from '../scalars.ts';
 
 /** Runs an op on every worker that has TPUs. */
 export async function onEveryTpuHost(name: string, env: Environment): Promise<Topology> {
