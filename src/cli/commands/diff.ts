@@ -36,8 +36,8 @@ The order of fields and of map entries does not count, nor does a zero that is t
 Floats, and numbers in tensors, match when |a - b| <= atol + rtol * |b|. NaN matches NaN. The exit status is 0 for no difference and 1 for any.`,
     )
     .usage('[options] [type] <a> <b>')
-    .argument('<type>', 'message type, such as Operation or tensorflow.Event; may be left out')
-    .argument('<a>', 'first file or directory, or - for standard input')
+    .argument('[type]', 'message type, such as Operation or tensorflow.Event')
+    .argument('[a]', 'first file or directory, or - for standard input')
     .argument('[b]', 'second file or directory, or - for standard input')
     .option('--ignore <path>', 'do not compare this field, or the tensors of this name (repeatable)', repeated(String))
     .option('--key <field>', 'match the items of lists, and records, by this field (repeatable)', repeated(String))
@@ -69,12 +69,15 @@ function tolerance(text: string): number {
   throw new InvalidArgumentError('Give a number of at least 0, such as 1e-6.');
 }
 
-async function diff(first: string, second: string, third: string | undefined, options: DiffOptions): Promise<void> {
+type Argument = string | undefined;
+
+async function diff(first: Argument, second: Argument, third: Argument, options: DiffOptions): Promise<void> {
   const schema = await loadSchema(options);
-  const type = third === undefined ? undefined : schema.findType(first);
-  if (third === undefined && splitTypeArgument([first], schema).type && !isInputPath(first)) {
-    throw new TfwireError('usage', `${first} is a type, so two inputs must follow it`);
-  }
+  const args = [first, second, third].filter((each) => each !== undefined);
+  // With two arguments, a first one that exists is an input, whatever it is called.
+  const isPair = args.length === 2 && isInputPath(first!);
+  const { type, paths } = isPair ? { type: undefined, paths: args } : splitTypeArgument(args, schema);
+  if (paths.length !== 2) throw new TfwireError('usage', `diff takes two inputs, but got ${paths.length}`);
   const { format, max = format === 'json' ? Number.POSITIVE_INFINITY : DEFAULT_MAX_SHOWN } = options;
   const output = standardOutput();
   const out = new Out(output);
@@ -90,7 +93,7 @@ async function diff(first: string, second: string, third: string | undefined, op
 
   try {
     const comparison = { ...options, type, schema, keys: options.key, report, notify: notice };
-    await compareInputs(third === undefined ? [first, second] : [second, third], comparison).finally(() => out.flush());
+    await compareInputs([paths[0]!, paths[1]!], comparison).finally(() => out.flush());
   } catch (error) {
     // Only a difference is ever written, so a reader that has closed the pipe must not turn the answer into "same".
     throw error instanceof ClosedPipe ? new QuietExit(EXIT_STATUS.check) : error;

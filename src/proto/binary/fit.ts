@@ -74,7 +74,7 @@ function scoreType(type: MessageType, samples: readonly Uint8Array[]) {
     unknownFields += validation.unknownFields;
     if (fields <= unknownFields) return undefined;
     walk(validation, scorer);
-    scorer.oddities += validation.irregularMessages;
+    scorer.oddities += validation.redundantValues;
   }
   if (fields === 0) return undefined;
   const { evidence, oddities } = scorer;

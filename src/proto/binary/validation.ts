@@ -27,10 +27,10 @@ export class Validation {
   damage: Damage | undefined = undefined;
   fields = 0;
   unknownFields = 0;
-  /** Messages with fields out of order, or with a value that is overwritten, merged into or dropped. */
-  irregularMessages = 0;
+  /** Values that a parser overwrites, merges into or drops. Writers differ in the order of fields, but none writes these. */
+  redundantValues = 0;
   hasWellKnown = false;
-  /** A bit for each offset, set where an irregular message starts. */
+  /** A bit for each offset, set where a message starts that has fields out of order, or redundant values. */
   private irregular: Uint8Array | undefined = undefined;
 
   constructor(
@@ -56,6 +56,7 @@ export class Validation {
   private message(type: MessageType, start: number, end: number, levels: number, endTag: number): number {
     const { cursor, bytes } = this;
     let lastIndex = -1;
+    let seen = 0;
     let oneofs = 0;
     if (type.isWellKnown) this.hasWellKnown = true;
     for (let pos = start; pos < end; ) {
@@ -71,18 +72,21 @@ export class Validation {
         cursor.pos = pos;
         if (tag === endTag && endTag !== 0) return at;
         lastIndex = UNKNOWN_INDEX;
-        if (type.isMapEntry) this.markIrregular(start);
+        if (type.isMapEntry) this.markIrregular(start, true);
         const isSound = this.unknown(tag, at, end, levels) && (type.isMapEntry || this.countUnknown(at, end));
         if (!isSound) return this.unwind(type, start, at);
         pos = cursor.pos;
         continue;
       }
       const { index, oneof } = field;
-      if (index <= lastIndex && (index < lastIndex || !field.repeated)) this.markIrregular(start);
+      if (index <= lastIndex && (index < lastIndex || !field.repeated)) {
+        this.markIrregular(start, !field.repeated && index < 32 && (seen & (1 << index)) !== 0);
+      }
       lastIndex = index;
+      if (index < 32) seen |= 1 << index;
       if (oneof >= 0) {
         // Oneofs 32 apart share a bit, which at worst sends a regular message the slower way.
-        if (oneofs & (1 << oneof)) this.markIrregular(start);
+        if (oneofs & (1 << oneof)) this.markIrregular(start, oneof < 32);
         oneofs |= 1 << oneof;
       }
       this.fields++;
@@ -192,7 +196,7 @@ export class Validation {
   /** A number that a closed enum does not list is an unknown field, and in a map it takes its entry along. */
   private closedEnum(type: MessageType, field: Field, start: number, at: number, end: number): boolean {
     if (type.isMapEntry || !hasUnlisted(this.cursor, field, at)) return true;
-    this.markIrregular(start);
+    this.markIrregular(start, false);
     return this.countUnknown(at, end);
   }
 
@@ -231,9 +235,8 @@ export class Validation {
     return pos - start > MAX_HEADER_BYTES || high !== 0;
   }
 
-  private markIrregular(start: number): void {
-    if (this.isIrregular(start)) return;
-    this.irregularMessages++;
+  private markIrregular(start: number, isRedundant: boolean): void {
+    if (isRedundant) this.redundantValues++;
     this.irregular ??= new Uint8Array((this.bytes.length >>> 3) + 1);
     this.irregular[start >>> 3]! |= 1 << (start & 7);
   }
