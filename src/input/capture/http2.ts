@@ -38,6 +38,7 @@ export class Http2Connection {
   /** Known from a SYN. This side must open with the preface. */
   private opener: Side | undefined;
   private hasData = false;
+  private firstToClose: Side | undefined;
   /** A gap is worth reporting only if the connection turns out to be HTTP/2. */
   private earlyGap: string | undefined;
 
@@ -51,6 +52,11 @@ export class Http2Connection {
 
   openedBy(side: Side): void {
     this.peers.client = this.opener = side;
+  }
+
+  /** This side has sent its last byte. */
+  closedBy(side: Side): void {
+    this.firstToClose ??= side;
   }
 
   push(side: Side, bytes: Buffer): void {
@@ -199,10 +205,14 @@ export class Http2Connection {
     const { code, message } = statusIn(headers);
     if (!this.streams.has(streamId) && !this.ended.has(streamId)) {
       // The request was not captured. A response's first headers at least show that its messages begin here.
-      if (isGrpc && (!(flags & END_STREAM) || code)) this.open(streamId, undefined, side);
+      if (isGrpc && (!(flags & END_STREAM) || (code && this.firstToClose === undefined)))
+        this.open(streamId, undefined, side);
       else this.ended.set(streamId, true);
     }
-    if (flags & END_STREAM) this.close(streamId)?.trailers(code, message);
+    if (!(flags & END_STREAM)) return;
+    // A server fails the streams of a client that has gone, and nobody reads that status.
+    if (code && this.firstToClose === otherSide(side)) this.close(streamId)?.abort(otherSide(side));
+    else this.close(streamId)?.trailers(code, message);
   }
 
   private open(id: number, request: Headers | undefined, alignedSide?: Side): void {

@@ -269,6 +269,7 @@ class Connection {
   private noteFinish(side: Side, { flags, timeMs }: Segment): void {
     if (!(flags & FIN)) return;
     this.flows[side].isFinished = true;
+    this.http2.closedBy(side);
     this.closing ??= { by: side, timeMs };
   }
 
