@@ -1,4 +1,5 @@
 // The one model of a call, whether it comes from a capture, a recording or the simulator's log.
+import { BoundedMap } from '../base/bounded-map.ts';
 import type { Loss } from '../input/capture/events.ts';
 import { type Method, methodsOf, type ServiceName } from '../rpc/services.ts';
 import { Code, codeName } from '../rpc/status.ts';
@@ -75,6 +76,9 @@ export type Decoded =
   | MessagesOf<Services['tensorflow.WorkerService']>
   | MessagesOf<Services['tensorflow.MasterService']>;
 
+const MAX_SHARED_BYTES = 16;
+const sharedResponses = new BoundedMap<string, unknown>(256);
+
 export function workerMethod({ service, method }: Pick<Call, 'service' | 'method'>): Method | undefined {
   const name = service as ServiceName;
   return WORKER_SERVICES.includes(name) ? methodsOf(name).find((each) => each.name === method) : undefined;
@@ -85,7 +89,16 @@ export function decodeCall(call: Pick<Call, 'service' | 'method' | 'request' | '
   const method = call.service.startsWith('tensorflow.') ? workerMethod(call) : undefined;
   if (!method) return undefined;
   const request = decodeOrSkip(method.request, call.request?.bytes);
-  return { method: method.name, request, response: decodeOrSkip(method.response, call.response?.bytes) } as Decoded;
+  return { method: method.name, request, response: decodeResponse(method, call.response?.bytes) } as Decoded;
+}
+
+/** Most responses are one of a few short ones, such as a shape, so callers share the objects and must not change them. */
+function decodeResponse(method: Method, bytes: Uint8Array | undefined): unknown {
+  if (!bytes || bytes.length > MAX_SHARED_BYTES) return decodeOrSkip(method.response, bytes);
+  let key = method.name;
+  for (const byte of bytes) key += String.fromCharCode(0x100 + byte);
+  if (!sharedResponses.has(key)) sharedResponses.set(key, decodeOrSkip(method.response, bytes));
+  return sharedResponses.get(key);
 }
 
 export function decodeOrSkip<T>(codec: { decode(bytes: Uint8Array): T }, bytes: Uint8Array | undefined): T | undefined {

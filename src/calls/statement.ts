@@ -1,4 +1,5 @@
 // Writes one of TensorFlow's calls as a line of a program: `11:0 = Mul(9:0, 10:0)`, and what it gave.
+import type Long from 'long';
 import { formatDuration } from '../base/duration.ts';
 import { plural } from '../base/text.ts';
 import { codec, enumName } from '../schema/codec.ts';
@@ -99,7 +100,7 @@ function queueStatement(
   const queue = request?.queue ?? [];
   const texts: string[] = [];
   const results: string[] = [];
-  const unspelled = new Set(ops);
+
   // Heartbeats are known only where their requests were seen, and a partial list could be matched wrongly.
   const isHeartbeat = ({ operation }: QueueItem) => operation?.name === 'WorkerHeartbeat';
   const sent = heartbeats.length > 0 && queue.filter(isHeartbeat).length === heartbeats.length ? [...heartbeats] : [];
@@ -115,10 +116,11 @@ function queueStatement(
       if (item) texts.push(itemText(item));
       continue;
     }
-    unspelled.delete(item.operation.name);
+
     texts.push(operationText(item.operation, response && outputs, isHeartbeat(item) ? sent.shift() : undefined));
   }
-  return { text: (texts.join('; ') || 'Enqueue()') + braced([...unspelled]), result: results.join(', ') };
+  const inFunctions = ops.filter((op) => !queue.some(({ operation }) => operation?.name === op));
+  return { text: (texts.join('; ') || 'Enqueue()') + braced(inFunctions), result: results.join(', ') };
 }
 
 /** `outputs` is undefined when no response says how many there are. */
@@ -127,14 +129,14 @@ function operationText(operation: Operation, outputs: number | undefined, heartb
   const inputs = heartbeat
     ? [heartbeatText(heartbeat)]
     : opInputs.map(({ remoteHandle, tensor }) => (remoteHandle ? handleText(remoteHandle) : tensorText(tensor)));
-  let settings = '';
-  for (const key of Object.keys(attrs).sort()) {
+  const settings: string[] = [];
+  for (const key in attrs) {
     const value = key.startsWith('_') || ROUTING_ATTRS.includes(key) ? '' : attrText(attrs[key]!);
-    if (value) settings += `${settings && ', '}${key}=${value}`;
+    if (value) settings.push(`${key}=${value}`);
   }
   // An op with id -1 returns its outputs, and leaves no handles.
-  const handles = id.equals(-1) ? [] : outputs === undefined ? [`${id}:*`] : handlesOf(`${id}`, outputs);
-  return `${assigned(handles)}${name}${settings && `[${settings}]`}(${inputs.join(', ')})`;
+  const handles = digits(id) === '-1' ? [] : outputs === undefined ? [`${id}:*`] : handlesOf(digits(id), outputs);
+  return `${assigned(handles)}${name}${settings.length > 0 ? `[${settings.sort().join(', ')}]` : ''}(${inputs.join(', ')})`;
 }
 
 function itemText(item: QueueItem): string {
@@ -152,7 +154,9 @@ function itemText(item: QueueItem): string {
 }
 
 /** Empty for a dtype or a shape, which the result shows, and for false and other empty values. */
-function attrText({ value, s, i, f, b, func, list, tensor }: AttrValue): string {
+function attrText(attr: AttrValue): string {
+  if (attr.type) return '';
+  const { value, s, i, f, b, func, list, tensor } = attr;
   if (value === 'i') return `${i}`;
   if (value === 'f') return `${Number(f.toPrecision(7))}`;
   if (value === 's') return s.length > 0 ? quoted(Buffer.from(s.subarray(0, 4 * MAX_TEXT_LENGTH)).toString()) : '';
@@ -201,11 +205,17 @@ function mainFields(message: object | undefined): string {
 }
 
 function handlesOf(id: string, count: number): string[] {
+  if (count === 1) return [`${id}:0`];
   return count > 3 ? [`${id}:0-${count - 1}`] : Array.from({ length: count }, (_, output) => `${id}:${output}`);
 }
 
+/** Long's own toString is slow even for a small number. */
+function digits(value: Long): string {
+  return value.high === 0 ? `${value.low >>> 0}` : `${value}`;
+}
+
 function handleText({ opId, outputNum }: RemoteTensorHandle): string {
-  return `${opId}:${outputNum}`;
+  return `${digits(opId)}:${outputNum}`;
 }
 
 function tensorText(tensor: TensorProto | null): string {
@@ -213,7 +223,7 @@ function tensorText(tensor: TensorProto | null): string {
 }
 
 function specText(dtype: number, shape: TensorShapeProto | null | undefined): string {
-  return `${dtypeById(dtype)?.name ?? ''}[${shape?.dim.map(({ size }) => size).join(',') ?? ''}]`;
+  return `${dtypeById(dtype)?.name ?? ''}[${shape?.dim.map(({ size }) => digits(size)).join(',') ?? ''}]`;
 }
 
 /** The tensor's name in a rendezvous key. */

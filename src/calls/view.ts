@@ -69,7 +69,7 @@ export class CallPrinter {
     const { text, result } = decoded ? statementOf(decoded, context) : this.otherStatement(call);
     const paint =
       status === 'OK' ? palette.good : status === 'PENDING' || status === '?' ? palette.warning : palette.bad;
-    let line = timeMs === undefined ? '' : `${palette.faint(((timeMs - startMs) / 1000).toFixed(3).padStart(6))}  `;
+    let line = timeMs === undefined ? '' : `${palette.faint(secondsText(timeMs - startMs))}  `;
     if (worker !== undefined) line += `worker ${worker}  `;
     line += `${palette.strong(printable(text).padEnd(STATEMENT_COLUMNS))}  `;
     line += `${printable(result && `-> ${result}`).padEnd(RESULT_COLUMNS)}  ${paint(status)}`;
@@ -227,6 +227,11 @@ function lossesOf(call: Call, read: { readonly request: unknown; readonly respon
     else if (payload && read && read[noun] === undefined) losses.push(`the ${noun} is damaged`);
   }
   return losses;
+}
+
+function secondsText(ms: number): string {
+  const whole = Math.round(Math.abs(ms));
+  return `${ms <= -0.5 ? '-' : ''}${Math.floor(whole / 1000)}.${`${1000 + (whole % 1000)}`.slice(1)}`.padStart(6);
 }
 
 function oneLine(text: string): string {

@@ -3,6 +3,7 @@ import { BoundedMap } from '../../base/bounded-map.ts';
 import { bufferView } from '../../base/bytes.ts';
 import { messageOf, TfwireError } from '../../base/error.ts';
 import { MAX_MESSAGE_BYTES } from '../../base/limits.ts';
+import { plural } from '../../base/text.ts';
 import { codec, type Init } from '../../schema/codec.ts';
 import {
   type Address,
@@ -40,6 +41,7 @@ export function opensBinaryLog(head: Buffer): boolean {
 interface OpenCall {
   readonly listener: StreamListener;
   readonly peers: Peers;
+  entries: number;
   lastEntry: number;
 }
 
@@ -81,7 +83,7 @@ export class BinaryLogReader implements CaptureReader {
     const call = this.open.get(key) ?? (mayBegin ? this.begin(key, entry) : undefined);
     if (!call) return;
     if (peer) call.peers.addresses[entry.logger === Logger.LOGGER_CLIENT ? SERVER : CLIENT] = formatPeer(peer);
-    this.checkSequence(call, entry);
+    this.checkSequence(call, entry, isEnd);
 
     const { listener } = call;
     if (message) {
@@ -119,19 +121,22 @@ export class BinaryLogReader implements CaptureReader {
       isOutgoing: caller !== undefined,
       timeoutMs: inMilliseconds(header?.timeout),
     });
-    const call = { listener, peers, lastEntry: 0 };
+    const call = { listener, peers, entries: 0, lastEntry: 0 };
     this.open.set(key, call);
     return call;
   }
 
   /** grpc-go numbers entries before it takes the file's lock, so two neighbours may be swapped with nothing missing. */
-  private checkSequence(call: OpenCall, { sequenceIdWithinCall, callId }: GrpcLogEntry): void {
+  private checkSequence(call: OpenCall, { sequenceIdWithinCall, callId }: GrpcLogEntry, isEnd: boolean): void {
     const number = sequenceIdWithinCall.toNumber();
-    if (call.lastEntry > 0 && number > call.lastEntry + 2) {
-      this.listener.problem(`a gap: entries ${call.lastEntry + 1} to ${number - 1} of call ${callId} are missing`);
-      call.listener.gap(SERVER);
-    }
+    if (call.entries === 0) call.entries = Math.max(0, number - 1);
+    call.entries++;
     call.lastEntry = Math.max(call.lastEntry, number);
+    const missing = call.lastEntry - call.entries;
+    if (missing <= (isEnd ? 0 : 1)) return;
+    this.listener.problem(`a gap: call ${callId} lacks ${plural(missing, 'entry', 'entries')}`);
+    call.listener.gap(SERVER);
+    call.entries = call.lastEntry;
   }
 }
 

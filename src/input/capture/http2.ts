@@ -11,6 +11,8 @@ import { MAX_HEADER_BYTES } from './limits.ts';
 const PREFACE = Buffer.from('PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n');
 const TIMEOUT_UNIT_MS: Record<string, number> = { H: 3_600_000, M: 60_000, S: 1000, m: 1, u: 1e-3, n: 1e-6 };
 
+const MAX_STREAMS_AFTER_GAP = 64;
+
 interface Stream {
   readonly listener: StreamListener;
   readonly messages: readonly [MessageAssembler, MessageAssembler];
@@ -141,9 +143,13 @@ export class Http2Connection {
     const sender = this.senders[side];
     sender.headers.forget();
     sender.block = undefined;
-    for (const { messages, listener } of this.streams.values()) {
+    for (const [id, { messages, listener }] of this.streams) {
       messages[side].interrupt(loss);
       listener.gap(side);
+      if (this.streams.size <= MAX_STREAMS_AFTER_GAP) continue;
+      // Its end may have been lost. If it goes on, it is picked up again like one whose headers were not captured.
+      this.close(id)?.abandon();
+      this.ended.delete(id);
     }
   }
 

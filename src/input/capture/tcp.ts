@@ -1,27 +1,9 @@
-// Puts TCP segments back in the order they were sent, each byte once.
+// Sorts segments into their connections, and keeps what they hold within the limits.
 import { BoundedMap } from '../../base/bounded-map.ts';
 import { type CaptureListener, otherSide, type Side } from './events.ts';
-import { Http2Connection } from './http2.ts';
-import { MAX_OPEN_CONNECTIONS, MAX_WAITING_BYTES, MAX_WAITING_SEGMENTS, tooMany } from './limits.ts';
-import { ACK, FIN, RST, reversed, type Segment, SYN, sourceOf } from './packet.ts';
-
-/** How far a capture is expected to move a packet: both this many packets and this long. */
-const REORDER_PACKETS = 256;
-const REORDER_MS = 1000;
-
-/** What one side of a connection has sent. */
-class Flow {
-  /** The next byte to deliver. Undefined until it is known where the flow begins. */
-  next: number | undefined;
-  /** Where its SYN said that it begins. */
-  first: number | undefined;
-  /** How far the other side says that it has received. */
-  acknowledged: number | undefined;
-  isSeen = false;
-  isFinished = false;
-  /** In order of sequence number. */
-  readonly waiting: Segment[] = [];
-}
+import { MAX_OPEN_CONNECTIONS, MAX_WAITING_BYTES, tooMany } from './limits.ts';
+import { FIN, RST, reversed, type Segment, SYN } from './packet.ts';
+import { Connection, type Flow, REORDER_PACKETS } from './tcp-connection.ts';
 
 interface Route {
   readonly connection: Connection;
@@ -32,9 +14,10 @@ export class TcpConnections {
   private readonly open = new Map<string, Route>();
   /** Repeated packets arrive after a connection has closed, and must not open it again. */
   private readonly closed = new BoundedMap<string, Pick<Flow, 'first' | 'next'>>(MAX_OPEN_CONNECTIONS);
-  private readonly stalled = new Set<Connection>();
-  /** Connections that were reset, with the packet at which to stop expecting their last segments. */
-  private readonly resetUntil = new Map<Connection, number>();
+  /** Connections that have segments waiting, with the packet since which they have. */
+  private readonly stalled = new Map<Connection, number>();
+  /** Connections that one side has cut off, with the packet at which to stop expecting their last segments. */
+  private readonly closeAt = new Map<Connection, number>();
   private packets = 0;
   private waitingBytes = 0;
   private timeMs = 0;
@@ -48,32 +31,30 @@ export class TcpConnections {
     if (route) {
       const { connection, side } = route;
       this.change(connection, () => connection.add(side, segment));
-      if (segment.flags & RST && !connection.isClosed && !this.resetUntil.has(connection)) {
-        this.resetUntil.set(connection, this.packets + REORDER_PACKETS);
+      const isCutOff = segment.flags & RST || (segment.flags & FIN && connection.flows[otherSide(side)].packets === 0);
+      if (isCutOff && !connection.isClosed && !this.closeAt.has(connection)) {
+        this.closeAt.set(connection, this.packets + REORDER_PACKETS);
       }
     }
     while (this.waitingBytes > MAX_WAITING_BYTES) {
-      const [longest] = this.stalled;
+      const [longest] = this.stalled.keys();
       this.change(longest!, () => longest!.skipAhead());
     }
-    if (this.resetUntil.size > 0) this.closeReset(this.packets);
+    if (this.packets % REORDER_PACKETS === 0) this.stopWaiting(this.packets);
   }
 
-  /** For a live capture that has gone quiet, where no more packets may come to end a wait. */
-  stopWaiting(): void {
-    for (const connection of this.stalled) this.change(connection, () => connection.skipStale(this.timeMs));
-    this.closeReset(Number.POSITIVE_INFINITY);
+  /** Ends the waits that have lasted too long. A live capture that has gone quiet cannot count on more packets. */
+  stopWaiting(packets = Number.POSITIVE_INFINITY): void {
+    for (const [connection, since] of this.stalled) {
+      if (since + REORDER_PACKETS <= packets) this.change(connection, () => connection.skipStale(this.timeMs));
+    }
+    for (const [connection, until] of this.closeAt) {
+      if (until <= packets) this.change(connection, () => connection.close());
+    }
   }
 
   end(): void {
     for (const { connection } of this.open.values()) this.change(connection, () => connection.close());
-  }
-
-  private closeReset(packets: number): void {
-    for (const [connection, until] of this.resetUntil) {
-      if (until > packets) break;
-      this.change(connection, () => connection.close());
-    }
   }
 
   /** Keeps the totals and the tables in step with whatever `action` does to a connection. */
@@ -81,10 +62,10 @@ export class TcpConnections {
     const before = connection.waitingBytes;
     action();
     this.waitingBytes += connection.waitingBytes - before;
-    if (connection.waitingCount > 0) this.stalled.add(connection);
-    else if (this.stalled.size > 0) this.stalled.delete(connection);
+    if (connection.waitingCount === 0) this.stalled.delete(connection);
+    else if (!this.stalled.has(connection)) this.stalled.set(connection, this.packets);
     if (!connection.isClosed) return;
-    this.resetUntil.delete(connection);
+    this.closeAt.delete(connection);
     for (const [side, route] of connection.routes.entries()) {
       const { first, next } = connection.flows[side]!;
       this.open.delete(route);
@@ -114,183 +95,7 @@ export class TcpConnections {
   }
 }
 
-/**
- * A segment waits for the bytes before it, and also for the other side's bytes that it acknowledges. That keeps a
- * response from being delivered before its request.
- */
-class Connection {
-  readonly flows = [new Flow(), new Flow()] as const;
-  waitingBytes = 0;
-  isClosed = false;
-  private readonly http2: Http2Connection;
-  /** Set once it has stopped waiting to learn where its flows begin. */
-  private hasBegun = false;
-  private stalledAtMs = 0;
-  private closing: { readonly by: Side; readonly timeMs: number } | undefined;
-
-  constructor(
-    readonly routes: readonly [string, string],
-    private readonly listener: CaptureListener,
-  ) {
-    this.http2 = new Http2Connection([sourceOf(routes[0]), sourceOf(routes[1])], listener);
-  }
-
-  get waitingCount(): number {
-    return this.flows[0].waiting.length + this.flows[1].waiting.length;
-  }
-
-  add(side: Side, segment: Segment): void {
-    const { flags, seq, ack, length, timeMs } = segment;
-    const flow = this.flows[side];
-    const other = this.flows[otherSide(side)];
-    flow.isSeen = true;
-    if (other.isSeen) this.http2.peers.isOneWay = false;
-    if (flags & ACK && !isBefore(ack, other.acknowledged ?? ack)) other.acknowledged = ack;
-    if (flags & RST) this.closing ??= { by: side, timeMs };
-    if (flags & SYN && flow.next === undefined) {
-      flow.first = flow.next = seq;
-      if (!(flags & ACK)) this.http2.openedBy(side);
-    }
-    if (!(flags & RST) && (length > 0 || flags & FIN)) {
-      if (this.hasBegun) flow.next ??= seq;
-      if (this.http2.isIgnored) this.noteFinish(side, segment);
-      else if (flow.waiting.length === 0 && this.isDue(side, segment)) this.deliver(side, segment);
-      else this.hold(flow, segment);
-    }
-    this.deliverWaiting();
-    const count = this.waitingCount;
-    if (count > MAX_WAITING_SEGMENTS || (count > REORDER_PACKETS && !this.hasBegun)) this.skipAhead();
-    else if (count > REORDER_PACKETS) this.skipStale(timeMs);
-    if (this.flows.every(({ isFinished, isSeen }) => isFinished || (this.hasBegun && !isSeen))) this.close();
-  }
-
-  /** Gives up on bytes that arrived, as their receiver said, and that the capture has had time to show. */
-  skipStale(nowMs: number): void {
-    const isMissed = ({ next, acknowledged }: Flow) => next !== undefined && isBefore(next, acknowledged ?? next);
-    if (!this.hasBegun) this.begin();
-    if (nowMs - this.stalledAtMs > REORDER_MS && this.flows.some(isMissed)) this.skipAhead();
-  }
-
-  /** Ends the wait at the head of the line, whatever it is for. */
-  skipAhead(): void {
-    if (!this.hasBegun) {
-      this.begin();
-      return;
-    }
-    const heads = this.flows.map(({ waiting }) => waiting[0]);
-    if (!heads[0] && !heads[1]) return;
-    // Of two heads, the one that the other acknowledges was sent first.
-    const side = !heads[1] || (heads[0] && isBefore(heads[0].seq, heads[1].ack)) ? 0 : 1;
-    const head = heads[side]!;
-    const facing = heads[otherSide(side)];
-    this.listener.timeMs = head.timeMs;
-    this.skipTo(side, head.seq);
-    if (head.flags & ACK)
-      this.skipTo(otherSide(side), facing && isBefore(facing.seq, head.ack) ? facing.seq : head.ack);
-    this.deliverHead(side);
-    this.deliverWaiting();
-  }
-
-  close(): void {
-    if (this.isClosed) return;
-    while (this.waitingCount > 0) this.skipAhead();
-    this.isClosed = true;
-    for (const side of [0, 1] as const) {
-      const { acknowledged, isFinished } = this.flows[side];
-      // The last acknowledgement may be of a FIN that was not captured.
-      if (acknowledged !== undefined && !isFinished) this.skipTo(side, (acknowledged - 1) | 0);
-    }
-    if (this.closing) this.listener.timeMs = this.closing.timeMs;
-    this.http2.end(this.closing?.by);
-  }
-
-  /** With no SYN to go by, a flow begins at the earliest of its first segments. */
-  private begin(): void {
-    this.hasBegun = true;
-    this.http2.peers.isOneWay = this.flows.some(({ isSeen }) => !isSeen);
-    for (const flow of this.flows) flow.next ??= flow.waiting[0]?.seq;
-    this.deliverWaiting();
-  }
-
-  private isDue(side: Side, { seq, ack, flags }: Segment): boolean {
-    const { next } = this.flows[side];
-    const facing = this.flows[otherSide(side)].next;
-    if (next === undefined || isBefore(next, seq)) return false;
-    return !(flags & ACK) || (facing === undefined ? this.hasBegun : !isBefore(facing, ack));
-  }
-
-  private hold({ waiting, next }: Flow, segment: Segment): void {
-    if (next !== undefined && isBefore(endOf(segment), next + 1)) return;
-    let at = waiting.length;
-    for (let low = 0; low < at; ) {
-      const middle = (low + at) >>> 1;
-      if (isBefore(segment.seq, waiting[middle]!.seq)) at = middle;
-      else low = middle + 1;
-    }
-    const before = waiting[at - 1];
-    if (before?.seq === segment.seq && endOf(before) === endOf(segment)) return;
-    if (this.waitingCount === 0) this.stalledAtMs = segment.timeMs;
-    // A view would keep the whole chunk of input in memory.
-    segment.data = Buffer.from(segment.data);
-    waiting.splice(at, 0, segment);
-    this.waitingBytes += segment.data.length;
-  }
-
-  private deliverWaiting(): void {
-    const isHeadDue = (side: Side) =>
-      this.flows[side].waiting.length > 0 && this.isDue(side, this.flows[side].waiting[0]!);
-    while (this.waitingCount > 0) {
-      if (isHeadDue(0)) this.deliverHead(0);
-      else if (isHeadDue(1)) this.deliverHead(1);
-      else return;
-    }
-  }
-
-  private deliverHead(side: Side): void {
-    const segment = this.flows[side].waiting.shift()!;
-    this.waitingBytes -= segment.data.length;
-    this.stalledAtMs = segment.timeMs;
-    this.deliver(side, segment);
-  }
-
-  private deliver(side: Side, segment: Segment): void {
-    const flow = this.flows[side];
-    const { seq, data, length } = segment;
-    const repeated = (flow.next! - seq) | 0;
-    if (!isBefore(flow.next!, endOf(segment))) return;
-    flow.next = endOf(segment);
-    this.listener.timeMs = segment.timeMs;
-    if (repeated < data.length) this.http2.push(side, repeated > 0 ? data.subarray(repeated) : data);
-    const uncaptured = length - Math.max(repeated, data.length);
-    if (uncaptured > 0) this.http2.lose(side, uncaptured, 'cut by the snap length');
-    this.noteFinish(side, segment);
-  }
-
-  private noteFinish(side: Side, { flags, timeMs }: Segment): void {
-    if (!(flags & FIN)) return;
-    this.flows[side].isFinished = true;
-    this.http2.closedBy(side);
-    this.closing ??= { by: side, timeMs };
-  }
-
-  private skipTo(side: Side, seq: number): void {
-    const flow = this.flows[side];
-    if (flow.next === undefined || !isBefore(flow.next, seq)) return;
-    this.http2.lose(side, (seq - flow.next) | 0, 'cut by a gap');
-    flow.next = seq;
-  }
-}
-
-/** Sequence numbers wrap at 32 bits. */
-function isBefore(a: number, b: number): boolean {
-  return ((a - b) | 0) < 0;
-}
-
+/** Whether two sequence numbers are close enough to be from one connection. */
 function isNear(a: number, b: number): boolean {
   return Math.abs((a - b) | 0) < 2 ** 26;
-}
-
-/** A FIN takes a sequence number too. */
-function endOf({ seq, length, flags }: Segment): number {
-  return (seq + length + (flags & FIN)) | 0;
 }
