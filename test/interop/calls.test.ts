@@ -31,9 +31,14 @@ test.each([
       : calls.flatMap(({ request }) => request?.fetch ?? []).map((name) => name.split(':')[0]);
   for (const share of [0.2, 0.35, 0.5, 0.65, 0.8]) {
     const first = Math.floor(share * packets.length);
-    const before = opsOf((await read(pcap(packets.slice(0, first), { link }))).calls);
+    const before = (await read(pcap(packets.slice(0, first), { link }))).calls;
+    const cutInTwo = before.filter(
+      ({ request, incomplete }) => !request && incomplete?.startsWith('the request'),
+    ).length;
     const { calls, error } = await read(pcap(packets.slice(first), { link }));
-    expect([opsOf(calls), error]).toEqual([ops.slice(before.length), undefined]);
+    const rest = ops.slice(opsOf(before).length);
+    expect([rest, rest.slice(cutInTwo)]).toContainEqual(opsOf(calls));
+    expect(error).toBeUndefined();
   }
 });
 
