@@ -43,6 +43,12 @@ describe('tensor show', () => {
     expect(await show([...args, '--count', '1'], stream)).toMatchObject({ status: 0, stdout: SUMMARY });
   });
 
+  test('gives each vector of a stream a row of CSV', async () => {
+    const stream = delimited(...[1, 3].map((first) => proto('int32', [2], { intVal: [first, -2] })));
+    const { stdout } = await show(['--framing', 'delimited', '--format', 'csv'], stream);
+    expect(stdout).toBe('record,value[0],value[1]\r\n1,1,-2\r\n2,3,-2\r\n');
+  });
+
   test('shows a resource as its message', async () => {
     const { stdout } = await show(
       ['--format', 'values'],

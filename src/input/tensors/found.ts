@@ -27,6 +27,8 @@ export interface FoundTensor {
   readonly place: string;
   /** Of its Event. */
   readonly step?: number | undefined;
+  /** The number of its message, from 1, in a stream of any other type than Event. */
+  readonly record?: number | undefined;
   /** The directory of its event file, from the log directory on, when there are several such. */
   readonly run?: string | undefined;
   readonly item?: DrainedPlace | undefined;

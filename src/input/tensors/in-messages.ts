@@ -99,6 +99,7 @@ class RecordReader {
     const message = wholeMessage(validation);
     const stepValue = type.name === EVENT ? get(message, 'step') : undefined;
     const step = type.name === EVENT ? Number(stepValue ? numberOf(stepValue) : 0) : undefined;
+    const number = record.source.isStream && step === undefined ? record.number : undefined;
     const tensors: FoundTensor[] = [];
     this.finder.find(message, (at) => {
       // The constants of the graph in an event file are no part of the run's series, and may share their names.
@@ -109,7 +110,7 @@ class RecordReader {
       if (name === search.name && type.name === EVENT && name !== pathOf(at)) this.wantedBytes ??= Buffer.from(name);
       const read = () => this.tensorAt(at.message);
       const tensor = name === '' ? read() : within(name, read);
-      if (tensor) tensors.push(this.withListNotice({ name, spec: tensor, tensor, place, step }));
+      if (tensor) tensors.push(this.withListNotice({ name, spec: tensor, tensor, place, step, record: number }));
       return false;
     });
     return tensors;

@@ -23,10 +23,10 @@ export class CsvWriter implements TensorWriter {
   ) {}
 
   write(found: FoundTensor): void {
-    const { name, tensor, step, run, item } = found;
+    const { name, tensor, step, record, run, item } = found;
     const { shape } = tensor;
     checkExpandable(tensor, byteLengthOf(tensor));
-    const context = Object.entries({ run, step, worker: item?.worker, device: item?.device, seq: item?.seq });
+    const context = Object.entries({ run, step, record, worker: item?.worker, device: item?.device, seq: item?.seq });
     const given = context.filter(([, value]) => value !== undefined);
     const isByElement = name !== '' && !this.hasOneName;
     const isColumn = isByElement || shape.length === 0 || (shape.length === 1 && given.length === 0);

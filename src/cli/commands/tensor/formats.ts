@@ -112,8 +112,8 @@ async function valuesWriter(display: DisplayOptions, palette: Palette, out: Out)
 
 /** `w0 d1 #5  loss  float32[]  0.25`, or `train  step 10  loss  float32[]  0.25`. */
 function writeSummaryLine(found: FoundTensor, out: Out, palette: Palette, precision?: number): void {
-  const { item, step, parts } = found;
-  const position = step === undefined ? '' : `step ${step}`;
+  const { name, item, step, record, parts } = found;
+  const position = step !== undefined ? `step ${step}` : record && name ? `record ${record}` : '';
   const source = item ? `${originOf(found)} #${item.seq}` : `${originOf(found)}  ${position}`.trim();
   if (source !== '') out.write(`${palette.faint(source)}  `);
   if (shownName(found) !== '') out.write(`${palette.name(shownName(found))}  `);

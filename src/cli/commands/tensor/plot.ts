@@ -36,7 +36,7 @@ export class PlotWriter implements TensorWriter {
     if (isNumeric && elementCount(spec.shape) === 1) {
       const series = this.seriesFor(title, item ? 'seq' : step === undefined ? 'index' : 'step');
       forEachValue(found.tensor, (value) => series.add(position ?? series.count, value));
-    } else if (isNumeric && isVector && (position === undefined || this.hasOneName)) {
+    } else if (isNumeric && isVector && (this.hasOneName || (position === undefined && !(found.record && name)))) {
       const series = new Series();
       forEachValue(found.tensor, (value) => series.add(series.count, value));
       this.draw(position === undefined ? title : `${title}  ${item ? 'seq' : 'step'} ${position}`, series, 'index');

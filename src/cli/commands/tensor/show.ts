@@ -134,7 +134,7 @@ function stacking(next: TensorWriter): TensorWriter {
       first ??= found;
       names.add(found.name);
       origins.add(originOf(found));
-      const isSeries = names.size < ++count || found.step !== undefined || found.item !== undefined;
+      const isSeries = names.size < ++count || (found.step ?? found.record ?? found.item) !== undefined;
       if (isSeries && names.size > 1) {
         const [one, other] = names;
         throw new TfwireError('usage', `cannot stack both ${one} and ${other}`, { hint: 'choose one with --name' });
