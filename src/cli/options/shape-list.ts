@@ -1,1 +1,0 @@
-export { parseShapes } from '../../tensor/core/spec.ts';

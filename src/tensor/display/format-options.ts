@@ -1,1 +1,0 @@
-export type { FormatOptions } from './values.ts';
