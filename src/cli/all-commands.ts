@@ -3,6 +3,7 @@ import { callsCommand } from './commands/calls.ts';
 import { completionCommand } from './commands/completion.ts';
 import { decodeCommand } from './commands/decode.ts';
 import { diffCommand } from './commands/diff.ts';
+import { editCommand } from './commands/edit.ts';
 import { encodeCommand } from './commands/encode.ts';
 import { handleCommand } from './commands/handle.ts';
 import { heartbeatCommand } from './commands/heartbeat.ts';
@@ -19,6 +20,7 @@ export function allCommands(): TfwireCommand[] {
   return [
     encodeCommand(),
     decodeCommand(),
+    editCommand(),
     inspectCommand(),
     diffCommand(),
     schemaCommand(),

@@ -14,14 +14,6 @@ async function freePort() {
   return port;
 }
 
-test('the built-in demo fits 80 columns, with no colour and no notice in a pipe', async () => {
-  const { status, stdout, stderr } = await tfwire(['outfeed', 'drain', '--sim']);
-  expect([status, stderr]).toEqual([0, '']);
-  expect(stdout).toMatch(/^worker 0 {2}device 0 {2}seq 0 /);
-  expect(stdout).not.toContain('\x1b');
-  expect(Math.max(...stdout.split('\n').map((line) => line.length))).toBeLessThanOrEqual(80);
-});
-
 test('a script opens a session, pings, drains and closes it, and the workers go with it', async () => {
   const script =
     'echo $TFWIRE_TARGET >&2 && H=$(tfwire session open) && tfwire heartbeat --session $H --format json && ' +

@@ -1,7 +1,7 @@
 // Faults in what the outfeed gives out.
 import type { Scenario_Nan, Scenario_Stall } from '../../schema/generated/messages.ts';
 import type { Feed } from '../produce/feeder.ts';
-import { victimOf } from '../produce/poison.ts';
+import { nanPlaceOf } from '../produce/poison.ts';
 import { chosenIn, durationIn, ifSet, mistake, numberIn } from '../scenario/mistake.ts';
 import { lasting } from './conditions.ts';
 import type { Fault } from './fault.ts';
@@ -47,7 +47,7 @@ export function nan(spec: Scenario_Nan, coreCount: number): Fault {
       });
       if (upcoming.length === 0 && cores.some((core) => takesEnqueues(feeds[core]!))) return;
       if (upcoming.length === 0) throw mistake([], 'the outfeed has no item left to put a NaN in');
-      if (upcoming.some((specs) => victimOf(specs, tensor) !== undefined)) return;
+      if (upcoming.some((specs) => nanPlaceOf(specs, tensor) !== undefined)) return;
       if (tensor === undefined) throw mistake([], 'the outfeed has no floating-point tensor to put a NaN in');
       throw mistake(['tensor'], `the outfeed has no floating-point tensor ${tensor}`, 'tensors are numbered from 0');
     },

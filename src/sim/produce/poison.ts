@@ -50,5 +50,3 @@ function withNan(tensor: Tensor): Tensor {
   content.set(fromElements(tensor.dtype, [], [Number.NaN, Number.NaN]).data);
   return fromContent(tensor.dtype, tensor.shape, content);
 }
-
-export { nanPlaceOf as victimOf };
