@@ -54,5 +54,5 @@ export const drainComparisons = [
   drainOf('512-byte', 128, 'table', 100_000, 2000),
   drainOf('512-byte', 128, 'csv', 100_000, 2000),
   drainOf('1 MiB', 2 ** 18, 'raw', 4000, 1000),
-  drainOf('16 MiB', 2 ** 22, 'raw', 250, 100),
+  drainOf('16 MiB', 2 ** 22, 'raw', 750, 100),
 ];

@@ -1,8 +1,7 @@
 import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { parseSignature } from '../../../src/rpc/signature.ts';
-import { RandomSources, stepSource } from '../../../src/sim/produce/generated.ts';
-import { trainingSource } from '../../../src/sim/produce/training.ts';
+import { RandomSources, stepSource, trainingSource } from '../../../src/sim/produce/generated.ts';
 import { DTYPES } from '../../../src/tensor/core/dtype.ts';
 import { elementsOf } from '../../../src/tensor/core/elements.ts';
 
@@ -23,7 +22,7 @@ test.each(TPU_DTYPES)('random %s is finite, varied and of the right size, drawn 
 
 test.each(TPU_DTYPES)('a step fill of %s is the step in every element', (name) => {
   const [tensor] = stepSource(parseSignature(`${name}[3]`)).item(6);
-  const element = { bool: [1], complex64: [6, 0] }[name] ?? [6];
+  const element = { bool: [1], complex64: [6, 0], int2: [-2], uint2: [2] }[name] ?? [6];
   expect(Array.from(elementsOf(tensor), Number)).toEqual([...element, ...element, ...element]);
 });
 

@@ -131,9 +131,9 @@ describe('a replay', () => {
 
   test.each([
     [{}, 'io', /cannot read .*d: no such file/],
-    [{ d: '' }, 'input', /nothing in it/],
-    [{ d: `${line(0, 0, 0, 1)}\n{"worker":0,` }, 'input', /d, line 2: not a line of JSON/],
-    [{ d: '{"worker":0,"device":-1}' }, 'input', /no "device"/],
+    [{ d: '' }, 'input', /d: it is empty/],
+    [{ d: `${line(0, 0, 0, 1)}\n{"worker":0,` }, 'input', /d: .*line 2/],
+    [{ d: '{"worker":0,"device":-1,"seq":0}' }, 'input', /"device" is not a whole number/],
     [{ d: `${line(0, 0, 0, 1)}\n${line(0, 0, 0, 2)}` }, 'input', /two different items with seq 0/],
     [{ d: line(0, 3, 0, 1) }, 'input', /items of core 3, and the cluster is set to 1 core/],
     [{ d: npy([9], 1).subarray(0, 140) }, 'input', /d: /],
