@@ -9,7 +9,8 @@ import { typeNamed } from './type-source.ts';
 
 /** What the user's files declare. The catalogue also has the built-in types that those use. */
 export interface OwnDeclarations {
-  readonly names: readonly string[];
+  /** For each full name, the file that declares it, as `event` for event.proto. */
+  readonly modules: ReadonlyMap<string, string>;
   readonly catalogue: Catalogue;
 }
 
@@ -25,11 +26,11 @@ type Filter = (fullName: string) => boolean;
 
 /** The built-in types, under the user's own if there are any. */
 export class Schema {
-  readonly #ownNames: ReadonlySet<string>;
+  readonly #ownModules: ReadonlyMap<string, string>;
   readonly #own: Catalogue | undefined;
 
   constructor(own?: OwnDeclarations) {
-    this.#ownNames = new Set(own?.names);
+    this.#ownModules = own?.modules ?? new Map();
     this.#own = own?.catalogue;
   }
 
@@ -56,7 +57,7 @@ export class Schema {
     const known = parts.length > 1 ? endingWith(parts.at(-1)!, this.allNames()) : [];
     if (known.length === 0) return undefined;
     const spell = (each: string) =>
-      [each, ...modulesOf(each).map((module) => `(in ${module}_pb2)`)].slice(0, 2).join(' ');
+      [each, ...this.#modulesOf(each).map((module) => `(in ${module}_pb2)`)].slice(0, 2).join(' ');
     return new TfwireError(
       'usage',
       `unknown type "${name}": ${parts.slice(0, -1).join('.')} has no ${parts.at(-1)} that tfwire knows`,
@@ -94,7 +95,7 @@ export class Schema {
 
   /** Whether the user's own files declare exactly this full name. */
   isOwn(fullName: string): boolean {
-    return this.#ownNames.has(fullName);
+    return this.#ownModules.has(fullName);
   }
 
   /** The full name of every message, nested ones too. */
@@ -104,7 +105,7 @@ export class Schema {
 
   /** The full name of every message, enum and service. */
   allNames(): string[] {
-    return [...new Set([...this.#ownNames, ...BUILT_IN_NAMES])];
+    return [...new Set([...this.#ownModules.keys(), ...BUILT_IN_NAMES])];
   }
 
   descriptor(fullName: string): Descriptor | undefined {
@@ -120,6 +121,10 @@ export class Schema {
     return this.isOwn(fullName) ? this.#own!.comment?.(fullName, member) : undefined;
   }
 
+  #modulesOf(fullName: string): string[] {
+    return this.isOwn(fullName) ? [this.#ownModules.get(fullName)!] : modulesOf(fullName);
+  }
+
   #resolve(name: string, wanted: Filter): string | undefined {
     const given = dotted(name);
     if (this.descriptor(given) && wanted(given)) return given;
@@ -129,7 +134,7 @@ export class Schema {
       for (let start = 0; start < parts.length; start++) {
         const tail = parts.slice(start).join('.');
         const path = parts.slice(0, start);
-        const fits: Filter = (each) => wanted(each) && (start === 0 || leadsTo(path, each, !this.isOwn(each)));
+        const fits: Filter = (each) => wanted(each) && (start === 0 || leadsTo(path, each, this.#modulesOf(each)));
         const found = this.#likeliest(tail, fits);
         const sameCase = found.filter((each) => `.${each}`.endsWith(`.${tail}`));
         if (sameCase.length === 1) return sameCase[0];
@@ -143,7 +148,7 @@ export class Schema {
 
   /** The user's types win a clash of names, then TensorFlow's top-level ones, its nested ones, and the related ones. */
   #likeliest(tail: string, fits: Filter): string[] {
-    const own = endingWith(tail, [...this.#ownNames]).filter(fits);
+    const own = endingWith(tail, [...this.#ownModules.keys()]).filter(fits);
     if (own.length > 0) return own;
     const found = coreFirst(endingWith(tail, BUILT_IN_NAMES).filter(fits));
     const topLevel = found.filter((each) => outermostOf(each) === each);

@@ -1,15 +1,22 @@
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import protobuf from 'protobufjs';
-import descriptor from 'protobufjs/ext/descriptor.js';
+import descriptor, {
+  type IDescriptorProto,
+  type IEnumDescriptorProto,
+  type IFieldDescriptorProto,
+  type IFileOptions,
+  type IServiceDescriptorProto,
+} from 'protobufjs/ext/descriptor.js';
 import api from 'protobufjs/google/protobuf/api.json';
 import descriptorTypes from 'protobufjs/google/protobuf/descriptor.json';
 import sourceContext from 'protobufjs/google/protobuf/source_context.json';
 import typeTypes from 'protobufjs/google/protobuf/type.json';
 import { messageOf, onFile, TfwireError } from '../base/error.ts';
+import { declarationsIn, nameOf } from './declaration.ts';
 
 /** Imports that need not be on disk: their types are built in. */
-const BUILT_IN_IMPORT = /^(?:google\/protobuf|tensorflow|(?:xla\/)?tsl|tfwire)\//;
+const BUILT_IN_IMPORT = /^(?:google\/(?:protobuf|rpc)|tensorflow(?:_serving)?|tsl|xla|tfwire)\//;
 
 /** Imports that declare only options, which have no bearing on the bytes of a message. */
 const OPTIONS_IMPORT =
@@ -25,6 +32,8 @@ const GOOGLE_FILES: Readonly<Record<string, readonly { nested: { google: { neste
 
 /** Loads schema files into one root, each once, leaving references unresolved. */
 export class ProtoFiles {
+  /** By full name, the file that each declaration is from, without its directory and suffix. */
+  readonly modules = new Map<string, string>();
   readonly #seen = new Set<string>();
 
   constructor(
@@ -54,6 +63,7 @@ export class ProtoFiles {
         cause: error,
       });
     }
+    this.#noteModule(path);
     for (const name of parsed.imports ?? []) {
       if (this.#import(name, path)) continue;
       throw new TfwireError('input', `${path} imports ${name}, which was not found`, {
@@ -66,6 +76,7 @@ export class ProtoFiles {
   #import(name: string, importer: string): boolean {
     if (Object.hasOwn(GOOGLE_FILES, name)) {
       for (const file of GOOGLE_FILES[name]!) this.#addMissing(file as protobuf.INamespace, this.root);
+      this.#noteModule(name);
       return true;
     }
     const isOptional = BUILT_IN_IMPORT.test(name) || OPTIONS_IMPORT.test(name);
@@ -104,18 +115,33 @@ export class ProtoFiles {
 
   /** `Root.fromDescriptor` would resolve at once, before built-in types can stand in for missing imports. */
   #addDescribed(file: DescribedFile): void {
-    const { resolveAll } = protobuf.Root.prototype;
-    let part: protobuf.Root;
-    try {
-      protobuf.Root.prototype.resolveAll = function unresolved() {
-        return this;
-      };
-      part = protobuf.Root.fromDescriptor({ file: [file] }, { keepCase: true });
-    } finally {
-      protobuf.Root.prototype.resolveAll = resolveAll;
+    const { syntax, options } = file;
+    // A file with nothing in it resolves, and gives its features in the library's own form.
+    const features = protobuf.Root.fromDescriptor({ file: [{ options }] }).options?.features;
+    const edition = syntax === 'editions' ? EDITIONS[file.edition] : syntax || 'proto2';
+    if (!edition) throw new Error(`${file.name} is of an edition newer than tfwire knows`);
+    const context = { edition, features, keepCase: true };
+    const members = [
+      ...file.messageType.map((each) => protobuf.Type.fromDescriptor(each, context)),
+      ...file.enumType.map((each) => protobuf.Enum.fromDescriptor(each, context)),
+      ...file.extension.map((each) => protobuf.Field.fromDescriptor(each, context)),
+      ...file.service.map((each) => protobuf.Service.fromDescriptor(each, context)),
+    ];
+    const groups = file.extension
+      .filter(({ type }) => type === TYPE_GROUP)
+      .map(({ typeName }) => typeName?.split('.').at(-1));
+    const scope = file.package ? this.root.define(file.package) : this.root;
+    for (const member of members) {
+      if (groups.includes(member.name)) Object.assign(member, { group: true });
+      if (!scope.get(member.name)) scope.add(member);
     }
-    const [from, into] = [part, this.root].map((root) => (file.package ? root.define(file.package) : root));
-    for (const member of [...from!.nestedArray]) if (!into!.get(member.name)) into!.add(member);
+    this.#noteModule(file.name);
+  }
+
+  #noteModule(path: string): void {
+    for (const declaration of declarationsIn(this.root)) {
+      if (!this.modules.has(nameOf(declaration))) this.modules.set(nameOf(declaration), basename(path, '.proto'));
+    }
   }
 
   #isNew(key: string): boolean {
@@ -126,8 +152,19 @@ export class ProtoFiles {
 interface DescribedFile {
   name: string;
   package: string;
+  syntax: string;
+  edition: number;
+  options: IFileOptions;
   dependency: string[];
+  messageType: IDescriptorProto[];
+  enumType: IEnumDescriptorProto[];
+  extension: IFieldDescriptorProto[];
+  service: IServiceDescriptorProto[];
 }
+
+/** As descriptor.proto numbers them. */
+const TYPE_GROUP = 10;
+const EDITIONS: Readonly<Record<number, string>> = { 1000: '2023', 1001: '2024', 1002: '2026' };
 
 function directoriesAbove(directory: string): string[] {
   const parent = dirname(directory);

@@ -1,5 +1,4 @@
 // How Python, Java, Scala, Go and C++ spell the names of types and ops.
-import { modulesOf } from './built-in.ts';
 
 /** Where a name in one of TensorFlow's libraries starts. What follows need not be a protobuf package. */
 const LIBRARY_ROOT = /^(?:org|tf|tensorflow|tensorflow_serving|tensorboard)$/i;
@@ -24,19 +23,21 @@ export function withoutBuilder(name: string): string {
   return name.replace(/(?:\.Builder|OrBuilder)$/, '');
 }
 
-/** Whether the modules and packages in `path`, such as `org.tensorflow.util`, can lead to the type `fullName`. */
-export function leadsTo(path: readonly string[], fullName: string, isBuiltIn: boolean): boolean {
-  const fold = (word: string) => word.replace(MODULE_SUFFIX, '').replaceAll('_', '').toLowerCase();
-  const modules = isBuiltIn ? modulesOf(fullName).map(fold) : [];
-  const isModule = (word: string) => MODULE_SUFFIX.test(word) || /^[A-Z][a-z]/.test(word);
-  const named = path.filter(isModule);
-  // A module settles it: Python's directories are not the packages. With no record of modules, only a suffix shows one.
-  if (named.length > 0) {
-    return named.every((word) => (modules.length > 0 ? modules.includes(fold(word)) : MODULE_SUFFIX.test(word)));
-  }
-  if (!isBuiltIn || /^(?:google|grpc|tfwire)\./.test(fullName)) return /^com\.google\./.test(`${path.join('.')}.`);
-  if (!LIBRARY_ROOT.test(path[0]!) || (path[0] === 'org' && !path.includes('tensorflow'))) return false;
+/**
+ * Whether the modules and packages in `path`, such as `org.tensorflow.util`, can lead to the type `fullName`, which the
+ * files `modules` declare. Those are not known for Google's and gRPC's types, and any module is then believed.
+ */
+export function leadsTo(path: readonly string[], fullName: string, modules: readonly string[]): boolean {
+  const fold = (word: string) => word.replace(MODULE_SUFFIX, '').replace(/[_-]/g, '').toLowerCase();
+  const named = path.filter((word) => MODULE_SUFFIX.test(word) || /^[A-Z][a-z]/.test(word));
+  const fits = (word: string) =>
+    modules.length > 0 ? modules.map(fold).includes(fold(word)) : MODULE_SUFFIX.test(word);
+  // A module settles it, since Python's directories are not the packages.
+  if (named.length > 0) return named.every(fits);
   const packages = fullName.split('.');
+  if (packages[0] === 'google') return path[0] === 'com' && path[1] === 'google';
+  if (!packages.includes('tensorflow') || !LIBRARY_ROOT.test(path[0]!)) return false;
+  if (path[0] === 'org' && !path.includes('tensorflow')) return false;
   return path.every((word) => !TELLING_PACKAGES.includes(word.toLowerCase()) || packages.includes(word.toLowerCase()));
 }
 

@@ -21,7 +21,7 @@ export function loadUserSchema(paths: readonly string[], includeDirectories: rea
     if (builtIn && !builtIn.isRelated) each.parent?.remove(each);
   }
   nameGroups(root);
-  const ownNames = declarationsIn(root).map(nameOf);
+  const modules = new Map(declarationsIn(root).map((each) => [nameOf(each), files.modules.get(nameOf(each))!]));
   try {
     qualifyReferences(root);
     root.resolveAll();
@@ -29,7 +29,7 @@ export function loadUserSchema(paths: readonly string[], includeDirectories: rea
     if (error instanceof TfwireError) throw error.at(paths.join(', '));
     throw new TfwireError('input', `${paths.join(', ')}: ${messageOf(error)}`, { cause: error });
   }
-  return new Schema({ names: ownNames, catalogue: catalogueOf(root) });
+  return new Schema({ modules, catalogue: catalogueOf(root) });
 }
 
 /** A group's field is its name in lower case, where protobufjs lowers only the first letter. */

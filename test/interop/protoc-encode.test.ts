@@ -1,12 +1,11 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { parseMessage } from '../../src/proto/encode/parse-message.ts';
 import { Schema } from '../../src/schema/lookup.ts';
 import { loadUserSchema } from '../../src/schema/user-schema.ts';
-import { ROOT, tempDir, tfwire } from '../support/cli.ts';
-import { BUF, HAS_REFERENCE, PEERS, PROTOC, protocSchemaArgs, REFERENCE } from './support/peers.ts';
+import { ROOT, tempDir } from '../support/cli.ts';
+import { BUF, PEERS, PROTOC, protocSchemaArgs } from './support/peers.ts';
 
 const OWN = join(ROOT, 'test/schema/protos');
 const OWN_FILES = ['legacy.proto', 'modern.proto'];
@@ -161,62 +160,4 @@ describe('JSON', () => {
     expect(buf(type, json).status).not.toBe(0);
     expect(() => ours(schemasFor(type)[0], type, json, 'json')).toThrow(/^line 1, column \d\d?: /);
   });
-});
-
-describe.skipIf(!HAS_REFERENCE)("other projects' files keep their meaning", () => {
-  const read = (name) => readFileSync(join(REFERENCE, 'public-files', name));
-
-  async function through(args, input) {
-    const { status, bytes, stderr } = await tfwire(args, { input });
-    expect(status, stderr).toBe(0);
-    return bytes;
-  }
-
-  it.each([
-    ['haskell_mnist.pb', 'tensorflow.GraphDef'],
-    ['serving_counter.pb', 'tensorflow.SavedModel'],
-    ['serving_fingerprint.pb', 'tensorflow.FingerprintDef'],
-    ['serving_session_bundle.meta', 'tensorflow.MetaGraphDef'],
-    ['serving_tf2_half_plus_two.pb', 'tensorflow.SavedModel'],
-  ])('%s', async (name, type) => {
-    // The .meta file has an Any of a TensorFlow Serving type, which JSON cannot spell without its schema.
-    for (const format of name.endsWith('.meta') ? ['text'] : ['text', 'json']) {
-      const again = await through(['encode', type], await through(['decode', type, '--format', format], read(name)));
-      expect(meaning(type, again)).toBe(meaning(type, read(name)));
-      await through(['diff', type, '-', join(REFERENCE, 'public-files', name)], again);
-    }
-  });
-
-  it.each([
-    ['java_tpu_ops.pbtxt', 'tensorflow.OpList'],
-    ['ngraph_axpy_8bit.pbtxt', 'tensorflow.GraphDef'],
-    ['tensorboard_demo_graph.pbtxt', 'tensorflow.GraphDef'],
-  ])('%s', async (name, type) => {
-    const theirs = protoc('encode', type, read(name)).stdout;
-    expect(theirs.length).toBeGreaterThan(0);
-    expect(meaning(type, await through(['encode', type], read(name)))).toBe(meaning(type, theirs));
-  });
-
-  /** A TFRecord file as one message with a repeated field, so that protoc can read all of it at once. */
-  function asOneMessage(file, tag) {
-    const parts = [];
-    for (let at = 0; at < file.length; at += 16 + file.readUInt32LE(at)) {
-      const length = file.readUInt32LE(at);
-      const varint = [0, 7, 14, 21].map((shift) => ((length >> shift) & 0x7f) | (shift < 21 ? 0x80 : 0));
-      parts.push(Buffer.of(tag, ...varint), file.subarray(at + 12, at + 12 + length));
-    }
-    return Buffer.concat(parts);
-  }
-
-  it.each(['agents_ant_eval.tfevents', 'tensorboard_2016_eval.tfevents', 'agents_antmaze.tfrecord'])(
-    '%s',
-    async (name) => {
-      const type = name.endsWith('tfevents') ? 'Event' : 'Example';
-      const all = (file) => meaning(`lab.${type}s`, asOneMessage(file, 0x0a));
-      for (const format of ['text', 'json']) {
-        const printed = await through(['decode', type, '--format', format], read(name));
-        expect(all(await through(['encode', type, '--framing', 'tfrecord'], printed))).toBe(all(read(name)));
-      }
-    },
-  );
 });

@@ -122,7 +122,8 @@ describe('the installed TensorFlow', () => {
     'tensorflow.DataType': ['INT2', 'UINT2', 'FLOAT4_E2M1FN'].flatMap((name) => [`DT_${name}`, `DT_${name}_REF`]),
     'tensorflow.ConfigProto.Experimental': [33, 34, 35, 36],
   };
-  const NOT_IN_TENSORFLOW = /^(?:google|grpc|tfwire|tensorflow\.serving)\./;
+  // Its library holds no descriptor of these two services. The tests that call a real server cover them.
+  const NOT_IN_TENSORFLOW = /^(?:(?:google|grpc|tfwire|tensorflow\.serving)\.|tensorflow\.(?:Worker|Master)Service$)/;
 
   it('declares the same types', () => {
     const reference = factsOfDescriptorSet(set);

@@ -12,7 +12,7 @@ from google.protobuf.internal.decoder import _DecodeVarint as read_varint
 
 # These have no Python module, so their descriptors are taken from the C++ library.
 CPP_ONLY = [
-    *(f'protobuf/{name}' for name in ['eager_service', 'remote_tensor_handle', 'worker', 'worker_service', 'master', 'master_service']),
+    *(f'protobuf/{name}' for name in ['eager_service', 'worker', 'master']),
     'data/service/dispatcher',
     'data/service/common',
 ]
@@ -30,11 +30,11 @@ for short in CPP_ONLY:
     name = f'tensorflow/core/{short}.proto'.encode()
     start = end = library.find(b'\n' + bytes([len(name)]) + name + b'\x12')
     tag = 0
-    while start >= 0 and tag >> 3 != SYNTAX_FIELD:
+    assert start >= 0, name
+    while tag >> 3 != SYNTAX_FIELD:
         tag, end = read_varint(library, end)
         value, end = read_varint(library, end)
         end += value if tag & 7 == 2 else 0
-    if start >= 0:
-        files.file.add().ParseFromString(library[start:end])
+    files.file.add().ParseFromString(library[start:end])
 
 sys.stdout.buffer.write(files.SerializeToString())

@@ -92,7 +92,8 @@ describe("the user's schema", () => {
       'Tag',
       'tensorflow.DataType',
     ]);
-    expect(nameOf(own.findType('tensorflow.Event').reflection)).toBe('tensorflow.Event');
+    const names = ['tensorflow.Event', 'event_pb2.Event', 'a_pb2.Event'].map((name) => own.findType(name).name);
+    expect(names).toEqual(['tensorflow.Event', 'tensorflow.Event', 'mine.Event']);
   });
 
   it('finds imports from the root of a source tree, and does without files of options', () => {

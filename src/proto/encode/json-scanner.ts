@@ -41,7 +41,7 @@ export class JsonScanner extends Scanner {
 
   /** Moves from a member's name to its value, and returns the first byte of that. */
   colon(): number {
-    if (!this.take(Char.Colon)) throw this.expected('`:`', '');
+    if (!this.take(Char.Colon)) throw this.expected('`:`');
     return this.peek();
   }
 
@@ -132,7 +132,7 @@ export class JsonScanner extends Scanner {
 
   finish(): void {
     this.peek();
-    if (this.pos < this.end) throw this.expected('the end of the message', '');
+    if (this.pos < this.end) throw this.expected('the end of the message');
   }
 
   skipValue(depth: number, visit?: (entry: Entry) => void): void {
@@ -159,10 +159,10 @@ export class JsonScanner extends Scanner {
 
   protected advice(): string | undefined {
     const next = this.ahead(3);
-    if (/^\w/.test(next)) return 'this is read as JSON; text format has no outer braces';
     if (/^['“”‘’]/.test(next)) return 'JSON takes only straight double quotes';
     if (/^[/#]/.test(next)) return 'JSON has no comments';
     const before = this.bytes.toString('latin1', Math.max(this.start, this.pos - 200), this.pos).trim();
+    if (/^\w/.test(next) && /[{,]$/.test(before)) return 'this is read as JSON; text format has no outer braces';
     if (next[0] === ',' && before === '') return 'the objects of a stream have no commas between them';
     return before.endsWith(',') && /^[\]}]/.test(next) ? 'remove the comma before it' : undefined;
   }

@@ -3,15 +3,11 @@ import { TfwireError } from '../../base/error.ts';
 import type { Position } from '../../base/position.ts';
 import { Char } from './scanner.ts';
 
-const START: Position = { line: 1, column: 1 };
-
 /** Finds lines and columns in UTF-8 text. It goes only forwards, and counts only when it is asked. */
 export class LineCounter {
-  constructor(
-    private position = START,
-    /** The offset that `position` is of. */
-    public offset = 0,
-  ) {}
+  private position: Position = { line: 1, column: 1 };
+  /** The offset that `position` is of. */
+  offset = 0;
 
   at(bytes: Buffer, offset: number): Position {
     let { line, column } = this.position;
@@ -25,7 +21,9 @@ export class LineCounter {
       lineStart = at + 1;
     }
     if (column === 1 && hasByteOrderMark(passed, lineStart)) lineStart += 3;
-    for (let at = lineStart; at < passed.length; at++) if ((passed[at]! & 0xc0) !== 0x80) column++;
+    // Columns count UTF-16 units, as editors do.
+    for (let at = lineStart; at < passed.length; at++)
+      if ((passed[at]! & 0xc0) !== 0x80) column += passed[at]! < 0xf0 ? 1 : 2;
     this.offset = Math.max(this.offset, offset);
     this.position = { line, column };
     return this.position;
@@ -45,23 +43,20 @@ export class MessageText {
     this.start = end - start >= 3 && hasByteOrderMark(bytes, start) ? start + 3 : start;
   }
 
-  /** `origin` is where `text` starts in its file. */
-  static of(text: string, origin?: Position): MessageText {
+  static of(text: string): MessageText {
     const bytes = Buffer.from(`${text}\0`);
-    return new MessageText(bytes, 0, bytes.length - 1, new LineCounter(origin));
+    const message = new MessageText(bytes, 0, bytes.length - 1, new LineCounter());
+    const halfPair = text.search(/\p{Surrogate}/u);
+    if (halfPair < 0) return message;
+    throw message.errorAt(
+      Buffer.byteLength(text.slice(0, halfPair)),
+      'this is half of a surrogate pair, which UTF-8 cannot hold',
+    );
   }
 
   /** A copy of `text`, with room for the byte after it. */
   static ofBytes(text: Uint8Array): MessageText {
     return new MessageText(Buffer.concat([text], text.length + 1), 0, text.length, new LineCounter());
-  }
-
-  get text(): string {
-    return this.bytes.toString('utf8', this.start, this.end);
-  }
-
-  get origin(): Position {
-    return this.positionAt(this.start);
   }
 
   positionAt(offset: number): Position {

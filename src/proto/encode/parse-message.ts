@@ -1,6 +1,5 @@
 // Text format or ProtoJSON to wire bytes, in one pass. A mistake is an input error that opens with "line L, column C".
 import type { ByteSource } from '../../base/byte-source.ts';
-import type { Position } from '../../base/position.ts';
 import { Schema } from '../../schema/lookup.ts';
 import type { MessageType } from '../../schema/message-type.ts';
 import type { EncoderSettings } from './encoder.ts';
@@ -18,8 +17,7 @@ export interface ParseOptions extends Partial<EncoderSettings> {
   readonly format?: SourceFormat | undefined;
 }
 
-/** Parses one message. `origin` is where a string starts in its file. */
-export type MessageParser = (text: string | MessageText, origin?: Position) => Uint8Array;
+export type MessageParser = (text: string | MessageText) => Uint8Array;
 
 export function parseMessage(type: MessageType, text: string, options: ParseOptions = {}): Uint8Array {
   return createParser(type, options.format ?? formatOf(text), options)(text);
@@ -28,8 +26,8 @@ export function parseMessage(type: MessageType, text: string, options: ParseOpti
 /** For many messages of one type. */
 export function createParser(type: MessageType, format: SourceFormat, options: ParseOptions = {}): MessageParser {
   const encode = createEncoder(type, format, options);
-  return (given, origin) => {
-    const text = typeof given === 'string' ? MessageText.of(given, origin) : given;
+  return (given) => {
+    const text = typeof given === 'string' ? MessageText.of(given) : given;
     try {
       return encode(text);
     } catch (error) {
@@ -60,7 +58,7 @@ export function* parseStream(type: MessageType, source: ByteSource, options: Par
       yield batch;
     }
   }
-  yield* encodeAll(splitSource(source, format, true), format === 'json');
+  yield* encodeAll(splitSource(source, format), format === 'json');
 }
 
 function createEncoder(type: MessageType, format: SourceFormat, options: ParseOptions): (text: MessageText) => Buffer {

@@ -233,7 +233,7 @@ export abstract class Scanner {
   expected(wanted: string, hint = this.advice()): SourceError {
     const [word] = /^(?:[\w.+-]{1,30}|.)/su.exec(this.ahead(120)) ?? [];
     const found = word === undefined ? 'the end' : /^[ -~]/.test(word) ? `\`${word}\`` : describeCharacter(word);
-    return new SourceError(this.pos, `expected ${wanted} but found ${found}`, hint || undefined);
+    return new SourceError(this.pos, `expected ${wanted} but found ${found}`, hint);
   }
 
   neverClosed(opening: number): SourceError {

@@ -21,13 +21,9 @@ const MAX_UNCUT_BYTES = 2 ** 29;
 
 /**
  * Each batch must be used before the next is asked for. Finding where JSON ends takes a fifth as long as encoding it,
- * so with `mayLeaveUncut` a file that opens with a long message comes as one text, for `cutJson` if it proves several.
+ * so a file that opens with a long message comes as one text, for `cutJson` if it proves several.
  */
-export function* splitSource(
-  source: ByteSource,
-  format: SourceFormat,
-  mayLeaveUncut = false,
-): Generator<MessageText[]> {
+export function* splitSource(source: ByteSource, format: SourceFormat): Generator<MessageText[]> {
   const findEnds = format === 'json' ? jsonCutter() : cutAtHeadings;
   const read = readerOf(source);
   const size = source.size ?? Number.POSITIVE_INFINITY;
@@ -64,8 +60,7 @@ export function* splitSource(
       length -= start;
       start = 0;
     }
-    const isLeftUncut =
-      mayLeaveUncut && format === 'json' && isFirst && length >= READ_BYTES && size <= MAX_UNCUT_BYTES;
+    const isLeftUncut = format === 'json' && isFirst && length >= READ_BYTES && size <= MAX_UNCUT_BYTES;
     length += count;
     if (!isLeftUncut) findEnds(held, length - count, length, cut);
     yield* checked(batch);

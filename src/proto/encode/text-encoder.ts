@@ -7,7 +7,7 @@ import { ANY } from '../binary/embedded.ts';
 import { Encoder, type EncoderSettings, type OpenMessage } from './encoder.ts';
 import { NameTable } from './names.ts';
 import { writeNumbered } from './numbered-fields.ts';
-import { Char, isDigit, SourceError } from './scanner.ts';
+import { Char, SourceError } from './scanner.ts';
 import { floatIn, integerIn, isQuote, opensMessage, TextScanner } from './text-scanner.ts';
 
 const BOOLEANS = new NameTable(Object.entries({ t: 1, True: 1, true: 1, f: 0, False: 0, false: 0 }), '');
@@ -65,7 +65,7 @@ export class TextFormatEncoder extends Encoder<TextScanner> {
     const { type } = message;
     const start = scanner.pos;
     message.field = undefined;
-    if (isDigit(scanner.bytes[start]!) && !settings.discardUnknown && !type.isMapEntry) {
+    if (scanner.isAtFieldNumber() && !settings.discardUnknown && !type.isMapEntry) {
       this.startNumbered(message);
       writeNumbered(scanner, this.out, MAX_NESTING);
       return;

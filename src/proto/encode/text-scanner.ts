@@ -74,6 +74,12 @@ export class TextScanner extends Scanner {
     return this.textFrom(start).replace(/\s|#.*/g, '');
   }
 
+  isAtFieldNumber(): boolean {
+    let { pos } = this;
+    while (isDigit(this.bytes[pos]!)) pos++;
+    return pos > this.pos && WORD_BYTES[this.bytes[pos]!] !== 1;
+  }
+
   /** Moves from the name at `nameStart` to its value, and says whether a colon stood between them. */
   colon(nameStart: number): boolean {
     const nameEnd = this.pos;

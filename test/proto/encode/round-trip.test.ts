@@ -5,7 +5,6 @@ import { Validation } from '../../../src/proto/binary/validation.ts';
 import { wholeMessage } from '../../../src/proto/binary/values.ts';
 import { MessageDiffer } from '../../../src/proto/diff/messages.ts';
 import { parseMessage } from '../../../src/proto/encode/parse-message.ts';
-import { SourceError } from '../../../src/proto/encode/scanner.ts';
 import { formatMessage } from '../../../src/proto/print/printer.ts';
 import { loadUserSchema } from '../../../src/schema/user-schema.ts';
 import { anyMessage, SAMPLE_DIR } from '../binary/wire.ts';
@@ -51,7 +50,7 @@ describe.each(['sample.Modern', 'sample.Legacy', 'tensorflow.eager.Operation'])(
         parseMessage(type, text.slice(0, at) + put + text.slice(at + cut), { schema, format });
       } catch (error) {
         expect(error).toBeInstanceOf(TfwireError);
-        expect(error.cause, error.message).toBeInstanceOf(SourceError);
+        expect(error.message).toMatch(/^line \d+, column \d+: /);
       }
     });
     fc.assert(property, { seed: 7, numRuns: 400 });

@@ -1,1 +1,0 @@
-export { builtInDescriptor as builtInFacts } from './built-in.ts';

@@ -1,1 +1,0 @@
-export type { Descriptor as Facts } from './descriptor.ts';
