@@ -13,7 +13,7 @@ const aligned = new Uint8Array(BLOCK * WIDEST_ELEMENT);
 const singles = new Float32Array(BLOCK);
 const doubles = new Float64Array(BLOCK);
 
-/** The first `length` entries of `block` each stand for `weight` elements. The block is valid only during the call. */
+/** The first `length` entries of `block` each stand for `weight` elements. It is good until any other is made. */
 type BlockVisitor = (block: Float64Array, length: number, weight: number) => void;
 
 /**

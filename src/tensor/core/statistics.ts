@@ -64,7 +64,9 @@ export function statisticsOfParts({ kind, byteSize }: DType, parts: TensorParts)
     const bins = isInteger && max - min < MAX_INTEGER_BINS ? max - min + 1 : BINS;
     const scale = scaleFor(Math.max(-min, max));
     const centre = Number.isFinite(sum) ? (sum * scale) / finite : (min * scale + max * scale) / 2;
-    const scatter = measure(parts(), origin, new Scatter(scale, centre, min * scale, max * scale, bins));
+    const scatter = new Scatter(scale, centre, min * scale, max * scale, bins);
+    if (extremes.onlyBlock) scatter.add(extremes.onlyBlock, finite + nan + positiveInfinite + negativeInfinite, 1);
+    else measure(parts(), origin, scatter);
     const drift = scatter.offsets / finite;
     mean = Number.isFinite(sum) ? sum / finite : (centre + drift) / scale;
     deviation = Math.sqrt(Math.max(0, scatter.squares / finite - drift * drift)) / scale;
@@ -97,8 +99,12 @@ class Extremes {
   min = Number.POSITIVE_INFINITY;
   max = Number.NEGATIVE_INFINITY;
   sum = 0;
+  /** Set if all the elements came in one block, which the second pass then need not widen again. */
+  onlyBlock: Float64Array | undefined;
+  private blocks = 0;
 
   add(block: Float64Array, length: number, weight: number): void {
+    this.onlyBlock = this.blocks++ === 0 && weight === 1 ? block : undefined;
     let min = +this.min;
     let max = +this.max;
     let sum = 0;
