@@ -150,3 +150,11 @@ describe('where only text is wanted', () => {
     '{"hostname": "a", "reply": {"hostname": "b"}}',
   ])('the mistake in %j is not taken for surroundings', (text) => expect(() => encode(text)).toThrow(/^in: line/));
 });
+
+it('reads a long log a line at a time', async () => {
+  const log = Buffer.from(
+    `starting\n${`idle for 1001 ms\nrecv id=1002 data=${OTHER}${HEX.slice(4, 14)}\n`.repeat(5000)}`,
+  );
+  const input = { ...inputOf('in', log), readAll: () => expect.fail('held it all') };
+  expect((await read(input, TYPE)).messages).toEqual(Array(5000).fill(OTHER + HEX.slice(4, 14)));
+});

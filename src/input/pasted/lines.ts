@@ -2,38 +2,20 @@
 import type { ByteSource } from '../../base/byte-source.ts';
 import { Cursor } from '../../base/cursor.ts';
 import { forEachField } from '../../base/each-field.ts';
-import { TfwireError } from '../../base/error.ts';
 import { fitsType } from '../../proto/binary/check.ts';
 import { bestOf } from './choose.ts';
 import { type Expectation, isMessage } from './expectation.ts';
-import { type ByteForm, DUMP_TITLE, Flaw, MAX_PASTED_BYTES, type Reading, type Spelling } from './reading.ts';
+import { type LineStream, peekLines, streamLines } from './line-source.ts';
+import { type ByteForm, DUMP_TITLE, Flaw, type Reading, type Spelling } from './reading.ts';
 import { attemptReadings, isReading } from './readings.ts';
 
 /** No tool wraps its output at fewer characters than this. */
 const LEAST_WRAP_WIDTH = 32;
 /** Lines that are not seen to be apart after this many are one value. */
 const MAX_TRIAL_LINES = 256;
-const MAX_BATCH_LINES = 2048;
 const BASE64 = /^[\w+/-]+={0,2}$/;
 /** A comment, a prompt or the end of a Markdown block. */
 const ASIDE = /^(?:#|\/\/|\$(?: |$)|>>>|```)/;
-
-export interface LineStream extends Spelling {
-  /** Each batch comes as soon as its lines have. Those before a bad line come before its error. */
-  readonly batches: Iterable<Buffer[]>;
-}
-
-export interface LineOptions {
-  /** The form that the user named. */
-  readonly asked?: ByteForm | undefined;
-  /** Takes the values out of a line of a log. `like` is what an earlier line gave. */
-  readonly readInLog?: (line: string, like?: Reading) => Reading | Flaw | undefined;
-}
-
-interface Line {
-  readonly number: number;
-  readonly text: string;
-}
 
 /** One form in which each line so far is a message. */
 interface Trial extends Reading {
@@ -42,32 +24,27 @@ interface Trial extends Reading {
 }
 
 /** The lines of `source` as a message each, if its first lines show that to be what they are. Otherwise it is unread. */
-export function readLines(source: ByteSource, expectation: Expectation, options: LineOptions): LineStream | undefined {
+export function readLines(source: ByteSource, expectation: Expectation, asked?: ByteForm): LineStream | undefined {
   const opening: string[] = [];
   let trials: Trial[] = [];
-  for (const { text } of eachLine(peekedChunks(source))) {
+  for (const text of peekLines(source)) {
     if (opening.push(text) === 1) continue;
     if (opening.length === 2) {
-      trials = readingsOf(opening[0]!, expectation, options).map((each) => ({
-        ...each,
-        parts: [...each.parts],
-        isApart: false,
-      }));
-      const inLog = trials.length === 0 ? logReading(opening, options) : undefined;
-      if (inLog) return streamOf(source, inLog, (line) => partsOf(options.readInLog!(line, inLog)) ?? []);
+      const readings = readingsOf(opening[0]!, expectation, asked);
+      trials = readings.map((each) => ({ ...each, parts: [...each.parts], isApart: false }));
     }
-    trials = advance(trials, opening, expectation, options);
+    trials = advance(trials, opening, expectation, asked);
     if (trials.length === 0) return undefined;
     if ((trials.length === 1 && trials[0]!.isApart) || opening.length === MAX_TRIAL_LINES) break;
   }
   if (trials.length === 0 || !trials.every((trial) => trial.isApart)) return undefined;
   const chosen = bestOf(trials, expectation)!;
-  return streamOf(source, chosen, (line) => readLike(line, chosen));
+  return streamLines(source, chosen, (line) => readLike(line, chosen));
 }
 
 /** The trials that the last of `lines` agrees with. */
-function advance(trials: Trial[], lines: string[], expectation: Expectation, options: LineOptions): Trial[] {
-  const readings = trials.length > 0 ? readingsOf(lines.at(-1)!, expectation, options) : [];
+function advance(trials: Trial[], lines: string[], expectation: Expectation, asked?: ByteForm): Trial[] {
+  const readings = trials.length > 0 ? readingsOf(lines.at(-1)!, expectation, asked) : [];
   const left = trials.filter((trial) => {
     const bytes = alike(readings, trial)?.parts[0];
     if (!bytes) return false;
@@ -101,7 +78,7 @@ function cannotJoin(trial: Trial, lines: readonly string[], expectation: Expecta
   return !joined.some((each) => each.parts[0]!.equals(both)) && parts.every((part) => expectation.opensWell(part));
 }
 
-function readingsOf(line: string, expectation: Expectation, { asked }: LineOptions): Reading[] {
+function readingsOf(line: string, expectation: Expectation, asked?: ByteForm): Reading[] {
   return attemptReadings(line, asked)
     .filter(isReading)
     .filter(({ form, title, parts }) => form === (asked ?? form) && title !== DUMP_TITLE && parts.length === 1)
@@ -110,12 +87,6 @@ function readingsOf(line: string, expectation: Expectation, { asked }: LineOptio
 
 function alike(readings: readonly Reading[], { form, title }: Spelling): Reading | undefined {
   return readings.find((each) => each.form === form && each.title === title);
-}
-
-function logReading(lines: readonly string[], { readInLog }: LineOptions): Reading | undefined {
-  const [first, second] = lines.map((line) => readInLog?.(line));
-  if (!first || !second || first instanceof Flaw || second instanceof Flaw) return undefined;
-  return first.form === second.form && !first.title.startsWith(DUMP_TITLE) ? first : undefined;
 }
 
 function readLike(line: string, spelling: Spelling): readonly Buffer[] | Flaw {
@@ -134,84 +105,10 @@ function readLike(line: string, spelling: Spelling): readonly Buffer[] | Flaw {
   return isReading(found) ? found.parts : found.flaw;
 }
 
-function partsOf(result: Reading | Flaw | undefined): readonly Buffer[] | Flaw | undefined {
-  return result instanceof Flaw ? result : result?.parts;
-}
-
-function streamOf(
-  source: ByteSource,
-  spelling: Spelling,
-  read: (line: string) => readonly Buffer[] | Flaw,
-): LineStream {
-  function* batches(): Generator<Buffer[]> {
-    for (const lines of lineBatches(source.chunks())) {
-      const batch: Buffer[] = [];
-      for (const { number, text } of lines) {
-        const parts = read(text);
-        if (parts instanceof Flaw) {
-          yield batch;
-          throw parts.toError(text, number);
-        }
-        for (const part of parts) batch.push(part);
-      }
-      yield batch;
-    }
-  }
-  const { form, isPython, title } = spelling;
-  return { form, isPython, title: `${title}, a message a line`, batches: batches() };
-}
-
 /** The number of each top-level field in turn, or undefined if the bytes are no bare message. */
 function fieldNumbersOf(bytes: Buffer): number[] | undefined {
   if (!fitsType(undefined, bytes)) return undefined;
   const numbers: number[] = [];
   forEachField(new Cursor(bytes), 0, bytes.length, (tag) => numbers.push(tag >>> 3));
   return numbers;
-}
-
-/** The chunks of `source`, without using them up. */
-function* peekedChunks(source: ByteSource): Generator<Buffer> {
-  // Each peek copies all that came before, so far into the input they must grow.
-  for (
-    let seen = 0, head = source.peek(1);
-    head.length > seen;
-    head = source.peek(seen > 2 ** 20 ? 2 * seen : seen + 1)
-  ) {
-    yield head.subarray(seen);
-    seen = head.length;
-  }
-}
-
-function* eachLine(chunks: Iterable<Buffer>): Generator<Line> {
-  for (const lines of lineBatches(chunks)) yield* lines;
-}
-
-/** The lines that are not blank, with a character for each byte. Any of the three line ends will do. */
-function* lineBatches(chunks: Iterable<Buffer>): Generator<Line[]> {
-  let unfinished = '';
-  let number = 1;
-  let lastEnd = '';
-  for (const chunk of chunks) {
-    for (let from = 0; from < chunk.length; from += MAX_BATCH_LINES * LEAST_WRAP_WIDTH) {
-      const text = chunk.toString('latin1', from, from + MAX_BATCH_LINES * LEAST_WRAP_WIDTH);
-      const pieces = (lastEnd === '\r' && text[0] === '\n' ? text.slice(1) : text).split(/\r\n?|\n/);
-      lastEnd = text.at(-1)!;
-      pieces[0] = unfinished + pieces[0];
-      unfinished = pieces.pop()!;
-      if (unfinished.length > MAX_PASTED_BYTES)
-        throw new TfwireError('input', `line ${number} passes the limit of 500 MiB`);
-      const lines = pieces
-        .map((piece) => ({ number: number++, text: trimEnd(piece) }))
-        .filter((line) => line.text !== '');
-      if (lines.length > 0) yield lines;
-    }
-  }
-  if (trimEnd(unfinished) !== '') yield [{ number, text: trimEnd(unfinished) }];
-}
-
-/** `trimEnd` would also take the byte a0, which ends characters such as à. */
-function trimEnd(text: string): string {
-  let end = text.length;
-  while (end > 0 && text.charCodeAt(end - 1) <= 0x20) end--;
-  return text.slice(0, end);
 }

@@ -9,7 +9,7 @@ import { type ByteForm, Flaw, type Reading, TRUNCATED } from '../pasted/reading.
 import { attemptReadings, isReading } from '../pasted/readings.ts';
 import { checkStatedLength } from '../pasted/wrappers.ts';
 import { EXCERPT_START, type Excerpt, excerptsAt } from './excerpts.ts';
-import { lineBefore } from './margins.ts';
+import { lineBefore, withoutMargins, withoutTypography } from './margins.ts';
 
 /** Ids, counts and times are seldom this many bytes long and a message too. */
 const CONVINCING_BYTES = 8;
@@ -50,7 +50,7 @@ interface Candidate {
 
 /** The values in `text`, with a part for each. Undefined if there is none beyond doubt. */
 export function findValues(text: string, search: ValueSearch): Reading | Flaw | undefined {
-  const candidates = candidatesIn(text, search, 0);
+  const candidates = candidatesIn(withoutTypography(withoutMargins(text)), search, 0);
   const slots = new Set(leadersOf(candidates, search).map((leader) => leader.slot));
   if (search.like?.slot) slots.add(search.like.slot);
   // Beside a message, a damaged one is reported and never passed over.
@@ -136,6 +136,9 @@ function candidateOf(text: string, excerpt: Excerpt, search: ValueSearch, previo
   const isInProse = isNumber && shape === 'word' && /\w $/.test(text.slice(Math.max(0, start - 2), start));
   if ((isInProse && !isBrokenOff) || isIncidental(text, excerpt, label, expectation)) return undefined;
 
+  // Most of a long log is times and ids, which need not be read once it is known where its messages stand.
+  if (search.like && slot !== search.like.slot && !isMarked && end - start <= CONVINCING_BYTES) return undefined;
+
   const reading = readExcerpt(excerpt.text, search);
   const isPlainString =
     !(reading instanceof Flaw) && reading?.form === 'escaped' && !isMarked && !excerpt.text.includes('\\');
@@ -191,7 +194,7 @@ function isIncidental(
 }
 
 function readExcerpt(text: string, { expectation, asked }: ValueSearch): Reading | Flaw | undefined {
-  const lines = text.includes('\n') && readLines(sourceOf(Buffer.from(text, 'latin1')), expectation, { asked });
+  const lines = text.includes('\n') && readLines(sourceOf(Buffer.from(text, 'latin1')), expectation, asked);
   try {
     if (lines) return { ...lines, parts: [...lines.batches].flat() };
   } catch (error) {

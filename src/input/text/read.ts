@@ -8,13 +8,15 @@ import { Validation } from '../../proto/binary/validation.ts';
 import { UNTYPED } from '../../schema/message-type.ts';
 import { chooseReading, onlyOne, readAs } from '../pasted/choose.ts';
 import { type Expectation, isMessage } from '../pasted/expectation.ts';
-import { type LineStream, readLines } from '../pasted/lines.ts';
+import type { LineStream } from '../pasted/line-source.ts';
+import { readLines } from '../pasted/lines.ts';
 import { type ByteForm, DUMP_TITLE, Flaw, MAX_PASTED_BYTES, type Reading } from '../pasted/reading.ts';
 import { attemptReadings, isReading } from '../pasted/readings.ts';
 import { wholeText } from '../plain.ts';
 import type { Input } from '../source.ts';
 import { type Description, findDescriptions } from '../surroundings/descriptions.ts';
-import { FOREIGN_LINE, withoutMargins, withoutTypography } from '../surroundings/margins.ts';
+import { readLog } from '../surroundings/log.ts';
+import { FOREIGN_LINE, withoutMargins } from '../surroundings/margins.ts';
 import { findValues } from '../surroundings/values.ts';
 import { formatOfOpening, outlineFields, outlineObject, skipSpace, type TextFormat } from './syntax.ts';
 
@@ -48,11 +50,7 @@ export function readText(
   const mayBeBinary = !asked && (!format || expectation.fits !== undefined || input.peek(1)[0] === 0x0a);
   if (mayBeBinary && isBinaryMessage(input, expectation)) return rivalOfBinary(input, expectation);
   if (format && isBare(input, format, expectation, true)) return { format, source: input };
-  const readInLog = (line: string, like?: Reading) => {
-    const isDescribed = !like && !asked && findDescriptions(line, expectation).some((each) => !each.isSlight);
-    return isDescribed ? undefined : valuesIn(line, expectation, asked, like);
-  };
-  const lines = maySplit && readLines(input, expectation, { asked, readInLog });
+  const lines = maySplit && (readLines(input, expectation, asked) ?? readLog(input, { expectation, asked }));
   if (lines) return lines;
 
   const bytes = wholeText(input);
@@ -66,7 +64,7 @@ export function readText(
   const excerpts = asked ? [] : descriptionsIn(text, format, expectation);
   const isTextFormat = format === 'text' && outlineOfWhole(text)?.isPlain === false;
   const isDescribed = isTextFormat || excerpts.some((each) => !each.isSlight);
-  const values = isDescribed ? undefined : valuesIn(text, expectation, asked);
+  const values = isDescribed ? undefined : findValues(text, { expectation, asked });
   if (!values && excerpts.length > 0) return { format: excerpts[0]!.format, source: input, excerpts };
   if (!values && format) return { format, source: input };
   // What is wrong with the text as a whole explains more than what is wrong with a piece of it.
@@ -130,15 +128,6 @@ function outlineOfWhole(text: string): { isPlain: boolean } | undefined {
 
 function descriptionsIn(text: string, format: TextFormat | undefined, expectation: Expectation): Description[] {
   return format === 'text' && outlineOfWhole(text) ? [] : findDescriptions(withoutMargins(text), expectation);
-}
-
-function valuesIn(
-  text: string,
-  expectation: Expectation,
-  asked?: ByteForm,
-  like?: Reading,
-): Reading | Flaw | undefined {
-  return findValues(withoutTypography(withoutMargins(text)), { expectation, asked, like });
 }
 
 /** Any text with an escape in it reads as escapes, and many a line as base64, so those must make a message. */
