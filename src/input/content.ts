@@ -5,7 +5,7 @@ import type { Compression } from './frames/compression.ts';
 import { detectFraming, type FramedBytes, type Framing, readFrames } from './frames/read.ts';
 import { refuseKnownFile } from './known-files.ts';
 import { type Expectation, expecting, type Wanted } from './pasted/expectation.ts';
-import type { ByteForm, FormChoice, Reading, Spelling } from './pasted/reading.ts';
+import type { ByteForm, FormChoice, Spelling } from './pasted/reading.ts';
 import { isText } from './plain.ts';
 import { type Batches, type MessageRecord, named, numbering } from './records.ts';
 import type { Input, Notify } from './source.ts';
@@ -16,8 +16,10 @@ import type { TextFormat } from './text/syntax.ts';
 export interface Envelope {
   /** `python` is a bytes literal. A stream with no framing has a message on each line, or under each heading. */
   readonly form: ByteForm | 'python' | TextFormat;
-  readonly compression?: Compression | undefined;
+  compression?: Compression | undefined;
   readonly framing: Framing;
+  /** Whether anything but the messages was left out. gRPC trailers count, once they have been read. */
+  hasSurroundings: boolean;
 }
 
 export interface ContentOptions extends Wanted {
@@ -62,10 +64,11 @@ export function openContent(input: Input, options: ContentOptions): ByteContent 
 
   const isOneValue = 'parts' in found && found.parts.length === 1;
   if (isOneValue && found.parts[0]!.length === 0) notify?.(`${name} is empty`);
-  else if (!asked || (found as Reading).isJoined || (found as Reading).slot) notify?.(`read ${name} as ${found.title}`);
+  else if (!asked || found.isJoined || found.slot) notify?.(`read ${name} as ${found.title}`);
   if (isOneValue) return framed(name, sourceOf(found.parts[0]!), found, expectation, options);
-  const batches = named(name, valueRecords(name, 'parts' in found ? [found.parts] : found.batches, options));
-  return { kind: 'bytes', envelope: { form: formOf(found), framing: 'none' }, isStream: true, batches };
+  const envelope = envelopeOf(found, 'none');
+  const batches = named(name, valueRecords(name, 'parts' in found ? [found.parts] : found.batches, envelope, options));
+  return { kind: 'bytes', envelope, isStream: true, batches };
 }
 
 function framed(
@@ -83,18 +86,19 @@ function framed(
     : detectFraming(source, choice, onDamage !== undefined);
   const { framing, compression } = bytes;
   if (!isClaimed && framing === 'none' && !compression) within(name, () => refuseKnownFile(source, expectation));
-  const envelope = { form: formOf(spelling), framing, ...(compression && { compression }) };
-  return {
-    kind: 'bytes',
-    envelope,
-    isStream: framing !== 'none',
-    batches: named(name, framesOf(name, bytes, options)),
-  };
+  const envelope = envelopeOf(spelling, framing, compression);
+  // HTTP/2 frames were taken off.
+  envelope.hasSurroundings ||= bytes.source !== source;
+  const batches = named(name, framesOf(name, bytes, envelope, options));
+  return { kind: 'bytes', envelope, isStream: framing !== 'none', batches };
 }
 
-function framesOf(name: string, bytes: FramedBytes, { notify, onDamage }: ContentOptions): Batches {
+function framesOf(name: string, bytes: FramedBytes, envelope: Envelope, { notify, onDamage }: ContentOptions): Batches {
   return readFrames(bytes, name, {
-    onTrailers: (text) => notify?.(`gRPC trailers: ${text.trim().split(/\r?\n/).join(', ')}`),
+    onTrailers(text) {
+      envelope.hasSurroundings = true;
+      notify?.(`gRPC trailers: ${text.trim().split(/\r?\n/).join(', ')}`);
+    },
     onDamage: onDamage && ((report) => onDamage(`${name}: ${report}`)),
   });
 }
@@ -103,6 +107,7 @@ function framesOf(name: string, bytes: FramedBytes, { notify, onDamage }: Conten
 async function* valueRecords(
   name: string,
   batches: Iterable<readonly Buffer[]>,
+  envelope: Envelope,
   options: ContentOptions,
 ): AsyncGenerator<MessageRecord[]> {
   const number = numbering({ name, isStream: true });
@@ -111,14 +116,16 @@ async function* valueRecords(
   for (const values of batches) {
     if (values.length === 0) continue;
     areBare ??= detect(values[0]!).framing === 'none' && !detect(values[0]!).compression;
+    envelope.hasSurroundings ||= !areBare;
     if (areBare) yield number(values);
     for (const value of areBare ? [] : values) {
-      for await (const records of framesOf(name, detect(value), options))
+      for await (const records of framesOf(name, detect(value), envelope, options))
         yield number(records.map(({ bytes }) => bytes));
     }
   }
 }
 
-function formOf({ form, isPython }: Spelling): Envelope['form'] {
-  return form === 'escaped' && isPython ? 'python' : form;
+function envelopeOf({ form, isPython, slot }: Spelling, framing: Framing, compression?: Compression): Envelope {
+  const hasSurroundings = slot !== undefined;
+  return { form: form === 'escaped' && isPython ? 'python' : form, compression, framing, hasSurroundings };
 }

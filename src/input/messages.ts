@@ -124,8 +124,8 @@ async function openOne(
   const choosing = { ...options, schema, name, expected };
 
   if (content.kind === 'bytes') {
-    const { isStream } = content;
-    const envelope = { compression: plain.compression, ...content.envelope };
+    const { isStream, envelope } = content;
+    envelope.compression ??= plain.compression;
     if (options.type || options.findType === 'never') {
       return { name, isStream, envelope, batches: content.batches, type: options.type ?? UNTYPED };
     }
@@ -137,7 +137,12 @@ async function openOne(
   function* records(): Generator<MessageRecord[]> {
     for (const batch of messages) if (batch.length > 0) yield number(batch);
   }
-  const envelope: Envelope = { form: content.format, compression: plain.compression, framing: 'none' };
+  const envelope: Envelope = {
+    form: content.format,
+    compression: plain.compression,
+    framing: 'none',
+    hasSurroundings: content.excerpts !== undefined,
+  };
   const readText = content.excerpts ? undefined : () => content.source.readAll();
   return { name, type, isStream, envelope, readText, batches: named(name, records()) };
 }

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { FRAMINGS, type FramingChoice } from '../../input/frames/read.ts';
-import { type MessageOptions, type MessageInput as Messages, openMessages } from '../../input/messages.ts';
+import { type MessageOptions, type MessageInput, openMessages } from '../../input/messages.ts';
 import { BYTE_FORMS, type FormChoice } from '../../input/pasted/reading.ts';
 import { isInputPath } from '../../input/paths.ts';
 import type { Schema } from '../../schema/lookup.ts';
@@ -49,9 +49,6 @@ export function splitTypeArgument(
 }
 
 /** The messages at `paths`, on standard input or in `-d`, with notices on stderr. */
-export function openMessagesAt(paths: readonly string[], options: InputOptions & MessageOptions): Promise<Messages> {
+export function openMessagesAt(paths: readonly string[], options: InputOptions & MessageOptions): Promise<MessageInput> {
   return openMessages(openInputs(paths, options.data, options.type), { notify: notice, ...options });
 }
-
-export type { MessageRecord } from '../../input/messages.ts';
-export type MessageInput = { name: string; isStream: boolean; batches: import('../../input/records.ts').Batches };

@@ -91,8 +91,3 @@ function capped(format: FrameFormat): FrameFormat {
     },
   };
 }
-
-/** @deprecated */
-export const detectLayout = detectFraming;
-/** @deprecated */
-export const readRecords = (_source: ByteSource, bytes: FramedBytes) => readFrames(bytes, '');

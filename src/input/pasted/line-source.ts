@@ -41,8 +41,8 @@ export function streamLines(
       yield batch;
     }
   }
-  const { form, isPython, title } = spelling;
-  return { form, isPython, title: `${title}, a message a line`, batches: batches() };
+  const { form, isPython, slot, title } = spelling;
+  return { form, isPython, slot, title: `${title}, a message a line`, batches: batches() };
 }
 
 function* peekedChunks(source: ByteSource): Generator<Buffer> {

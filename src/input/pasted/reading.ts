@@ -19,6 +19,10 @@ export interface Spelling {
   readonly title: string;
   /** Whether it is Python's bytes literal. */
   readonly isPython?: boolean | undefined;
+  /** For a value among other text: the label or the column that it stands under. */
+  readonly slot?: string | undefined;
+  /** Whether several lines were taken for one value. */
+  readonly isJoined?: boolean;
 }
 
 /** One way to take the input. */
@@ -29,10 +33,6 @@ export interface Reading extends Spelling {
   readonly doubt?: Flaw | undefined;
   /** How to tell it from another reading in the same form. */
   readonly advice?: string;
-  /** Whether several lines were taken for one value. */
-  readonly isJoined?: boolean;
-  /** For a value among other text: the label or the column that it stands under. */
-  readonly slot?: string;
 }
 
 /** Why text is not in some form. */

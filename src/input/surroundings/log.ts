@@ -32,7 +32,7 @@ export function readLog(source: ByteSource, search: ValueSearch): LineStream | u
 
 function messageOn(line: string, search: ValueSearch): Reading | undefined {
   // A line that is all one value, or an item of a list, may be a piece of a longer one.
-  if (/^[\s[(]*(?:[\w+/-]+=*|[\da-f ,x]+|b?['"].*['"][\s,+]*)$/i.test(line)) return undefined;
+  if (/^(?:[\w+/-]+=*|[\da-f ,x]+|b?['"].*['"],? ?\+?)$/i.test(line.replace(/^[\s[(]+/, ''))) return undefined;
   if (findDescriptions(line, search.expectation).some((each) => !each.isSlight)) return undefined;
   const found = findValues(line, search);
   if (!found || found instanceof Flaw || found.title.startsWith(DUMP_TITLE)) return undefined;
