@@ -1,11 +1,12 @@
 // Takes an input through its stages: surroundings and pasted form if it is text, then compression and frames.
 import { type ByteSource, sourceOf } from '../base/byte-source.ts';
-import { within } from '../base/error.ts';
+import { TfwireError, within } from '../base/error.ts';
 import type { Compression } from './frames/compression.ts';
 import { detectFraming, type FramedBytes, type Framing, readFrames } from './frames/read.ts';
 import { refuseKnownFile } from './known-files.ts';
 import { type Expectation, expecting, type Wanted } from './pasted/expectation.ts';
 import type { ByteForm, FormChoice, Spelling } from './pasted/reading.ts';
+import { isNamedForRecords } from './paths.ts';
 import { isText } from './plain.ts';
 import { type Batches, type MessageRecord, named, numbering } from './records.ts';
 import type { Input, Notify } from './source.ts';
@@ -50,7 +51,8 @@ export function openContent(input: Input, options: ContentOptions): ByteContent 
   const expectation = expecting(options);
   if (input.peek(1).length === 0) {
     notify?.(`${name} is empty`);
-    if (from !== 'text' && from !== 'json') return framed(name, input, BINARY, expectation, options);
+    const isRecords = framing === 'auto' && isNamedForRecords(name);
+    return framed(name, input, BINARY, expectation, isRecords ? { ...options, framing: 'tfrecord' } : options);
   }
   if (from === 'binary' || (from === 'auto' && !isText(input)))
     return framed(name, input, BINARY, expectation, options);
@@ -87,8 +89,11 @@ function framed(
   const { framing, compression } = bytes;
   if (!isClaimed && framing === 'none' && !compression) within(name, () => refuseKnownFile(source, expectation));
   const envelope = envelopeOf(spelling, framing, compression);
-  // HTTP/2 frames were taken off.
-  envelope.hasSurroundings ||= bytes.source !== source;
+  const isHttp2 = bytes.source !== source;
+  if (isHttp2 && bytes.source.peek(1).length === 0) {
+    throw new TfwireError('input', `${name}: these are HTTP/2 frames, and none of them carries data`);
+  }
+  envelope.hasSurroundings ||= isHttp2;
   const batches = named(name, framesOf(name, bytes, envelope, options));
   return { kind: 'bytes', envelope, isStream: framing !== 'none', batches };
 }

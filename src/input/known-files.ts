@@ -47,6 +47,11 @@ const KNOWN_FILES: readonly (readonly [opening: string | RegExp, what: string, h
   ['ffd8ff', 'a JPEG image', NO_MESSAGE],
   [/^%PDF-/, 'a PDF document', NO_MESSAGE],
   ['7f454c46', 'an ELF program or library', NO_MESSAGE],
+  [
+    '(?:[0-7][^0]00|[2-7]000){6}|(?:00[0-7][^0]|00[2-7]0){6}',
+    'UTF-16 text with no byte-order mark',
+    'save it as UTF-8',
+  ],
   ['fffe0000|0000feff', 'UTF-32 text', 'save it as UTF-8'],
   [
     'fffe|feff',

@@ -38,6 +38,11 @@ export function typesSuggestedBy(path: string): readonly string[] {
   return types;
 }
 
+/** Whether a file of this name holds TFRecords, which its bytes cannot tell when it has none. */
+export function isNamedForRecords(path: string): boolean {
+  return /tfevents|\.tfrec(?:ords?)?\b/.test(basename(path));
+}
+
 /** Whether `path` is `-`, a file, a directory or a checkpoint's prefix. */
 export function isInputPath(path: string): boolean {
   return path === '-' || existsSync(path) || existsSync(`${path}.index`);

@@ -106,6 +106,10 @@ it.each([
   expect(await read(data, 'Event')).toMatchObject({ hex: '1001', envelope });
 });
 
+it('takes an empty event file for no records', async () => {
+  expect(await read(inputOf('events.out.tfevents.1', ''))).toMatchObject({ messages: [], error: undefined });
+});
+
 it('does not take the length of a TFRecord for a byte-order mark', async () => {
   const message = `1afbfd03${'61'.repeat(0xfeff - 4)}`;
   expect((await read(records(message), 'Event')).hex).toBe(message);

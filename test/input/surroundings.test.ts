@@ -83,6 +83,12 @@ it.each([
   `W0412 x.cc:9] bad reply ${OCTAL}`,
   `WorkerHeartbeatResponse{${LINE}}`,
   `len=21 data=${HEX}`,
+  `INFO:tensorflow:Using config: {'_model_dir': '/tmp/x', '_reply': ${TEXT}, '_keep': 5}`,
+  `x.cc:1] Created -> device: 0, hostname: Tesla T4, bus id: 4\n[${TEXT}]`,
+  `x.cc:1] data: ${SPACED.slice(0, 29)}\nx.cc:1] data: ${SPACED.slice(30)}`,
+  `t.cc:9] DATA: 00 00 00 04 01 00 00 00 00 '.........'\nt.cc:9] DATA: 00 00 1a 00 01 00 00 00 01 00 00 00 00 15 ${SPACED} '...'`,
+  XXD.replace(/^/gm, '// '),
+  `data = bytes([\n    ${BYTES.subarray(0, 2).join(', ')},  # status\n    ${BYTES.subarray(2).join(', ')},\n])`,
   `POST /poll body=${HEX} 1234 ms`,
   `reply=[${BYTES.join(' ')}] err=<nil>`,
   `Row(id=7, value=bytearray(${PYTHON}))`,
@@ -98,6 +104,8 @@ it.each([
   `recv bytes=0000000015${HEX}\nrecv bytes=0000000005${OTHER}\n`,
   `{"instances": [{"b64": "${BASE64}"}, {"b64": "CAEaAWI="}]}`,
   String.raw`INFO replies: [${PYTHON}, b'\x08\x01\x1a\x01b']`,
+  `id,body\n1,${BASE64}\n2,CAEaAWI=\n`,
+  `[{"data": "${BASE64}"}, {"data": "CAEaAWI\\u003d"}]`,
   `replies:\n${HEX}\n${OTHER}\n`,
   `[${TEXT}, health_status: RECEIVED_SHUTDOWN_SIGNAL\nhostname: "b"\n]`,
   `x.cc:1] got ${LINE}\nx.cc:1] got health_status: RECEIVED_SHUTDOWN_SIGNAL hostname: "b"`,
@@ -107,6 +115,8 @@ it.each([
 it.each([
   [`id=0801 data=${HEX.slice(0, 14)}...`, /ellipsis/],
   [`got ${BASE64.slice(0, 12)} [truncated]`, /ellipsis/],
+  [`frame=ffff${HEX}[...]`, /truncated/],
+  [`id,body\n1,${HEX}\n2,ff${HEX}f\n`, /line 3/],
   [`got ${PYTHON.slice(0, 30)}`, /never closed/],
   [`len=21 data=${HEX.slice(0, 14)}`, /says 21 bytes, but holds 7/],
   ['reply: Uint8Array(8) [ 8, 2 ] received', /says 8 bytes, but holds 2/],
@@ -129,10 +139,14 @@ it('says what it took', async () => {
   expect((await read(`x] ${LINE}`, TYPE)).notices).toEqual(['read in as text format, leaving out the text around it']);
 });
 
-it.each([`x.cc:1] body=${HEX}`, `x.cc:1] reply: ${LINE}`, `x.cc:1] reply: ${JSON_TEXT}`])(
-  'finds the type too in %j',
-  async (text) => expect(await read(text)).toMatchObject({ hex: HEX, type: TYPE }),
-);
+it.each([
+  `x.cc:1] body=${HEX}`,
+  `step: 5 tensor: ${LINE}`,
+  JSON.stringify({ msg: `got ${LINE}` }),
+  `Using config: {'a': ${TEXT}}`,
+  `x.cc:1] reply: ${LINE}`,
+  `x.cc:1] reply: ${JSON_TEXT}`,
+])('finds the type too in %j', async (text) => expect(await read(text)).toMatchObject({ hex: HEX, type: TYPE }));
 
 describe('where only text is wanted', () => {
   const encode = (text) => [...describedMessages(inputOf('in', text), new Schema().findType(TYPE), {})].flat();

@@ -9,18 +9,20 @@ const SCRIPT = `
 import json, sys
 import tensorflow as tf
 from tensorflow.core.util.event_pb2 import Event
+# tf.io.TFRecordWriter does not let SNAPPY through to this.
+from tensorflow.python.lib.io._pywrap_record_io import RecordWriter, RecordWriterOptions
 
-for kind in ['', 'GZIP', 'ZLIB']:
-    with tf.io.TFRecordWriter('theirs' + kind, kind) as writer:
+for kind in ['', 'GZIP', 'ZLIB', 'SNAPPY']:
+    with RecordWriter('theirs' + kind, RecordWriterOptions(kind)) as writer:
         for size in json.loads(sys.argv[1]):
             writer.write(Event(step=size, file_version='x' * size).SerializeToString())
-    tf.io.TFRecordWriter('empty' + kind, kind).close()
+    RecordWriter('empty' + kind, RecordWriterOptions(kind)).close()
 
 events = [Event.FromString(record.numpy()) for record in tf.data.TFRecordDataset('ours')]
 print(json.dumps([[event.step, len(event.file_version)] for event in events]))
 `;
 
-it('TensorFlow reads the TFRecord files we write, and we read its plain, gzip and zlib ones', async () => {
+it('TensorFlow reads the TFRecord files we write, and we read its plain, gzip, zlib and snappy ones', async () => {
   const cwd = tempDir();
   const events = SIZES.map((size) => ({ ...(size > 0 && { step: String(size) }), fileVersion: 'x'.repeat(size) }));
   const input = events.map((event) => JSON.stringify(event)).join('\n');
@@ -30,9 +32,9 @@ it('TensorFlow reads the TFRecord files we write, and we read its plain, gzip an
   expect(python.status, python.stderr).toBe(0);
   expect(JSON.parse(python.stdout)).toEqual(SIZES.map((size) => [size, size]));
 
-  for (const kind of ['', 'GZIP', 'ZLIB']) {
+  for (const kind of ['', 'GZIP', 'ZLIB', 'SNAPPY']) {
     const decode = (name) => tfwire(['decode', 'Event', join(cwd, name + kind), '--format', 'json']);
     expect(jsonLines((await decode('theirs')).stdout)).toEqual(events);
-    if (kind) expect(await decode('empty')).toMatchObject({ status: 0, stdout: '' });
+    if (kind.includes('Z')) expect(await decode('empty')).toMatchObject({ status: 0, stdout: '' });
   }
 });

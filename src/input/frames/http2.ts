@@ -7,7 +7,7 @@ const DATA = 0;
 const LAST_FRAME_TYPE = 9;
 const PADDED = 0x08;
 
-/** What the DATA frames carry, one stream after another. Undefined unless all of `source` is whole frames, with data. */
+/** What the DATA frames carry, one stream after another. Undefined unless all of `source` is whole frames. */
 export function http2Data(source: ByteSource): Buffer | undefined {
   if (!mayBeHttp2(source)) return undefined;
   const bytes = source.readAll();
@@ -24,7 +24,7 @@ export function http2Data(source: ByteSource): Buffer | undefined {
     if (!streams.has(stream)) streams.set(stream, []);
     streams.get(stream)!.push(isPadded ? payload.subarray(1, payload.length - payload[0]!) : payload);
   }
-  return streams.size > 0 ? Buffer.concat([...streams.values()].flat()) : undefined;
+  return Buffer.concat([...streams.values()].flat());
 }
 
 /** Where a gRPC frame has the first tag of its message, which is never 0, HTTP/2 has the top of a stream's number. */

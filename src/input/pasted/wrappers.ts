@@ -73,7 +73,7 @@ export function findLiterals(span: Span): Span[][] | Flaw | undefined {
 export function findList(span: Span): Span | Flaw | undefined {
   if (!/[[{(<]/.test(span.text.slice(span.start, span.start + WRAPPER_CHARS))) return undefined;
   // Spaces in place of comments and Java's casts keep every column where it was.
-  const text = span.text.replace(/\(byte\)|\/\*.{0,200}?\*\/|\/\/.*/g, (aside) => ' '.repeat(aside.length));
+  const text = span.text.replace(/\(byte\)|\/\*.{0,200}?\*\/|(?:\/\/|# ).*/g, (aside) => ' '.repeat(aside.length));
   const opening = matchOpening(trimmed({ ...span, text }), BEFORE_LIST);
   if (!opening) return undefined;
   const closer = /[^\w\s,.\x80-\xff-]|$/g;

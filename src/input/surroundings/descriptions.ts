@@ -13,6 +13,9 @@ export interface Description {
   readonly start: number;
   /** True of a single plain field or a mix of names, which any line of a log may hold by chance. */
   readonly isSlight: boolean;
+  /** Whether words follow it on its line. */
+  readonly isInProse?: boolean;
+  readonly names: readonly string[];
 }
 
 /** C++'s DebugString opens with one of these, to keep programs from parsing it. */
@@ -21,6 +24,8 @@ const DEBUG_MARKER = /goo\.gle\/(?:debugstr|debugonly|debugproto)\b/.source;
 const OPENING = `(${DEBUG_MARKER})|(?<=^|[\\s[({<=:,'"\`|])(?:[A-Za-z_]\\w*[ \\t]*[:{<]|(?<!\\\\)['"])|\\{\\s*"`;
 /** A wrapper is read again from its inside, which hostile nesting would make quadratic. */
 const MAX_PASSES = 32;
+/** More unknown fields than this are a message of another type, whose insides are not searched. */
+const MAX_WRAPPER_FIELDS = 3;
 const MAX_ESCAPE_DEPTH = 2;
 
 export function findDescriptions(text: string, expectation: Expectation, depth = 0): Description[] {
@@ -35,14 +40,17 @@ export function findDescriptions(text: string, expectation: Expectation, depth =
       first === '"' || first === "'"
         ? inString(text, start, expectation, depth)
         : first === '{'
-          ? objectAt(text, start, expectation)
+          ? objectAt(text, start, expectation, depth)
           : fieldsAt(text, start, expectation, isMarked);
     for (const description of result.found) found.push(description);
     budget -= result.end - start;
     opening.lastIndex = Math.max(match.index + 1, result.isWrapper ? start + 1 : result.end);
   }
-  const format = (found.find((each) => !each.isSlight) ?? found[0])?.format;
-  return found.filter((each) => each.format === format);
+  const leader = found.find((each) => !each.isSlight);
+  // With no type, nearly any `name: value` is a field of something.
+  const isByChance = ({ isSlight, isInProse, names }: Description) =>
+    leader && isSlight && (isInProse || (!expectation.type && names.length === 1 && !leader.names.includes(names[0]!)));
+  return found.filter((each) => each.format === (leader ?? found[0]!).format && !isByChance(each));
 }
 
 interface Search {
@@ -52,24 +60,35 @@ interface Search {
   readonly isWrapper?: boolean;
 }
 
-function objectAt(text: string, start: number, { hasField, type }: Expectation): Search {
+function objectAt(text: string, start: number, expectation: Expectation, depth: number): Search {
+  const { hasField, type } = expectation;
   const { end, names } = outlineObject(text, start);
   const known = names.filter(hasField).length;
   if (known === 0 || (!type && known < names.length)) return { found: [], end, isWrapper: true };
+  // Some type has a field called `msg` or `message`, too.
+  const inner = type || depth > 0 ? [] : findDescriptions(text.slice(start + 1, end), expectation, depth + 1);
+  const quoted = inner.filter((each) => each.format === 'text' && !each.isSlight);
+  if (quoted.length > 0) return { found: movedBy(quoted, start + 1), end };
   const isSlight = known < names.length || (!type && known === 1);
-  return { found: [{ format: 'json', text: text.slice(start, end), start, isSlight }], end };
+  return { found: [{ format: 'json', text: text.slice(start, end), start, isSlight, names }], end };
 }
 
-function fieldsAt(text: string, start: number, { hasField }: Expectation, isMarked: boolean): Search {
+function fieldsAt(text: string, start: number, expectation: Expectation, isMarked: boolean): Search {
+  const { hasField } = expectation;
   // A misspelt name stays in the message, for the parser to report. `INFO:` and `Status:` do not.
   const continues = (name: string) => !/^[A-Z]/.test(name) || hasField(name) || hasField(name.toLowerCase());
   const { end, names, hasSubmessage } = outlineFields(text, start, continues);
   const known = names.filter(hasField).length;
-  if (known === 0 && !isMarked) return { found: [], end, isWrapper: names.length < 2 };
+  if (known === 0 && !isMarked) return { found: [], end, isWrapper: names.length <= MAX_WRAPPER_FIELDS };
   const isSlight = !isMarked && (known < names.length || (known === 1 && !hasSubmessage));
-  const from = isMarked ? start : withStrayField(text, start, hasField);
-  const to = withStrayTail(text, end, hasField);
-  return { found: [{ format: 'text', text: text.slice(from, to), start: from, isSlight }], end: to };
+  const isInProse = /^[ \t,]*\w/.test(text.slice(end, end + 8));
+  const from = isMarked ? start : withStrayField(text, start, expectation);
+  const to = withStrayTail(text, end, expectation);
+  return { found: [{ format: 'text', text: text.slice(from, to), start: from, isSlight, isInProse, names }], end: to };
+}
+
+function movedBy(descriptions: readonly Description[], offset: number): Description[] {
+  return descriptions.map((each) => ({ ...each, start: offset + each.start }));
 }
 
 /** A JSON log, or Python's repr, quotes a message and escapes its line ends and quotes. */
@@ -80,31 +99,31 @@ function inString(text: string, open: number, expectation: Expectation, depth: n
   const bytes = depth < MAX_ESCAPE_DEPTH ? readEscapes({ text, start: open + 1, end: close }) : undefined;
   const inner =
     !bytes || bytes instanceof Flaw ? [] : findDescriptions(bytes.toString('latin1'), expectation, depth + 1);
-  return { found: inner.map((each) => ({ ...each, start: open + 1 + each.start })), end: close + 1 };
+  return { found: movedBy(inner, open + 1), end: close + 1 };
 }
 
 /** `step 5` or `step = 5` is a mistake in the message, which must not be dropped as if it were no part of it. */
-function isStrayField(line: string, hasField: Expectation['hasField']): boolean {
+function isStrayField(line: string, { type, hasField }: Expectation): boolean {
   const [, name, rest] = /^[^\w\n]{0,8}([a-z_]\w*)["']?[ \t]*[:=]?[ \t]*(\S.*)/.exec(line.trim()) ?? [];
   if (!name || !rest || /:$/.test(rest) || /\w/.test(line[line.indexOf(name) + name.length]!)) return false;
-  if (hasField(name)) return /^[-+\w"'{[]/.test(rest);
+  if (type && hasField(name)) return /^[-+\w"'{[]/.test(rest);
   // `peer=10.0.0.8` is how logs write their own fields.
   return !line.includes(`${name}=`) && /^(?:[-+\d]\S*|["'].*["'],?)$/.test(rest);
 }
 
 /** `start`, or the start of a stray field just before it. */
-function withStrayField(text: string, start: number, hasField: Expectation['hasField']): number {
+function withStrayField(text: string, start: number, expectation: Expectation): number {
   let end = start;
   while (end > 0 && text.charCodeAt(end - 1) <= 0x20) end--;
   const before = lineBefore(text, end);
-  return isStrayField(before, hasField) ? end - before.length : start;
+  return isStrayField(before, expectation) ? end - before.length : start;
 }
 
 /** `end`, or the end of a stray field or an ellipsis just after it. */
-function withStrayTail(text: string, end: number, hasField: Expectation['hasField']): number {
+function withStrayTail(text: string, end: number, expectation: Expectation): number {
   const next = skipSpace(text, end);
   const after = /^.*/.exec(text.slice(next, next + 240))![0];
   if (/^(?:\.\.\.|\xe2\x80\xa6|[<[(]truncated)/i.test(after)) return next + after.length;
   // A closing bracket or a comma leads on to the next item of a container.
-  return !/^[,)\]}]/.test(after) && isStrayField(after, hasField) ? endOfLine(text, next) : end;
+  return !/^[,)\]}]/.test(after) && isStrayField(after, expectation) ? endOfLine(text, next) : end;
 }

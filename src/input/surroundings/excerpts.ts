@@ -28,7 +28,7 @@ const JOINED_CELL = new RegExp(`[:-]\\s*${CELL}`, 'iy');
 const OFFSET = /(?:0x)?[\da-f]{4,16}(?=[\s:|]|$)/iy;
 const LIST_OPENING =
   /(?:<Buffer|<<|[[{(])\s*(?:\/\*.*?\*\/\s*|\/\/.*\s*)?(?:\(byte\) ?)?(?:-?\d\w{0,3}|[a-f][\da-f])[\s,]/y;
-const LIST_PIECE = /[\w\s,.\x80-\xff-]+|\/\*.*?\*\/|\/\/.*|\(byte\)/y;
+const LIST_PIECE = /[\w\s,.\x80-\xff-]+|\/\*.{0,200}?\*\/|(?:\/\/|# ).*|\(byte\)/y;
 const WORD = /[\w+/-]{2,}(?:={1,2}(?![\w'"[{(\\+/=]))?/y;
 
 /** The excerpts that start at `at`, the likeliest first. */
@@ -141,7 +141,7 @@ function wordAt(text: string, start: number): Excerpt | undefined {
   for (let last = word; matchEnd(nextLine, text, end) > 0; end = nextLine.lastIndex) {
     const line = text.slice(end, nextLine.lastIndex).trim();
     const mayBeWrapped = last.length >= 60 && !last.endsWith('=') && /[g-z]/i.test(last) && /^[\w+/]+$/.test(line);
-    if (line.includes(':') || /=./.test(line.replace(/==$/, '=')) || !(isData(line) || mayBeWrapped)) break;
+    if (/[:,;|]/.test(line) || /=./.test(line.replace(/==$/, '=')) || !(isData(line) || mayBeWrapped)) break;
     last = line;
   }
   return excerpt('word', text, start, end, word.endsWith('='));

@@ -14,12 +14,13 @@ import { lineBefore, withoutMargins, withoutTypography } from './margins.ts';
 /** Ids, counts and times are seldom this many bytes long and a message too. */
 const CONVINCING_BYTES = 8;
 const MAX_ESCAPE_DEPTH = 2;
+const MAX_JOINED_SLOTS = 8;
 /** The name before a value: `payload=`, `"b64": `, `bytes: [`, `x.py:93]`. */
 const LABEL = /(?<![\w.])([A-Za-z_][\w.]{0,40}["']?[ \t]?(?::\d+\]|[:=]))[ \t]*(?:[\w.]{0,40}[[({<][ \t]*){0,3}$/;
 /** An id, a count, a time or a shape. */
 const NUMBER = /^["']?(?:0x[\da-f]{8}|[1-9][\d:.-]*|\d\d:[\d:]+|[[(][\d, ]{1,12}[\])])["']?$/;
 const ONLY_THE_BYTES = 'paste the bytes and nothing else';
-const CUT_MARK = /[ \t,]*(?:\.\.\.|\xe2\x80\xa6|[<[(]\W*truncated)/iy;
+const CUT_MARK = /\.\.|,?[ \t]?[<[(]?(?:\.\.\.(?!\.)|\xe2\x80\xa6|truncated|snip\b|\+?\d+ more)/iy;
 const CLEAN_END = /[\s,;|)\]}>'"`&<]|[.:!?](?!\S)|$/y;
 
 export interface ValueSearch {
@@ -38,6 +39,7 @@ interface Candidate {
   readonly label: string;
   /** Equal for values of one shape that stand under one label or in one column. */
   readonly slot: string;
+  readonly isInTable: boolean;
   readonly fits: boolean;
   /** Whether it begins as a wanted message does, though it may be damaged. */
   readonly opensWell: boolean;
@@ -51,22 +53,45 @@ interface Candidate {
 /** The values in `text`, with a part for each. Undefined if there is none beyond doubt. */
 export function findValues(text: string, search: ValueSearch): Reading | Flaw | undefined {
   const candidates = candidatesIn(withoutTypography(withoutMargins(text)), search, 0);
+  const joined = search.like ? undefined : joinedPieces(candidates, search.expectation);
+  if (joined) return joined;
   const slots = new Set(leadersOf(candidates, search).map((leader) => leader.slot));
   if (search.like?.slot) slots.add(search.like.slot);
   // Beside a message, a damaged one is reported and never passed over.
-  const taken = candidates.filter(({ slot, label, fits, opensWell, isStrong, result }) =>
-    slots.has(slot) ? label !== '' || fits || opensWell : isStrong && opensWell && result instanceof Flaw,
+  const taken = candidates.filter(({ slot, label, fits, opensWell, isStrong, isInTable, result }) =>
+    slots.has(slot)
+      ? label !== '' || fits || opensWell || (isInTable && isStrong)
+      : isStrong && opensWell && result instanceof Flaw,
   );
-  if (taken.length === 0) return undefined;
-  const readings: Reading[] = [];
-  for (const { result } of taken) {
-    if (result instanceof Flaw) return result;
-    readings.push(result);
-  }
-  const { label, slot } = taken[0]!;
+  const flaws = (taken.length > 0 || search.like ? taken : candidates.filter(isCut)).map(({ result }) => result);
+  const flaw = flaws.find((result) => result instanceof Flaw);
+  return flaw ?? (taken.length > 0 ? readingOf(taken) : undefined);
+}
+
+function isCut({ result }: Pick<Candidate, 'result'>): boolean {
+  return result instanceof Flaw && result.isFinal;
+}
+
+/** None of `taken` may be flawed. */
+function readingOf(taken: readonly Candidate[]): Reading {
+  const { label, slot, result } = taken[0]!;
   const where = label === '' ? 'leaving out the text around it' : `taking what follows ${label.replace(/["']/, '')}`;
-  const title = `${readings[0]!.title}, ${where}`;
-  return { ...readings[0]!, title, slot, parts: readings.flatMap(({ parts }) => parts) };
+  const parts = taken.flatMap((each) => (each.result as Reading).parts);
+  return { ...(result as Reading), title: `${(result as Reading).title}, ${where}`, slot, parts };
+}
+
+/** A logger may print one long value in pieces, each on a line with its own prefix. */
+function joinedPieces(candidates: readonly Candidate[], expectation: Expectation): Reading | undefined {
+  const slots = new Set(candidates.filter((each) => each.isStrong && !each.fits).map((each) => each.slot));
+  for (const slot of [...slots].slice(0, MAX_JOINED_SLOTS)) {
+    const pieces = candidates.filter((each) => each.slot === slot);
+    if (pieces.length < 2 || pieces.some(({ result }) => result instanceof Flaw)) continue;
+    const { parts, title, ...spelling } = readingOf(pieces);
+    if (parts.every((part) => expectation.isWellFormed(part))) continue;
+    const whole = { ...spelling, title: `${title}, with ${parts.length} pieces joined`, parts: [Buffer.concat(parts)] };
+    if (isMessage(whole, expectation)) return whole;
+  }
+  return undefined;
 }
 
 /** The candidates that show where the messages are. */
@@ -114,7 +139,7 @@ function candidatesIn(text: string, search: ValueSearch, depth: number): Candida
 
 /** A string may be a line of a log in its turn, as in a JSON log. */
 function insideString({ text, start }: Excerpt, search: ValueSearch, depth: number): Candidate[] {
-  if (depth === MAX_ESCAPE_DEPTH || !/^u?['"]/.test(text) || !/[ =:]|.['"]./.test(text)) return [];
+  if (depth === MAX_ESCAPE_DEPTH || !/^u?['"]/.test(text) || !/[ =:\\]|.['"]./.test(text)) return [];
   const body = readEscapes({ text, start: text.search(/['"]/) + 1, end: text.length - 1 });
   if (body instanceof Flaw || body.some((byte) => byte < 9)) return [];
   return candidatesIn(body.toString('latin1'), search, depth + 1).map((each) => ({
@@ -132,7 +157,7 @@ function candidateOf(text: string, excerpt: Excerpt, search: ValueSearch, previo
   const gap = previous && start - previous.end < 80 ? text.slice(previous.end, start) : undefined;
   const isNextItem = gap !== undefined && /^[\s,[\]]*$/.test(gap) && previous!.slot.startsWith(shape);
   const isBrokenOff = gap !== undefined && continues(previous!, gap, excerpt);
-  const { label, slot } = isNextItem || isBrokenOff ? previous! : placeOf(text, excerpt);
+  const { label, slot, isInTable } = isNextItem || isBrokenOff ? previous! : placeOf(text, excerpt);
   const isInProse = isNumber && shape === 'word' && /\w $/.test(text.slice(Math.max(0, start - 2), start));
   if ((isInProse && !isBrokenOff) || isIncidental(text, excerpt, label, expectation)) return undefined;
 
@@ -147,23 +172,27 @@ function candidateOf(text: string, excerpt: Excerpt, search: ValueSearch, previo
   const followsValue = /^(?:[\w+/]{4})*[\w+/]{3}=$/.test(label) && expectation.fits?.(Buffer.from(label, 'base64'));
   if (isBrokenOff || followsValue) {
     const result = new Flaw(previous?.end ?? start, 'these digits are not one value', ONLY_THE_BYTES);
-    return { result, start, end, label, slot, fits: false, opensWell: true, isStrong: true, isNumber };
+    return { result, start, end, label, slot, isInTable, fits: false, opensWell: true, isStrong: true, isNumber };
   }
   const result = reading instanceof Flaw ? reading.movedBy(start) : (flawAround(text, excerpt, reading) ?? reading);
   const bytes = reading instanceof Flaw ? openingOf(excerpt, reading) : reading.parts[0]!;
   const fits = !(result instanceof Flaw) && isMessage(result, expectation) && (bytes.length > 0 || isNextItem);
-  const isCut = result instanceof Flaw && result.isFinal;
-  const isStrong = isMarked || isCut || (bytes.length >= CONVINCING_BYTES && (fits || /\d/.test(excerpt.text)));
-  const opensWell = expectation.opensWell(bytes) || (isCut && !expectation.type && bytes.length >= CONVINCING_BYTES);
+  const isStrong =
+    isMarked || isCut({ result }) || (bytes.length >= CONVINCING_BYTES && (fits || /\d/.test(excerpt.text)));
+  const opensWell = expectation.opensWell(bytes);
   const isOpenEnded = isDigits(excerpt) && !isMarked;
-  return { result, start, end, label, slot, fits, opensWell, isStrong, isNumber, isOpenEnded };
+  return { result, start, end, label, slot, isInTable, fits, opensWell, isStrong, isNumber, isOpenEnded };
 }
 
-function placeOf(text: string, { shape, start }: Excerpt): Pick<Candidate, 'label' | 'slot'> {
+function placeOf(text: string, { shape, start }: Excerpt): Pick<Candidate, 'label' | 'slot' | 'isInTable'> {
   const before = lineBefore(text, start);
   const label = LABEL.exec(before.slice(-120))?.[1] ?? '';
   const column = shape === 'dump' ? 0 : before.split(/[|,;\t]/).length;
-  return { label, slot: `${shape} ${label.replace(/:\d+\]$/, '') || column}` };
+  return {
+    label,
+    slot: `${shape} ${label.replace(/:\d+\]$/, '') || column}`,
+    isInTable: /(?:[,;\t]"?|\| *)$/.test(before),
+  };
 }
 
 /** Whether `excerpt` looks like more of the digits of `previous`, parted from them by a slip. */

@@ -68,7 +68,10 @@ export function readText(
   if (!values && excerpts.length > 0) return { format: excerpts[0]!.format, source: input, excerpts };
   if (!values && format) return { format, source: input };
   // What is wrong with the text as a whole explains more than what is wrong with a piece of it.
-  const result = whole instanceof Flaw && values instanceof Flaw && whole.at >= values.at ? whole : (values ?? whole);
+  const result =
+    whole instanceof Flaw && values instanceof Flaw && !values.isFinal && whole.at >= values.at
+      ? whole
+      : (values ?? whole);
   if (result instanceof Flaw) throw result.toError(text);
   return !asked && result === whole && result?.form === 'base64' && expectation.isWellFormed(bytes)
     ? undefined

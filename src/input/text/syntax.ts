@@ -71,6 +71,8 @@ export function outlineObject(text: string, start: number): Outline {
 }
 
 function endOfValue(text: string, start: number): number {
+  // No field's name is in quotes, so this is a dictionary.
+  if (/^\{\s*['"]/.test(text.slice(start, start + 40))) return -1;
   if ('{<['.includes(text[start] ?? ' ')) return endOfBrackets(text, start, 'text');
   if (text[start] !== '"' && text[start] !== "'") {
     SCALAR.lastIndex = start;
