@@ -237,8 +237,14 @@ function flawAround(text: string, { shape, start, end }: Excerpt, { parts }: Rea
   CUT_MARK.lastIndex = shape === 'dump' ? end + 1 : end;
   // After a closing quote or bracket, an ellipsis is a matter of prose unless a list goes on.
   const isOpenEnded = (shape !== 'string' && shape !== 'list') || /[['"]\s*,?\s*$/.test(lineBefore(text, start));
-  if (isOpenEnded && CUT_MARK.test(text))
-    return new Flaw(end, 'an ellipsis stands where bytes were left out', TRUNCATED, true);
+  const cut = isOpenEnded ? CUT_MARK.exec(text) : null;
+  if (cut)
+    return new Flaw(
+      cut.index + cut[0].search(/[^ \t,]/),
+      'an ellipsis stands where bytes were left out',
+      TRUNCATED,
+      true,
+    );
   CLEAN_END.lastIndex = end;
   if (
     (shape === 'word' || shape === 'cells') &&
