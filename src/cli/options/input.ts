@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { FRAMINGS, type FramingChoice } from '../../input/frames/read.ts';
-import { type MessageOptions, type MessageInput, openMessages } from '../../input/messages.ts';
+import { type MessageInput, type MessageOptions, openMessages } from '../../input/messages.ts';
 import { BYTE_FORMS, type FormChoice } from '../../input/pasted/reading.ts';
 import { isInputPath } from '../../input/paths.ts';
 import type { Schema } from '../../schema/lookup.ts';
@@ -49,6 +49,9 @@ export function splitTypeArgument(
 }
 
 /** The messages at `paths`, on standard input or in `-d`, with notices on stderr. */
-export function openMessagesAt(paths: readonly string[], options: InputOptions & MessageOptions): Promise<MessageInput> {
+export function openMessagesAt(
+  paths: readonly string[],
+  options: InputOptions & MessageOptions,
+): Promise<MessageInput> {
   return openMessages(openInputs(paths, options.data, options.type), { notify: notice, ...options });
 }

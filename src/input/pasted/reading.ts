@@ -74,6 +74,7 @@ export function findEllipsis({ text, start, end }: Span): Flaw | undefined {
   return new Flaw(start + at, 'an ellipsis stands where bytes were left out', TRUNCATED);
 }
 
+export const ONLY_THE_BYTES = 'paste the bytes and nothing else';
 export const TRUNCATED = 'the paste is truncated; print the value in full, as hex or base64, and copy all of it';
 
 /** The flaw for a character that has no place in a form. After this many that do, it is taken for a slip. */
@@ -82,7 +83,7 @@ export function unexpected({ text, start, end }: Span, at: number, wanted: strin
   const ellipsis = isAfterData && findEllipsis({ text, start: at, end: Math.min(end, at + 3) });
   if (ellipsis) return ellipsis;
   const [character] = Buffer.from(text.slice(at, at + 4), 'latin1').toString();
-  const advice = character === '*' ? 'print repeated rows too, with -v' : 'paste the bytes and nothing else';
+  const advice = character === '*' ? 'print repeated rows too, with -v' : ONLY_THE_BYTES;
   const reason = `expected ${wanted} but found ${at < end ? describeCharacter(character!) : 'the end'}`;
   const isConvincing = at - start >= convincing || (isAfterData && text.charCodeAt(at) > 0x7f);
   return new Flaw(at, reason, isConvincing ? advice : undefined);

@@ -3,7 +3,7 @@ import { closingQuote, readEscapes } from '../pasted/escapes.ts';
 import type { Expectation } from '../pasted/expectation.ts';
 import { Flaw } from '../pasted/reading.ts';
 import { outlineFields, outlineObject, skipSpace, type TextFormat } from '../text/syntax.ts';
-import { endOfLine, lineBefore } from './margins.ts';
+import { endOfLine, lineBefore, MAX_ESCAPE_DEPTH } from './margins.ts';
 
 /** One message that was found. */
 export interface Description {
@@ -26,7 +26,6 @@ const OPENING = `(${DEBUG_MARKER})|(?<=^|[\\s[({<=:,'"\`|])(?:[A-Za-z_]\\w*[ \\t
 const MAX_PASSES = 32;
 /** More unknown fields than this are a message of another type, whose insides are not searched. */
 const MAX_WRAPPER_FIELDS = 3;
-const MAX_ESCAPE_DEPTH = 2;
 
 export function findDescriptions(text: string, expectation: Expectation, depth = 0): Description[] {
   const found: Description[] = [];
@@ -111,11 +110,22 @@ function isStrayField(line: string, { type, hasField }: Expectation): boolean {
   return !line.includes(`${name}=`) && /^(?:[-+\d]\S*|["'].*["'],?)$/.test(rest);
 }
 
+/** A field's name with a stray character in it, which may be an invisible one. */
+function isGarbledName(word: string, { type, hasField }: Expectation): boolean {
+  return type !== undefined && !/['"]$/.test(word) && hasField(word.replace(/\W/g, ''));
+}
+
 /** `start`, or the start of a stray field just before it. */
 function withStrayField(text: string, start: number, expectation: Expectation): number {
   let end = start;
   while (end > 0 && text.charCodeAt(end - 1) <= 0x20) end--;
   const before = lineBefore(text, end);
+  const last = /(?<!\S)(\S+): +(?:"[^"]*"|\S*[^\s:])$/.exec(before);
+  if (last && isGarbledName(last[1]!, expectation)) return end - last[0].length;
+  // On the line above, `at step 100` is prose, but a name with a constant is a field wherever it stands.
+  const [field, name, value] = /\b([a-z_]\w*)\W+(\w+)$/.exec(before) ?? [];
+  const isPlainly = /^[A-Z_]{2,}$/.test(value ?? '') || !text.slice(end, start).includes('\n');
+  if (field && isPlainly && expectation.type && expectation.hasField(name!)) return end - field.length;
   return isStrayField(before, expectation) ? end - before.length : start;
 }
 
@@ -125,5 +135,7 @@ function withStrayTail(text: string, end: number, expectation: Expectation): num
   const after = /^.*/.exec(text.slice(next, next + 240))![0];
   if (/^(?:\.\.\.|\xe2\x80\xa6|[<[(]truncated)/i.test(after)) return next + after.length;
   // A closing bracket or a comma leads on to the next item of a container.
-  return !/^[,)\]}]/.test(after) && isStrayField(after, expectation) ? endOfLine(text, next) : end;
+  if (/^[,)\]}]/.test(after)) return end;
+  const name = /^(?![[({'"])(?:\W+ )?(\S+?)(?:: | \{)/.exec(after)?.[1] ?? '';
+  return isGarbledName(name, expectation) || isStrayField(after, expectation) ? endOfLine(text, next) : end;
 }

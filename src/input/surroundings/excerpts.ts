@@ -56,7 +56,7 @@ function listAt(text: string, start: number): Excerpt | undefined {
   if (matchEnd(LIST_OPENING, text, start) < 0) return undefined;
   let end = start + (text.startsWith('<<', start) ? 2 : 1);
   for (let next = end; next >= 0; next = matchEnd(LIST_PIECE, text, end)) end = next;
-  if (end < text.length && !'])}>'.includes(text[end]!)) return undefined;
+  if (end < text.length && text[end] !== '])}>'['[({<'.indexOf(text[start]!)]) return undefined;
   const list = excerpt('list', text, start, Math.min(text.length, end + 1));
   return { ...list, isMarked: /^<Buffer|0x|\(byte\)/.test(list.text.slice(0, 80)) };
 }

@@ -3,8 +3,9 @@ import type { ByteSource } from '../../base/byte-source.ts';
 import { isMessage } from '../pasted/expectation.ts';
 import { type LineStream, peekLines, streamLines } from '../pasted/line-source.ts';
 import { DUMP_TITLE, Flaw, type Reading } from '../pasted/reading.ts';
+import type { ValueSearch } from './candidates.ts';
 import { findDescriptions } from './descriptions.ts';
-import { findValues, type ValueSearch } from './values.ts';
+import { findValues } from './values.ts';
 
 /** A shorter text is searched as a whole, which also finds the values that are wrapped over lines. */
 const LONG_LOG_BYTES = 256 * 1024;

@@ -1,5 +1,8 @@
 // What logs, terminals and mail put around every line.
 
+/** How many times over a string is searched for a message that was escaped to go into it. */
+export const MAX_ESCAPE_DEPTH = 2;
+
 const TIMESTAMP = /\[?\d{4}-\d\d-\d\d[T ][\d:.,]{5,18}(?:Z|[+-]\d\d:?\d\d)?\]?/.source;
 /** A quotation's `>`, the service that Compose names, or the timestamp of a container or a CI job. */
 const LINE_MARGIN = new RegExp(`^(?:>(?: >)*(?= |$)|[a-z][\\w.-]*[-_]\\d+ +\\|(?= )|${TIMESTAMP}(?= ))+`, 'gm');
