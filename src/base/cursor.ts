@@ -54,8 +54,14 @@ export class Cursor {
   constructor(
     readonly bytes: Uint8Array,
     public groups?: GroupIndex,
-    readonly view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length),
+    private madeView?: DataView,
   ) {}
+
+  /** Made on first use unless one is given, since making it takes longer than reading a small message does. */
+  get view(): DataView {
+    this.madeView ??= new DataView(this.bytes.buffer, this.bytes.byteOffset, this.bytes.length);
+    return this.madeView;
+  }
 
   /** Returns the low half. `pos` moves past the end of a varint that is cut short, and 11 bytes for one too long. */
   varint(): number {
@@ -75,10 +81,10 @@ export class Cursor {
     let shift = 0;
     // Four bytes at once, which covers most numbers with no branch on their length.
     if (pos + 4 <= bytes.length) {
-      const word = this.view.getInt32(pos, true);
+      const word = wordAt(bytes, pos);
       const lasts = ~word & 0x80808080;
       const kept = word & (lasts ^ (lasts - 1));
-      low = (kept & 0x7f) | ((kept >> 1) & 0x3f80) | ((kept >> 2) & 0x1fc000) | ((kept >> 3) & 0xfe00000);
+      low = sevenBitGroups(kept);
       if (lasts !== 0) {
         this.pos = pos + 4 - (Math.clz32(lasts & -lasts) >> 3);
         this.low = low;
@@ -87,6 +93,13 @@ export class Cursor {
       }
       pos += 4;
       shift = 28;
+      const next = pos + 4 <= bytes.length ? wordAt(bytes, pos) : 0;
+      if ((~next & 0x80808080) === 0) {
+        low |= next << 28;
+        high = sevenBitGroups(next) >> 4;
+        pos += 4;
+        shift = 56;
+      }
     }
     for (; ; shift += 7) {
       if (shift === 70 || pos >= bytes.length) {
@@ -127,17 +140,20 @@ export class Cursor {
       if (end >= 0) this.varint();
       return;
     }
-    this.low = this.view.getInt32(start, true);
-    this.high = wire === Wire.Fixed64 ? this.view.getInt32(start + 4, true) : 0;
+    this.low = wordAt(this.bytes, start);
+    this.high = wire === Wire.Fixed64 ? wordAt(this.bytes, start + 4) : 0;
     this.pos = start + (wire === Wire.Fixed64 ? 8 : 4);
   }
 
   float(): number {
-    return this.view.getFloat32(this.start, true);
+    bits.setInt32(0, this.low, true);
+    return bits.getFloat32(0, true);
   }
 
   double(): number {
-    return this.view.getFloat64(this.start, true);
+    bits.setInt32(0, this.low, true);
+    bits.setInt32(4, this.high, true);
+    return bits.getFloat64(0, true);
   }
 
   /** Exact up to 2^53. */
@@ -148,4 +164,16 @@ export class Cursor {
   payload(): Buffer {
     return bufferView(this.bytes, this.start, this.end);
   }
+}
+
+const bits = new DataView(new ArrayBuffer(8));
+
+/** Four bytes as a little-endian signed integer. */
+export function wordAt(bytes: Uint8Array, at: number): number {
+  return bytes[at]! | (bytes[at + 1]! << 8) | (bytes[at + 2]! << 16) | (bytes[at + 3]! << 24);
+}
+
+/** The 28 bits that four bytes of a varint carry. */
+function sevenBitGroups(word: number): number {
+  return (word & 0x7f) | ((word >> 1) & 0x3f80) | ((word >> 2) & 0x1fc000) | ((word >> 3) & 0xfe00000);
 }

@@ -41,9 +41,7 @@ export function writeDigits(out: Out, value: number, count: number): void {
   let rest = value | 0;
   for (; left > 3; left -= 4) {
     const quotient = (rest / 10000) | 0;
-    const four = (rest - quotient * 10000) | 0;
-    const two = (four / 100) | 0;
-    view.setInt32(pos + left - 4, PAIRS[two]! | (PAIRS[four - two * 100]! << 16), true);
+    view.setInt32(pos + left - 4, fourDigits((rest - quotient * 10000) | 0), true);
     rest = quotient;
   }
   if (left > 1) {
@@ -53,6 +51,23 @@ export function writeDigits(out: Out, value: number, count: number): void {
   }
   if (left & 1) view.setUint8(pos, ZERO + rest);
   out.pos = pos + count;
+}
+
+/** Writes a number below 10^8 as exactly eight digits. */
+export function writeEightDigits(out: Out, value: number): void {
+  const { view, pos } = out;
+  const upper = (value / 10000) | 0;
+  view.setInt32(pos, fourDigits(upper), true);
+  view.setInt32(pos + 4, fourDigits((value - upper * 10000) | 0), true);
+  out.pos = pos + 8;
+}
+
+/** Splits a number below 10^4 into its hundreds and the rest, and both of those into tens and ones at once. */
+function fourDigits(value: number): number {
+  const hundreds = Math.imul(value, 5243) >> 19;
+  const pairs = hundreds | ((value - Math.imul(hundreds, 100)) << 16);
+  const tens = (Math.imul(pairs, 103) >> 10) & 0x000f000f;
+  return tens | ((pairs - Math.imul(tens, 10)) << 8) | 0x30303030;
 }
 
 /** Writes a count, which may be any safe integer that is not negative. */

@@ -148,5 +148,3 @@ export function buffered(sink: Sink, write: (out: Out) => void): void {
   loan.out.flush();
   lent = loan;
 }
-
-export { PackedText as Piece };

@@ -4,7 +4,7 @@ import { Cursor } from '../../base/cursor.ts';
 import { type MessageType, UNTYPED } from '../../schema/message-type.ts';
 import { allTypes, type TypeSource } from '../../schema/type-source.ts';
 import { isCut } from './damage.ts';
-import { FIT_SAMPLE_BYTES, type Fit, rankTypes } from './fit.ts';
+import { type Fit, rankTypes } from './fit.ts';
 import { Validation } from './validation.ts';
 
 /** Looks at bytes that `type` cannot read, and names what happened to them if that can be told. */
@@ -13,6 +13,8 @@ type Suspect = (bytes: Buffer, type: MessageType) => string | undefined;
 /** Guesses that copy the input are made only up to this size. */
 const MAX_REPAIR_BYTES = 16 * 1024 * 1024;
 const TEXT_SAMPLE_BYTES = 4096;
+/** Enough to suggest another type, and little enough that the hint costs less than the printing did. */
+const TYPE_SAMPLE_BYTES = 4096;
 
 /** What probably happened to the bytes, and what to do about it. Undefined when nothing but the damage can be told. */
 export function likelyCause(validation: Validation, schema: TypeSource | undefined): string | undefined {
@@ -42,8 +44,8 @@ function betterTypes({ bytes, type, fields }: Validation, schema: TypeSource): s
   const isBetter = (fit: Fit) =>
     fit.type !== type &&
     fit.unknownFields + fit.oddities === 0 &&
-    (fit.fields > fields || bytes.length > FIT_SAMPLE_BYTES);
-  const best = rankTypes(allTypes(schema), bytes).filter((fit) => fit.rank === 1);
+    (fit.fields > fields || bytes.length > TYPE_SAMPLE_BYTES);
+  const best = rankTypes(allTypes(schema), bytes.subarray(0, TYPE_SAMPLE_BYTES)).filter((fit) => fit.rank === 1);
   if (best.length === 0 || !best.every(isBetter)) return undefined;
   const names = best.slice(0, 3).map((fit) => fit.type.name);
   return `these bytes fit ${names.join(', ')}${best.length > 3 ? ` and ${best.length - 3} more that \`tfwire inspect\` lists` : ''}`;
@@ -65,6 +67,7 @@ const strayNewline: Suspect = (bytes, type) => {
 };
 
 const padding: Suspect = (bytes, type) => {
+  if (bytes.at(-1) !== 0) return undefined;
   const { damage } = new Validation(type, bytes);
   if (damage?.problem !== 'number-zero' || damage.trail.length > 1 || damage.intact === 0) return undefined;
   if (bytes.subarray(damage.intact).some((byte) => byte !== 0)) return undefined;

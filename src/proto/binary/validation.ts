@@ -16,6 +16,7 @@ interface ValidationRules {
 
 const MAX_HEADER_BYTES = 5;
 const UNKNOWN_INDEX = 2 ** 30;
+const LONG_LIST_BYTES = 256;
 const FAILED = -1;
 
 /**
@@ -163,6 +164,7 @@ export class Validation {
       return left === 0 || this.fail('packed-cut', end - left, end);
     }
     const { bytes } = this;
+    if (end - start > LONG_LIST_BYTES && holdsWholeVarints(this.cursor.view, start, end)) return true;
     for (let element = start; element < end; ) {
       // Looking back from as far as one number may reach skips most bytes.
       let next = Math.min(end, element + MAX_VARINT_BYTES);
@@ -254,4 +256,24 @@ export class Validation {
 
 function startsAt(trail: readonly Enclosure[], start: number): boolean {
   return trail.some((step) => step.start === start);
+}
+
+/** Whether no number in a packed list is too long or cut short. Takes four bytes at a time, with no branch on them. */
+function holdsWholeVarints(view: DataView, start: number, end: number): boolean {
+  // The bytes of the present number so far, all of which said that more follow.
+  let run = 0;
+  let spare = 0;
+  let pos = start;
+  for (; pos + 4 <= end; pos += 4) {
+    const lasts = ~view.getInt32(pos, true) & 0x80808080;
+    const leading = (32 - Math.clz32((lasts - 1) & ~lasts)) >> 3;
+    const trailing = Math.clz32(lasts) >> 3;
+    spare |= MAX_VARINT_BYTES - 1 - run - leading;
+    run = trailing + (run & -(trailing >> 2));
+  }
+  for (; pos < end; pos++) {
+    run = view.getInt8(pos) < 0 ? run + 1 : 0;
+    spare |= MAX_VARINT_BYTES - 1 - run;
+  }
+  return spare >= 0 && run === 0;
 }

@@ -46,8 +46,22 @@ function fieldValues(message: Value, step: PathStep): Values {
   if (field === undefined || isMisfit(message, step)) return unknownValuesOf(message, step.number);
   if (key !== undefined) return new OneValue(entryWithKey(message, field, key));
   if (field.repeated) return valuesOf(message, field);
-  const hasZero = field.implicit || message.field.child!.isMapEntry;
-  return new OneValue(singleValueOf(message, field) ?? (hasZero ? zeroOf(field) : undefined));
+  return new OneValue(valueOrZero(message, field));
+}
+
+function valueOrZero(message: Value, field: Field): Value | undefined {
+  const value = singleValueOf(message, field);
+  return value ?? (field.implicit || message.field.child!.isMapEntry ? zeroOf(field) : undefined);
+}
+
+/** Whether the step is a plain field by name that is no list, as most are. */
+export function isSingle({ field, isByNumber, selectors, opens }: PathStep): boolean {
+  return !isByNumber && !field!.repeated && selectors.length === 0 && opens === undefined;
+}
+
+/** `follow` for a step that `isSingle`, which spares a stream of small records a third of its objects. */
+export function followSingle(message: Value, { owner, field }: PathStep): Value | undefined {
+  return message.field.child === owner ? valueOrZero(message, field!) : undefined;
 }
 
 /** Whether the step gives the number of a field that the type has, but that came as an unknown field. */
@@ -91,7 +105,12 @@ export function someValueAt(
   depth = 0,
 ): boolean {
   if (depth === path.length) return visit(message);
-  const values = follow(message, path[depth]!);
+  const step = path[depth]!;
+  if (isSingle(step)) {
+    const value = followSingle(message, step);
+    return value !== undefined && someValueAt(value, path, visit, depth + 1);
+  }
+  const values = follow(message, step);
   for (let value = values.next(); value; value = values.next()) {
     if (someValueAt(value, path, visit, depth + 1)) return true;
   }
@@ -99,7 +118,10 @@ export function someValueAt(
 }
 
 export function holdsAll(message: Value, conditions: readonly Condition[]): boolean {
-  for (const { path, test = isSet } of conditions) if (!someValueAt(message, path, test)) return false;
+  for (let index = 0; index < conditions.length; index++) {
+    const { path, test = isSet } = conditions[index]!;
+    if (!someValueAt(message, path, test)) return false;
+  }
   return true;
 }
 

@@ -1,6 +1,6 @@
 // protoc prints a float as C's %.6g, or %.9g when that does not read back the same; a double as %.15g, or else %.17g.
 // Digits come from double arithmetic wherever that is provably right, and from `toExponential` elsewhere.
-import { decimalExponent, placePoint, powerOfTen, writeDigits, writeExponent } from '../../base/digits.ts';
+import { decimalExponent, placePoint, powerOfTen, writeDigits, writeEightDigits, writeExponent } from '../../base/digits.ts';
 import type { Out } from '../../base/out.ts';
 import { type Digits, float64Digits, roundToDigits, writeGeneral } from '../../tensor/core/float-text.ts';
 import { EXACT_POWER, lostFromPower, productError } from './rounding-error.ts';
@@ -68,7 +68,7 @@ function writeScaled(out: Out, size: number): boolean {
   const carry = rounded < 0 ? -1 : rounded >= 1e8 ? 1 : 0;
   const start = out.pos++;
   writeDigits(out, upper + carry, 9);
-  writeDigits(out, rounded - carry * 1e8, 8);
+  writeEightDigits(out, (rounded - carry * 1e8) | 0);
   layOut(out, start, exponent, isShort ? 15 : 17);
   return true;
 }

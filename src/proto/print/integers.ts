@@ -1,5 +1,5 @@
 import { type Cursor, Wire } from '../../base/cursor.ts';
-import { digitCount, writeDigits } from '../../base/digits.ts';
+import { digitCount, writeDigits, writeEightDigits } from '../../base/digits.ts';
 import type { Out } from '../../base/out.ts';
 import { Kind } from '../../schema/message-type.ts';
 
@@ -24,19 +24,21 @@ export function writeInteger(out: Out, kind: Kind, { low, high }: Cursor): void 
   else writeLarge(out, high, low);
 }
 
-/** Works in base 10^7, where 2^24 is (1, 6777216) and 2^48 is (2, 8147497, 6710656) and doubles stay exact. */
+/** Works in base 10^8. A double gives the quotient to within one, and the low 32 bits then give the exact remainder. */
 function writeLarge(out: Out, high: number, low: number): void {
-  const middleBits = ((low >>> 24) | (high << 8)) & 0xffffff;
-  const topBits = high >>> 16;
-  const ones = (low & 0xffffff) + middleBits * 6777216 + topBits * 6710656;
-  const carry = (ones / 1e7) | 0;
-  const middle = middleBits + topBits * 8147497 + carry;
-  const secondCarry = (middle / 1e7) | 0;
-  const top = topBits * 2 + secondCarry;
-  const middleDigits = (middle - secondCarry * 1e7) | 0;
-  if (top > 0) writeDigits(out, top, digitCount(top));
-  writeDigits(out, middleDigits, top > 0 ? 7 : digitCount(middleDigits));
-  writeDigits(out, (ones - carry * 1e7) | 0, 7);
+  let quotient = Math.floor(((high >>> 0) * 2 ** 32 + (low >>> 0)) * 1e-8);
+  let ones = (low - Math.imul(quotient, 1e8)) | 0;
+  if (ones < 0 || ones >= 1e8) {
+    quotient += Math.sign(ones);
+    ones = (ones - Math.sign(ones) * 1e8) | 0;
+  }
+  const top = ((quotient + 0.5) * 1e-8) | 0;
+  const middle = (quotient - top * 1e8) | 0;
+  if (top > 0) {
+    writeDigits(out, top, digitCount(top));
+    writeEightDigits(out, middle);
+  } else writeDigits(out, middle, digitCount(middle));
+  writeEightDigits(out, ones);
 }
 
 /** Writes a 4-byte or 8-byte number of no known type in hex, with every digit. */

@@ -4,7 +4,8 @@ import { printable } from '../../base/text.ts';
 import type { Field } from '../../schema/message-type.ts';
 import { codesOf, paintFor } from './scalars.ts';
 
-const MAX_UNKNOWN_LABELS = 1024;
+/** The labels of unknown fields are kept for numbers below this. */
+const KEPT_NUMBERS = 2048;
 
 /** One depth of indentation in text format. It keeps the start of each field's line ready, margin and all. */
 export class Level {
@@ -12,7 +13,7 @@ export class Level {
   readonly closing: PackedText;
   private hash: PackedText | undefined = undefined;
   private readonly labels: (PackedText | undefined)[] = [];
-  private readonly unknownLabels = new Map<number, PackedText>();
+  private readonly unknownLabels: (PackedText | undefined)[] = [];
   private indented: Level | undefined = undefined;
   private commented: Level | undefined = undefined;
 
@@ -38,11 +39,14 @@ export class Level {
 
   /** `12: `, or `12 {` with no line end. */
   unknownLabel(number: number, opensBraces: boolean): PackedText {
-    const slot = opensBraces ? -number : number;
-    let label = this.unknownLabels.get(slot);
-    if (label === undefined) {
-      label = new PackedText(`${this.marginText}${this.palette.warning(String(number))}${opensBraces ? ' {' : ': '}`);
-      if (this.unknownLabels.size < MAX_UNKNOWN_LABELS) this.unknownLabels.set(slot, label);
+    const { unknownLabels } = this;
+    const slot = 2 * number + (opensBraces ? 1 : 0);
+    const known = slot < unknownLabels.length ? unknownLabels[slot] : undefined;
+    if (known !== undefined) return known;
+    const label = new PackedText(`${this.marginText}${this.palette.warning(String(number))}${opensBraces ? ' {' : ': '}`);
+    if (number < KEPT_NUMBERS) {
+      while (unknownLabels.length <= slot) unknownLabels.push(undefined);
+      unknownLabels[slot] = label;
     }
     return label;
   }

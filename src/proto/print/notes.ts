@@ -1,32 +1,39 @@
 // What `pretty` says in a comment beside a value.
-import { bufferView } from '../../base/bytes.ts';
+import { writeDigits } from '../../base/digits.ts';
+import { type Out, PackedText } from '../../base/out.ts';
 import type { Cursor } from '../../base/cursor.ts';
 import { formatDuration } from '../../base/duration.ts';
 import { printable } from '../../base/text.ts';
 import { type Field, Kind } from '../../schema/message-type.ts';
 import { isAscii, isUtf8Between } from '../binary/utf8.ts';
 
-export type Note = (value: Cursor) => string | undefined;
+/** Writes the text of a comment on a value, or nothing. */
+export type Note = (value: Cursor, out: Out) => void;
 
 const dateFrom =
   (perMs: number): Note =>
-  (value) =>
-    formatDate(value.int64() / perMs);
+  (value, out) =>
+    writeDate(out, value.int64() / perMs);
+
+const durationFrom =
+  (perMs: number): Note =>
+  (value, out) =>
+    writeDuration(out, value.int64() / perMs);
 
 /** TensorFlow's schema gives units only in the ends of field names. The first match wins. */
 const TIME_FIELDS: readonly (readonly [ending: string, note: Note])[] = [
-  ['.Event.wall_time', (value) => formatDate(value.double() * 1000)],
-  ['.WatchdogConfig.timeout_ms', (value) => (value.int64() === -1 ? 'disarmed' : duration(value.int64()))],
+  ['.Event.wall_time', (value, out) => writeDate(out, value.double() * 1000)],
+  ['.WatchdogConfig.timeout_ms', (value, out) => (value.int64() === -1 ? out.text('disarmed') : writeDuration(out, value.int64()))],
   ['.send_start_micros', dateFrom(1e3)],
   ['.all_start_micros', dateFrom(1e3)],
   ['.alloc_micros', dateFrom(1e3)],
   ['.scheduled_micros', dateFrom(1e3)],
   ['.all_start_nanos', dateFrom(1e6)],
   ['.scheduled_nanos', dateFrom(1e6)],
-  ['_secs', (value) => duration(value.int64() * 1e3)],
-  ['_ms', (value) => duration(value.int64())],
-  ['_micros', (value) => duration(value.int64() / 1e3)],
-  ['_nanos', (value) => duration(value.int64() / 1e6)],
+  ['_secs', (value, out) => writeDuration(out, value.int64() * 1e3)],
+  ['_ms', durationFrom(1)],
+  ['_micros', durationFrom(1e3)],
+  ['_nanos', durationFrom(1e6)],
 ];
 
 const MAX_NOTE_CHARACTERS = 64;
@@ -36,9 +43,11 @@ const PACKED_NUMBERS = ['tensorflow.TensorProto.tensor_content', 'tensorflow.Ten
 
 export function noteFor(field: Field): Note | undefined {
   if (PACKED_NUMBERS.includes(field.fullName)) return undefined;
-  if (field.kind === Kind.String || field.kind === Kind.Bytes) return (value) => readableText(value, field.mustBeUtf8);
+  if (field.kind === Kind.String || field.kind === Kind.Bytes) return (value, out) => writeReadable(out, value, field.mustBeUtf8);
   if (field.kind === Kind.Enum) {
-    return (value) => (field.enumNames!.has(value.low) ? undefined : `not a value that ${field.typeName} lists`);
+    return (value, out) => {
+      if (!field.enumNames!.has(value.low)) out.text(`not a value that ${field.typeName} lists`);
+    };
   }
   if (field.repeated || !(field.fullName.startsWith('tensorflow.') || field.fullName.startsWith('tfwire.')))
     return undefined;
@@ -47,14 +56,26 @@ export function noteFor(field: Field): Note | undefined {
 }
 
 /** Text format turns everything beyond ASCII into octal escapes, which nobody can read. */
-function readableText(value: Cursor, isChecked: boolean): string | undefined {
-  const { start, end } = value;
-  if (isAscii(value, start, end) || !(isChecked || isUtf8Between(value, start, end))) return undefined;
-  // No character takes more than four bytes.
-  const opening = bufferView(value.bytes, start, Math.min(end, start + 4 * MAX_NOTE_CHARACTERS + 4)).toString();
-  if (opening.includes('\0')) return undefined;
-  if (opening.length <= MAX_NOTE_CHARACTERS) return printable(opening);
-  return `${printable(opening.slice(0, MAX_NOTE_CHARACTERS - 3).replace(/[\ud800-\udbff]$/, ''))}...`;
+function writeReadable(out: Out, value: Cursor, isChecked: boolean): void {
+  const { bytes, start, end } = value;
+  if (isAscii(value, start, end) || !(isChecked || isUtf8Between(value, start, end))) return;
+  const into = out.bytes;
+  let { pos } = out;
+  let mayAct = false;
+  let at = start;
+  for (let characters = 0; at < end; at++) {
+    const byte = bytes[at]!;
+    if ((byte & 0xc0) !== 0x80 && ++characters > MAX_NOTE_CHARACTERS) break;
+    // Whatever can act on a terminal starts with one of these bytes.
+    mayAct ||= byte < 0x20 || byte === 0x7f || byte === 0xc2 || byte === 0xd8 || byte === 0xe2;
+    into[pos++] = byte;
+  }
+  if (mayAct) {
+    const text = into.toString('utf8', out.pos, pos);
+    if (text.includes('\0')) return;
+    out.text(printable(text));
+  } else out.pos = pos;
+  if (at < end) out.text('...');
 }
 
 /** Stands for what was left out, so that two printouts differ wherever their messages do. */
@@ -69,35 +90,48 @@ export function mixDigest(digest: number, low: number, high: number): number {
   return ((second ^ (second >>> 13)) + 1) | 0;
 }
 
-function duration(ms: number): string | undefined {
-  return ms >= 1 ? formatDuration(ms) : undefined;
+/** The digest of some bytes, after what `digest` stands for. */
+export function mixBytes(digest: number, source: Cursor, start: number, end: number): number {
+  const { view } = source;
+  let mixed = mixDigest(digest, end - start, 0);
+  let at = start;
+  for (; at + 8 <= end; at += 8) mixed = mixDigest(mixed, view.getInt32(at, true), view.getInt32(at + 4, true));
+  for (; at < end; at++) mixed = mixDigest(mixed, view.getUint8(at), 0);
+  return mixed;
 }
 
-const MINUTE_MS = 60_000;
-const DAY_MINUTES = 24 * 60;
-const YEAR_10000_MS = 253_402_300_800_000;
+function writeDuration(out: Out, ms: number): void {
+  if (ms >= 1) out.text(formatDuration(ms));
+}
 
-// A log holds many times from one minute, and building a Date for each would take longer than all the rest of it.
-const last = { day: -1, dayText: '', minute: -1, minuteText: '' };
+const DAY_MS = 86_400_000;
+const YEAR_10000_MS = 253_402_300_800_000;
+const COLON = 0x3a;
+const POINT = 0x2e;
+const UTC = new PackedText(' UTC');
+
+// A log holds many times from one day, and building a Date for each would take longer than all the rest of it.
+const lastDay = { number: -1, text: UTC };
 
 /** `2023-11-14 22:27:48.250 UTC`. */
-function formatDate(ms: number): string | undefined {
+function writeDate(out: Out, ms: number): void {
   const rounded = Math.round(ms);
-  if (!(rounded > 0 && rounded < YEAR_10000_MS)) return undefined;
-  const minute = Math.floor(rounded / MINUTE_MS);
-  if (minute !== last.minute) {
-    const day = Math.floor(minute / DAY_MINUTES);
-    if (day !== last.day) last.dayText = new Date(rounded).toISOString().slice(0, 10);
-    const time = minute - day * DAY_MINUTES;
-    last.day = day;
-    last.minute = minute;
-    last.minuteText = [last.dayText, ' ', pad(time / 60), ':', pad(time % 60), ':'].join('');
+  if (!(rounded > 0 && rounded < YEAR_10000_MS)) return;
+  const day = Math.floor(rounded / DAY_MS);
+  if (day !== lastDay.number) {
+    lastDay.number = day;
+    lastDay.text = new PackedText(`${new Date(rounded).toISOString().slice(0, 10)} `);
   }
-  const time = (rounded - minute * MINUTE_MS) | 0;
-  const millis = time % 1000;
-  return last.minuteText + (pad(time / 1000) + (millis === 0 ? ' UTC' : `.${pad(millis / 10)}${millis % 10} UTC`));
-}
-
-function pad(number: number): string {
-  return number < 10 ? `0${number | 0}` : `${number | 0}`;
+  const time = (rounded - day * DAY_MS) | 0;
+  out.put(lastDay.text);
+  writeDigits(out, (time / 3_600_000) | 0, 2);
+  out.byte(COLON);
+  writeDigits(out, ((time / 60_000) | 0) % 60, 2);
+  out.byte(COLON);
+  writeDigits(out, ((time / 1000) | 0) % 60, 2);
+  if (time % 1000 !== 0) {
+    out.byte(POINT);
+    writeDigits(out, time % 1000, 3);
+  }
+  out.put(UTC);
 }

@@ -1,4 +1,4 @@
-import type { Out } from '../../base/out.ts';
+import { NOWHERE, Out, type PackedText } from '../../base/out.ts';
 import type { Palette } from '../../base/palette.ts';
 import type { Field } from '../../schema/message-type.ts';
 import { Level } from './level.ts';
@@ -29,7 +29,7 @@ export class OneLine {
   /** How many messages are open on the line. */
   depth = 0;
   /** A comment on the last value, which waits for the end of its line. Only closing braces may come before that. */
-  note: string | undefined = undefined;
+  readonly note = new Out(NOWHERE);
   private readonly open: OpenMessage[] = [];
   /** Where the space before each field of the open messages lies in the buffer. */
   private readonly gaps: number[] = [];
@@ -40,7 +40,9 @@ export class OneLine {
   constructor(
     private readonly out: Out,
     private readonly palette: Palette,
-    private readonly writeNote: (text: string) => void,
+    /** What goes before and after a comment at the end of a line. */
+    private readonly commentStart: PackedText,
+    private readonly commentEnd: PackedText,
   ) {
     this.unindented = new Level(palette);
   }
@@ -65,7 +67,7 @@ export class OneLine {
   /** Writes the label of `field` on the line, if one is open and has room, and returns whether it did. */
   continues(field: Field): boolean {
     if (this.depth === 0) return false;
-    if (this.note === undefined) this.breakIfLong(0);
+    if (this.note.pos === 0) this.breakIfLong(0);
     else this.breakAll();
     if (this.depth === 0) return false;
     const { out } = this;
@@ -90,8 +92,7 @@ export class OneLine {
   /** Ends the line after a field, unless a message is still open on it. */
   endField(): void {
     if (this.depth > 0) return;
-    if (this.note !== undefined) this.writeNote(this.note);
-    this.note = undefined;
+    if (this.note.pos > 0) this.writeNote();
     this.out.byte(NEWLINE);
   }
 
@@ -100,6 +101,16 @@ export class OneLine {
     if (this.depth === 0) return;
     while (this.depth > 0) this.breakOutermost();
     this.endField();
+  }
+
+  private writeNote(): void {
+    const { out, note } = this;
+    out.put(this.commentStart);
+    out.reserve(note.pos);
+    for (let at = 0; at < note.pos; at += 4) out.view.setInt32(out.pos + at, note.view.getInt32(at, true), true);
+    out.pos += note.pos;
+    note.pos = 0;
+    out.put(this.commentEnd);
   }
 
   private breakIfLong(extra: number): void {

@@ -1,4 +1,3 @@
-import { crc32c } from '../../base/crc32c.ts';
 import { type Cursor, Wire } from '../../base/cursor.ts';
 import { TfwireError } from '../../base/error.ts';
 import { MAX_NESTING } from '../../base/limits.ts';
@@ -14,7 +13,7 @@ import { describeDamage, whyUnknown } from '../binary/describe-damage.ts';
 import { Validation } from '../binary/validation.ts';
 import { type Body, walk } from '../binary/walker.ts';
 import { InnerTypes, likelyTypes } from './inner-types.ts';
-import { digestNote, mixDigest } from './notes.ts';
+import { digestNote, mixBytes, mixDigest } from './notes.ts';
 import { OneLine } from './one-line.ts';
 import { writeScalar } from './scalars.ts';
 import { writeEscaped } from './strings.ts';
@@ -67,7 +66,6 @@ export class PrettyPrinter extends TextPrinter {
   private items = 0;
   private shownItems = MAX_SHOWN_ITEMS;
   private listStart = 0;
-  private listNote: string | undefined = undefined;
   private listDigest = 0;
   /** Set from entering a whole heartbeat response until its first field shows whether it has a status. */
   private awaitsHealth = false;
@@ -83,7 +81,7 @@ export class PrettyPrinter extends TextPrinter {
     private readonly settings: PrettySettings,
   ) {
     super(out, settings.palette, settings.discardUnknown);
-    this.line = new OneLine(out, settings.palette, (text) => this.trailingComment(text));
+    this.line = new OneLine(out, settings.palette, this.commentStart, this.commentEnd);
   }
 
   override enter(field: Field, body: Body): boolean {
@@ -131,30 +129,24 @@ export class PrettyPrinter extends TextPrinter {
     if (field !== this.list) this.startField(field);
     const { kind } = field;
     if (++this.items > this.shownItems) {
-      const { bytes, start, end, low, high } = value;
-      this.listDigest = mixDigest(
-        this.listDigest,
-        kind < Kind.String ? low : crc32c(bytes, start, end),
-        kind < Kind.String ? high : 0,
-      );
+      this.listDigest = kind < Kind.String ? mixDigest(this.listDigest, value.low, value.high) : mixBytes(this.listDigest, value, value.start, value.end);
       return;
     }
     const { note, innerType } = this.treatments.of(field);
     if (field === this.list && kind < Kind.String) {
       this.listItem(field, value);
-      this.listNote ??= note?.(value);
+      if (this.line.note.pos === 0) note?.(value, this.line.note);
       return;
     }
     const type = innerType?.(value);
     const isLong =
       kind >= Kind.String && value.end - value.start > (kind === Kind.Bytes ? MAX_SHOWN_BYTES : MAX_SHOWN_TEXT);
-    const text = type === undefined && !isLong ? note?.(value) : undefined;
     this.label(field);
-    if (isLong) this.line.note = this.shortened(kind, value, value.start, value.end);
+    if (isLong) this.line.note.text(this.shortened(kind, value, value.start, value.end));
     else {
       writeScalar(this.out, field, value);
       this.endColor(kind);
-      this.line.note = text;
+      if (type === undefined) note?.(value, this.line.note);
     }
     this.line.endField();
     if (type !== undefined) this.embeddedMessage(type, value.payload(), '');
@@ -243,9 +235,7 @@ export class PrettyPrinter extends TextPrinter {
   private endList(list: Field): void {
     const { out } = this;
     const leftOut = this.items - this.shownItems;
-    const note = leftOut > 0 ? `${formatCount(leftOut)} more left out, ${digestNote(this.listDigest)}` : this.listNote;
     this.list = undefined;
-    this.listNote = undefined;
     if (list.kind < Kind.String) {
       if (leftOut > 0) out.text(`, ${ELLIPSIS}`);
       if (this.items > 1) out.byte(CLOSE_LIST);
@@ -254,7 +244,10 @@ export class PrettyPrinter extends TextPrinter {
       out.text(ELLIPSIS);
     } else return;
     this.endColor(list.kind);
-    this.line.note = note;
+    if (leftOut > 0) {
+      const { note } = this.line;
+      note.text(`${note.pos > 0 ? '; ' : ''}${formatCount(leftOut)} more left out, ${digestNote(this.listDigest)}`);
+    }
     this.line.endField();
   }
 
@@ -263,7 +256,7 @@ export class PrettyPrinter extends TextPrinter {
     writeEscaped(this.out, source, start, start + (kind === Kind.Bytes ? PREVIEW_BYTES : PREVIEW_TEXT));
     this.endColor(kind);
     this.out.text(ELLIPSIS);
-    return `${plural(end - start, 'byte')} in all, ${digestNote(crc32c(source.bytes, start, end))}`;
+    return `${plural(end - start, 'byte')} in all, ${digestNote(mixBytes(0, source, start, end))}`;
   }
 
   private enterTensor(field: Field, body: Body): void {

@@ -36,7 +36,8 @@ export function writeEscaped(out: Out, source: Cursor, start: number, end: numbe
     const to = Math.min(end, from + STRETCH);
     out.reserve(4 * (to - from));
     const at = copyPlain(out, source, from, to);
-    out.pos = escapeInto(out.view, out.pos, source.bytes, at, to);
+    const isLong = source.bytes.length >= PAIR_TABLE_BYTES && to - at >= 16;
+    out.pos = isLong ? escapePairs(out.view, out.pos, source, at, to) : escapeInto(out.view, out.pos, source.bytes, at, to);
   }
   out.byte(QUOTE);
 }
@@ -52,6 +53,41 @@ function escapeInto(view: DataView, start: number, bytes: Uint8Array, from: numb
     pos = (pos + lengths[byte]!) | 0;
   }
   return pos;
+}
+
+/** A message this large repays the making of a table for every pair of bytes. */
+const PAIR_TABLE_BYTES = 2 ** 21;
+
+/** Up to eight characters as the bits of a double, which ASCII never makes a NaN, and how many of them count. */
+let pairTable: { readonly escapes: Float64Array; readonly lengths: Uint8Array } | undefined;
+
+function makePairTable(): NonNullable<typeof pairTable> {
+  const escapes = new Float64Array(2 ** 16);
+  const lengths = new Uint8Array(2 ** 16);
+  const view = new DataView(escapes.buffer);
+  for (let pair = 0; pair < 2 ** 16; pair++) {
+    const firstLength = ESCAPED_LENGTH[pair & 0xff]!;
+    view.setInt32(8 * pair, ESCAPED[pair & 0xff]!, true);
+    view.setInt32(8 * pair + firstLength, ESCAPED[pair >> 8]!, true);
+    lengths[pair] = firstLength + ESCAPED_LENGTH[pair >> 8]!;
+  }
+  return { escapes, lengths };
+}
+
+function escapePairs(view: DataView, start: number, source: Cursor, from: number, to: number): number {
+  pairTable ??= makePairTable();
+  const { escapes, lengths } = pairTable;
+  const input = source.view;
+  let pos = start | 0;
+  let at = from | 0;
+  for (; at + 4 <= to; at += 4) {
+    const word = input.getInt32(at, true);
+    view.setFloat64(pos, escapes[word & 0xffff]!, true);
+    pos = (pos + lengths[word & 0xffff]!) | 0;
+    view.setFloat64(pos, escapes[word >>> 16]!, true);
+    pos = (pos + lengths[word >>> 16]!) | 0;
+  }
+  return escapeInto(view, pos, source.bytes, at, to);
 }
 
 /** Writes valid UTF-8 as a JSON string, escaping also what JSON allows but a terminal would act on. */

@@ -15,6 +15,8 @@ const COLUMNS = 80;
 const NARROWEST = 40;
 /** So few values can all be read, and statistics would only say them again. */
 const FEW_VALUES = 64;
+/** Of more values than this, only those at the ends of each axis are shown. */
+const MAX_SHOWN_VALUES = 100;
 /** A vector this short goes on the line of its dtype. */
 const SHORT_VECTOR = 4;
 /** Strings that take more room than this in all are only summarised, and a longer one is cut short. */
@@ -68,7 +70,7 @@ export function commentOnTensor(
 ): void {
   const { dtype, shape, data } = tensor;
   const margin = level.commentMargin;
-  const options = { palette, margin, lineWidth: widthAt(indent) };
+  const options = { palette, margin, lineWidth: widthAt(indent), threshold: MAX_SHOWN_VALUES };
   const canShow = size > 1 && !dtype.message && (dtype.kind !== 'string' || data.length <= MAX_STRINGS_BYTES);
   const showsValues = canShow && (!isLegible || shape.length > 1 || size > FEW_VALUES);
   out.put(margin);

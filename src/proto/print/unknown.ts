@@ -10,6 +10,12 @@ export function isPlainMessage(cursor: Cursor, start: number, end: number): bool
   const { bytes } = cursor;
   let pos = start;
   while (pos < end) {
+    // Most fields have a tag of one byte, and then a length or a number of one byte.
+    const first = bytes[pos]!;
+    if (first >= 8 && (first & 0x85) === 0 && bytes[pos + 1]! < 0x80) {
+      pos += (first & 7) === Wire.Length ? 2 + bytes[pos + 1]! : 2;
+      continue;
+    }
     cursor.pos = pos;
     const tag = cursor.varint();
     if (tag >>> 3 === 0 || cursor.high !== 0 || !isShortest(bytes, pos, cursor.pos)) return false;

@@ -1,6 +1,6 @@
 // The printers that answer a question about messages, where the plain ones print all of each.
 import { TfwireError, within } from '../../base/error.ts';
-import { Out } from '../../base/out.ts';
+import { Out, PackedText } from '../../base/out.ts';
 import { NO_COLOR } from '../../base/palette.ts';
 import type { Sink } from '../../base/sink.ts';
 import { formatCount, printableJson } from '../../base/text.ts';
@@ -11,7 +11,7 @@ import { type Value, wholeMessage } from '../binary/values.ts';
 import { resolveCondition, resolvePath } from '../path/resolve.ts';
 import { holdsAll } from '../path/select.ts';
 import { type Format, type Printer, type PrintOptions, printerOn, soundMessage } from '../print/printer.ts';
-import { type Column, cellText, jsonCellWriter } from './cells.ts';
+import { type Cell, type Column, cellText, jsonCellWriter, PLAIN_CELL_BYTES, writePlainCell } from './cells.ts';
 import { createGrid } from './grid.ts';
 import { fieldWriter, rawWriter } from './one-field.ts';
 import { rowMaker } from './rows.ts';
@@ -30,6 +30,9 @@ export interface Answer extends Printer {
   /** Writes what is due after the last message. Returns the paths that never led to a value. */
   finish(): readonly string[];
 }
+
+const COMMA = 0x2c;
+const CRLF = new PackedText('\r\n');
 
 interface Writer {
   write(message: Value): void;
@@ -88,12 +91,28 @@ function chooseWriter(columns: Column[], question: Question, options: PrintOptio
   return {
     write: rowMaker(columns, (cells) => {
       hasRows = true;
-      grid.add(cells.map(cellText));
+      if (format !== 'csv' || !grid.isFlushed() || !writePlainRow(out, cells)) grid.add(cells.map(cellText));
     }),
     // The headings wait for the first rows, which set the widths of a table.
     flush: () => hasRows && grid.flush(),
     finish: grid.flush,
   };
+}
+
+/** Writes a row of CSV if none of its cells needs quotes or a guard, as in a loss curve, and returns whether it did. */
+function writePlainRow(out: Out, cells: readonly Cell[]): boolean {
+  out.reserve(PLAIN_CELL_BYTES * cells.length);
+  const start = out.pos;
+  let isPlain = true;
+  for (let index = 0; isPlain && index < cells.length; index++) {
+    if (index > 0) out.byte(COMMA);
+    isPlain = writePlainCell(out, cells[index]);
+  }
+  // A lone empty cell needs its quotes.
+  isPlain &&= out.pos > start;
+  if (isPlain) out.put(CRLF);
+  else out.pos = start;
+  return isPlain;
 }
 
 function rawBytes(column: Column, notify: Question['notify'], out: Out): Writer {

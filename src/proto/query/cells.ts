@@ -14,7 +14,7 @@ import { numberOf, type Value } from '../binary/values.ts';
 import type { PathStep } from '../path/resolve.ts';
 import { quote } from '../path/syntax.ts';
 import { writeJsonScalar } from '../print/json.ts';
-import { formatElement, formatNumber } from '../print/numbers.ts';
+import { formatElement, formatNumber, printsAsFloat32, writeNumber } from '../print/numbers.ts';
 import { formatOneLine, jsonWriter, type PrintOptions } from '../print/printer.ts';
 import { writeScalar } from '../print/scalars.ts';
 
@@ -64,6 +64,43 @@ function valueText(value: Value): CellText {
   if (tensor.shape.length > 0) return { text: jsonValuesOf(tensor), isNumber: false };
   if (tensor.ends) return bytesText(Buffer.from(tensor.data), false);
   return { text: formatElement(tensor.dtype, elementReader(tensor), 0), isNumber: true };
+}
+
+/** A longer string goes the usual way. */
+const MAX_PLAIN_BYTES = 64;
+/** The most that `writePlainCell` writes. */
+export const PLAIN_CELL_BYTES = 512;
+
+/**
+ * Writes what `cellText` would give without making a string, if that is nothing, a number or a short word: these need
+ * no care in CSV. Returns false, perhaps with part of it written, for any other cell.
+ */
+export function writePlainCell(out: Out, cell: Cell): boolean {
+  if (Array.isArray(cell)) return cell.length < 2 && writePlainCell(out, cell[0]);
+  if (cell === undefined) return true;
+  const value = cell as Value;
+  const { field, source, start, end } = value;
+  const { kind } = field;
+  if (kind === Kind.Float || kind === Kind.Double) writeNumber(out, numberOf(value), kind === Kind.Float);
+  else if (kind < Kind.String) writeScalar(out, field, value.cursor());
+  else if (field.child) {
+    const tensor = scalarTensorIn(value);
+    if (!tensor || !['float', 'int', 'uint'].includes(tensor.dtype.kind)) return false;
+    writeNumber(out, elementReader(tensor)(0), printsAsFloat32(tensor.dtype));
+  } else {
+    if (end - start > MAX_PLAIN_BYTES) return false;
+    for (let at = start; at < end; at++) {
+      if (!isWordByte(source.bytes[at]!)) return false;
+      out.byte(source.bytes[at]!);
+    }
+  }
+  return true;
+}
+
+/** A letter, a digit, or one of `._/`. */
+function isWordByte(byte: number): boolean {
+  const letter = byte | 0x20;
+  return (letter >= 0x61 && letter <= 0x7a) || (byte >= 0x2e && byte <= 0x39) || byte === 0x5f;
 }
 
 /** Text as it is, and other bytes quoted with escapes. */

@@ -10,6 +10,8 @@ export type GridRow = readonly (CellText | undefined)[];
 
 export interface Grid {
   add(row: GridRow): void;
+  /** Whether all that was added has been written, the headings too. */
+  isFlushed(): boolean;
   /** Writes the rows that are held, and the headings if they are still due. */
   flush(): void;
 }
@@ -34,6 +36,7 @@ export function createGrid(format: 'table' | 'csv', headings: readonly string[],
       for (const cell of row) heldCharacters += cell?.text.length ?? 0;
       if (held.push(row) >= MAX_HELD_ROWS || heldCharacters > MAX_HELD_CHARACTERS) flush();
     },
+    isFlushed: () => held.length === 0,
     flush,
   };
 }

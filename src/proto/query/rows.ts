@@ -1,7 +1,7 @@
 // Turns a message into rows, one column a path. Paths that share a list stay paired, with a row for each of its items.
-import type { Value } from '../binary/values.ts';
+import { NO_VALUES, type Value } from '../binary/values.ts';
 import type { PathStep } from '../path/resolve.ts';
-import { follow, isWholeList } from '../path/select.ts';
+import { follow, followSingle, isSingle, isWholeList } from '../path/select.ts';
 import type { Cell, Column } from './cells.ts';
 
 /** One step that some of the paths share. */
@@ -43,8 +43,9 @@ export function rowMaker(columns: readonly Column[], emit: (cells: readonly Cell
   /** Fills the cells that have one value under `parent`, and adds the branches that have several to `forks`. */
   function fill(branches: readonly Branch[], parent: Value, forks: Fork[]): Fork[] {
     for (const branch of branches) {
-      const values = follow(parent, branch.step);
-      const first = values.next();
+      const { step } = branch;
+      const values = isSingle(step) ? NO_VALUES : follow(parent, step);
+      const first = isSingle(step) ? followSingle(parent, step) : values.next();
       if (branch.isListCell) {
         const items: Value[] = [];
         for (let item = first; item; item = values.next()) items.push(item);
@@ -55,7 +56,7 @@ export function rowMaker(columns: readonly Column[], emit: (cells: readonly Cell
         forks.push({ branch, parent });
       } else {
         place(branch, first);
-        fill(branch.branches, first, forks);
+        if (branch.branches.length > 0) fill(branch.branches, first, forks);
       }
     }
     return forks;

@@ -150,7 +150,7 @@ describe('short things go on one line', () => {
   });
 
   test('a long string is cut short in its comment', () => {
-    expect(pretty('LogMessage', len(2, 'é'.repeat(200)))).toMatch(/ {2}# é{61}\.\.\.$/);
+    expect(pretty('LogMessage', len(2, 'é'.repeat(200)))).toMatch(/ {2}# é{64}\.\.\.$/);
   });
 });
 

@@ -157,6 +157,18 @@ describe('rows', () => {
     ]);
   });
 
+  test('in CSV are the same before and after the first thousand', () => {
+    const values = [scalar('FLOAT', 'float_val: -0.1'), scalar('INT64', 'int64_val: -9007199254740993'), scalar('BOOL', ''), ''];
+    const events = values.flatMap((value) =>
+      ['a/b_1', '', '-x'].map((tag) => `wall_time: 0.1 step: -2 summary { value { tag: "${tag}" ${value} } }`),
+    );
+    const fields = ['wall_time', 'step', 'summary.value.tag', 'summary.value.tensor'];
+    for (const event of events) {
+      const bytes = bytesOf(typeOf('Event'), event);
+      expect(new Set(csv('Event', Array(1001).fill(bytes), ...fields)).size).toBe(1);
+    }
+  });
+
   test('in a table line up, wide characters too', () => {
     const table = ask('NodeDef', ['name: "損失" op: "x"', 'name: "layer" op: "y"'], {
       format: 'table',

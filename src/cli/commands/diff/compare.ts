@@ -28,14 +28,15 @@ export async function compareInputs(paths: Both<string>, comparison: Comparison)
     throw new TfwireError('usage', 'only one of the inputs can be standard input');
   const sources = mapBoth(paths, (path) => (path === '-' ? standardInput() : path));
   if (!comparison.type && sources.some(holdsOnlyTensors)) return compareTensors(sources, comparison);
-  await compareMessages(sources, comparison);
 
-  // A SavedModel has variables beside its graph, and a log directory may have checkpoints beside its events.
+  // A SavedModel has variables beside its graph, and a log directory may have checkpoints beside its events. They go
+  // first, since the names in two graphs can differ in more places than are shown.
   const [a, b] = mapBoth(sources, (source) =>
     typeof source === 'string' ? contentsOf(source).checkpoints.at(-1) : undefined,
   );
   if (a && b) await compareTensors([a, b], { ...comparison, type: undefined });
   else if (a ?? b) comparison.notify(`${a ?? b} was not compared, since the other input has no checkpoint`);
+  await compareMessages(sources, comparison);
 }
 
 interface NumberedMessage {
