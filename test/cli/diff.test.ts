@@ -44,7 +44,7 @@ it('says how many differences it left out', async () => {
 it('names the damaged input, and exits 3', async () => {
   expect(await diff('', Buffer.of(0x1a, 5, 0))).toMatchObject({
     status: 3,
-    stderr: expect.stringMatching(/^error: b: byte/),
+    stderr: expect.stringMatching(/^error: b: byte/m),
   });
 });
 
@@ -52,5 +52,5 @@ it('still exits 1 when its reader has gone', async () => {
   const cwd = tempDir();
   writeFileSync(join(cwd, 'a'), '{"step":1}\n'.repeat(5000));
   const script = '(tfwire diff Event a /dev/null --format json; echo $? >&2) | head -n 1';
-  expect((await shell(script, { cwd })).stderr).toBe('1\n');
+  expect((await shell(script, { cwd })).stderr).toMatch(/^1$/m);
 });

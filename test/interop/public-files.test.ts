@@ -46,11 +46,6 @@ describe.skipIf(!HAS_REFERENCE)('files that TensorFlow wrote', () => {
 
     test.each(['text', 'json'])('keeps its meaning through %s', async (format) => {
       const printed = await tfwire(['decode', type, '--format', format], { input: original() });
-      // ProtoJSON cannot write an Any without its type, and TensorFlow Serving's types are not among ours.
-      if (format === 'json' && original().includes('type.googleapis.com/tensorflow.serving.')) {
-        expect(printed).toMatchObject({ status: 3, stdout: '', stderr: expect.stringContaining('--schema') });
-        return;
-      }
       expect(printed.status, printed.stderr).toBe(0);
       const { bytes } = await run(['encode', type, ...(isStream ? ['--framing', 'tfrecord'] : [])], printed.stdout);
       expect(textsOf(bytes)).toEqual(textsOf(original()));

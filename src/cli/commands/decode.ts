@@ -1,3 +1,4 @@
+import { dirname } from 'node:path';
 import { Option } from 'commander';
 import { TfwireError } from '../../base/error.ts';
 import { plural } from '../../base/text.ts';
@@ -144,12 +145,16 @@ async function printInput(
     return !passes || passes(message) ? message : undefined;
   };
 
-  const { read, printed, failure } = await printRecords(input, printer, {
+  const { read, printed, files, failure } = await printRecords(input, printer, {
     ...options,
     admit: passes || (options.skipDamaged && input.isStream) ? admit : undefined,
     headings: isWhole && format !== 'json',
   });
   const unset = answer?.finish() ?? [];
+  // Nothing in a row says which run it is from.
+  const runs = new Set([...files].filter((file) => file.includes('tfevents')).map((file) => dirname(file)));
+  if (answer && runs.size > 1)
+    notice(`that covers ${runs.size} runs; give one directory for one: ${[...runs].slice(0, 5).join(', ')}`);
   if (failure) return failure;
   if (printed === 0) {
     if (read > 0 && !stats) notice(`nothing to print, of ${plural(read, 'record')} read`);

@@ -16,7 +16,7 @@ const HEX_WIDTH = 3 * BYTES_PER_ROW - 1;
 const MAX_ROWS = 8;
 const CUT_ROWS = 3;
 const COLUMNS = 80;
-/** However deep a field lies, this many characters of its value are shown. */
+/** The size of a value is left out, where it would leave room for fewer characters of the value than this. */
 const LEAST_PREVIEW = 6;
 
 const HEX = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, '0'));
@@ -88,17 +88,19 @@ export class RunTable implements RunListener {
   private sizeNote({ wire, value }: Run, room: number): string {
     if (wire === Wire.StartGroup) return this.palette.faint(' # group');
     const size = plural(value.low, 'byte');
-    return this.palette.faint(`# message, ${size}`.length > room ? ` # ${size}` : ` # message, ${size}`);
+    const note = [`# message, ${size}`, `# ${size}`].find(({ length }) => length <= room);
+    return note ? this.palette.faint(` ${note}`) : '';
   }
 
-  /** A value in at most `room` columns, where that leaves enough of it to recognise. */
+  /** A value in at most `room` columns, unless it is a single number. */
   private valueText({ field, shape, wire, value }: Run, paint: Paint, room: number): string {
     const { faint } = this.palette;
     if (shape === 'packed') return this.packedText(field!, value, paint, room);
     if (shape === 'number') {
       if (field) return paint(spellScalar(field, value));
       const [type, text] = Object.entries(readingsOf(wire, value))[0]!;
-      return `${paint(text)}  ${faint(`# ${wire === Wire.Varint ? 'varint' : type}`)}`;
+      const note = `  # ${wire === Wire.Varint ? 'varint' : type}`;
+      return paint(text) + (text.length + note.length <= room ? faint(note) : '');
     }
     const { bytes, start, end } = value;
     // No more bytes than this could fit.
@@ -111,11 +113,10 @@ export class RunTable implements RunListener {
             .match(/\\\d{3}|\\?./g) ?? []);
     if (shownEnd === end && fitting(letters, room - '""'.length).length === letters.length)
       return paint(`"${letters.join('')}"`);
-    const note = `# ${plural(end - start, 'byte')}`;
-    const shown = fitting(letters, Math.max(LEAST_PREVIEW, room - `""...  ${note}`.length));
-    return shown.length === letters.length
-      ? paint(`"${shown.join('')}"`)
-      : `${paint(`"${shown.join('')}"`)}...  ${faint(note)}`;
+    const size = `  # ${plural(end - start, 'byte')}`;
+    const left = room - '""...'.length;
+    const note = left - size.length >= LEAST_PREVIEW ? size : '';
+    return `${paint(`"${fitting(letters, left - note.length).join('')}"`)}...${faint(note)}`;
   }
 
   private packedText(field: Field, value: Cursor, paint: Paint, room: number): string {

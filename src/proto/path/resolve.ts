@@ -181,7 +181,7 @@ class PathResolver {
     if (step.opens) return step.opens;
     const mapKey = this.steps.findLast(({ key }) => key)?.key?.bytes.toString();
     const embedded = field && embeddedTypeName(field, mapKey);
-    if (field && !embedded && !(allowsUntyped && field.kind === Kind.Bytes)) {
+    if (field && !embedded && !(allowsUntyped && field.kind >= Kind.String)) {
       throw usage(`${field.name} is of type ${field.typeName}, which has no fields`);
     }
     step.opens = embedded ? typeNamed(embedded, this.schema)! : UNTYPED;

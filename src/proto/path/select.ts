@@ -94,7 +94,7 @@ class Selection implements Values {
 }
 
 function openBytes(value: Value, { opens }: PathStep): Value | undefined {
-  return value.field.kind === Kind.Bytes ? value.openAs(opens!) : undefined;
+  return value.field.kind >= Kind.String ? value.openAs(opens!) : undefined;
 }
 
 /** Calls `visit` with each value at `path` until it returns true, and returns whether it did. */

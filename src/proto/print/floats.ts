@@ -1,6 +1,13 @@
 // protoc prints a float as C's %.6g, or %.9g when that does not read back the same; a double as %.15g, or else %.17g.
 // Digits come from double arithmetic wherever that is provably right, and from `toExponential` elsewhere.
-import { decimalExponent, placePoint, powerOfTen, writeDigits, writeEightDigits, writeExponent } from '../../base/digits.ts';
+import {
+  decimalExponent,
+  placePoint,
+  powerOfTen,
+  writeDigits,
+  writeEightDigits,
+  writeExponent,
+} from '../../base/digits.ts';
 import type { Out } from '../../base/out.ts';
 import { type Digits, float64Digits, roundToDigits, writeGeneral } from '../../tensor/core/float-text.ts';
 import { EXACT_POWER, lostFromPower, productError } from './rounding-error.ts';

@@ -43,7 +43,9 @@ export class Level {
     const slot = 2 * number + (opensBraces ? 1 : 0);
     const known = slot < unknownLabels.length ? unknownLabels[slot] : undefined;
     if (known !== undefined) return known;
-    const label = new PackedText(`${this.marginText}${this.palette.warning(String(number))}${opensBraces ? ' {' : ': '}`);
+    const label = new PackedText(
+      `${this.marginText}${this.palette.warning(String(number))}${opensBraces ? ' {' : ': '}`,
+    );
     if (number < KEPT_NUMBERS) {
       while (unknownLabels.length <= slot) unknownLabels.push(undefined);
       unknownLabels[slot] = label;

@@ -1,8 +1,9 @@
 // What `pretty` says in a comment beside a value.
-import { writeDigits } from '../../base/digits.ts';
-import { type Out, PackedText } from '../../base/out.ts';
+
 import type { Cursor } from '../../base/cursor.ts';
+import { writeDigits } from '../../base/digits.ts';
 import { formatDuration } from '../../base/duration.ts';
+import { type Out, PackedText } from '../../base/out.ts';
 import { printable } from '../../base/text.ts';
 import { type Field, Kind } from '../../schema/message-type.ts';
 import { isAscii, isUtf8Between } from '../binary/utf8.ts';
@@ -23,7 +24,10 @@ const durationFrom =
 /** TensorFlow's schema gives units only in the ends of field names. The first match wins. */
 const TIME_FIELDS: readonly (readonly [ending: string, note: Note])[] = [
   ['.Event.wall_time', (value, out) => writeDate(out, value.double() * 1000)],
-  ['.WatchdogConfig.timeout_ms', (value, out) => (value.int64() === -1 ? out.text('disarmed') : writeDuration(out, value.int64()))],
+  [
+    '.WatchdogConfig.timeout_ms',
+    (value, out) => (value.int64() === -1 ? out.text('disarmed') : writeDuration(out, value.int64())),
+  ],
   ['.send_start_micros', dateFrom(1e3)],
   ['.all_start_micros', dateFrom(1e3)],
   ['.alloc_micros', dateFrom(1e3)],
@@ -43,7 +47,8 @@ const PACKED_NUMBERS = ['tensorflow.TensorProto.tensor_content', 'tensorflow.Ten
 
 export function noteFor(field: Field): Note | undefined {
   if (PACKED_NUMBERS.includes(field.fullName)) return undefined;
-  if (field.kind === Kind.String || field.kind === Kind.Bytes) return (value, out) => writeReadable(out, value, field.mustBeUtf8);
+  if (field.kind === Kind.String || field.kind === Kind.Bytes)
+    return (value, out) => writeReadable(out, value, field.mustBeUtf8);
   if (field.kind === Kind.Enum) {
     return (value, out) => {
       if (!field.enumNames!.has(value.low)) out.text(`not a value that ${field.typeName} lists`);

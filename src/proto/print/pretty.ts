@@ -129,7 +129,10 @@ export class PrettyPrinter extends TextPrinter {
     if (field !== this.list) this.startField(field);
     const { kind } = field;
     if (++this.items > this.shownItems) {
-      this.listDigest = kind < Kind.String ? mixDigest(this.listDigest, value.low, value.high) : mixBytes(this.listDigest, value, value.start, value.end);
+      this.listDigest =
+        kind < Kind.String
+          ? mixDigest(this.listDigest, value.low, value.high)
+          : mixBytes(this.listDigest, value, value.start, value.end);
       return;
     }
     const { note, innerType } = this.treatments.of(field);

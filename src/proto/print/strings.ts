@@ -37,7 +37,9 @@ export function writeEscaped(out: Out, source: Cursor, start: number, end: numbe
     out.reserve(4 * (to - from));
     const at = copyPlain(out, source, from, to);
     const isLong = source.bytes.length >= PAIR_TABLE_BYTES && to - at >= 16;
-    out.pos = isLong ? escapePairs(out.view, out.pos, source, at, to) : escapeInto(out.view, out.pos, source.bytes, at, to);
+    out.pos = isLong
+      ? escapePairs(out.view, out.pos, source, at, to)
+      : escapeInto(out.view, out.pos, source.bytes, at, to);
   }
   out.byte(QUOTE);
 }

@@ -2,11 +2,11 @@
 import { fileURLToPath } from 'node:url';
 import fc from 'fast-check';
 import protobuf from 'protobufjs';
-import { messageTypeOf } from '../../../src/schema/build-type.ts';
+import { loadUserSchema } from '../../../src/schema/user-schema.ts';
 
 export const SAMPLE_DIR = fileURLToPath(new URL('.', import.meta.url));
-const root = new protobuf.Root().loadSync([`${SAMPLE_DIR}modern.proto`, `${SAMPLE_DIR}legacy.proto`]).resolveAll();
-export const sample = (name) => messageTypeOf(root.lookupType(`sample.${name}`));
+const samples = loadUserSchema([`${SAMPLE_DIR}modern.proto`, `${SAMPLE_DIR}legacy.proto`], [SAMPLE_DIR]);
+export const sample = (name) => samples.exactType(`sample.${name}`);
 
 export const hex = (text) => Buffer.from(text.replaceAll(' ', ''), 'hex');
 export const join = (...parts) => Buffer.concat(parts.map((part) => Buffer.from(part)));

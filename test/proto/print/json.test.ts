@@ -1,8 +1,9 @@
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { capture } from '../../../src/base/out.ts';
 import { createPrinter, formatMessage } from '../../../src/proto/print/printer.ts';
 import { builtInType } from '../../../src/schema/type-source.ts';
-import { float64, int, join, len, nest, packedFloats, sample, tag } from '../binary/wire.ts';
+import { float64, int, join, len, nest, packedFloats, sample, tag, varint } from '../binary/wire.ts';
 
 const json = (type, bytes, options) => formatMessage(type, bytes, { format: 'json', ...options });
 const wellKnown = (name) => builtInType(`google.protobuf.${name}`);
@@ -55,4 +56,27 @@ test.each([
 test('a proto2 string that is not UTF-8 has a text form but no JSON form', () => {
   expect(formatMessage(sample('Legacy'), len(2, [0xff]), { format: 'text' })).toBe('label: "\\377"');
   expect(() => json(sample('Legacy'), len(2, [0xff]))).toThrow('field label: wanted UTF-8');
+});
+
+test('64-bit integers keep every digit, in a list long enough for the quick checks', () => {
+  const edges = [
+    10n ** 8n,
+    10n ** 16n,
+    10n ** 18n,
+    2n ** 31n,
+    2n ** 32n,
+    2n ** 53n,
+    2n ** 63n - 2n,
+    99_999_999n * 10n ** 8n,
+  ];
+  const near = edges.flatMap((edge) => [edge - 1n, edge, edge + 1n, -edge]);
+  const values = [
+    ...near,
+    ...fc.sample(fc.noBias(fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n)), { seed: 1, numRuns: 2000 }),
+  ];
+  const print = (...tail) =>
+    formatMessage(builtInType('tensorflow.Int64List'), len(1, ...values.map(varint), tail), { format: 'json' });
+  expect(JSON.parse(print()).value).toEqual(values.map(String));
+  expect(() => print(0x80)).toThrow('left over');
+  expect(() => print(...Array(10).fill(0x80), 1, 1, 1, 1)).toThrow('more than 10 bytes');
 });

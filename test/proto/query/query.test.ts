@@ -158,7 +158,12 @@ describe('rows', () => {
   });
 
   test('in CSV are the same before and after the first thousand', () => {
-    const values = [scalar('FLOAT', 'float_val: -0.1'), scalar('INT64', 'int64_val: -9007199254740993'), scalar('BOOL', ''), ''];
+    const values = [
+      scalar('FLOAT', 'float_val: -0.1'),
+      scalar('INT64', 'int64_val: -9007199254740993'),
+      scalar('BOOL', ''),
+      '',
+    ];
     const events = values.flatMap((value) =>
       ['a/b_1', '', '-x'].map((tag) => `wall_time: 0.1 step: -2 summary { value { tag: "${tag}" ${value} } }`),
     );

@@ -21,6 +21,8 @@ export interface RecordChoice {
 export interface Outcome {
   readonly read: number;
   readonly printed: number;
+  /** The names of the inputs that printed records came from. */
+  readonly files: ReadonlySet<string>;
   /** The bad input that ended the records early, or that was skipped. What came before it has been printed. */
   readonly failure: TfwireError | undefined;
 }
@@ -33,14 +35,17 @@ export async function printRecords(input: MessageInput, printer: Printer, choice
   let passed = 0;
   let printed = 0;
   let failure: TfwireError | undefined;
-  let file = input.name;
+  const files = new Set<string>();
+  let file: string | undefined;
 
   function print(record: MessageRecord, validation?: Validation): void {
+    const { name } = record.source;
     if (choice.headings && input.isStream) {
       printer.heading(record.number);
-      if (record.source.name !== file) printer.write(`# from ${printable(record.source.name)}\n`);
-      file = record.source.name;
+      if (name !== file && name !== input.name) printer.write(`# from ${printable(name)}\n`);
     }
+    if (name !== file) files.add(name);
+    file = name;
     try {
       printer.print(validation ?? record.bytes);
     } catch (error) {
@@ -83,7 +88,7 @@ export async function printRecords(input: MessageInput, printer: Printer, choice
     printer.flush();
   }
 
-  if (count === 0 || last === 0) return { read, printed, failure };
+  if (count === 0 || last === 0) return { read, printed, files, failure };
   await stage(async () => {
     for await (const batch of input.batches) {
       take(batch);
@@ -95,7 +100,7 @@ export async function printRecords(input: MessageInput, printer: Printer, choice
     for (let index = 0; index < Math.min(count, tail.length); index++)
       print(tail[(passed - skip + index) % tail.length]!);
   });
-  return { read, printed, failure };
+  return { read, printed, files, failure };
 }
 
 function isBadInput(error: unknown): error is TfwireError {

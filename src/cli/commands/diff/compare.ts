@@ -86,7 +86,11 @@ async function openBoth(sources: Both<TensorSource>, comparison: Comparison): Pr
   const open = (source: TensorSource, options: MessageOptions) =>
     openMessages(typeof source === 'string' ? inputsAt([source], options.type) : source, { ...comparison, ...options });
   const left = await open(sources[0], { type: comparison.type });
-  return [left, await open(sources[1], { type: left.type })];
+  const right = await open(sources[1], { type: comparison.type, prefer: [left.type] });
+  if (right.type === left.type) return [left, right];
+  throw new TfwireError('usage', `${left.name} holds ${left.type.name}, but ${right.name} holds ${right.type.name}`, {
+    hint: 'give TYPE first to compare them as one type',
+  });
 }
 
 async function compareTensors(sources: Both<TensorSource>, comparison: Comparison): Promise<void> {
