@@ -159,7 +159,7 @@ export class JsonScanner extends Scanner {
 
   protected advice(): string | undefined {
     const next = this.ahead(3);
-    if (/^['“”‘’]/.test(next)) return 'JSON takes only straight double quotes';
+    if (/^['\u2018-\u201d]/.test(next)) return 'JSON takes only straight double quotes';
     if (/^[/#]/.test(next)) return 'JSON has no comments';
     const before = this.bytes.toString('latin1', Math.max(this.start, this.pos - 200), this.pos).trim();
     if (/^\w/.test(next) && /[{,]$/.test(before)) return 'this is read as JSON; text format has no outer braces';

@@ -192,9 +192,9 @@ export class TextScanner extends Scanner {
 
   protected advice(): string | undefined {
     const next = this.ahead(3);
-    if (/^(?:\.\.\.|…)/.test(next)) return 'part of the message was left out here; `decode --format text` prints all';
+    if (/^(?:\.\.\.|\u2026)/.test(next)) return 'part of the message was left out here; `decode --format text` prints all';
     if (/^\/[/*]/.test(next)) return 'a comment starts with #';
-    if (/^[“”‘’]/.test(next)) return 'use straight quotes';
+    if (/^[\u2018-\u201d]/.test(next)) return 'use straight quotes';
     if (/^= ?[^=\s]/.test(next)) return 'write name: value';
     const head = this.bytes.toString('latin1', this.start, Math.min(this.end, this.start + 200));
     const isBytes = /^(?![\t-\r])\p{Cc}/u.test(next) || /^\s*(?:b['"]|\\|[\w+/=\t-\r -]+$)/.test(head);
