@@ -1,29 +1,19 @@
 import { statSync } from 'node:fs';
 import { Option } from 'commander';
-import { bufferView } from '../../base/bytes.ts';
-import { TfwireError, within } from '../../base/error.ts';
-import {
-  checkRecord,
-  type Envelope,
-  type MessageInput,
-  type MessageRecord,
-  openMessages,
-  placeOf,
-} from '../../input/messages.ts';
+import { TfwireError } from '../../base/error.ts';
+import { type Envelope, type MessageInput, openMessages } from '../../input/messages.ts';
 import { OUTPUT_FORMS } from '../../input/pasted/spell.ts';
-import { areUntyped, type Change, compileChanges, type Editor } from '../../proto/edit/changes.ts';
-import { editText } from '../../proto/edit/text-editor.ts';
+import { areUntyped, type Change, compileChanges } from '../../proto/edit/changes.ts';
 import { SOURCE_FORMATS } from '../../proto/encode/source-format.ts';
-import type { Schema } from '../../schema/lookup.ts';
 import { TfwireCommand } from '../command.ts';
 import { openInput } from '../io/input.ts';
 import { notice } from '../io/notice.ts';
 import { withOutput } from '../io/output.ts';
-import { addChangeOptions, reportUnused } from '../options/changes.ts';
+import { addChangeOptions } from '../options/changes.ts';
 import { addInputOptions, type InputOptions, splitTypeArgument } from '../options/input.ts';
 import { BINARY_HINT } from '../options/output.ts';
 import { addSchemaOptions, loadSchema, type SchemaOptions } from '../options/schema.ts';
-import { once, printed, writeBytes, writeChunks } from './edit/answer.ts';
+import { writeEdited } from './edit/answer.ts';
 
 interface EditOptions extends InputOptions, SchemaOptions {
   to?: Envelope['form'];
@@ -89,33 +79,20 @@ async function edit(args: readonly string[], changes: readonly Change[], options
     findType,
     notify: notice,
   });
-  const { type, isStream } = input;
+  const { type } = input;
   const editor = early ?? compileChanges(type, changes, { schema });
   const envelope = answerFor(input, options.to);
   const { form, compression } = envelope;
-  if (hasSurroundings(input) && isSameFile(file, options.output)) {
-    throw new TfwireError('usage', `${file} holds more than its messages, and -o would lose the rest`, {
-      hint: 'write to another file',
-    });
-  }
-  const isDescribed = form === 'text' || form === 'json';
-  const isBinary = form === 'binary' || (isDescribed && compression !== undefined);
+  const isBinary = form === 'binary' || ((form === 'text' || form === 'json') && compression !== undefined);
 
-  await withOutput({ path: options.output, binaryHint: isBinary ? BINARY_HINT : undefined }, (output) => {
-    if (!isDescribed) return writeBytes(output, envelope, edited(input, editor, schema));
-    const original = form === input.envelope.form ? input.readText?.() : undefined;
-    if (original && form === 'text') {
-      const text = within(input.name, () => editText(type, original, editor, schema));
-      reportUnused(editor);
-      const lacksLineEnd = options.data !== undefined && text.at(-1) !== 0x0a;
-      return writeChunks(output, envelope, once(lacksLineEnd ? Buffer.concat([text, Buffer.from('\n')]) : text));
+  await withOutput({ path: options.output, binaryHint: isBinary ? BINARY_HINT : undefined }, async (output) => {
+    await writeEdited(output, { input, editor, envelope, schema, endsLine: options.data !== undefined });
+    // The file is replaced only after this, and some surroundings show only at the end of the input.
+    if (input.envelope.hasSurroundings && isSameFile(file, options.output)) {
+      throw new TfwireError('usage', `${file} holds more than its messages, and -o would lose the rest`, {
+        hint: 'write to another file',
+      });
     }
-    const protoNames = original !== undefined && hasProtoNames(original);
-    return writeChunks(
-      output,
-      envelope,
-      printed(type, { format: form, schema, protoNames }, isStream, edited(input, editor, schema)),
-    );
   });
 }
 
@@ -135,32 +112,6 @@ function answerFor({ envelope, isStream }: MessageInput, to: Envelope['form'] = 
     form: to,
     compression: to === envelope.form || to === 'binary' ? envelope.compression : undefined,
   };
-}
-
-async function* edited(input: MessageInput, editor: Editor, schema: Schema): AsyncGenerator<MessageRecord[]> {
-  for await (const batch of input.batches) {
-    const records = batch.map((record) => {
-      checkRecord(input.type, record, schema);
-      try {
-        return { ...record, bytes: bufferView(editor.apply(record.bytes)) };
-      } catch (error) {
-        throw error instanceof TfwireError && input.isStream ? error.at(placeOf(record)) : error;
-      }
-    });
-    if (!input.isStream) reportUnused(editor);
-    yield records;
-  }
-  if (input.isStream) reportUnused(editor);
-}
-
-/** Whether JSON goes by the names in the .proto file. A map's keys may have underscores in either case. */
-function hasProtoNames(json: Buffer): boolean {
-  const opening = json.toString('latin1', 0, 2 ** 16);
-  return /"\w+_\w+"\s*:/.test(opening) && !/"[a-z]+[A-Z]\w*"\s*:/.test(opening);
-}
-
-function hasSurroundings({ envelope, readText }: MessageInput): boolean {
-  return (envelope.form === 'text' || envelope.form === 'json') && !readText;
 }
 
 function isSameFile(a: string | undefined, b: string | undefined): boolean {

@@ -1,10 +1,10 @@
 // `--set` and `--unset`, for `edit` and `encode` alike.
 import { TfwireError } from '../../base/error.ts';
 import { MAX_NESTING } from '../../base/limits.ts';
-import { type MessageType, UNTYPED } from '../../schema/message-type.ts';
+import type { MessageType } from '../../schema/message-type.ts';
 import type { ParseOptions } from '../encode/parse-message.ts';
 import { resolvePath } from '../path/resolve.ts';
-import { splitAtOperator, splitPath } from '../path/syntax.ts';
+import { type PathPart, splitAtOperator, splitPath } from '../path/syntax.ts';
 import { PathEditor } from './path-editor.ts';
 import { valueIn, wireFields } from './wire-fields.ts';
 
@@ -60,16 +60,9 @@ export function compileChanges(type: MessageType, changes: readonly Change[], op
 
 /** Whether the changes go by field numbers alone, and so need no type. */
 export function areUntyped(changes: readonly Change[]): boolean {
-  return changes.every((change) => {
-    const { path } = about(change, () => partsOf(change));
-    try {
-      resolvePath(UNTYPED, path);
-      return true;
-    } catch (error) {
-      if (!(error instanceof TfwireError)) throw error;
-      return /^[\d.]*$/.test(path);
-    }
-  });
+  // The value in a selector may have letters, as in 1[2=abc].
+  const isByNumber = ({ text }: PathPart) => !/[a-z_]/i.test(splitAtOperator(text).path);
+  return changes.every((change) => about(change, () => splitPath(partsOf(change).path).every(isByNumber)));
 }
 
 function partsOf({ flag, text }: Change): { path: string; value: string | undefined } {

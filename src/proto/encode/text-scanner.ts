@@ -192,10 +192,13 @@ export class TextScanner extends Scanner {
 
   protected advice(): string | undefined {
     const next = this.ahead(3);
-    if (/^(?:\.\.\.|\u2026)/.test(next)) return 'part of the message was left out here; `decode --format text` prints all';
+    if (/^(?:\.\.\.|\u2026)/.test(next))
+      return 'part of the message was left out here; `decode --format text` prints all';
     if (/^\/[/*]/.test(next)) return 'a comment starts with #';
     if (/^[\u2018-\u201d]/.test(next)) return 'use straight quotes';
     if (/^= ?[^=\s]/.test(next)) return 'write name: value';
+    if (next.startsWith('\x1b['))
+      return 'these are the colour codes of a terminal; print the text again with NO_COLOR=1';
     const head = this.bytes.toString('latin1', this.start, Math.min(this.end, this.start + 200));
     const isBytes = /^(?![\t-\r])\p{Cc}/u.test(next) || /^\s*(?:b['"]|\\|[\w+/=\t-\r -]+$)/.test(head);
     return isBytes ? 'if these are the bytes of a message, `tfwire decode` reads them' : undefined;
