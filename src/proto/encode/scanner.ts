@@ -65,8 +65,8 @@ const MAX_BRACKETS = 2 * MAX_NESTING + 4;
 /** No name or number is this long. The cut keeps a run of stray letters from being made into one huge string. */
 const MAX_WORD_BYTES = 2 ** 16;
 
-/** A double holds every integer of this many digits. */
-const EXACT_DIGITS = 15;
+/** Below this, a double that digits are added to stays within 2^31 of their true value, so its low 32 bits give the rest. */
+const MAX_TRACKED = 1e22;
 
 /** Where a field is written, and where its value starts. */
 export interface Entry {
@@ -84,6 +84,9 @@ export abstract class Scanner {
   /** The halves of the last integer read, in two's complement. */
   low = 0;
   high = 0;
+  /** The digits read so far as one integer: rounded, and its exact low 32 bits. */
+  private rounded = 0;
+  private lowBits = 0;
 
   /** `bytes[end]` must be `Char.End`. */
   reset(bytes: Buffer, start: number, end: number): void {
@@ -150,19 +153,9 @@ export abstract class Scanner {
     const { bytes } = this;
     const isNegative = bytes[this.pos] === Char.Minus;
     const first = isNegative ? this.pos + 1 : this.pos;
-    let pos = first;
-    let low = 0;
-    let high = 0;
-    for (; isDigit(bytes[pos]!) && pos < first + EXACT_DIGITS; pos++) low = low * 10 + (bytes[pos]! - Char.Zero);
-    if (low >= 2 ** 32) {
-      high = Math.floor(low / 2 ** 32);
-      low -= high * 2 ** 32;
-      let rest = 0;
-      let scale = 1;
-      for (; isDigit(bytes[pos]!) && scale < 1e5; scale *= 10) rest = rest * 10 + (bytes[pos++]! - Char.Zero);
-      low = low * scale + rest;
-      high = high * scale + Math.floor(low / 2 ** 32);
-    }
+    const pos = this.digitsAt(first, true);
+    const low = this.lowBits >>> 0;
+    const high = Math.round((this.rounded - low) / 2 ** 32);
     if (pos === first || WORD_BYTES[bytes[pos]!] !== 0 || (bytes[first] === Char.Zero && pos > first + 1)) return false;
     const isUnsigned = kind === Kind.Uint32 || kind === Kind.Uint64;
     const isWide = kind >= Kind.Int64;
@@ -188,14 +181,12 @@ export abstract class Scanner {
     const { bytes } = this;
     const start = this.pos;
     const first = bytes[start] === Char.Minus ? start + 1 : start;
-    let pos = first;
-    let digits = 0;
+    let pos = this.digitsAt(first, true);
     let exponent = 0;
-    for (; isDigit(bytes[pos]!); pos++) digits = digits * 10 + (bytes[pos]! - Char.Zero);
     if (pos === first || (bytes[first] === Char.Zero && pos > first + 1)) return Number.NaN;
     if (bytes[pos] === Char.Dot) {
-      const fraction = ++pos;
-      for (; isDigit(bytes[pos]!); pos++) digits = digits * 10 + (bytes[pos]! - Char.Zero);
+      const fraction = pos + 1;
+      pos = this.digitsAt(fraction, false);
       if (pos === fraction) return Number.NaN;
       exponent = fraction - pos;
     }
@@ -209,12 +200,32 @@ export abstract class Scanner {
     }
     if (WORD_BYTES[bytes[pos]!] !== 0 || pos - start > MAX_WORD_BYTES) return Number.NaN;
     this.pos = pos;
-    // Where both operands are exact, the one rounding gives the nearest double.
-    const isExact = digits < 2 ** 53 && Math.abs(exponent) <= EXACT_POWER;
-    let size: number;
-    if (!isExact) size = nearestDouble(bytes, first, pos, exponent);
-    else size = exponent < 0 ? digits / powerOfTen(-exponent) : digits * powerOfTen(exponent);
+    let size = nearestDouble(this.rounded, this.lowBits, exponent);
+    if (Number.isNaN(size)) size = Number(bytes.toString('latin1', first, pos));
     return first === start ? size : -size;
+  }
+
+  /** Adds the digits at `start` to those read so far, or to none, and returns where they end. */
+  private digitsAt(start: number, isFirst: boolean): number {
+    const { bytes, view, end } = this;
+    let rounded = isFirst ? 0 : this.rounded;
+    let lowBits = isFirst ? 0 : this.lowBits;
+    let pos = start;
+    for (; pos + 4 <= end; pos += 4) {
+      const four = view.getInt32(pos, true) ^ 0x30303030;
+      if (((four | ((four + 0x06060606) | 0)) & 0xf0f0f0f0) !== 0) break;
+      const pairs = (Math.imul(four, 10) + (four >> 8)) & 0x00ff00ff;
+      const value = (pairs & 0xff) * 100 + (pairs >> 16);
+      rounded = rounded * 1e4 + value;
+      lowBits = (Math.imul(lowBits, 1e4) + value) | 0;
+    }
+    for (; isDigit(bytes[pos]!); pos++) {
+      rounded = rounded * 10 + (bytes[pos]! - Char.Zero);
+      lowBits = (Math.imul(lowBits, 10) + bytes[pos]! - Char.Zero) | 0;
+    }
+    this.rounded = rounded;
+    this.lowBits = lowBits;
+    return pos;
   }
 
   /** The text from `start` to here. */
@@ -261,33 +272,20 @@ export abstract class Scanner {
   }
 }
 
-/**
- * The unsigned decimal from `start` to `end`, whose last digit stands for 10^`exponent`. Up to 19 digits are multiplied
- * out in twice a double's precision, which settles the rounding unless it is all but a tie, and is faster than `Number`.
- */
-function nearestDouble(bytes: Buffer, start: number, end: number, exponent: number): number {
-  let leading = 0;
-  let trailing = 0;
-  let scale = 1;
-  for (let pos = start; pos < end && bytes[pos]! <= Char.Zero + 9 && scale < 1e5; pos++) {
-    const digit = bytes[pos]! - Char.Zero;
-    if (digit < 0) continue;
-    if (leading < 1e14) leading = leading * 10 + digit;
-    else {
-      trailing = trailing * 10 + digit;
-      scale *= 10;
-    }
+/** An integer, given as `Scanner` keeps its digits, times 10^`exponent`. NaN where only `Number` can tell. */
+function nearestDouble(rounded: number, lowBits: number, exponent: number): number {
+  // Where both operands are exact, the one rounding gives the nearest double.
+  if (rounded < 2 ** 53 && Math.abs(exponent) <= EXACT_POWER) {
+    return exponent < 0 ? rounded / powerOfTen(-exponent) : rounded * powerOfTen(exponent);
   }
-  if (scale < 1e5 && Math.abs(exponent) < 260) {
-    const high = leading * scale;
-    const low = productError(leading, scale, high) + trailing;
-    const power = powerOfTen(exponent);
-    const product = high * power;
-    const rest = productError(high, power, product) + high * lostFromPower(exponent) + low * power;
-    const doubt = product * 2 ** -85;
-    if (product + (rest - doubt) === product + (rest + doubt)) return product + rest;
-  }
-  return Number(bytes.toString('latin1', start, end));
+  if (!(rounded < MAX_TRACKED && Math.abs(exponent) < 260)) return Number.NaN;
+  // Twice a double's precision settles the rounding, unless the number is all but halfway between two doubles.
+  const power = powerOfTen(exponent);
+  const product = rounded * power;
+  const lostDigits = (lowBits - (rounded | 0)) | 0;
+  const rest = productError(rounded, power, product) + rounded * lostFromPower(exponent) + lostDigits * power;
+  const doubt = product * 2 ** -85;
+  return product + (rest - doubt) === product + (rest + doubt) ? product + rest : Number.NaN;
 }
 
 /** The least and the greatest value of an integer field. */

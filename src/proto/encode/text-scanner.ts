@@ -83,7 +83,8 @@ export class TextScanner extends Scanner {
   /** Moves from the name at `nameStart` to its value, and says whether a colon stood between them. */
   colon(nameStart: number): boolean {
     const nameEnd = this.pos;
-    const hasColon = this.take(Char.Colon);
+    const hasColon = this.bytes[nameEnd] === Char.Colon || this.peek() === Char.Colon;
+    if (hasColon) this.pos++;
     const next = this.peek();
     if (hasColon || opensMessage(next) || next === Char.OpenBracket) return hasColon;
     throw this.expected(`\`:\` after ${this.excerpt(nameStart, nameEnd)}`);
@@ -107,7 +108,7 @@ export class TextScanner extends Scanner {
 
   /** Writes the bytes of the string here, and says whether an escape gave one that is not ASCII. */
   string(out: WireWriter): boolean {
-    const { bytes, pos: opening } = this;
+    const { bytes, view, end, pos: opening } = this;
     const target = out.bytes;
     const quote = bytes[opening];
     let put = out.pos;
@@ -120,6 +121,15 @@ export class TextScanner extends Scanner {
         return escaped >= 0x80;
       }
       if (byte === Char.Backslash) {
+        const three = pos + 3 <= end ? view.getInt32(pos - 1, true) : 0;
+        // Most escapes are three octal digits, the first of them below 4.
+        if ((three & 0xf8f8fc00) === 0x30303000) {
+          byte = ((three >> 2) & 0xc0) | ((three >> 13) & 0x38) | ((three >> 24) & 7);
+          escaped |= byte;
+          target[put++] = byte;
+          pos += 3;
+          continue;
+        }
         const letter = bytes[pos++]!;
         if (letter >> 3 === 6) {
           byte = letter & 7;
