@@ -47,7 +47,7 @@ function has(value: AttrValue, member: 'type' | 'i' | 'f' | 'b' | 's'): boolean 
   return Object.hasOwn(value, member);
 }
 
-function listOf<Field extends 'type' | 'shape' | 'i' | 's'>(value: AttrValue, field: Field) {
+function listOf<Field extends 'type' | 'shape' | 'i' | 'f' | 's'>(value: AttrValue, field: Field) {
   // An empty list may be written as no value at all.
   return value.list?.[field] ?? (value.value === undefined ? ([] as AttrValue_ListValue[Field]) : undefined);
 }
@@ -122,6 +122,8 @@ export const attr = {
     fallback: fallback === undefined ? undefined : optional(Math.fround(fallback), String(fallback)),
     read: (value) => (has(value, 'f') ? value.f! : undefined),
   }),
+
+  floats: (): Attr<readonly number[]> => ({ type: 'list(float)', read: (value) => listOf(value, 'f') }),
 
   bool: (fallback?: boolean): Attr<boolean> => ({
     type: 'bool',

@@ -69,7 +69,7 @@ function edgeElements(tensor: Tensor, limit: number): string {
     const depth = shape.length - 1 - axis;
     return `[${parts.join(depth === 0 ? ' ' : '\n'.repeat(depth) + ' '.repeat(axis + 1))}]`;
   };
-  if (shape.length === 0) return tensor.ends ? bufferView(bytesAt(tensor, 0)).toString() : write(0);
+
   return shape.includes(0) ? '[]' : block(0, 0);
 }
 

@@ -14,6 +14,7 @@ import {
   INDICES,
   INDICES_AND_INT16,
   INT64,
+  NUMBER_OR_BOOL_TYPE,
   NUMBERS,
   QUANTIZED,
   REALS,
@@ -30,6 +31,7 @@ import {
   checkRank,
   constant,
   indicesOf,
+  isZeroKey,
   keysOf,
   listOf,
   type Shape,
@@ -189,7 +191,7 @@ export const GATHER_OPS: Record<string, Op> = {
     'Sums slices into a tensor of zeros',
     'indices: Tindices, updates: T, shape: Tindices -> output: T',
     {
-      T: typeWithKernels(undefined, [...NUMBERS, BOOL]),
+      T: NUMBER_OR_BOOL_TYPE,
       Tindices: typeWithKernels(INDICES_AND_INT16, INDICES),
       ...POLICY,
     },
@@ -238,11 +240,9 @@ export const GATHER_OPS: Record<string, Op> = {
     'input: T -> index: int64',
     { T: typeWithKernels([...NUMBERS, ...QUANTIZED, BOOL], [...NUMBERS, BOOL], BOOL) },
     ([x]) => {
-      checkListable([elementCount(x.shape), x.shape.length]);
+      checkListable([elementCount(x.shape), checkRank(x, 'input', 1, Infinity).shape.length]);
       const [keys, strides] = [keysOf(x), stridesOf(x.shape)];
-      const found = Array.from(keys, (key, at) => (key === 0 || key === 0n || key === '0,0' ? -1 : at)).filter(
-        (at) => at >= 0,
-      );
+      const found = Array.from(keys, (key, at) => (isZeroKey(key) ? -1 : at)).filter((at) => at >= 0);
       return fromElements(
         INT64,
         [found.length, strides.length],
@@ -274,7 +274,7 @@ export const GATHER_OPS: Record<string, Op> = {
   ListDiff: op(
     'The elements of x that are not in y, and where they are',
     'x: T, y: T -> out: T, idx: out_idx',
-    KEY_ATTRS,
+    { ...KEY_ATTRS, T: typeWithKernels(undefined, [...REALS, STRING]) },
     ([x, y], { out_idx }) => {
       for (const list of [x, y]) checkListable(checkRank(list, 'x and y', 1).shape);
       const unwanted = new Set(Array.from(keysOf(y)));

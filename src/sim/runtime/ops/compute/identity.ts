@@ -26,6 +26,12 @@ export const IDENTITY_OPS: Record<string, Op> = {
   ),
   NoOp: defineOp({ summary: 'Does nothing; it joins control inputs', runs: 'here', run: () => [] }),
 
+  SyncDevice: defineOp({
+    summary: 'Does nothing, since no op here ends before its work does',
+    stateful: true,
+    run: () => [],
+  }),
+
   EnsureShape: op(
     'Gives its input, if it has this shape',
     'input: T -> output: T',

@@ -1,5 +1,7 @@
 import type { Op } from '../op.ts';
+import { BATCH_NORM_OPS } from './batch-norm.ts';
 import { DEBUGGING_OPS } from './debugging.ts';
+import { FUSED_OPS } from './fused.ts';
 import { GATHER_OPS } from './gather.ts';
 import { IDENTITY_OPS } from './identity.ts';
 import { LOGIC_OPS } from './logic.ts';
@@ -29,6 +31,8 @@ export const COMPUTE_OPS: Record<string, Op> = {
   ...SPARSE_OPS,
   ...MATRIX_OPS,
   ...NEURAL_NET_OPS,
+  ...BATCH_NORM_OPS,
+  ...FUSED_OPS,
   ...RANDOM_OPS,
   ...STRING_OPS,
   ...DEBUGGING_OPS,

@@ -5,7 +5,20 @@ import { invalid } from '../../errors.ts';
 import { attr } from '../attrs.ts';
 import type { Op } from '../op.ts';
 import { op } from './kit/define.ts';
-import { ANY_TYPE, BOOL, FLOAT_TYPE, NUMBERS, QUANTIZED, REAL_TYPE, STRING, typeWithKernels } from './kit/dtypes.ts';
+import {
+  ANY_TYPE,
+  BOOL,
+  FLOAT_TYPE,
+  FLOAT32,
+  FLOAT64,
+  INDICES,
+  INT32,
+  NUMBERS,
+  QUANTIZED,
+  REAL_TYPE,
+  STRING,
+  typeWithKernels,
+} from './kit/dtypes.ts';
 import { checkSameShape, combine, MAXIMUM, MINIMUM, map } from './kit/elementwise.ts';
 import { cellsOf, TensorBuilder } from './kit/rearrange.ts';
 import { broadcastShape, eachElement, findBroadcastShape, forEachBroadcastRun } from './kit/strides.ts';
@@ -75,6 +88,21 @@ export const LOGIC_OPS: Record<string, Op> = {
   LogicalNot: op('not x', 'x: bool -> y: bool', {}, ([x]) => map({ small: (flag) => 1 - flag }, x)),
   LogicalAnd: op('x and y, with broadcasting', 'x: bool, y: bool -> z: bool', {}, ([x, y]) => combine(MINIMUM, x, y)),
   LogicalOr: op('x or y, with broadcasting', 'x: bool, y: bool -> z: bool', {}, ([x, y]) => combine(MAXIMUM, x, y)),
+
+  Bucketize: op(
+    'How many of the boundaries each value has reached',
+    'input: T -> output: int32',
+    { T: attr.type([...INDICES, FLOAT32, FLOAT64]), boundaries: attr.floats() },
+    ([x], { boundaries }) => {
+      if (boundaries.some((boundary, at) => boundary < boundaries[at - 1]!))
+        throw invalid('Expected sorted boundaries');
+      return toTensor(
+        INT32,
+        x.shape,
+        Int32Array.from(numbersOf(x), (value) => boundaries.findLastIndex((boundary) => !(value < boundary)) + 1),
+      );
+    },
+  ),
 
   SelectV2: op(
     't where the condition holds and e elsewhere, with broadcasting',

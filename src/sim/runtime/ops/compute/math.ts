@@ -80,11 +80,19 @@ function unlessZero(operand: 'x' | 'y', summary: string, { float, complex }: Ope
   });
 }
 
-/** For a function whose slope is easiest to find from its result, y. */
-function gradient(of: string, slope: (y: number) => number, complexSlope: (y: z.Complex) => z.Complex): Op {
+/**
+ * For a function whose slope is easiest to find from its result, y. TensorFlow's kernels for those with a pole keep a
+ * gradient of 0 from becoming NaN there, and take y's conjugate, which callers of the others do themselves.
+ */
+function gradient(
+  of: string,
+  slope: (y: number) => number,
+  complexSlope: (y: z.Complex) => z.Complex,
+  hasPole = true,
+): Op {
   const operation: Operation = {
-    float: (y, dy) => dy * slope(y),
-    complex: (y, dy) => z.multiply(dy, z.conjugate(complexSlope(y))),
+    float: (y, dy) => (hasPole && dy === 0 ? 0 : dy * slope(y)),
+    complex: (y, dy) => z.multiply(dy, complexSlope(hasPole ? z.conjugate(y) : y)),
   };
   return op(`The gradient of ${of}`, 'y: T, dy: T -> z: T', { T: INEXACT_TYPE }, ([y, dy]) => {
     if (elementCount(y.shape) !== elementCount(dy.shape)) checkSameShape(y, dy);
@@ -92,18 +100,23 @@ function gradient(of: string, slope: (y: number) => number, complexSlope: (y: z.
   });
 }
 
-function complexPart(summary: string, args: string, part: (re: number, im: number) => number): Op {
+function complexPart(
+  summary: string,
+  args: string,
+  part: (re: number, im: number) => number,
+  mismatch: number = Code.NOT_FOUND,
+): Op {
   return op(summary, args, { T: attr.type(COMPLEX, COMPLEX[0]), Tout: attr.type(PARTS, FLOAT32) }, ([x], { Tout }) => {
-    checkPartType(x.dtype, Tout);
+    checkPartType(x.dtype, Tout, mismatch);
     const parts = numbersOf(x);
     const values = Float64Array.from({ length: parts.length / 2 }, (_, at) => part(parts[2 * at]!, parts[2 * at + 1]!));
     return fromElements(Tout, x.shape, values);
   });
 }
 
-function checkPartType(whole: DType, part: DType): void {
+function checkPartType(whole: DType, part: DType, code: number = Code.NOT_FOUND): void {
   if (whole.storage === part.storage) return;
-  throw new RpcError(Code.NOT_FOUND, `No kernel is registered for a ${cppName(whole)} with ${cppName(part)} parts.`);
+  throw new RpcError(code, `No kernel is registered for a ${cppName(whole)} with ${cppName(part)} parts.`);
 }
 
 function roundToEven(x: number): number {
@@ -128,6 +141,13 @@ function integerPower(base: bigint, exponent: bigint): bigint {
 function shiftOf(y: bigint, bits: number): bigint {
   return BigInt(Math.max(0, Math.min(Number(y), bits - 1)));
 }
+
+/** Applies an operation on real numbers to each part of complex ones. */
+function byParts(operation: Operation): Operation {
+  return { ...operation, complex: ([a, b], [c, d]) => [operation.float!(a, c), operation.float!(b, d)] };
+}
+
+export const sigmoid = (x: number): number => 1 / (1 + Math.exp(-x));
 
 const square = (x: z.Complex) => z.multiply(x, x);
 
@@ -170,7 +190,7 @@ const ONE_OPERAND: Record<string, Op> = {
   Asinh: analytic('The inverse hyperbolic sine', Math.asinh, z.asinh),
   Acosh: analytic('The inverse hyperbolic cosine', Math.acosh, z.acosh),
   Atanh: analytic('The inverse hyperbolic tangent', Math.atanh, z.atanh),
-  Sigmoid: analytic('1 / (1 + exp(-x))', (x) => 1 / (1 + Math.exp(-x)), (x) => z.reciprocal(z.add(z.ONE, z.exp(z.scale(x, -1))))),
+  Sigmoid: analytic('1 / (1 + exp(-x))', sigmoid, (x) => z.reciprocal(z.add(z.ONE, z.exp(z.scale(x, -1))))),
   Erf: unary('The error function', FLOAT_TYPE, { float: erf }),
   Erfc: unary('1 - erf(x)', FLOAT_TYPE, { float: erfc }),
   Floor: unary('Rounds down', FLOAT_TYPE, { float: Math.floor }),
@@ -210,8 +230,8 @@ const TWO_OPERANDS: Record<string, Op> = {
   RightShift: binary('x >> y', INTEGER_TYPE, { integer: (x, y, bits) => x >> shiftOf(y, bits) }),
   SqrtGrad: gradient('Sqrt', (y) => 0.5 / y, (y) => z.scale(z.reciprocal(y), 0.5)),
   RsqrtGrad: gradient('Rsqrt', (y) => -0.5 * y * y * y, (y) => z.scale(z.multiply(square(y), y), -0.5)),
-  TanhGrad: gradient('Tanh', (y) => 1 - y * y, (y) => z.subtract(z.ONE, square(y))),
-  SigmoidGrad: gradient('Sigmoid', (y) => y * (1 - y), (y) => z.subtract(y, square(y))),
+  TanhGrad: gradient('Tanh', (y) => 1 - y * y, (y) => z.subtract(z.ONE, square(y)), false),
+  SigmoidGrad: gradient('Sigmoid', (y) => y * (1 - y), (y) => z.subtract(y, square(y)), false),
   ReciprocalGrad: RECIPROCAL_GRADIENT,
   InvGrad: RECIPROCAL_GRADIENT,
 };
@@ -270,11 +290,11 @@ export const MATH_OPS: Record<string, Op> = {
   ClipByValue: op(
     'Keeps values between two bounds',
     't: T, clip_value_min: T, clip_value_max: T -> output: T',
-    { T: { ...NUMBER_TYPE, kernels: REALS } },
+    { T: { ...NUMBER_TYPE, kernels: [...SIGNED_NUMBERS, ...dtypes('uint8 uint16')] } },
     ([t, least, most]) => {
       for (const bound of [least, most])
         if (bound.shape.length > 0) checkSameShape(t, bound, 'A tensor and a bound that is no scalar');
-      return combine(MAXIMUM, combine(MINIMUM, t, most), least);
+      return combine(byParts(MAXIMUM), combine(byParts(MINIMUM), t, most), least);
     },
   ),
 
@@ -286,7 +306,7 @@ export const MATH_OPS: Record<string, Op> = {
   ),
   Real: complexPart('The real part', 'input: T -> output: Tout', (re) => re),
   Imag: complexPart('The imaginary part', 'input: T -> output: Tout', (_, im) => im),
-  ComplexAbs: complexPart('The magnitude', 'x: T -> y: Tout', Math.hypot),
+  ComplexAbs: complexPart('The magnitude', 'x: T -> y: Tout', Math.hypot, Code.INVALID_ARGUMENT),
 
   Complex: op(
     'Makes complex numbers of their parts',

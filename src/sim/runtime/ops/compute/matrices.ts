@@ -6,11 +6,11 @@ import type { Op } from '../op.ts';
 import { einsum } from './einsum.ts';
 import { op } from './kit/define.ts';
 import {
-  ANY_TYPE,
   INDEX_TYPE_INT64,
   INDICES,
   INDICES_AND_INT16,
   INEXACT,
+  NUMBER_OR_BOOL_TYPE,
   SIGNED,
   typeWithKernels,
   UINT8,
@@ -105,7 +105,15 @@ export const MATRIX_OPS: Record<string, Op> = {
   BatchMatMulV3: op(
     'BatchMatMulV2 into a wider dtype',
     'x: Ta, y: Tb -> output: Tout',
-    { Ta: MIXED_TYPE, Tb: MIXED_TYPE, Tout: attr.type(KERNELS), ...BATCH_ATTRS },
+    {
+      Ta: MIXED_TYPE,
+      Tb: MIXED_TYPE,
+      Tout: typeWithKernels(
+        KERNELS,
+        KERNELS.filter(({ name }) => name !== 'float16'),
+      ),
+      ...BATCH_ATTRS,
+    },
     ([x, y], attrs) => multiplyBatches(cast(x, attrs.Tout), cast(y, attrs.Tout), attrs),
   ),
 
@@ -119,7 +127,7 @@ export const MATRIX_OPS: Record<string, Op> = {
   MatrixDiagV3: op(
     'Makes matrices of their diagonals, as tf.eye does',
     'diagonal: T, k: int32, num_rows: int32, num_cols: int32, padding_value: T -> output: T',
-    { T: ANY_TYPE, align: attr.choice('RIGHT_LEFT', 'LEFT_RIGHT', 'LEFT_LEFT', 'RIGHT_RIGHT') },
+    { T: NUMBER_OR_BOOL_TYPE, align: attr.choice('RIGHT_LEFT', 'LEFT_RIGHT', 'LEFT_LEFT', 'RIGHT_RIGHT') },
     ([diagonal, k, rows, columns, padding], { align }) => {
       const band = indicesOf(checkRank(k, 'k', 0, 1));
       if (band.length < 1 || band.length > 2) throw invalid(`k must have one or two elements, but has ${band.length}`);
@@ -137,7 +145,7 @@ export const MATRIX_OPS: Record<string, Op> = {
   MatrixBandPart: op(
     'Zeroes all but a band around the diagonal',
     'input: T, num_lower: Tindex, num_upper: Tindex -> band: T',
-    { T: ANY_TYPE, Tindex: INDEX_TYPE_INT64 },
+    { T: NUMBER_OR_BOOL_TYPE, Tindex: INDEX_TYPE_INT64 },
     ([x, numLower, numUpper]) => {
       const [rows, columns] = checkRank(x, 'input', 2, Infinity).shape.slice(-2) as [number, number];
       const [lower, upper] = [scalarOf(numLower, 'num_lower'), scalarOf(numUpper, 'num_upper')];

@@ -1,4 +1,3 @@
-import { Code, RpcError } from '../../../../rpc/status.ts';
 import type { DType, NumberArray } from '../../../../tensor/core/dtype.ts';
 import { formatShape } from '../../../../tensor/core/spec.ts';
 import type { Tensor } from '../../../../tensor/core/tensor.ts';
@@ -20,7 +19,6 @@ import {
   typeWithKernels,
 } from './kit/dtypes.ts';
 import { add, checkSameShape, combine, map, type Operation } from './kit/elementwise.ts';
-import { multiplyMatrices } from './kit/matrix.ts';
 import { broadcastTo } from './kit/rearrange.ts';
 import { reduce, SUM } from './kit/reduce.ts';
 import { broadcastShape } from './kit/strides.ts';
@@ -37,6 +35,8 @@ import {
   withShape,
 } from './kit/values.ts';
 
+import { sigmoid } from './math.ts';
+
 const SELU_SCALE = 1.0507009873554805;
 const SELU_SCALE_ALPHA = 1.7580993408473768;
 
@@ -44,7 +44,7 @@ const RELU: Operation = { float: (x) => Math.max(x, 0), integer: (x) => (x > 0n 
 const RELU6: Operation = { float: (x) => Math.min(Math.max(x, 0), 6), integer: (x) => (x < 0n ? 0n : x > 6n ? 6n : x) };
 const ELU: Operation = { float: (x) => (x < 0 ? Math.expm1(x) : x) };
 const leakyRelu = (alpha: number): Operation => ({ float: (x) => (x > 0 ? x : alpha * x) });
-const sigmoid = (x: number) => 1 / (1 + Math.exp(-x));
+export const softplus = (x: number): number => Math.max(x, 0) + Math.log1p(Math.exp(-Math.abs(x)));
 
 const ACTIVATION = 'features: T -> activations: T';
 const LEAKY_ATTRS = { alpha: attr.float(0.2), T: attr.type(FLOATS, FLOAT32) };
@@ -134,9 +134,7 @@ export const NEURAL_NET_OPS: Record<string, Op> = {
   Selu: activation('A scaled Elu', FLOAT_TYPE, {
     float: (x) => (x < 0 ? SELU_SCALE_ALPHA * Math.expm1(x) : SELU_SCALE * x),
   }),
-  Softplus: activation('log(1 + exp(x))', FLOAT_TYPE, {
-    float: (x) => Math.max(x, 0) + Math.log1p(Math.exp(-Math.abs(x))),
-  }),
+  Softplus: activation('log(1 + exp(x))', FLOAT_TYPE, { float: softplus }),
   Softsign: activation('x / (1 + |x|)', FLOAT_TYPE, { float: (x) => x / (1 + Math.abs(x)) }),
   LeakyRelu: op('x, or alpha * x below 0', ACTIVATION, LEAKY_ATTRS, ([x], { alpha }) => map(leakyRelu(alpha), x)),
 
@@ -217,40 +215,5 @@ export const NEURAL_NET_OPS: Record<string, Op> = {
     'out_backprop: T -> output: T',
     BIAS_ATTRS,
     ([dy], { data_format }) => reduce(SUM, dy, [...dy.shape.keys()].toSpliced(channelAxis(dy, data_format), 1)),
-  ),
-
-  _FusedMatMul: op(
-    "MatMul, BiasAdd and an activation, as a client's graph optimizer joins them",
-    'a: T, b: T, args: num_args*T -> product: T',
-    {
-      transpose_a: attr.bool(false),
-      transpose_b: attr.bool(false),
-      T: attr.type(dtypes('bfloat16 float16 float32')),
-      num_args: attr.count(0),
-      fused_ops: attr.strings([]),
-      epsilon: attr.float(0.0001),
-      leakyrelu_alpha: attr.float(0.2),
-    },
-    ([a, b, bias], { transpose_a, transpose_b, num_args, fused_ops, leakyrelu_alpha }) => {
-      const activations = new Map(
-        Object.entries({
-          BiasAdd: { float: (x: number) => x },
-          'BiasAdd,Relu': RELU,
-          'BiasAdd,Relu6': RELU6,
-          'BiasAdd,Elu': ELU,
-          'BiasAdd,LeakyRelu': leakyRelu(leakyrelu_alpha),
-          'BiasAdd,Tanh': { float: Math.tanh },
-          'BiasAdd,Sigmoid': { float: sigmoid },
-        }),
-      );
-      const activate = activations.get(fused_ops.join());
-      if (fused_ops.length === 0 || (activate && num_args !== 1))
-        throw invalid('A fused MatMul must have fused_ops, and one extra argument: the bias.');
-      if (!activate) throw new RpcError(Code.UNIMPLEMENTED, `Fusion is not implemented: [${fused_ops}]`);
-      return map(
-        activate,
-        addBias(multiplyMatrices(checkRank(a, 'a', 2), checkRank(b, 'b', 2), transpose_a, transpose_b), bias, 'NHWC'),
-      );
-    },
   ),
 };

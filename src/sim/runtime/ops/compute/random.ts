@@ -19,6 +19,7 @@ import {
   INDEX_TYPE_INT64,
   INDICES,
   INT32,
+  INT64,
   typeWithKernels,
   UINT64,
 } from './kit/dtypes.ts';
@@ -44,6 +45,8 @@ import {
   validShape,
   valuesOf,
 } from './kit/values.ts';
+
+import { NOT_FOUND, ON_RESOURCE, readVariable, writeVariable } from './kit/variable.ts';
 
 const SEEDS = { seed: attr.int(0), seed2: attr.int(0) };
 const FLOAT_RESULT = attr.type(FLOATS, FLOAT32);
@@ -108,9 +111,13 @@ function keyAndCounter(seed: Tensor): [key: bigint, low: bigint, high: bigint] {
   return [scrambler.next64(), 0n, scrambler.next64()];
 }
 
-function generatorOf(key: Tensor, counter: Tensor, alg: Tensor): Philox {
+function checkAlgorithm(alg: Tensor): void {
   const algorithm = scalarOf(alg, 'alg');
   if (algorithm !== PHILOX && algorithm !== AUTO_SELECT) throw invalid(`Unsupported algorithm id: ${algorithm}`);
+}
+
+function generatorOf(key: Tensor, counter: Tensor, alg: Tensor): Philox {
+  checkAlgorithm(alg);
   if (!sameShape(key.shape, [1]) || checkRank(counter, 'counter', 1).shape[0]! < 2) {
     throw invalid(
       `key must have shape [1] and counter at least [2], not ${formatShape(key.shape)} and ${formatShape(counter.shape)}`,
@@ -183,6 +190,34 @@ export const RANDOM_OPS: Record<string, Op> = {
     { dtype: typeWithKernels([...INDICES, ...dtypes('uint32 uint64')], INDICES), Tshape: INDEX_TYPE_INT32 },
     ([sizes, key, counter, alg, minval, maxval], { dtype }) =>
       draw(integersBetween(minval, maxval, shapeIn(sizes)), generatorOf(key, counter, alg), dtype, shapeIn(sizes)),
+  ),
+
+  StatelessRandomUniformFullIntV2: op(
+    'Random bits, from a key and a counter',
+    `${KEYED_ARGS} -> output: dtype`,
+    { dtype: attr.type([...INDICES, ...dtypes('uint32 uint64')], UINT64), Tshape: INDEX_TYPE_INT32 },
+    ([shape, key, counter, alg], { dtype }) =>
+      draw(uniformIntegers(0n, 2n ** BigInt(dtype.bits)), generatorOf(key, counter, alg), dtype, shapeIn(shape)),
+  ),
+
+  RngReadAndSkip: op(
+    'Gives the state of a tf.random.Generator, and moves it past some values',
+    'resource: resource, alg: int32, delta: uint64 -> value: int64',
+    {},
+    ([resource, alg, delta], _, { env }) => {
+      checkAlgorithm(alg);
+      const state = checkRank(readVariable(env, resource, INT64, NOT_FOUND), 'The state', 1);
+      const [low, high, key, ...rest] = valuesOf(state) as BigInt64Array;
+      if (key === undefined) throw invalid('The state of the Philox algorithm must have at least 3 elements');
+      const blocks = BigInt.asUintN(
+        64,
+        (valuesOf(checkRank(delta, 'delta', 0))[0] as bigint) * BigInt(BLOCKS_PER_VALUE),
+      );
+      const counter = (high! << 64n) + BigInt.asUintN(64, low!) + blocks;
+      writeVariable(env, resource, fromElements(INT64, state.shape, [counter, counter >> 64n, key, ...rest]));
+      return fromElements(INT64, [3], [low!, high!, key]);
+    },
+    ON_RESOURCE,
   ),
 
   StatelessRandomGetKeyCounter: op(

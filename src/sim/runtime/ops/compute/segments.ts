@@ -49,9 +49,7 @@ function reduceSegments(
   ids: readonly number[],
   shape: Shape,
 ): Tensor {
-  // The maximum of an empty segment is the lowest finite value, and not an infinity.
-  const largest = LARGEST_FLOAT[data.dtype.name] ?? Infinity;
-  const totals = startTotals(data.dtype, validShape(shape), Math.max(-largest, Math.min(largest, identity)));
+  const totals = startTotals(data.dtype, validShape(shape), identity);
   foldRows(operation, totals, data, ids);
   return toTensor(data.dtype, shape, totals);
 }
@@ -70,7 +68,10 @@ function unsorted(summary: string, reduction: Reduction, T: Attr<DType>, Tindice
         count,
         'segment_ids',
       );
-      return reduceSegments(reduction, data, ids, [count, ...sliceShape(data, segmentIds)]);
+      // The maximum of an empty segment is the lowest finite value, and not an infinity.
+      const largest = LARGEST_FLOAT[data.dtype.name] ?? Infinity;
+      const identity = Math.max(-largest, Math.min(largest, reduction.identity));
+      return reduceSegments({ ...reduction, identity }, data, ids, [count, ...sliceShape(data, segmentIds)]);
     },
   );
 }
@@ -138,7 +139,7 @@ function sparse(name: string, summary: string, T: Attr<DType>, divisor?: Divisor
   const rowGradients = (grad: Tensor, indices: Tensor, segmentIds: Tensor, size: number) => {
     const [rows, ids] = [listOf(indices, 'indices'), listOf(segmentIds, 'segment_ids')];
     if (rows.length !== ids.length) throw invalid('segment_ids and indices should have same size.');
-    checkIndices(rows, size);
+    checkIndices(rows, validShape([size])[0]!);
     const gradients = rowsAt(grad, ids);
     const counts = countsOf(ids, grad.shape[0]!);
     return {

@@ -1,4 +1,5 @@
 import { messageOf } from '../../../../base/error.ts';
+import { Code, RpcError } from '../../../../rpc/status.ts';
 import { fromElements } from '../../../../tensor/core/elements.ts';
 import { formatShape, sameShape } from '../../../../tensor/core/spec.ts';
 import { elementCount, type Tensor } from '../../../../tensor/core/tensor.ts';
@@ -136,7 +137,11 @@ export const STRING_OPS: Record<string, Op> = {
     'inputs: string, reduction_indices: int32 -> output: string',
     { keep_dims: attr.bool(false), separator: attr.string('') },
     ([x, indices], { keep_dims, separator }) => {
-      const axes = distinctAxes(x.shape.length, indicesOf(indices));
+      const given = indicesOf(indices);
+      const odd = given.find((axis) => axis < -x.shape.length || axis >= x.shape.length);
+      if (odd !== undefined)
+        throw new RpcError(Code.OUT_OF_RANGE, `Invalid reduction dimension ${odd} for shape ${formatShape(x.shape)}`);
+      const axes = distinctAxes(x.shape.length, given);
       // The first of the axes turns fastest.
       const texts = textsOf(
         transpose(x, [...[...x.shape.keys()].filter((axis) => !axes.includes(axis)), ...axes.toReversed()]),

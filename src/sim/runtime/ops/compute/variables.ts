@@ -30,6 +30,8 @@ import {
   fitsShape,
   formatPartialShape,
   indicesOf,
+  isZeroKey,
+  keysOf,
   withShape,
 } from './kit/values.ts';
 import {
@@ -143,6 +145,8 @@ function scatterOps(
       'resource: resource, indices: Tindices, updates: dtype ->',
       { dtype, Tindices: INDEX_TYPE },
       ([resource, indices, updates], _, { env }) => {
+        if (operation === DIVIDE && Array.from(keysOf(updates)).some(isZeroKey))
+          throw invalid('updates must not contain 0');
         writeVariable(
           env,
           resource,

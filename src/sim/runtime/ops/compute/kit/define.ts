@@ -38,8 +38,11 @@ export function op<Values>(
     ...traits,
     run(invocation) {
       const { inputs, env } = invocation;
-      for (const [name, { kernels }] of limited)
-        checkKernel(name, invocation.attrs[name as keyof Values] as DType, kernels!);
+      for (const [name, { kernels }] of limited) {
+        const dtype = invocation.attrs[name as keyof Values] as DType;
+        if (!kernels!.includes(dtype))
+          throw noKernel(name, dtype, kernels!, !invocation.loop && traits.runs !== 'resource');
+      }
       const result = compute(inputs as Inputs, invocation.attrs, invocation);
       const outputs = 'dtype' in result ? [result] : result;
       // An op on a variable mostly gives what the worker holds already.
@@ -50,11 +53,11 @@ export function op<Values>(
   });
 }
 
-function checkKernel(name: string, dtype: DType, kernels: readonly DType[]): void {
-  if (kernels.includes(dtype)) return;
+/** TensorFlow's placer, which eager ops on plain tensors do not pass through, has another code for this. */
+function noKernel(name: string, dtype: DType, kernels: readonly DType[], isPlainEager: boolean): RpcError {
   const known = kernels.map(cppName).join(', ');
-  throw new RpcError(
-    Code.NOT_FOUND,
+  return new RpcError(
+    isPlainEager ? Code.NOT_FOUND : Code.INVALID_ARGUMENT,
     `No kernel is registered for ${name}=${cppName(dtype)}. There are kernels for ${known}.`,
   );
 }

@@ -41,6 +41,7 @@ export const FLOAT_TYPE = attr.type(FLOATS);
 export const REAL_TYPE = attr.type(REALS);
 /** What TensorFlow's definitions call `numbertype`. */
 export const NUMBER_TYPE = typeWithKernels([...NUMBERS, ...QUANTIZED], NUMBERS);
+export const NUMBER_OR_BOOL_TYPE = typeWithKernels(undefined, [...NUMBERS, BOOL]);
 export const INDEX_TYPE = attr.type(INDICES);
 export const INDEX_TYPE_INT32 = attr.type(INDICES, INT32);
 export const INDEX_TYPE_INT64 = attr.type(INDICES, INT64);

@@ -87,7 +87,7 @@ function floatRun(operation: Operation, out: NumberArray, xs: NumberArray, ys: N
 /** Applies an operation of one number. A repeated last element stays one element. */
 export function map(operation: Operation, x: Tensor): Tensor {
   const count = storedCount(x);
-  const xs = storedElements(x);
+  const xs = count === elementCount(x.shape) ? valuesOf(x) : storedElements(x);
   const out = newValues(x.dtype, [count]);
   runOf(operation, x.dtype, out, xs, xs)(count, 0, 1, 0, 1, 0, 1);
   return toTensor(x.dtype, x.shape, out);

@@ -54,6 +54,7 @@ export function validShape(shape: Shape): Shape {
   return shape;
 }
 
+const SMALL_BYTES = 2048;
 const SLAB_BYTES = 8192;
 let slab = new ArrayBuffer(SLAB_BYTES);
 let slabUsed = 0;
@@ -64,7 +65,7 @@ export function newArray<Array>(
   length: number,
 ): Array {
   const bytes = length * type.BYTES_PER_ELEMENT;
-  if (bytes > SLAB_BYTES / 4) return new type(new ArrayBuffer(bytes), 0, length);
+  if (bytes > SMALL_BYTES) return new type(new ArrayBuffer(bytes), 0, length);
   if (slabUsed + bytes > SLAB_BYTES) {
     slab = new ArrayBuffer(SLAB_BYTES);
     slabUsed = 0;
@@ -87,10 +88,28 @@ export function newTotals(dtype: DType, shape: Shape): Elements {
   return newArray(Float64Array, elementCount(shape) * lanesOf(dtype));
 }
 
+const VIEW = Symbol('view');
+const VIEWED_AS = Symbol('viewed as');
+
+/** A tensor's bytes, with the typed array that they were last read through. Making one costs more than a small op. */
+type ViewedBytes = Uint8Array & { [VIEW]?: Elements; [VIEWED_AS]?: DType };
+
+function keepView(data: ViewedBytes, dtype: DType, values: Elements): Uint8Array {
+  data[VIEW] = values;
+  data[VIEWED_AS] = dtype;
+  return data;
+}
+
 /** Every value of a numeric tensor, not to be written to. Narrow floats are float32, and complex parts interleave. */
 export function valuesOf(tensor: Tensor): Elements {
-  checkSize(tensor.dtype, tensor.shape);
-  return elementsOf(tensor);
+  const { dtype, shape } = tensor;
+  const data: ViewedBytes = tensor.data;
+  const isWhole = data.length === elementCount(shape) * dtype.byteSize && data.length > 0;
+  if (isWhole && data[VIEWED_AS] === dtype) return data[VIEW]!;
+  checkSize(dtype, shape);
+  const values = elementsOf(tensor);
+  if (isWhole && (values.buffer === data.buffer || data.length <= SMALL_BYTES)) keepView(data, dtype, values);
+  return values;
 }
 
 /** Like `valuesOf`, with 64-bit integers rounded to doubles. */
@@ -102,7 +121,8 @@ export function numbersOf(tensor: Tensor): NumberArray {
 /** Takes over `values`, which hold every element. */
 export function toTensor(dtype: DType, shape: Shape, values: Elements): Tensor {
   if (values instanceof dtype.storage && !dtype.narrow) {
-    return { dtype, shape, data: new Uint8Array(values.buffer, values.byteOffset, values.byteLength), ends: undefined };
+    const data = new Uint8Array(values.buffer, values.byteOffset, values.byteLength);
+    return { dtype, shape, data: keepView(data, dtype, values), ends: undefined };
   }
   if (dtype.storage !== Float32Array) return fromElements(dtype, shape, values);
   const rounded = newArray(Float32Array, values.length);
@@ -143,7 +163,7 @@ export function checkRank(tensor: Tensor, name: string, least: number, most = le
 /** The elements of an integer tensor of any shape. */
 export function indicesOf(tensor: Tensor): number[] {
   checkListable(tensor.shape);
-  const values = elementsOf(tensor);
+  const values = valuesOf(tensor);
   const indices = new Array<number>(values.length);
   for (let at = 0; at < values.length; at++) indices[at] = Number(values[at]);
   return indices;
@@ -154,12 +174,12 @@ export function listOf(tensor: Tensor, name: string): number[] {
 }
 
 export function scalarOf(tensor: Tensor, name: string): number {
-  return Number(elementsOf(checkRank(tensor, name, 0))[0]);
+  return Number(valuesOf(checkRank(tensor, name, 0))[0]);
 }
 
 /** For the inputs that TensorFlow takes in any shape of one element. */
 export function onlyValueOf(tensor: Tensor, name: string): number {
-  if (elementCount(tensor.shape) === 1) return Number(elementsOf(tensor)[0]);
+  if (elementCount(tensor.shape) === 1) return Number(valuesOf(tensor)[0]);
   throw invalid(`${name} must have a single value, but has shape ${formatShape(tensor.shape)}`);
 }
 
@@ -207,6 +227,10 @@ export function keysOf(tensor: Tensor): ArrayLike<number | bigint | string> {
     const [re, im] = [parts[2 * at], parts[2 * at + 1]];
     return Number.isNaN(re) || Number.isNaN(im) ? Number.NaN : `${re},${im}`;
   });
+}
+
+export function isZeroKey(key: number | bigint | string): boolean {
+  return key === 0 || key === 0n || key === '0,0';
 }
 
 export function fitsShape(partial: PartialShape, shape: Shape): boolean {

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { DataType } from '../../../src/schema/generated/messages.ts';
-import * as m from './messages.ts';
-import { startContext } from './workers.ts';
+import { DataType } from '../../../../src/schema/generated/messages.ts';
+import * as m from '../messages.ts';
+import { startContext } from '../workers.ts';
 
 const count = (shape) => shape.reduce((product, size) => product * size, 1);
 
