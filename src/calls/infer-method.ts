@@ -14,13 +14,14 @@ export interface NamedMethod {
 export interface Evidence {
   readonly requests: readonly Uint8Array[];
   readonly responses: readonly Uint8Array[];
-  readonly isUnary: boolean;
+  /** Undefined for one message each way on a stream whose start and end were both missed. */
+  readonly isUnary: boolean | undefined;
 }
 
 export interface Inference extends NamedMethod {
   readonly score: number;
   /** The other methods that fit exactly as well. */
-  readonly alternatives: readonly string[];
+  readonly alternatives: readonly NamedMethod[];
 }
 
 /** Where messages fit several methods, as one that holds only an id does, the one that is called most is named first. */
@@ -52,13 +53,15 @@ export class Methods {
       if ((requests.length > 1 && !requestStream) || (responses.length > 1 && !responseStream)) continue;
       const fields = fit(request, requests) + fit(response, responses);
       // The half point decides between twins such as Enqueue and StreamingEnqueue.
-      const points = fields > 0 ? fields + (isUnary === (requestStream || responseStream) ? 0 : 0.5) : 0;
+      const points = fields > 0 ? fields + (isUnary === !(requestStream || responseStream) ? 0.5 : 0) : 0;
       if (points > score) best = [];
       if (points >= score && points > 0) best.push(candidate);
       score = Math.max(score, points);
     }
-    const [first, ...others] = best;
-    return first && { ...first, score, alternatives: others.map(({ method }) => method) };
+    // A call that is taken for a stream can still turn out to be unary, and not the other way round.
+    if (isUnary === undefined) best.sort((a, b) => Number(b.type!.requestStream) - Number(a.type!.requestStream));
+    const [first, ...alternatives] = best;
+    return first && { ...first, score, alternatives };
   }
 
   private candidates(): NamedMethod[] {

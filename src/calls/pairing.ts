@@ -47,7 +47,8 @@ const DEADLINE_SLACK_MS = 50;
 
 export class PairedStream implements StreamListener {
   private method: NamedMethod | undefined;
-  private inferred: readonly string[] | undefined;
+  /** Set when the method was inferred. */
+  private alternatives: readonly NamedMethod[] | undefined;
   private readonly begun: Moment;
   /** Requests with no response yet, oldest first. */
   private readonly requests: Sighting[] = [];
@@ -167,7 +168,8 @@ export class PairedStream implements StreamListener {
     const first = held[0]!.from;
     const readings = (peers.client === undefined ? [first, otherSide(first)] : [peers.client]).map((client) => {
       const [requests, responses] = [client, otherSide(client)].map((side) => held.filter(({ from }) => from === side));
-      const isUnary = (this.isHalfClosed || this.isOver) && requests!.length <= 1 && responses!.length <= 1;
+      const isSingle = requests!.length <= 1 && responses!.length <= 1;
+      const isUnary = isSingle && (this.isHalfClosed || this.isOver || undefined);
       return { client, inference: this.host.methods.infer(evidenceOf(requests!, responses!, isUnary)) };
     });
     const [best] = readings.sort((a, b) => (b.inference?.score ?? 0) - (a.inference?.score ?? 0));
@@ -177,7 +179,7 @@ export class PairedStream implements StreamListener {
 
   private adopt(inference: Inference | undefined): void {
     this.method = inference;
-    this.inferred = inference?.alternatives;
+    this.alternatives = inference?.alternatives;
   }
 
   private pair(sighting: Sighting): void {
@@ -256,7 +258,7 @@ export class PairedStream implements StreamListener {
       worker,
       service,
       method,
-      inferred: this.inferred,
+      inferred: this.alternatives?.filter((each) => this.requestCount <= 1 || each.type!.requestStream).map((each) => each.method),
       request: request?.payload ?? (wasMissed ? NOT_CAPTURED : undefined),
       response: response?.payload ?? lostResponse,
       status,
@@ -273,7 +275,7 @@ export class PairedStream implements StreamListener {
   }
 }
 
-function evidenceOf(requests: readonly Sighting[], responses: readonly Sighting[], isUnary: boolean): Evidence {
+function evidenceOf(requests: readonly Sighting[], responses: readonly Sighting[], isUnary: Evidence['isUnary']): Evidence {
   const whole = (sightings: readonly Sighting[]) =>
     sightings.flatMap(({ payload }) => (payload.bytes ? [payload.bytes] : [])).slice(0, SAMPLES);
   return { requests: whole(requests), responses: whole(responses), isUnary };

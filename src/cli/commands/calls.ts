@@ -101,8 +101,10 @@ async function replayCalls(input: Input, schema: Schema, printer: CallPrinter, o
   const { ReplayScript } = await import('../../client/replay/script.ts');
   const script = new ReplayScript(recorded);
   const { drains, incomplete } = script.leftOut;
-  if (drains > 0) notice(`left out ${plural(drains, 'call')} of drains, which depend on timing`);
+  if (drains > 0) notice(`left out ${plural(drains, 'call')} in which drains read items, since those depend on timing`);
   if (incomplete > 0) notice(`left out ${plural(incomplete, 'call')} whose request or method is not known`);
+  const unknown = script.calls.filter(({ call }) => call.status === undefined).length;
+  if (unknown > 0) notice(`${plural(unknown, 'call')} cannot be compared, having no recorded status`);
   if (script.calls.length === 0) throw new TfwireError('input', `${input.name} holds no calls that can be replayed`);
 
   // Temporary workers take the recorded cluster's size, unless something else gives one.

@@ -2,6 +2,7 @@
 import { type CallContext, type Decoded, workerMethod } from '../../calls/call.ts';
 import type { CapturedCall } from '../../calls/pairing.ts';
 import { isLoopback, parseAddress } from '../../rpc/address.ts';
+import { LEASE_ATTR } from '../../rpc/identity.ts';
 import type { ServerDef } from '../../schema/generated/messages.ts';
 
 export interface RecordedCall {
@@ -18,7 +19,7 @@ export class ReplayScript {
   readonly calls: RecordedCall[] = [];
   /** What workers sent to a client's own server, with its answers. */
   readonly callbacks: RecordedCall[] = [];
-  /** Calls that cannot be sent again: those of drains, and those whose request or method is not known. */
+  /** Calls that cannot be sent again: a drain's reads, and those whose request or method is not known. */
   readonly leftOut = { drains: 0, incomplete: 0 };
   readonly workers = new Set<number>();
   /** The most TPU cores that a worker reported. */
@@ -31,11 +32,11 @@ export class ReplayScript {
     for (const each of recorded) this.learnCluster(each);
     const connectionOf = ({ call }: RecordedCall) => (call.client ? `${call.client} ${call.server}` : call.stream);
     const fromWorkers = new Set(recorded.filter((each) => this.isFromWorker(each)).map(connectionOf));
-    const drains = new Set(recorded.filter(({ call }) => call.method === 'Lease').map(connectionOf));
+    
     for (const each of recorded) {
       const { worker, isOutgoing, service, method, request, status } = each.call;
       if (isOutgoing || !this.workers.has(worker ?? 0)) this.callbacks.push(each);
-      else if (drains.has(connectionOf(each))) this.leftOut.drains++;
+      else if (isLeased(each)) this.leftOut.drains++;
       else if (fromWorkers.has(connectionOf(each)) || (service.startsWith('tfwire.') && !OWN_METHODS.includes(method)))
         continue;
       // A worker refuses a method that it lacks without reading the request.
@@ -99,6 +100,12 @@ export class ReplayScript {
     const isNamed = [...this.workerByTask.values()].includes(Number(index));
     return this.workerByTask.get(task) ?? (isPeer && !isNamed ? Number(index) : undefined);
   }
+}
+
+/** Which items a drain asks for depends on how many were ready at that moment. */
+function isLeased({ call, decoded }: RecordedCall): boolean {
+  if (decoded?.method !== 'StreamingEnqueue' && decoded?.method !== 'Enqueue') return call.method === 'Lease';
+  return decoded.request?.queue.some(({ operation }) => operation?.attrs[LEASE_ATTR]) ?? false;
 }
 
 function taskKey(device: string): string {
