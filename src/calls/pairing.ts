@@ -258,7 +258,9 @@ export class PairedStream implements StreamListener {
       worker,
       service,
       method,
-      inferred: this.alternatives?.filter((each) => this.requestCount <= 1 || each.type!.requestStream).map((each) => each.method),
+      inferred: this.alternatives
+        ?.filter((each) => this.requestCount <= 1 || each.type!.requestStream)
+        .map((each) => each.method),
       request: request?.payload ?? (wasMissed ? NOT_CAPTURED : undefined),
       response: response?.payload ?? lostResponse,
       status,
@@ -275,7 +277,11 @@ export class PairedStream implements StreamListener {
   }
 }
 
-function evidenceOf(requests: readonly Sighting[], responses: readonly Sighting[], isUnary: Evidence['isUnary']): Evidence {
+function evidenceOf(
+  requests: readonly Sighting[],
+  responses: readonly Sighting[],
+  isUnary: Evidence['isUnary'],
+): Evidence {
   const whole = (sightings: readonly Sighting[]) =>
     sightings.flatMap(({ payload }) => (payload.bytes ? [payload.bytes] : [])).slice(0, SAMPLES);
   return { requests: whole(requests), responses: whole(responses), isUnary };

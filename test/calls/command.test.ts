@@ -11,7 +11,7 @@ import { jsonLines, startTfwire, tempDir, tfwire } from '../support/cli.ts';
 import { startSim } from '../support/sim.ts';
 import { until } from '../support/until.ts';
 import { CLIENT, Conversation, pcap, SERVER } from './packets.ts';
-import { ENQUEUE, STREAM, streamOfOps } from './support.ts';
+import { ENQUEUE, operation, STREAM, streamOfOps } from './support.ts';
 
 const EAGER = 'tensorflow.eager.EagerService';
 const [CREATE, RECV] = [methodOf(EAGER, 'CreateContext'), methodOf('tensorflow.WorkerService', 'RecvTensor')];
@@ -232,4 +232,21 @@ test('every address, incarnation and handle in a request is translated', () => {
     rendezvousKey: `${name};000000000000000a;${name};t;0:0`,
   });
   expect(request.node[0].attr.send_device_incarnation.i.toNumber()).toBe(10);
+});
+
+test('a capture of more calls than the heap could hold is read', async () => {
+  const talk = streamOfOps(100, { sizeOf: () => 400 });
+  for (let id = 1; id <= 100; id++) talk.unary(1 + 2 * id, ENQUEUE.path, ...operation(id, 400));
+  const { packets } = talk.close();
+  const onPort = (port) =>
+    packets.map(({ timeUs, bytes }) => {
+      const moved = Buffer.from(bytes);
+      moved.writeUInt16BE(port, bytes.readUInt16BE(34) === 8470 ? 36 : 34);
+      return { timeUs, bytes: moved };
+    });
+  const connections = process.env.TFWIRE_LONG ? 3000 : 300;
+  const parts = Array.from({ length: connections }, (_, index) => pcap(onPort(20_000 + index)).subarray(index && 24));
+  const env = { NODE_OPTIONS: '--max-old-space-size=24' };
+  const { status, stdout } = await tfwire(['calls', saved(Buffer.concat(parts)), '--op', 'Sub'], { env });
+  expect([status, stdout.split('\n').length - 1]).toEqual([0, connections * 66]);
 });

@@ -32,7 +32,7 @@ export class ReplayScript {
     for (const each of recorded) this.learnCluster(each);
     const connectionOf = ({ call }: RecordedCall) => (call.client ? `${call.client} ${call.server}` : call.stream);
     const fromWorkers = new Set(recorded.filter((each) => this.isFromWorker(each)).map(connectionOf));
-    
+
     for (const each of recorded) {
       const { worker, isOutgoing, service, method, request, status } = each.call;
       if (isOutgoing || !this.workers.has(worker ?? 0)) this.callbacks.push(each);
