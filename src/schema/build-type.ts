@@ -1,7 +1,5 @@
 // Makes the type of a message from its descriptor.
-import type protobuf from 'protobufjs/light.js';
 import { Wire } from '../base/cursor.ts';
-import { nameOf } from './declaration.ts';
 import {
   type Catalogue,
   camelCase,
@@ -10,7 +8,6 @@ import {
   type MessageDescriptor,
 } from './descriptor.ts';
 import { createField, type Field, Kind, MessageType } from './message-type.ts';
-import { catalogueAround } from './registry.ts';
 
 const SCALARS: Readonly<Record<string, readonly [Kind, Wire]>> = {
   int32: [Kind.Int32, Wire.Varint],
@@ -31,12 +28,6 @@ const SCALARS: Readonly<Record<string, readonly [Kind, Wire]>> = {
 };
 
 const types = new WeakMap<Catalogue, Map<string, MessageType>>();
-const byReflection = new WeakMap<protobuf.Type, MessageType>();
-
-export function messageTypeOf(type: protobuf.Type): MessageType {
-  if (!byReflection.has(type)) byReflection.set(type, messageTypeIn(catalogueAround(type), nameOf(type)));
-  return byReflection.get(type)!;
-}
 
 /** `name` must be the full name of a message in `catalogue`. */
 export function messageTypeIn(catalogue: Catalogue, name: string): MessageType {

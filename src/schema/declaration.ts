@@ -28,14 +28,11 @@ export function declarationsIn(namespace: protobuf.NamespaceBase): Declaration[]
   ]);
 }
 
-const catalogues = new WeakMap<protobuf.Root, Catalogue>();
-
 /** `root` must be resolved. */
 export function catalogueOf(root: protobuf.Root): Catalogue {
-  if (catalogues.has(root)) return catalogues.get(root)!;
   const descriptors = new Map<string, Descriptor | undefined>();
   const declaration = (fullName: string) => declaredIn(root, fullName.split('.'));
-  const catalogue: Catalogue = {
+  return {
     declaration,
     descriptor(fullName) {
       if (descriptors.has(fullName)) return descriptors.get(fullName);
@@ -49,8 +46,6 @@ export function catalogueOf(root: protobuf.Root): Catalogue {
       return (found as protobuf.Type).fieldsArray.find((field) => namesOf(field).name === member)?.comment ?? undefined;
     },
   };
-  catalogues.set(root, catalogue);
-  return catalogue;
 }
 
 const flag = (isSet: unknown): true | undefined => (isSet ? true : undefined);

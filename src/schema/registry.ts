@@ -2,7 +2,7 @@
 // commands run, so each joins the root on first use.
 import protobuf from 'protobufjs/light.js';
 import { BUILT_IN_NAMES, builtInDescriptor, outermostOf } from './built-in.ts';
-import { catalogueOf, type Declaration, declaredIn } from './declaration.ts';
+import { type Declaration, declaredIn } from './declaration.ts';
 import { type Catalogue, camelCase, type MessageDescriptor } from './descriptor.ts';
 
 let builtRoot: protobuf.Root | undefined;
@@ -18,11 +18,6 @@ export function builtIn(fullName: string): Declaration | undefined {
 }
 
 export const BUILT_IN: Catalogue = { descriptor: builtInDescriptor, declaration: builtIn };
-
-/** The catalogue that `declaration` is in. */
-export function catalogueAround(declaration: Declaration): Catalogue {
-  return declaration.root === builtRoot ? BUILT_IN : catalogueOf(declaration.root);
-}
 
 /** What server reflection offers: TensorFlow's runtime, the simulator, and every service. */
 export function builtInRoot(): protobuf.Root {

@@ -22,13 +22,29 @@ export function typeNamed(fullName: string, schema: TypeSource | undefined): Mes
 }
 
 /** The related types that are stored or sent by themselves. The others are only ever met inside these. */
-const WHOLE_RELATED_TYPE =
-  /\.(?:DebugEvent|XSpace|Bundle\w+Proto|CheckpointState|SavedMetadata|CompilationResultProto|WorkerHeartbeat\w+|rpc\.Status|FileDescriptorSet|Predict(?:Request|Response|ionLog)|AssetFile|GrpcLogEntry)$/;
+const WHOLE_RELATED_TYPES = new Set([
+  'AssetFile',
+  'BundleEntryProto',
+  'BundleHeaderProto',
+  'CheckpointState',
+  'CompilationResultProto',
+  'DebugEvent',
+  'FileDescriptorSet',
+  'GrpcLogEntry',
+  'PredictionLog',
+  'PredictRequest',
+  'PredictResponse',
+  'SavedMetadata',
+  'Status',
+  'WorkerHeartbeatRequest',
+  'WorkerHeartbeatResponse',
+  'XSpace',
+]);
 
 /** The types that bytes of unknown type are tried against. */
 export function allTypes(schema: TypeSource): MessageType[] {
   const types = schema.typeNames().map((name) => schema.exactType(name)!);
-  return types.filter((type) => !type.isRelated || WHOLE_RELATED_TYPE.test(type.name));
+  return types.filter((type) => !type.isRelated || WHOLE_RELATED_TYPES.has(type.shortName));
 }
 
 /** The full name in the type URL of an Any. */

@@ -174,13 +174,18 @@ export abstract class Encoder<S extends Scanner> {
       if (missing) throw new SourceError(opening, `${type.name} lacks its required field ${missing.name}`);
     }
     if (message.packedTag >= 0) this.closePacked(message);
-    if (message.isUnordered || message.waiting !== undefined) {
-      if (message.numberedStart >= 0) this.setNumberedAside(message);
-      if (message.isUnordered) sortFields(this.out, message.start, this.out.pos, type);
-      if (message.hasSplitList) joinPackedRuns(this.out, message.start, type);
-      if (message.waiting) this.out.raw(message.waiting.written());
-    }
+    if (message.isUnordered || message.waiting !== undefined) this.putInOrder(message);
     this.depth--;
+  }
+
+  private putInOrder(message: OpenMessage): void {
+    const { out } = this;
+    const { type, start } = message;
+    if (message.hasSplitList && message.numberedStart >= 0) this.setNumberedAside(message);
+    const { numberedStart, waiting } = message;
+    if (message.isUnordered) sortFields(out, start, numberedStart < 0 ? out.pos : numberedStart, type);
+    if (message.hasSplitList) joinPackedRuns(out, start, type);
+    if (waiting) out.insert(numberedStart < 0 ? out.pos : numberedStart, waiting.written());
   }
 
   /** Notes that `field` is named at `nameStart`. Only text format may name a list again. */

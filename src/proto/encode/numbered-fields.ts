@@ -24,11 +24,6 @@ export function writeNumbered(scanner: TextScanner, out: WireWriter, levels: num
     );
   }
   scanner.colon(nameStart);
-  writeNumberedValue(scanner, out, number, levels);
-}
-
-/** Writes the value here as field `number`, in the wire type that its spelling gives. */
-export function writeNumberedValue(scanner: TextScanner, out: WireWriter, number: number, levels: number): void {
   out.reserve(scanner.end - scanner.pos + 4 * MAX_VARINT_BYTES);
   if (opensMessage(scanner.bytes[scanner.pos]!)) {
     writeBraces(scanner, out, number, levels);

@@ -7,7 +7,7 @@ const SHORT_COPY = 48;
 /** Node 20's largest buffer. */
 const MAX_CAPACITY = 2 ** 32 - 1;
 
-/** Writes wire values end to end. Only `raw` makes room for itself: before the others, call `reserve`. */
+/** Writes wire values end to end. Before writing a tag or a number, call `reserve`. */
 export class WireWriter {
   bytes: Buffer;
   view: DataView;
@@ -40,6 +40,13 @@ export class WireWriter {
     if (to - from > SHORT_COPY) bytes.set(new Uint8Array(source.buffer, source.byteOffset + from, to - from), this.pos);
     else for (let at = from, put = this.pos; at < to; ) bytes[put++] = source[at++]!;
     this.pos += to - from;
+  }
+
+  insert(at: number, source: Uint8Array): void {
+    this.reserve(source.length);
+    this.bytes.copyWithin(at + source.length, at, this.pos);
+    this.bytes.set(source, at);
+    this.pos += source.length;
   }
 
   tag(number: number, wire: Wire): void {

@@ -39,6 +39,7 @@ it.each([
     '0a1a612f676f6f676c652e70726f746f6275662e4475726174696f6e120b1080b6ca91feffffffff01',
   ],
   ['TensorProto', '{"tensorContent":"\\/w\\u003d="}', '2201ff'],
+  ['TensorProto', '99: 1 int_val: 1 dtype: 3 int_val: 2 98: 2', '08033a020102980601900602'],
   ['Event', '536870911: 1', 'f8ffffff0f01'],
   ['Event', '# a note\rstep: 1\n', '1001'],
   ['Event', '\ufeffstep: 1\r\n\r\n', '1001'],
