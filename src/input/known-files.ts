@@ -3,10 +3,14 @@ import type { ByteSource } from '../base/byte-source.ts';
 import { TfwireError } from '../base/error.ts';
 import { isZeroFilled } from './frames/grpc.ts';
 import type { Expectation } from './pasted/expectation.ts';
+import { isCheckpointIndex } from './paths.ts';
+import type { Input } from './source.ts';
 
 const OPENING_BYTES = 512;
 /** Up to this size, bytes that only happen to open like one of these files are told from it by being a message. */
 const MAX_CHECKED_BYTES = 2 ** 20;
+
+const DRAIN_JSON = /^\{"worker":\d+,"device":\d+,"seq":\d+,/;
 
 const UNPACK = 'unpack it first';
 const NO_MESSAGE = 'it holds no protobuf message';
@@ -21,7 +25,7 @@ const KNOWN_FILES: readonly (readonly [opening: string | RegExp, what: string, h
   ['d4c3b2a1|a1b2c3d4|4d3cb2a1|a1b23c4d', 'a pcap capture', '`tfwire calls` reads it'],
   ['0a0d0d0a.{8}(?:4d3c2b1a|1a2b3c4d)', 'a pcapng capture', '`tfwire calls` reads it'],
   ['934e554d5059', 'a .npy file', SHOW],
-  [/^\{"worker":\d+,"device":\d+,"seq":\d+,/, "a drain's JSON, which holds tensors", SHOW],
+  [DRAIN_JSON, "a drain's JSON, which holds tensors", SHOW],
   ['0000..08..1a0208', "a checkpoint's index", '`tfwire tensor list` reads it, given its path without .index'],
   ['504b0304', 'a zip archive, as .npz, .keras and PyTorch files are', `${UNPACK}; \`tfwire tensor list\` reads .npz`],
   [/^.{257}ustar/s, 'a tar archive', UNPACK],
@@ -65,6 +69,15 @@ const KNOWN_FILES: readonly (readonly [opening: string | RegExp, what: string, h
     'drop the zero byte, the 4-byte schema id and the message indexes: for the first type in a schema, `tail -c +7`',
   ],
 ];
+
+export type TensorFileKind = 'npy' | 'drain' | 'checkpoint';
+
+/** Which of the files that hold only tensors `input` is, if any. */
+export function tensorFileKind(input: Input): TensorFileKind | undefined {
+  if (isCheckpointIndex(input.name)) return 'checkpoint';
+  const head = input.peek(1).toString('latin1', 0, OPENING_BYTES);
+  return head.startsWith('\x93NUMPY') ? 'npy' : DRAIN_JSON.test(head) ? 'drain' : undefined;
+}
 
 /** Throws if `source` is a file of a known other kind, unless it is a wanted message too. */
 export function refuseKnownFile(source: ByteSource, { isWellFormed, fits = isWellFormed }: Expectation): void {

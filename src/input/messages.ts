@@ -5,9 +5,10 @@ import { checkMessage, WireError } from '../proto/binary/check.ts';
 import type { ParseOptions } from '../proto/encode/parse-message.ts';
 import { Schema } from '../schema/lookup.ts';
 import { type MessageType, UNTYPED } from '../schema/message-type.ts';
-import { allTypes } from '../schema/type-source.ts';
-import { type ContentOptions, type Envelope, openContent } from './content.ts';
-import { chooseType, type TypeOptions } from './find-type.ts';
+import { allTypes, builtInType } from '../schema/type-source.ts';
+import { type ByteContent, type ContentOptions, type Envelope, openContent, type TextContent } from './content.ts';
+import { chooseType, settleType, type TypeOptions, type TypeSearch } from './find-type.ts';
+import { tensorFileKind } from './known-files.ts';
 import { asUtf8, plainInput } from './plain.ts';
 import { type Batches, type MessageRecord, named, numbering, placeOf } from './records.ts';
 import type { Input } from './source.ts';
@@ -106,43 +107,61 @@ export function atRecord(error: unknown, record: MessageRecord): unknown {
   return (error instanceof WireError ? error.from(record.payloadOffset ?? 0) : error).at(placeOf(record));
 }
 
+type OpenInput = Omit<MessageInput, 'batches'> & { batches: Batches };
+
 /** `expected` is the type of the inputs before this one. */
 async function openOne(
-  input: Input,
+  stored: Input,
   options: MessageOptions & ContentOptions,
   expected: MessageType | undefined,
-): Promise<Omit<MessageInput, 'batches'> & { batches: Batches }> {
-  const { name } = input;
-  const { schema = new Schema() } = options;
-  const plain =
-    options.from === 'binary'
-      ? input
-      : (options.framing ?? 'auto') === 'auto'
-        ? await plainInput(input)
-        : asUtf8(input);
-  const content = openContent(plain, { ...options, allTypes: () => allTypes(schema) });
-  const choosing = { ...options, schema, name, expected };
+): Promise<OpenInput> {
+  const { name } = stored;
+  const { schema = new Schema(), from = 'auto', framing = 'auto' } = options;
+  const input = from === 'binary' ? stored : framing === 'auto' ? await plainInput(stored) : asUtf8(stored);
+  const search = { ...options, schema, name, expected };
+  const tensors = from === 'auto' && framing === 'auto' && !options.isWhole && (await openTensorFile(input, search));
+  if (tensors) return tensors;
 
-  if (content.kind === 'bytes') {
-    const { isStream, envelope } = content;
-    envelope.compression ??= plain.compression;
-    if (options.type || options.findType === 'never') {
-      return { name, isStream, envelope, batches: content.batches, type: options.type ?? UNTYPED };
-    }
-    return { name, isStream, envelope, ...(await chooseType(content, choosing)) };
-  }
+  const content = openContent(input, { ...options, allTypes: () => allTypes(schema) });
+  const opened = await (content.kind === 'bytes' ? openBytes(content, search) : openText(content, search));
+  opened.envelope.compression ??= input.compression;
+  return opened;
+}
+
+async function openBytes(content: ByteContent, search: TypeSearch): Promise<OpenInput> {
+  const { isStream, envelope, batches } = content;
+  const { name, type, findType } = search;
+  const typed = type || findType === 'never' ? { type: type ?? UNTYPED, batches } : await chooseType(content, search);
+  return { name, isStream, envelope, ...typed };
+}
+
+async function openText(content: TextContent, search: TypeSearch & MessageOptions): Promise<OpenInput> {
+  const { name } = search;
   const { openDescribed } = await import('./text/described.ts');
-  const { type, isStream, messages } = openDescribed(content, choosing);
+  const { type, isStream, messages } = openDescribed(content, search);
   const number = numbering({ name, isStream });
   function* records(): Generator<MessageRecord[]> {
     for (const batch of messages) if (batch.length > 0) yield number(batch);
   }
-  const envelope: Envelope = {
-    form: content.format,
-    compression: plain.compression,
-    framing: 'none',
-    hasSurroundings: content.excerpts !== undefined,
-  };
-  const readText = content.excerpts ? undefined : () => content.source.readAll();
+  const hasSurroundings = content.excerpts !== undefined;
+  const readText = hasSurroundings ? undefined : () => content.source.readAll();
+  const envelope: Envelope = { form: content.format, framing: 'none', hasSurroundings };
   return { name, type, isStream, envelope, readText, batches: named(name, records()) };
+}
+
+/** Undefined unless `input` holds only tensors, and the type that is wanted can stand for them. */
+async function openTensorFile(input: Input, search: TypeSearch): Promise<OpenInput | undefined> {
+  const kind = tensorFileKind(input);
+  if (!kind) return undefined;
+  const isIndexWanted = kind === 'checkpoint' && search.type?.name === 'tensorflow.BundleEntryProto';
+  const tensorProto = builtInType('tensorflow.TensorProto');
+  if (search.type && search.type.name !== tensorProto.name && !isIndexWanted) return undefined;
+  const { bundleEntries, tensorRecords } = await import('./tensor-files.ts');
+  return {
+    name: input.name,
+    type: search.type ?? settleType([tensorProto], search),
+    isStream: true,
+    envelope: { form: 'binary', framing: 'tfrecord', hasSurroundings: true },
+    batches: isIndexWanted ? bundleEntries(input) : tensorRecords(input, kind),
+  };
 }

@@ -84,13 +84,14 @@ function messageFilesAt(path: string, type: MessageType | undefined): readonly s
     const named = filesIn(path).filter((file) => typesSuggestedBy(file).includes(type.name));
     if (named.length > 0 && !(kind === 'saved-model' && named.includes(files[0]!))) return named;
   }
-  if (kind === 'checkpoint' || (kind === 'directory' && checkpoints.length > 0)) {
-    throw new TfwireError('input', `${path} ${kind === 'checkpoint' ? 'is' : 'holds'} a checkpoint, not messages`, {
-      hint: `\`tfwire tensor list ${checkpoints.at(-1)}\` reads it`,
-    });
-  }
+  if (checkpoints.length > 0 && (kind === 'checkpoint' || kind === 'directory'))
+    return checkpoints.map((prefix) => `${prefix}.index`);
   if (files.length > 0) return files;
   throw new TfwireError('input', `the directory ${path} holds no files, and no event files below it`);
+}
+
+export function isCheckpointIndex(path: string): boolean {
+  return path.endsWith('.index') && isCheckpoint(path.slice(0, -'.index'.length));
 }
 
 function isCheckpoint(prefix: string): boolean {

@@ -2,11 +2,13 @@ import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
+import { maskedCrc32c } from '../../src/base/crc32c.ts';
 import { describeCharacter } from '../../src/base/unicode.ts';
 import { frameTfRecord } from '../../src/input/frames/tfrecord.ts';
 import { inputsAt } from '../../src/input/paths.ts';
 import { inputOf } from '../../src/input/source.ts';
 import { builtInType } from '../../src/schema/type-source.ts';
+import { encodeTable } from '../../src/tensor/formats/checkpoint/table.ts';
 import { tempDir, tfwire } from '../support/cli.ts';
 import { read } from './read.ts';
 
@@ -80,10 +82,21 @@ describe('a directory', () => {
     ]);
   });
 
-  it('of a checkpoint points to the command that reads it', () => {
-    const directory = directoryOf({ 'ckpt-1.index': '', 'ckpt-1.data-00000-of-00001': '' });
+  it('of a checkpoint gives its tensors, or its index', async () => {
+    // The header of one shard, and a scalar int32 of 4 bytes with its checksum.
+    const seven = hex('07000000');
+    const entry = Buffer.concat([hex('08031200280435'), Buffer.alloc(4)]);
+    entry.writeUInt32LE(maskedCrc32c(seven, 0, 4), 7);
+    const index = encodeTable([
+      ['', hex('08011a020801')],
+      ['w', entry],
+    ]);
+    const directory = directoryOf({ 'ckpt-1.index': index, 'ckpt-1.data-00000-of-00001': seven });
     for (const path of ['', 'ckpt-1', 'ckpt-1.index']) {
-      expect(() => inputsAt([join(directory, path)])).toThrow(/a checkpoint, not messages/);
+      const open = () => inputsAt([join(directory, path)]);
+      expect(await read(open())).toMatchObject({ type: 'TensorProto', hex: '08031200220407000000' });
+      expect((await read(open(), 'BundleEntryProto')).hex).toBe(entry.toString('hex'));
+      expect((await read(open(), 'Event')).error).toMatch(/checkpoint.*tensor list/s);
     }
   });
 });
@@ -104,6 +117,11 @@ it.each([
   [Buffer.from('\ufeff{"step": 1}', 'utf16le').swap16(), { form: 'json', framing: 'none' }],
 ])('%# says what the messages came in', async (data, envelope) => {
   expect(await read(data, 'Event')).toMatchObject({ hex: '1001', envelope });
+});
+
+it("gives the tensors of a drain's JSON as TensorProtos", async () => {
+  const item = { worker: 0, device: 0, seq: 0, tensors: [{ dtype: 'int32', shape: [], values: 7 }] };
+  expect(await read(JSON.stringify(item))).toMatchObject({ type: 'TensorProto', hex: '08031200220407000000' });
 });
 
 it('takes an empty event file for no records', async () => {

@@ -1,9 +1,12 @@
 import { fstatSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import { awaitStandardInput, type Input, inputOf, PATIENCE_MS } from './input.ts';
+import { readSomeLater } from '../../base/descriptor.ts';
+import { fileError } from '../../base/error.ts';
+import { CHUNK_BYTES, type Input, inputOf, standardInput } from '../../input/source.ts';
 import { notice } from './notice.ts';
 import { STDIN } from './terminal.ts';
 
+const PATIENCE_MS = 1000;
 const SOCKET_PATIENCE_MS = 4000;
 
 /** Standard input if it holds something, for a command that also makes sense without. `wayOut` says how to go without. */
@@ -14,6 +17,20 @@ export async function optionalStandardInput(wayOut = 'to go on without, add </de
   const waiting = `waiting for standard input; ${wayOut}`;
   const input = await (stats.isSocket() ? socketInput(waiting) : awaitStandardInput(waiting));
   return input?.peek(1).length ? input : undefined;
+}
+
+/**
+ * Standard input, once something has come on it or it has ended. A script may leave it open and never write to it,
+ * which looks just like a slow producer, so `waiting` is said after a while.
+ */
+async function awaitStandardInput(waiting: string): Promise<Input> {
+  const timer = setTimeout(() => notice(waiting), PATIENCE_MS);
+  const first = Buffer.allocUnsafe(CHUNK_BYTES);
+  const length = await readSomeLater(STDIN, first).catch((error: unknown) => {
+    throw fileError('read', 'stdin', error);
+  });
+  clearTimeout(timer);
+  return standardInput(first.subarray(0, length));
 }
 
 /** A shell's pipe ends with its writer, but Node gives each child a socket that it leaves open. */

@@ -8,6 +8,8 @@ import type { MessageType } from '../../schema/message-type.ts';
 import { openInputs } from '../io/input.ts';
 import { notice } from '../io/notice.ts';
 
+const FILE_NAME = /tfevents|\.(?:pb|(?:bin|txt)pb|pbtxt|tfrecords?|meta|jsonl?|txt|log|hex|bin|dat|gz|npy|\d+)$/;
+
 export interface InputOptions {
   data?: string | undefined;
   from?: FormChoice | 'text' | 'json' | undefined;
@@ -43,7 +45,7 @@ export function splitTypeArgument(
     return { type: schema.findType(first), paths: rest };
   } catch (error) {
     // A file that is missing is better reported as that than as an unknown type.
-    if (isInputPath(first) || /\.[a-z\d]+$/.test(first)) return untyped;
+    if (isInputPath(first) || FILE_NAME.test(first)) return untyped;
     throw error;
   }
 }

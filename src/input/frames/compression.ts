@@ -60,7 +60,7 @@ function beforeDamage(data: Buffer): Buffer {
   return inflated;
 }
 
-/** The reverse of reading a whole compressed file. */
+/** The reverse of reading a whole compressed file, or one gRPC message. */
 export function compress(bytes: Uint8Array, compression: Compression): Buffer {
   if (compression === 'snappy') return snap(bytes);
   return compression === 'gzip' ? zlib().gzipSync(bytes) : zlib().deflateSync(bytes);

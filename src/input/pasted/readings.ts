@@ -57,7 +57,7 @@ function attemptOnce(pasted: string, asked: ByteForm | undefined): Attempt[] {
   if (dump) return (dump instanceof Flaw ? [dump] : dump).map((result) => attempt('hex', DUMP_TITLE, result));
 
   const sql = asked === 'escaped' ? undefined : sqlDigits(span);
-  if (sql) return [attempt('hex', "SQL's hex", readHex(sql))];
+  if (sql) return [attempt('hex', 'hex from a database', readHex(sql))];
 
   const literals = findLiterals(outOfBackticks(whole));
   if (literals instanceof Flaw) {

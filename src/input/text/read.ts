@@ -50,7 +50,10 @@ export function readText(
   const mayBeBinary = !asked && (!format || expectation.fits !== undefined || input.peek(1)[0] === 0x0a);
   if (mayBeBinary && isBinaryMessage(input, expectation)) return rivalOfBinary(input, expectation);
   if (format && isBare(input, format, expectation, true)) return { format, source: input };
-  const lines = maySplit && (readLines(input, expectation, asked) ?? readLog(input, { expectation, asked }));
+  const lines =
+    maySplit &&
+    !isOneLongLine(input) &&
+    (readLines(input, expectation, asked) ?? readLog(input, { expectation, asked }));
   if (lines) return lines;
 
   const bytes = wholeText(input);
@@ -87,6 +90,17 @@ export function readDescribed(input: Input, expectation: Expectation, format?: T
   const excerpts = descriptionsIn(withLineFeeds(wholeText(input).toString('latin1')), opening, expectation);
   const found = excerpts[0]?.format;
   return found && found === (format ?? found) ? { format: found, source: input, excerpts } : bare;
+}
+
+/** Spares a file of one large value a pass in search of its second line. */
+function isOneLongLine(input: Input): boolean {
+  const hasLineEnd = (bytes: Buffer) => ['\n', '\r'].some((end) => bytes.subarray(0, -2).includes(end));
+  return (
+    input.size !== undefined &&
+    input.size <= MAX_PASTED_BYTES &&
+    !hasLineEnd(input.peek(1)) &&
+    !hasLineEnd(input.readAll())
+  );
 }
 
 /** What has arrived, once that is a line or more that is no comment. */
