@@ -16,7 +16,10 @@ import { messageOf, onFile, TfwireError } from '../base/error.ts';
 import { declarationsIn, nameOf } from './declaration.ts';
 
 /** Imports that need not be on disk: their types are built in. */
-const BUILT_IN_IMPORT = /^(?:google\/(?:protobuf|rpc)|tensorflow(?:_serving)?|tsl|xla|tfwire)\//;
+const BUILT_IN_IMPORT = /^(?:google\/protobuf|tensorflow|(?:xla\/)?tsl|tfwire)\//;
+
+/** Only some of the types under these are built in, so those stand in only for a file that is nowhere to be found. */
+const PARTLY_BUILT_IN_IMPORT = /^(?:google\/rpc|tensorflow_serving|xla)\//;
 
 /** Imports that declare only options, which have no bearing on the bytes of a message. */
 const OPTIONS_IMPORT =
@@ -85,7 +88,7 @@ export class ProtoFiles {
     const directories = [...this.includeDirectories, dirname(importer), '.', ...above];
     const path = directories.map((directory) => resolve(directory, name)).find(existsSync);
     if (path) this.#addProto(path);
-    return path !== undefined || isOptional;
+    return path !== undefined || isOptional || PARTLY_BUILT_IN_IMPORT.test(name);
   }
 
   #addMissing({ nested = {} }: protobuf.INamespace, into: protobuf.NamespaceBase): void {

@@ -96,6 +96,16 @@ describe("the user's schema", () => {
     expect(names).toEqual(['tensorflow.Event', 'tensorflow.Event', 'mine.Event']);
   });
 
+  it("may use TF Serving's types without their files", () => {
+    const own = load({
+      'a.proto':
+        'import "tensorflow_serving/apis/model.proto"; message A { optional tensorflow.serving.ModelSpec spec = 1; }',
+    });
+    expect(Buffer.from(parseMessage(own.findType('A'), 'spec { version { value: 2 } }')).toString('hex')).toBe(
+      '0a0412020802',
+    );
+  });
+
   it('finds imports from the root of a source tree, and does without files of options', () => {
     const directory = join(tempDir(), 'acme/v1');
     mkdirSync(directory, { recursive: true });
