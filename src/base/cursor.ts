@@ -177,3 +177,13 @@ export function wordAt(bytes: Uint8Array, at: number): number {
 function sevenBitGroups(word: number): number {
   return (word & 0x7f) | ((word >> 1) & 0x3f80) | ((word >> 2) & 0x1fc000) | ((word >> 3) & 0xfe00000);
 }
+
+/** How many varints end between `start` and `end`. */
+export function countVarints(bytes: Uint8Array, start: number, end: number): number {
+  let count = 0;
+  let at = start;
+  // The product adds the four flags up in its top byte.
+  for (; at + 4 <= end; at += 4) count += Math.imul((~wordAt(bytes, at) >>> 7) & 0x01010101, 0x01010101) >>> 24;
+  for (; at < end; at++) count += (~bytes[at]! >> 7) & 1;
+  return count;
+}

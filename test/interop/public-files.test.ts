@@ -48,7 +48,9 @@ describe.skipIf(!HAS_REFERENCE)('files that TensorFlow wrote', () => {
       const printed = await tfwire(['decode', type, '--format', format], { input: original() });
       expect(printed.status, printed.stderr).toBe(0);
       const { bytes } = await run(['encode', type, ...(isStream ? ['--framing', 'tfrecord'] : [])], printed.stdout);
-      expect(textsOf(bytes)).toEqual(textsOf(original()));
+      // JSON opens an Any, whose maps may then come back in another order. The last check covers what it holds.
+      const comparable = (text) => (format === 'json' ? text.replace(/(type_url: .*\n *value: ).*/g, '$1') : text);
+      expect(textsOf(bytes).map(comparable)).toEqual(textsOf(original()).map(comparable));
       expect((await run(['decode', type, '--format', format], bytes)).stdout).toBe(printed.stdout);
     });
 

@@ -29,6 +29,8 @@ export interface Visitor {
   enter(field: Field, body: Body): boolean;
   leave(field: Field): void;
   scalar(field: Field, value: Cursor): void;
+  /** If present, hears the rest of a packed list at once, from `value.start` to `value.end`, after `LIST_HEAD` items. */
+  restOfList?(field: Field, value: Cursor): void;
   /** A required field that is missing or, when defaults are asked for, a list or map with nothing in it. */
   absent(field: Field): void;
   /** The field starts at `at` and ends at `value.pos`. `at` is -1 for a number taken out of a packed list. */
@@ -38,6 +40,7 @@ export interface Visitor {
 /** The zero value of every scalar type. */
 export const ZERO = new Cursor(new Uint8Array(8));
 const NOWHERE = -1;
+export const LIST_HEAD = 100;
 
 /** Visits the validated message, or as much as comes before its damage. `defaults` adds the fields left out as zero. */
 export function walk(validation: Validation, visitor: Visitor, defaults = false): void {
@@ -157,10 +160,15 @@ class Walker implements Body {
     const { start, end } = cursor;
     // The list may turn out to be empty, or to hold only numbers that its enum lacks.
     if (this.defaults && (start === end || field.closed)) visitor.absent(field);
-    for (cursor.pos = start; cursor.pos < end; ) {
+    let left = visitor.restOfList === undefined || field.closed ? end - start : LIST_HEAD;
+    for (cursor.pos = start; cursor.pos < end && left > 0; left--) {
       cursor.read(field.wire);
       if (isListed(field, cursor.low)) visitor.scalar(field, cursor);
     }
+    if (cursor.pos >= end) return;
+    cursor.start = cursor.pos;
+    cursor.end = end;
+    visitor.restOfList!(field, cursor);
   }
 
   /** Visits the entries that each of `runs` starts with, and returns where the last entry ends. */

@@ -44,15 +44,25 @@ export function writeFloat(out: Out, value: number): void {
 export function writeDouble(out: Out, value: number): void {
   if (!writeSign(out, value)) return;
   const size = Math.abs(value);
-  if (size > 1 / LARGEST_SCALED && size < LARGEST_SCALED && writeScaled(out, size)) return;
+  if (size > 1 / LARGEST_SCALED && size < LARGEST_SCALED && writeScaled(out, size, false)) return;
   const shortest = float64Digits(size);
   const precision = shortest.count > 15 ? 17 : 15;
   const isAsRounded = shortest.count <= 15 && size >= LEAST_NORMAL_DOUBLE;
   writeLikeC(out, isAsRounded ? shortest : roundToDigits(size, precision), precision);
 }
 
+/** Writes a finite double as JavaScript does, in the fewest digits that read back the same. */
+export function writeShortestDouble(out: Out, value: number): void {
+  const size = Math.abs(value);
+  const start = out.pos;
+  // In this range %g and JavaScript lay a number out alike.
+  if (size >= 1e-4 && size < 1e15 && writeSign(out, value) && writeScaled(out, size, true)) return;
+  out.pos = start;
+  out.text(Object.is(value, -0) ? '-0' : String(value));
+}
+
 /** Scales a double to 17 whole digits, in twice a double's precision. Writes nothing if the call is too close. */
-function writeScaled(out: Out, size: number): boolean {
+function writeScaled(out: Out, size: number, mayTakeSixteen: boolean): boolean {
   const exponent = decimalExponent(size);
   const factor = powerOfTen(16 - exponent);
   const lost = lostFromPower(16 - exponent);
@@ -61,10 +71,17 @@ function writeScaled(out: Out, size: number): boolean {
   const upper = Math.floor(product * 1e-8);
   const lower = product - upper * 1e8;
 
+  const unit = powerOfTen(exponent - 16);
   let rounded = Math.floor((lower + error) * 0.01 + 0.5) * 100;
   // Adding the step to 15 digits rounds just as reading them back would.
-  const step = (rounded - lower - error) * powerOfTen(exponent - 16);
-  const isShort = size + step * (1 + TOO_CLOSE) === size;
+  let step = (rounded - lower - error) * unit;
+  let isShort = size + step * (1 + TOO_CLOSE) === size;
+  if (!isShort && mayTakeSixteen && size + step * (1 - TOO_CLOSE) !== size) {
+    rounded = Math.floor((lower + error) * 0.1 + 0.5) * 10;
+    if (Math.abs(rounded - lower - error) > 5 - TOO_CLOSE) return false;
+    step = (rounded - lower - error) * unit;
+    isShort = size + step * (1 + TOO_CLOSE) === size;
+  }
   if (!isShort) {
     const nearest = Math.floor(error + 0.5);
     if (size + step * (1 - TOO_CLOSE) === size) return false;

@@ -26,14 +26,17 @@ export function writeInteger(out: Out, kind: Kind, { low, high }: Cursor): void 
 
 /** Works in base 10^8. A double gives the quotient to within one, and the low 32 bits then give the exact remainder. */
 function writeLarge(out: Out, high: number, low: number): void {
-  let quotient = Math.floor(((high >>> 0) * 2 ** 32 + (low >>> 0)) * 1e-8);
-  let ones = (low - Math.imul(quotient, 1e8)) | 0;
+  const quotient = Math.floor(((high >>> 0) * 2 ** 32 + (low >>> 0)) * 1e-8);
+  let top = ((quotient + 0.5) * 1e-8) | 0;
+  let middle = (quotient - top * 1e8) | 0;
+  let ones = (low - Math.imul(Math.imul(top, 1e8) + middle, 1e8)) | 0;
   if (ones < 0 || ones >= 1e8) {
-    quotient += Math.sign(ones);
-    ones = (ones - Math.sign(ones) * 1e8) | 0;
+    const carry = ones < 0 ? -1 : 1;
+    const secondCarry = middle + carry < 0 || middle + carry >= 1e8 ? carry : 0;
+    ones = (ones - carry * 1e8) | 0;
+    middle = (middle + carry - secondCarry * 1e8) | 0;
+    top += secondCarry;
   }
-  const top = ((quotient + 0.5) * 1e-8) | 0;
-  const middle = (quotient - top * 1e8) | 0;
   if (top > 0) {
     writeDigits(out, top, digitCount(top));
     writeEightDigits(out, middle);

@@ -16,6 +16,7 @@ import type { Validation } from '../binary/validation.ts';
 import { isUnknown } from '../binary/values.ts';
 import { type Body, type Visitor, walk, ZERO } from '../binary/walker.ts';
 import { anyPath, itemPath } from '../path/syntax.ts';
+import { writeShortestDouble } from './floats.ts';
 import { writeScalar } from './scalars.ts';
 import { writeBase64, writeJsonString } from './strings.ts';
 import { anyParts, STRING_FORMS } from './well-known.ts';
@@ -260,7 +261,7 @@ export function writeJsonScalar(out: Out, field: Field, value: Cursor): void {
     const number = kind === Kind.Float ? value.float() : value.double();
     if (!Number.isFinite(number)) out.text(`"${number}"`);
     else if (kind === Kind.Float) writeFloat32(out, number);
-    else out.text(Object.is(number, -0) ? '-0' : String(number));
+    else writeShortestDouble(out, number);
   } else if (kind === Kind.Enum && field.typeName === 'google.protobuf.NullValue') out.text('null');
   else if (kind === Kind.Bool || (kind < Kind.Int64 && !field.enumNames?.has(value.low) && !isUnknown(field)))
     writeScalar(out, field, value);

@@ -1,4 +1,4 @@
-import { type Cursor, Wire } from '../../base/cursor.ts';
+import { type Cursor, countVarints, Wire } from '../../base/cursor.ts';
 import { TfwireError } from '../../base/error.ts';
 import { MAX_NESTING } from '../../base/limits.ts';
 import { type Out, PackedText } from '../../base/out.ts';
@@ -11,7 +11,7 @@ import { writeSummary } from '../../tensor/display/summary.ts';
 import { histogramTensor } from '../../tensor/formats/summary.ts';
 import { describeDamage, whyUnknown } from '../binary/describe-damage.ts';
 import { Validation } from '../binary/validation.ts';
-import { type Body, walk } from '../binary/walker.ts';
+import { type Body, LIST_HEAD, walk } from '../binary/walker.ts';
 import { InnerTypes, likelyTypes } from './inner-types.ts';
 import { digestNote, mixBytes, mixDigest } from './notes.ts';
 import { OneLine } from './one-line.ts';
@@ -25,7 +25,7 @@ import { STRING_FORMS } from './well-known.ts';
 /** The longest bytes value, string or unknown value, and list of numbers or bytes that are printed whole. */
 const MAX_SHOWN_BYTES = 256;
 const MAX_SHOWN_TEXT = 4096;
-const MAX_SHOWN_ITEMS = 100;
+const MAX_SHOWN_ITEMS = LIST_HEAD;
 /** How much of a longer one is printed. */
 const PREVIEW_BYTES = 8;
 const PREVIEW_TEXT = 256;
@@ -153,6 +153,13 @@ export class PrettyPrinter extends TextPrinter {
     }
     this.line.endField();
     if (type !== undefined) this.embeddedMessage(type, value.payload(), '');
+  }
+
+  restOfList({ wire }: Field, value: Cursor): void {
+    const { bytes, start, end } = value;
+    this.items +=
+      wire === Wire.Varint ? countVarints(bytes, start, end) : (end - start) / (wire === Wire.Fixed32 ? 4 : 8);
+    this.listDigest = mixBytes(this.listDigest, value, start, end);
   }
 
   override absent(field: Field): void {

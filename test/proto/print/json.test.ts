@@ -80,3 +80,20 @@ test('64-bit integers keep every digit, in a list long enough for the quick chec
   expect(() => print(0x80)).toThrow('left over');
   expect(() => print(...Array(10).fill(0x80), 1, 1, 1, 1)).toThrow('more than 10 bytes');
 });
+
+test('doubles have the digits that JavaScript gives them', () => {
+  const random = fc.sample(fc.noBias(fc.integer()), { seed: 2, numRuns: 3000 * Number(process.env.TFWIRE_FUZZ ?? 1) });
+  const values = [
+    ...Array.from({ length: 80 }, (_, n) => [2 ** (n - 20), 10 ** ((n % 24) - 6)])
+      .flat()
+      .flatMap((edge) => [edge, edge * (1 - 2 ** -53), edge * (1 + 2 ** -52)]),
+    ...random.flatMap((n, index) => [
+      (n / 7) * 10 ** ((index % 24) - 15),
+      n / 1000,
+      n * 2 ** ((index % 60) - 42),
+      1.7e9 + n / 2 ** 31,
+    ]),
+  ].filter((value) => value !== 0);
+  const bytes = len(7, new Uint8Array(Float64Array.from(values).buffer));
+  expect(json(builtInType('tensorflow.HistogramProto'), bytes)).toBe(JSON.stringify({ bucket: values }));
+});
