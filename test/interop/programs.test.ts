@@ -27,7 +27,7 @@ async function runExample(name, python, change = (command) => command) {
 
 test('loops, branches and datasets give what TensorFlow gives', () => expectToPass([], PYTHON, 'control_flow.py'));
 
-test.each(['Eager', 'Replication', 'Monitored'])('TPU programs run: %s', (group) => {
+test.each(['Eager', 'Replication', 'Monitored', 'ParameterServer'])('TPU programs run: %s', (group) => {
   const storage = tempDir();
   return expectToPass(['--storage', storage, '--outfeed', 'none'], PYTHON, 'tpu_programs.py', storage, group);
 });

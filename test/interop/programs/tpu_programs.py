@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 import unittest
 
 import numpy as np
@@ -80,6 +81,23 @@ class Eager(unittest.TestCase):
         self.assertEqual(float(total), 11)
         with on_worker(0, "TPU_SYSTEM:0"):
             tf.function(lambda: v1.tpu.shutdown_system(job="worker/replica:0/task:0"))()
+
+
+class ParameterServer(unittest.TestCase):
+    def test_coordinator_learns_of_its_death(self):
+        cluster = tf.train.ClusterSpec({"worker": WORKERS[:1], "ps": WORKERS[1:]})
+        resolver = tf.distribute.cluster_resolver.SimpleClusterResolver(cluster, rpc_layer="grpc")
+        os.environ["GRPC_FAIL_FAST"] = "use_caller"
+        strategy = tf.distribute.experimental.ParameterServerStrategy(resolver)
+        coordinator = tf.distribute.coordinator.ClusterCoordinator(strategy)
+        with strategy.scope():
+            count = tf.Variable(0.0)
+        step = tf.function(lambda: count.assign_add(1.0))
+        self.assertEqual(coordinator.schedule(step).fetch(), 1)
+        tfwire("sim", "inject", "crash", "--worker", "1")
+        with self.assertRaisesRegex(tf.errors.UnavailableError, "from remote target /job:ps"):
+            coordinator.schedule(step)
+            coordinator.join()
 
 
 class InGraph(unittest.TestCase):
@@ -196,6 +214,17 @@ class Faults(InGraph):
         threading.Timer(1, tfwire, ["sim", "inject", "restart", "--worker", "1"]).start()
         with v1.Session(MASTER) as session:
             self.assertIsInstance(session.run(heartbeat), bytes)
+
+    def test_watchdog_outlives_a_worker(self):
+        from tensorflow.python.tpu import session_support
+
+        watchdog = session_support.WatchdogManager(v1.Session(MASTER), ping_interval=0.1)
+        with watchdog:
+            tfwire("sim", "inject", "crash", "--worker", "1")
+            time.sleep(1)
+            tfwire("sim", "inject", "restart", "--worker", "1")
+            time.sleep(1)
+            self.assertTrue(watchdog.is_alive())
 
     def test_dead_worker_fails_an_endless_computation(self):
         variable = tf.Variable(0)

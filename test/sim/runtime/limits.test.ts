@@ -18,6 +18,8 @@ const times = (length, make) => Array.from({ length }, (_, index) => make(index)
 const ONE = m.floats([1]);
 const FLOAT = { dtype: m.type(m.DT_FLOAT), shape: m.shape(1) };
 const EXHAUSTED = /^RESOURCE_EXHAUSTED: .*The simulator allows/s;
+/** These take thousands of calls to reach their limit. */
+const longTest = test.runIf(process.env.TFWIRE_LONG);
 const dequeue = (id, attrs = FLOAT) => m.op(id, 'OutfeedDequeue', [], attrs, { device: m.tpu(0) });
 
 async function repeat(count, call) {
@@ -25,7 +27,7 @@ async function repeat(count, call) {
     await Promise.all(times(Math.min(100, count - from), (index) => call(from + index)));
 }
 
-test('sessions and contexts', async () => {
+longTest('sessions and contexts', async () => {
   const { worker } = await startWorkers();
   await repeat(MAX_SESSIONS, (index) => worker.call('CreateWorkerSession', { sessionHandle: `s${index}` }));
   await expect(openContext(worker)).rejects.toThrow(EXHAUSTED);
@@ -57,7 +59,7 @@ test('bytes held, where a tensor kept twice counts once', () => {
   memory.checkRoom();
 });
 
-test('variables, until their session closes', async () => {
+longTest('variables, until their session closes', async () => {
   const { worker, context } = await startContext({
     serverDef: { defaultSessionConfig: { isolateSessionState: true } },
   });
@@ -71,7 +73,7 @@ test('variables, until their session closes', async () => {
   await other.run(assign('w'));
 });
 
-test('functions and graphs', async () => {
+longTest('functions and graphs', async () => {
   const { worker, context } = await startContext();
   const register = (name) => ({ registerFunction: { functionDef: { signature: { name } } } });
   await context.enqueue(times(MAX_FUNCTIONS, (index) => register(`f${index}`)));
