@@ -155,6 +155,7 @@ test('any op with any attrs and inputs ends in a status of its own, never in a b
     string: fc.constantFrom('', 'a;b', m.cpu()).map(m.text),
     float: fc.constantFrom(-1, 0, 0.5, Number.NaN).map((f) => ({ f })),
     'list(int)': sizes.map((i) => ({ list: { i } })),
+    'list(float)': fc.constant({ list: { f: [1] } }),
     'list(string)': fc.constant({ list: { s: [Buffer.from('a')] } }),
     'list(func)': fc.constant({ list: { func: [{ name: 'f' }] } }),
     tensor: fc.record({ tensor }),
