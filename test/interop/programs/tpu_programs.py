@@ -79,8 +79,15 @@ class Eager(unittest.TestCase):
             results = on_every_core()
         self.assertEqual([float(each) for [each] in results], [11, 12, 13, 14])
         self.assertEqual(float(total), 11)
+
+        @tf.function
+        def shut_down():
+            v1.tpu.shutdown_system(job="worker/replica:0/task:0")
+
         with on_worker(0, "TPU_SYSTEM:0"):
-            tf.function(lambda: v1.tpu.shutdown_system(job="worker/replica:0/task:0"))()
+            shut_down()
+        with on_worker(0):
+            self.assertRaises(tf.errors.FailedPreconditionError, on_every_core)
 
 
 class ParameterServer(unittest.TestCase):
