@@ -34,6 +34,7 @@ describe('with no type', () => {
     [records(EVENT, '1008'), 'Event'],
     [gzipSync(records(EXAMPLE)), 'Example'],
     [hex(GRAPH), 'GraphDef'],
+    ['{"features":{"feature":{"x":{"bytesList":{"value":["CAMSAxC2AhoBYQ=="]}}}}}\n'.repeat(2), 'Example'],
     ['node { name: "a" op: "Const" }', 'GraphDef'],
     ['{"wallTime": 1, "summary": {}}\n{"step": 2}\n', 'Event'],
   ])('%# takes the one best fit, and names it', async (data, type) => {
@@ -159,3 +160,10 @@ it.each([
   ['\u00a0', 'the invisible character U+00A0'],
   ['\u{e0041}', 'the invisible character U+E0041'],
 ])('describes %j', (character, description) => expect(describeCharacter(character)).toBe(description));
+
+it.runIf(process.env.TFWIRE_LONG)('decodes 2 million hex lines in a heap of 192 MB', async () => {
+  const env = { NODE_OPTIONS: '--max-old-space-size=192' };
+  const input = `${EVENT}\n`.repeat(2_000_000);
+  const result = await tfwire(['decode', 'Event', '--field', 'step'], { input, env });
+  expect([result.status, result.bytes.length]).toEqual([0, 2_000_000 * '7\n'.length]);
+});

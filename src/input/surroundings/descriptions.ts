@@ -68,7 +68,9 @@ function objectAt(text: string, start: number, expectation: Expectation, depth: 
   const inner = type || depth > 0 ? [] : findDescriptions(text.slice(start + 1, end), expectation, depth + 1);
   const quoted = inner.filter((each) => each.format === 'text' && !each.isSlight);
   if (quoted.length > 0) return { found: movedBy(quoted, start + 1), end };
-  const isSlight = known < names.length || (!type && known === 1);
+  // One known name is little evidence without a type, unless known names go on inside it.
+  const isNested = depth > 0 ? text.slice(start + 1, end).includes('{') : inner.some((each) => !each.isSlight);
+  const isSlight = known < names.length || (!type && known === 1 && !isNested);
   return { found: [{ format: 'json', text: text.slice(start, end), start, isSlight, names }], end };
 }
 

@@ -117,17 +117,19 @@ function headOf(source: ByteSource): string {
 }
 
 /** Whether the input describes messages and holds nothing else, so that it can go to the parser as it is. */
-function isBare(input: Input, format: TextFormat, { type, hasField }: Expectation, mayHoldBytes: boolean): boolean {
+function isBare(input: Input, format: TextFormat, expectation: Expectation, mayHoldBytes: boolean): boolean {
+  const { type, hasField } = expectation;
   const head = headOf(input);
   const start = skipSpace(head, 0);
   if (type?.isWellKnown || /^# record \d/m.test(head.slice(0, start))) return true;
   if (format === 'json') {
-    const { names } = outlineObject(head, start);
+    if (head[start] !== '{' || FOREIGN_LINE.test(head)) return false;
+    const { names, end } = outlineObject(head, start);
     const known = names.filter((name) => hasField(name) || name.startsWith('[')).length;
-    const isMessage = mayHoldBytes
-      ? known === names.length && (type !== undefined || known !== 1)
-      : known > 0 || !names[0];
-    return head[start] === '{' && isMessage && !FOREIGN_LINE.test(head);
+    if (names.length === 0) return true;
+    if (type) return mayHoldBytes ? known === names.length : known > 0;
+    const [first] = findDescriptions(head.slice(start, end), expectation);
+    return first?.start === 0 && !first.isSlight;
   }
   const name = /^[A-Za-z_]\w*/.exec(head.slice(start))?.[0];
   if (name !== undefined && !(type && hasField(name))) return false;
