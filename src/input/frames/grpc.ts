@@ -9,7 +9,8 @@ const COMPRESSED = 0x01;
 const TRAILERS = 0x80;
 /** The tag of field 1, below which no message opens. */
 const FIRST_TAG = 0x08;
-const MAX_OPENING_ZEROS = 64;
+const MAX_ZEROS = 64;
+const ZEROS = Buffer.alloc(MAX_ZEROS);
 
 /** A flag byte and a big-endian 32-bit length before each message. */
 export const GRPC: FrameFormat = {
@@ -39,6 +40,18 @@ export const GRPC: FrameFormat = {
   },
 };
 
+/** For frames that were recognised unasked, where a long run of zeros is likelier padding than empty messages. */
+export const GUESSED_GRPC: FrameFormat = {
+  ...GRPC,
+  payloadBytes(bytes, at) {
+    const length = GRPC.payloadBytes(bytes, at);
+    if (length > 0 || !bytes.subarray(at, at + MAX_ZEROS).equals(ZEROS)) return length;
+    throw new TfwireError('input', 'a long run of zero bytes starts here, as in a padded buffer', {
+      hint: 'if these are empty gRPC frames, give --framing grpc',
+    });
+  },
+};
+
 /** No message opens like a frame, since its first field would have the number 0. A whole frame settles it. */
 export function opensGrpc(source: ByteSource): boolean {
   const head = source.peek(HEADER_BYTES);
@@ -52,7 +65,7 @@ export function opensGrpc(source: ByteSource): boolean {
 
 /** Five zero bytes are an empty message, such as a ping. More are likelier a wiped or unwritten file than more pings. */
 export function isZeroFilled(source: ByteSource): boolean {
-  for (let at = 0; at < MAX_OPENING_ZEROS; at++) {
+  for (let at = 0; at < MAX_ZEROS; at++) {
     const byte = source.peek(at + 1)[at];
     if (byte !== 0) return byte === undefined && at > HEADER_BYTES;
   }

@@ -10,7 +10,7 @@ import {
   inflatedHead,
 } from './compression.ts';
 import { DELIMITED, type FrameFormat } from './format.ts';
-import { GRPC, opensGrpc } from './grpc.ts';
+import { GRPC, GUESSED_GRPC, opensGrpc } from './grpc.ts';
 import { http2Data } from './http2.ts';
 import { firstSnappyBlock, unsnap } from './snappy.ts';
 import { FrameSplitter, type SplitHooks } from './split.ts';
@@ -30,6 +30,8 @@ export interface FramedBytes {
   readonly source: ByteSource;
   readonly framing: Framing;
   readonly compression?: Compression;
+  /** Set for bare gRPC frames that nobody asked for. */
+  readonly isGuess?: boolean;
 }
 
 /**
@@ -58,12 +60,12 @@ export function detectFraming(source: ByteSource, choice: FramingChoice, mayBeDa
   if (data) return { source: sourceOf(data), framing: 'grpc' };
   if (choice !== 'auto') return { source, framing: choice };
   if (mayBeDamaged && holdsTfRecord(source.peek(MAX_SEARCHED_BYTES))) return { source, framing: 'tfrecord' };
-  return { source, framing: opensGrpc(source) ? 'grpc' : 'none' };
+  return opensGrpc(source) ? { source, framing: 'grpc', isGuess: true } : { source, framing: 'none' };
 }
 
 /** The messages, in batches, each batch as soon as its bytes have arrived. */
 export async function* readFrames(
-  { source, framing, compression }: FramedBytes,
+  { source, framing, compression, isGuess }: FramedBytes,
   name: string,
   hooks?: SplitHooks,
 ): AsyncGenerator<MessageRecord[]> {
@@ -72,7 +74,7 @@ export async function* readFrames(
     yield [{ bytes, source: { name, isStream: false }, number: 1, offset: 0, payloadOffset: 0 }];
     return;
   }
-  const format = FRAME_FORMATS[framing];
+  const format = isGuess ? GUESSED_GRPC : FRAME_FORMATS[framing];
   const splitter = new FrameSplitter(compression ? capped(format) : format, { name, isStream: true }, hooks);
   const stored = source.chunks();
   const chunks = compression === 'snappy' ? unsnap(stored) : compression ? inflate(stored, compression) : stored;

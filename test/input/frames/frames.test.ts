@@ -116,6 +116,7 @@ describe('damage comes after the sound records, with its place', () => {
     [hex('02 0801 ffffffff0f'), 'delimited', /^record 2 at byte 3: .*4,294,967,295 bytes, past the limit/],
     [hex(`02 0801 ${'80'.repeat(11)}`), 'delimited', /runs on past 10 bytes/],
     [hex('00 00000002 0801 00 7fffffff 00'), 'auto', /ends 6 bytes into a gRPC frame of 2,147,483,652/],
+    [hex(`00 00000002 0801 ${'00'.repeat(1000)}`), 'auto', /^record 2 at byte 7: a long run of zero bytes/],
     [hex('00 00000002 0801 07 00000000'), 'auto', /flag .* found 07/],
     [hex(`00 00000002 0801 01 00000014 1f8b08${'00'.repeat(13)} 01000020`), 'auto', /more than the limit of 512 MiB/],
     [gzipSync(hex('02 0801 8180808002')), 'delimited', /^record 2 at byte 3: .*limit of 512 MiB/],
