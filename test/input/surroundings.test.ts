@@ -122,6 +122,7 @@ it.each([
   [`x.cc:1] got: \u200b${TEXT}`, /column 14: .*U\+200B/],
   [`x.cc:1] got: ${TEXT.replace('host', 'ho\u00adst')}`, /line 5/],
   ['x.cc:1] got: health_status OK hostname: "a"', /column 28/],
+  [`${BASE64.slice(0, 10)};${BASE64.slice(10)}`, /line 1, column 11/],
   [`got ${PYTHON.slice(0, 30)}`, /never closed/],
   [`len=21 data=${HEX.slice(0, 14)}`, /says 21 bytes, but holds 7/],
   ['reply: Uint8Array(8) [ 8, 2 ] received', /says 8 bytes, but holds 2/],

@@ -191,7 +191,12 @@ function isBrokenOff(
   if (previous.isNumber && /[|,;\t ]/.test(gap) && !previous.label) return false;
   if (previous.shape === 'cells' && next.shape === 'cells' && !previous.isNumber && !next.isNumber) return true;
   const isJunk = previous.fits && /^.[^\w|,;\t]+$/.test(gap);
-  return isJunk || (previous.bytes.length > 0 && fits(Buffer.concat([previous.bytes, next.bytes])));
+  if (isJunk || (previous.bytes.length > 0 && fits(Buffer.concat([previous.bytes, next.bytes])))) return true;
+  // Base64 need not break between two bytes.
+  const mended = readExcerpt(text.slice(previous.start, previous.end) + text.slice(next.start, next.end), {
+    expectation,
+  });
+  return mended !== undefined && !(mended instanceof Flaw) && isMessage(mended, expectation);
 }
 
 function asSlip(candidate: Candidate, previous: Candidate | undefined): Candidate {
