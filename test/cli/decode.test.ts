@@ -1,6 +1,12 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join as joinPath } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
+import { capture } from '../../src/base/out.ts';
+import { openMessages } from '../../src/input/messages.ts';
+import { inputOf } from '../../src/input/source.ts';
+import { formatMessage } from '../../src/proto/print/printer.ts';
+import { createAnswer } from '../../src/proto/query/answer.ts';
+import { Schema } from '../../src/schema/lookup.ts';
 import { float64, hex, int, join, len, SAMPLE_DIR, varint } from '../proto/binary/wire.ts';
 import { jsonLines, startTfwire, tempDir, tfwire } from '../support/cli.ts';
 
@@ -15,6 +21,27 @@ const OPERATION = join(
 
 const decode = (input, ...args) => tfwire(['decode', TYPE, ...args], { input });
 const delimited = (...messages) => join(...messages.flatMap((message) => [varint(message.length), message]));
+
+function pick(typeName, bytes, path, format) {
+  return capture((sink) => {
+    const answer = createAnswer(new Schema().findType(typeName), { format, fields: [path] }, sink);
+    answer.print(bytes);
+    answer.finish();
+  });
+}
+
+/** What `decode --format json` makes of pasted text, without the cost of starting it. */
+async function pasted(text) {
+  const { type, batches } = await openMessages(inputOf('stdin', Buffer.from(text)), {
+    type: new Schema().findType(TYPE),
+  });
+  const messages = [];
+  for await (const batch of batches) {
+    for (const { bytes } of batch)
+      messages.push(JSON.parse(formatMessage(type, bytes, { format: 'json', discardUnknown: true })));
+  }
+  return messages;
+}
 
 describe('formats', () => {
   test('pretty is the default', async () => {
@@ -102,14 +129,8 @@ describe('--field', () => {
     [OPERATION, 'Operation', 'control_op_ids[1]', '6\n', '"6"\n'],
     [OPERATION, 'Operation', 'attrs.T.type', 'DT_FLOAT\n', '"DT_FLOAT"\n'],
     [OPERATION, 'Operation', 'attrs["a.b"].s', '"\\377"\n', '"/w=="\n'],
-  ])('%#: prints its value bare', async (input, type, path, text, json) => {
-    const results = await Promise.all(
-      ['text', 'json'].map((format) => tfwire(['decode', type, '--field', path, '--format', format], { input })),
-    );
-    expect(results.map(({ status, stdout }) => [status, stdout])).toEqual([
-      [0, text],
-      [0, json],
-    ]);
+  ])('%#: prints its value bare', (input, type, path, text, json) => {
+    expect(['text', 'json'].map((format) => pick(type, input, path, format))).toEqual([text, json]);
   });
 
   test.each([
@@ -191,8 +212,7 @@ describe('a paste of several lines', () => {
     ['08 02\n1a 01 61\n', [lame]],
     ['08021a\n0161\n', [lame]],
   ])('%j', async (input, messages) => {
-    const { stdout } = await tfwire(['decode', TYPE, '--format', 'json'], { input });
-    expect(jsonLines(stdout)).toEqual(messages);
+    expect(await pasted(input)).toEqual(messages);
   });
 });
 
@@ -211,9 +231,7 @@ test.each([
   ['printed tensors', hostnames.map((name) => `tf.Tensor(b'\\x1a\\x10${name}', shape=(), dtype=string)`)],
   ['hex with an unknown field', responses.map((bytes, index) => bytes.toString('hex') + (index ? '4801' : ''))],
 ])('a message a line is a stream: %s', async (_form, lines) => {
-  const input = `${lines.join('\n')}\n`;
-  const { stdout, stderr } = await tfwire(['decode', 'WorkerHeartbeatResponse', '--field', 'hostname'], { input });
-  expect(stdout, stderr).toBe(`${hostnames.join('\n')}\n`);
+  expect((await pasted(`${lines.join('\n')}\n`)).map(({ hostname }) => hostname)).toEqual(hostnames);
 });
 
 test('lines of base64 that are sound binary by chance are still read as lines', async () => {

@@ -33,9 +33,13 @@ export function describeDamage(validation: Validation): DamageReport {
   const hasField = !['tag-cut', 'tag-long', 'number-zero', 'wire-type', 'group-end'].includes(damage.problem);
   const way = steps.slice(hasField ? 0 : 1).reverse();
   const names = way.map((step) => nameOf(cursor, step));
-  // Nothing inside a map entry has a path unless its key can be read.
-  const keyless = way.findIndex((_step, depth) => way[depth + 1]?.type.isMapEntry && !names[depth]!.endsWith(']'));
-  if (keyless >= 0) names.length = keyless + 1;
+  // Nothing has a path inside a map entry whose key cannot be read, or inside a field of the wrong wire type.
+  const last = way.findIndex(({ type }, depth) =>
+    way[depth + 1]?.type.isMapEntry
+      ? !names[depth]!.endsWith(']')
+      : type.fields.some(({ number }) => String(number) === names[depth]),
+  );
+  if (last >= 0) names.length = last + 1;
   const offset = damage.problem === 'packed-cut' ? damage.intact : steps[0]!.at;
   return { offset, path: joinPath(names), reason: reasonFor(cursor, damage, steps[0]!) };
 }

@@ -249,7 +249,7 @@ function settledEntries(source: Validation, field: Field, written: Values): Valu
 }
 
 /** The exact value of an integer, an enum or a bool: a number where that is exact, and otherwise a bigint. */
-export function integerOf({ field: { kind }, low, high }: Value): number | bigint {
+function integerOf({ field: { kind }, low, high }: Value): number | bigint {
   if (kind === Kind.Bool) return (low | high) === 0 ? 0 : 1;
   if (kind === Kind.Sint32) return (low >>> 1) ^ -(low & 1);
   if (kind < Kind.Int64) return kind === Kind.Uint32 ? low >>> 0 : low;

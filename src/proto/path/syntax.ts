@@ -12,7 +12,7 @@ export interface PathPart {
   readonly isBracketed: boolean;
 }
 
-export const OPERATORS = ['!=', '<=', '>=', '==', '=', '<', '>', '~'] as const;
+const OPERATORS = ['!=', '<=', '>=', '==', '=', '<', '>', '~'] as const;
 export type Operator = (typeof OPERATORS)[number];
 
 const QUOTED = /"(?:[^"\\]|\\.)*"|'[^']*'/sy;

@@ -91,7 +91,7 @@ export function formatOneLine(type: MessageType, bytes: Uint8Array): string {
   return text === '' ? '{}' : `{ ${text.replace(/(?: {2}# [^"\n]*)?(?:\n *|$)/g, ' ').trimEnd()} }`;
 }
 
-export type MessageWriter = (type: MessageType, message: Uint8Array | Validation) => MessageFacts;
+type MessageWriter = (type: MessageType, message: Uint8Array | Validation) => MessageFacts;
 
 /** Prints messages of any type into `out`, as `Printer.print` describes. */
 export function messagePrinter(out: Out, options: PrintOptions): MessageWriter {

@@ -11,9 +11,9 @@ const LOST = new Float64Array(-2 * LEAST_POWER);
 /** 10^`exponent` less the double nearest to it. */
 export function lostFromPower(exponent: number): number {
   if (exponent >= 0 && exponent <= EXACT_POWER) return 0;
-  const field = exponent - LEAST_POWER;
-  if (LOST[field] === 0) LOST[field] = measureLoss(exponent);
-  return LOST[field]!;
+  const slot = exponent - LEAST_POWER;
+  if (LOST[slot] === 0) LOST[slot] = measureLoss(exponent);
+  return LOST[slot]!;
 }
 
 function measureLoss(exponent: number): number {

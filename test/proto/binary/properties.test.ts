@@ -5,6 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { TfwireError } from '../../../src/base/error.ts';
 import { NO_COLOR } from '../../../src/base/palette.ts';
 import { createInspector } from '../../../src/proto/inspect/inspector.ts';
+import { resolvePath } from '../../../src/proto/path/resolve.ts';
 import { createPrinter, formatMessage } from '../../../src/proto/print/printer.ts';
 import { Schema } from '../../../src/schema/lookup.ts';
 import { builtInType } from '../../../src/schema/type-source.ts';
@@ -53,7 +54,7 @@ describe.each([
   const schema = new Schema();
   const inputs = fc.oneof(anyDamaged(anyMessage(type, { unknown: true })), fc.uint8Array({ maxLength: 30 }));
 
-  function attempt(create, bytes) {
+  function attempt(create, bytes, isTyped = true) {
     const chunks = [];
     const printer = create({ write: (data) => chunks.push(Buffer.from(data)) });
     let error: TfwireError | undefined;
@@ -64,6 +65,8 @@ describe.each([
       error = thrown;
       expect(`${error.kind} ${error.message}`).toMatch(/^input byte \d+/);
       expect(error.message).not.toMatch(/undefined|NaN (?!s)/);
+      // The path in an error is one that --field takes.
+      if (isTyped && error.report.path) resolvePath(type, error.report.path);
     }
     printer.flush();
     const output = Buffer.concat(chunks).toString();
@@ -89,7 +92,7 @@ describe.each([
   test('can be inspected', () => {
     const holds = fc.property(inputs, fc.constantFrom(type, undefined), (bytes, given) => {
       const [, json] = ['pretty', 'json'].map((format) =>
-        attempt((sink) => createInspector({ type: given, format, palette: NO_COLOR, schema }, sink), bytes),
+        attempt((sink) => createInspector({ type: given, format, palette: NO_COLOR, schema }, sink), bytes, false),
       );
       const { fields, damage } = JSON.parse(json.output);
       expect(Boolean(damage)).toBe(Boolean(json.error));
