@@ -275,6 +275,7 @@ def matrices(first, second, batches=((), ())):
 cases("MatMul", lambda: matrices("transpose_a", "transpose_b"))
 cases("BatchMatMul", lambda: matrices("adj_x", "adj_y", [shape(0, 2)] * 2))
 cases("BatchMatMulV2 BatchMatMulV3", lambda: matrices("adj_x", "adj_y", broadcasting(2)))
+cases("MatrixDiagPartV3", lambda: [x := filled(2), sorted(between(1 - x[-2], x[-1] - 1) for _ in range(2)), ()])
 cases("MatrixBandPart", with_shape(lambda x: [x, between(-1, x[-2]), between(-1, x[-1])], 2))
 cases("Softmax LogSoftmax", lambda: [filled(1)])
 cases("SoftmaxCrossEntropyWithLogits", lambda: [x := filled(2, 2), broadcastable(x)])
@@ -368,6 +369,7 @@ cases(
 )
 cases("StatelessRandomUniformIntV2", lambda: [list(shape()), (1,), (2,), pick([1, 3]), between(-9, 0), between(1, 999)])
 cases("StatelessRandomGetKeyCounter", lambda: [(2,)])
+cases("Multinomial", lambda: [shape(2, 2), size()])
 cases("RngReadAndSkip", lambda: [(3,), 1, ()])
 cases("StatelessRandomGetAlg NoOp SyncDevice", lambda: [])
 

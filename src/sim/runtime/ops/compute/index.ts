@@ -1,5 +1,6 @@
 import type { Op } from '../op.ts';
 import { BATCH_NORM_OPS } from './batch-norm.ts';
+import { CONVERSION_OPS } from './conversions.ts';
 import { DEBUGGING_OPS } from './debugging.ts';
 import { FUSED_OPS } from './fused.ts';
 import { GATHER_OPS } from './gather.ts';
@@ -25,6 +26,7 @@ export const COMPUTE_OPS: Record<string, Op> = {
   ...SLICE_OPS,
   ...GATHER_OPS,
   ...MATH_OPS,
+  ...CONVERSION_OPS,
   ...LOGIC_OPS,
   ...REDUCTION_OPS,
   ...SEGMENT_OPS,

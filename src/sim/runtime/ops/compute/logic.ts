@@ -22,7 +22,7 @@ import {
 import { checkSameShape, combine, MAXIMUM, MINIMUM, map } from './kit/elementwise.ts';
 import { cellsOf, TensorBuilder } from './kit/rearrange.ts';
 import { broadcastShape, eachElement, findBroadcastShape, forEachBroadcastRun } from './kit/strides.ts';
-import { boolScalar, keysOf, newValues, numbersOf, type Shape, toTensor, withShape } from './kit/values.ts';
+import { boolScalar, countUpTo, keysOf, newValues, numbersOf, type Shape, toTensor, withShape } from './kit/values.ts';
 
 type Test = (x: number | bigint | string, y: number | bigint | string) => boolean;
 
@@ -99,7 +99,7 @@ export const LOGIC_OPS: Record<string, Op> = {
       return toTensor(
         INT32,
         x.shape,
-        Int32Array.from(numbersOf(x), (value) => boundaries.findLastIndex((boundary) => !(value < boundary)) + 1),
+        Int32Array.from(numbersOf(x), (value) => countUpTo(boundaries, value)),
       );
     },
   ),

@@ -1,16 +1,11 @@
-import { Code, RpcError } from '../../../../rpc/status.ts';
 import type { DType } from '../../../../tensor/core/dtype.ts';
-import { fromElements } from '../../../../tensor/core/elements.ts';
-import { formatShape, sameShape } from '../../../../tensor/core/spec.ts';
-import { contentOf, elementCount, type Tensor } from '../../../../tensor/core/tensor.ts';
+import { elementCount } from '../../../../tensor/core/tensor.ts';
 import { invalid } from '../../errors.ts';
-import { type Attr, attr, cppName } from '../attrs.ts';
+import { type Attr, attr } from '../attrs.ts';
 import type { Op } from '../op.ts';
 import * as z from './kit/complex.ts';
 import { op } from './kit/define.ts';
 import {
-  ANY_TYPE,
-  COMPLEX,
   dtypes,
   FLOAT_TYPE,
   FLOAT32,
@@ -32,10 +27,8 @@ import {
 import {
   ADD,
   add,
-  cast,
   checkSameShape,
   combine,
-  conjugate,
   DIVIDE,
   divisor,
   MAXIMUM,
@@ -47,9 +40,8 @@ import {
   SUBTRACT,
 } from './kit/elementwise.ts';
 import { erf, erfc } from './kit/error-function.ts';
-import { broadcastTo, concatenate } from './kit/rearrange.ts';
-import { broadcastShape } from './kit/strides.ts';
-import { checkSize, numbersOf, withShape } from './kit/values.ts';
+import { broadcastBoth } from './kit/rearrange.ts';
+import { withShape } from './kit/values.ts';
 import { joinStrings } from './strings.ts';
 
 const INEXACT_TYPE = attr.type(INEXACT);
@@ -58,7 +50,6 @@ const PLAIN_NUMBER_TYPE = attr.type(NUMBERS);
 const SIGNED_NUMBERS = [...INEXACT, ...SIGNED];
 const PARTS = [FLOAT32, FLOAT64];
 const MOD_TYPE = typeWithKernels([...FLOATS, ...INDICES], [...PARTS, ...INDICES]);
-const BITCAST_TYPE = attr.type([...NUMBERS, ...QUANTIZED]);
 
 function unary(summary: string, T: Attr<DType>, operation: Operation): Op {
   return op(summary, 'x: T -> y: T', { T }, ([x]) => map(operation, x));
@@ -98,25 +89,6 @@ function gradient(
     if (elementCount(y.shape) !== elementCount(dy.shape)) checkSameShape(y, dy);
     return combine(operation, y, withShape(dy, y.shape));
   });
-}
-
-function complexPart(
-  summary: string,
-  args: string,
-  part: (re: number, im: number) => number,
-  mismatch: number = Code.NOT_FOUND,
-): Op {
-  return op(summary, args, { T: attr.type(COMPLEX, COMPLEX[0]), Tout: attr.type(PARTS, FLOAT32) }, ([x], { Tout }) => {
-    checkPartType(x.dtype, Tout, mismatch);
-    const parts = numbersOf(x);
-    const values = Float64Array.from({ length: parts.length / 2 }, (_, at) => part(parts[2 * at]!, parts[2 * at + 1]!));
-    return fromElements(Tout, x.shape, values);
-  });
-}
-
-function checkPartType(whole: DType, part: DType, code: number = Code.NOT_FOUND): void {
-  if (whole.storage === part.storage) return;
-  throw new RpcError(code, `No kernel is registered for a ${cppName(whole)} with ${cppName(part)} parts.`);
 }
 
 function roundToEven(x: number): number {
@@ -297,84 +269,4 @@ export const MATH_OPS: Record<string, Op> = {
       return combine(byParts(MAXIMUM), combine(byParts(MINIMUM), t, most), least);
     },
   ),
-
-  Conj: op(
-    'The complex conjugate',
-    'input: T -> output: T',
-    { T: typeWithKernels([...COMPLEX, ...dtypes('variant')], COMPLEX, COMPLEX[0]) },
-    ([x]) => conjugate(x),
-  ),
-  Real: complexPart('The real part', 'input: T -> output: Tout', (re) => re),
-  Imag: complexPart('The imaginary part', 'input: T -> output: Tout', (_, im) => im),
-  ComplexAbs: complexPart('The magnitude', 'x: T -> y: Tout', Math.hypot, Code.INVALID_ARGUMENT),
-
-  Complex: op(
-    'Makes complex numbers of their parts',
-    'real: T, imag: T -> out: Tout',
-    { T: attr.type(PARTS, FLOAT32), Tout: attr.type(COMPLEX, COMPLEX[0]) },
-    ([real, imag], { T, Tout }) => {
-      checkPartType(Tout, T);
-      const columns = broadcastBoth(real, imag).map((part) => withShape(part, [...part.shape, 1]));
-      return bitcast(concatenate(columns, columns[0]!.shape.length - 1), Tout);
-    },
-  ),
-
-  Cast: op(
-    'Converts to another dtype',
-    'x: SrcT -> y: DstT',
-    { SrcT: ANY_TYPE, DstT: ANY_TYPE, Truncate: attr.bool(false) },
-    ([x], { SrcT, DstT, Truncate }) => {
-      if (SrcT === DstT) return x;
-      if (SrcT.byteSize === 0 || DstT.byteSize === 0)
-        throw new RpcError(Code.UNIMPLEMENTED, `Cast ${cppName(SrcT)} to ${cppName(DstT)} is not supported`);
-      return cast(Truncate ? dropFractionBits(x, DstT) : x, DstT);
-    },
-  ),
-
-  Bitcast: op(
-    'Reads the same bytes as another dtype',
-    'input: T -> output: type',
-    { T: BITCAST_TYPE, type: BITCAST_TYPE },
-    ([x], { type }) => bitcast(x, type),
-  ),
 };
-
-function broadcastBoth(x: Tensor, y: Tensor): Tensor[] {
-  const shape = broadcastShape(x.shape, y.shape);
-  return [x, y].map((each) => (sameShape(each.shape, shape) ? each : broadcastTo(each, shape)));
-}
-
-const FRACTION_BITS: Record<string, number> = {
-  bfloat16: 7,
-  float16: 10,
-  float32: 23,
-  complex64: 23,
-  float64: 52,
-  complex128: 52,
-};
-
-/** Clears the low bits of each float's fraction that `dtype` has no room for, so that a cast to it does not round. */
-function dropFractionBits(x: Tensor, dtype: DType): Tensor {
-  const kept = FRACTION_BITS[dtype.name];
-  if (kept === undefined || kept >= (FRACTION_BITS[x.dtype.name] ?? 0)) return x;
-  const cell = new DataView(new ArrayBuffer(8));
-  const float = (value: number) => {
-    cell.setFloat64(0, value);
-    cell.setBigUint64(0, cell.getBigUint64(0) & (-1n << BigInt(52 - kept)));
-    return cell.getFloat64(0);
-  };
-  return map({ float, complex: ([re, im]) => [float(re), float(im)] }, x);
-}
-
-/** A narrower dtype adds a last axis, and a wider one takes it away. */
-function bitcast(x: Tensor, dtype: DType): Tensor {
-  const [from, to] = [x.dtype.byteSize, dtype.byteSize];
-  if (from < to && x.shape.at(-1) !== to / from) {
-    throw invalid(
-      `Cannot bitcast from ${cppName(x.dtype)} to ${cppName(dtype)}: shape ${formatShape(x.shape)} must end in ${to / from}`,
-    );
-  }
-  checkSize(x.dtype, x.shape);
-  const shape = from === to ? x.shape : from > to ? [...x.shape, from / to] : x.shape.slice(0, -1);
-  return { dtype, shape, data: contentOf(x), ends: undefined };
-}

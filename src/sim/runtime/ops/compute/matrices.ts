@@ -19,7 +19,7 @@ import {
 import { cast, conjugate } from './kit/elementwise.ts';
 import { multiplyMatrices } from './kit/matrix.ts';
 import { cellsOf, TensorBuilder } from './kit/rearrange.ts';
-import { checkRank, indicesOf, scalarOf } from './kit/values.ts';
+import { checkRank, indicesOf, type Shape, scalarOf } from './kit/values.ts';
 
 const KERNELS = [...INEXACT, ...INDICES_AND_INT16];
 const BATCH_ATTRS = {
@@ -27,6 +27,10 @@ const BATCH_ATTRS = {
   adj_y: attr.bool(false),
   grad_x: attr.bool(false),
   grad_y: attr.bool(false),
+};
+const DIAGONAL_ATTRS = {
+  T: NUMBER_OR_BOOL_TYPE,
+  align: attr.choice('RIGHT_LEFT', 'LEFT_RIGHT', 'LEFT_LEFT', 'RIGHT_RIGHT'),
 };
 const MIXED_TYPE = attr.type([...INEXACT, ...SIGNED, UINT8]);
 
@@ -36,10 +40,19 @@ function multiplyBatches(x: Tensor, y: Tensor, { adj_x, adj_y }: { adj_x: boolea
   return multiplyMatrices(adj_x ? conjugate(x) : x, adj_y ? conjugate(y) : y, adj_x, adj_y);
 }
 
+/** The lowest and the highest of some diagonals, of which the main one is 0. */
+type Band = readonly [lower: number, upper: number];
+
+function bandIn(k: Tensor): Band {
+  const band = indicesOf(checkRank(k, 'k', 0, 1));
+  if (band.length < 1 || band.length > 2) throw invalid(`k must have one or two elements, but has ${band.length}`);
+  return [band[0]!, band.at(-1)!];
+}
+
 /** Matrices that have `diagonals` from the `upper` one down to the `lower` one, and `padding` elsewhere. */
 function fromDiagonals(
   diagonals: Tensor,
-  [lower, upper]: [number, number],
+  [lower, upper]: Band,
   [rows, columns]: [number, number],
   padding: Tensor,
   align: string,
@@ -60,14 +73,43 @@ function fromDiagonals(
   const batch = diagonals.shape.slice(0, count > 1 ? -2 : -1);
   const builder = TensorBuilder.from(checkRank(padding, 'padding_value', 0), [...batch, rows, columns]);
   const cells = cellsOf(diagonals);
-  for (let at = 0; at < elementCount(batch) * count; at++) {
+  forEachDiagonal(builder.shape, [lower, upper], length, align, (size, inMatrix, inList) =>
+    builder.copy(cells, size, inMatrix, inList, columns + 1),
+  );
+  return builder.finish();
+}
+
+function toDiagonals(matrices: Tensor, [lower, upper]: Band, padding: Tensor, align: string): Tensor {
+  const [rows, columns] = checkRank(matrices, 'input', 2, Infinity).shape.slice(-2) as [number, number];
+  if (lower > upper || [lower, upper].some((k) => k !== 0 && (k <= -rows || k >= columns))) {
+    throw invalid(`Shape ${formatShape(matrices.shape)} has no diagonals from ${lower} to ${upper}`);
+  }
+  const length = Math.min(rows + Math.min(upper, 0), columns - Math.max(lower, 0));
+  const shape = [...matrices.shape.slice(0, -2), ...(lower < upper ? [upper - lower + 1] : []), length];
+  const [builder, cells] = [TensorBuilder.from(checkRank(padding, 'padding_value', 0), shape), cellsOf(matrices)];
+  forEachDiagonal(matrices.shape, [lower, upper], length, align, (size, inMatrix, inList) =>
+    builder.copy(cells, size, inList, inMatrix, 1, columns + 1),
+  );
+  return builder.finish();
+}
+
+/** Gives each diagonal's size, and where it starts in the matrices and in a list of diagonals that are padded to `length`. */
+function forEachDiagonal(
+  shape: Shape,
+  [lower, upper]: Band,
+  length: number,
+  align: string,
+  visit: (size: number, inMatrix: number, inList: number) => void,
+): void {
+  const [rows, columns] = shape.slice(-2) as [number, number];
+  const count = upper - lower + 1;
+  for (let at = 0; at < elementCount(shape.slice(0, -2)) * count; at++) {
     const k = upper - (at % count);
     const size = Math.min(rows + Math.min(k, 0), columns - Math.max(k, 0));
     const isLeft = (k >= 0 && align.startsWith('LEFT')) || (k <= 0 && align.endsWith('LEFT'));
     const start = Math.floor(at / count) * rows * columns + (k < 0 ? -k * columns : k);
-    builder.copy(cells, size, start, at * length + (isLeft ? 0 : length - size), columns + 1);
+    visit(size, start, at * length + (isLeft ? 0 : length - size));
   }
-  return builder.finish();
 }
 
 export const MATRIX_OPS: Record<string, Op> = {
@@ -127,19 +169,24 @@ export const MATRIX_OPS: Record<string, Op> = {
   MatrixDiagV3: op(
     'Makes matrices of their diagonals, as tf.eye does',
     'diagonal: T, k: int32, num_rows: int32, num_cols: int32, padding_value: T -> output: T',
-    { T: NUMBER_OR_BOOL_TYPE, align: attr.choice('RIGHT_LEFT', 'LEFT_RIGHT', 'LEFT_LEFT', 'RIGHT_RIGHT') },
+    DIAGONAL_ATTRS,
     ([diagonal, k, rows, columns, padding], { align }) => {
-      const band = indicesOf(checkRank(k, 'k', 0, 1));
-      if (band.length < 1 || band.length > 2) throw invalid(`k must have one or two elements, but has ${band.length}`);
       checkRank(diagonal, 'diagonal', 1, Infinity);
       return fromDiagonals(
         diagonal,
-        [band[0]!, band.at(-1)!],
+        bandIn(k),
         [scalarOf(rows, 'num_rows'), scalarOf(columns, 'num_cols')],
         padding,
         align,
       );
     },
+  ),
+
+  MatrixDiagPartV3: op(
+    'Some diagonals of each matrix',
+    'input: T, k: int32, padding_value: T -> diagonal: T',
+    DIAGONAL_ATTRS,
+    ([x, k, padding], { align }) => toDiagonals(x, bandIn(k), padding, align),
   ),
 
   MatrixBandPart: op(

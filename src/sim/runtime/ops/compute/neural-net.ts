@@ -19,9 +19,8 @@ import {
   typeWithKernels,
 } from './kit/dtypes.ts';
 import { add, checkSameShape, combine, map, type Operation } from './kit/elementwise.ts';
-import { broadcastTo } from './kit/rearrange.ts';
+import { broadcastBoth } from './kit/rearrange.ts';
 import { reduce, SUM } from './kit/reduce.ts';
-import { broadcastShape } from './kit/strides.ts';
 import {
   checkIndices,
   checkRank,
@@ -164,12 +163,9 @@ export const NEURAL_NET_OPS: Record<string, Op> = {
     'features: T, labels: T -> loss: T, backprop: T',
     { T: FLOAT_TYPE },
     ([logits, labels]) => {
-      const shape = broadcastShape(logits.shape, labels.shape);
-      const wanted = numbersOf(broadcastTo(labels, shape));
-      return crossEntropy(
-        checkRank(broadcastTo(logits, shape), 'logits', 2),
-        (row, column) => wanted[row * shape[1]! + column],
-      );
+      const [scores, distributions] = broadcastBoth(logits, labels);
+      const wanted = numbersOf(distributions);
+      return crossEntropy(checkRank(scores, 'logits', 2), (row, column) => wanted[row * scores.shape[1]! + column]);
     },
   ),
 

@@ -13,6 +13,7 @@ import {
   dtypes,
   FLOAT_TYPE,
   FLOAT32,
+  FLOAT64,
   FLOATS,
   INDEX_TYPE,
   INDEX_TYPE_INT32,
@@ -20,9 +21,11 @@ import {
   INDICES,
   INT32,
   INT64,
+  REALS,
   typeWithKernels,
   UINT64,
 } from './kit/dtypes.ts';
+import { cast } from './kit/elementwise.ts';
 import {
   BLOCKS_PER_VALUE,
   type Distribution,
@@ -37,8 +40,10 @@ import {
   checkListable,
   checkRank,
   constant,
+  countUpTo,
   listOf,
   newValues,
+  numbersOf,
   type Shape,
   scalarOf,
   toTensor,
@@ -65,9 +70,9 @@ const seededNodes = new WeakMap<object, Map<string, number>>();
 
 /** Where TensorFlow would take a seed from the system, one that follows the cluster's. */
 function unseededGenerator({ env, device, node }: Seeded): Philox {
-  const counts = seededNodes.get(env.resources) ?? new Map<string, number>();
+  const counts = seededNodes.get(env.session) ?? new Map<string, number>();
   const name = `${device.name} ${node}`;
-  seededNodes.set(env.resources, counts.set(name, (counts.get(name) ?? 0) + 1));
+  seededNodes.set(env.session, counts.set(name, (counts.get(name) ?? 0) + 1));
   const digest = createHash('sha256')
     .update(`${env.seed} ${counts.get(name)} ${name}`)
     .digest();
@@ -125,6 +130,25 @@ function generatorOf(key: Tensor, counter: Tensor, alg: Tensor): Philox {
   }
   const [low, high] = valuesOf(counter) as BigUint64Array;
   return new Philox(valuesOf(key)[0] as bigint, low!, high!);
+}
+
+/** For each of a row's `fractions`, the class that lies that far through the row's distribution. */
+function classesAt(logits: Tensor, fractions: Tensor): Tensor {
+  const [[rows = 0, classes = 0], [, samples = 0]] = [logits.shape, fractions.shape];
+  const [scores, places, drawn] = [numbersOf(logits), numbersOf(fractions), newValues(INT32, fractions.shape)];
+  for (let row = 0; row < rows; row++) {
+    const finite = Float64Array.from(scores.subarray(row * classes, (row + 1) * classes), (score) =>
+      Number.isFinite(score) ? score : -Infinity,
+    );
+    const largest = finite.reduce((most, score) => Math.max(most, score), -Number.MAX_VALUE);
+    let total = 0;
+    const ends = finite.map((score) => {
+      total += Math.exp(score - largest);
+      return total;
+    });
+    for (let at = row * samples; at < (row + 1) * samples; at++) drawn[at] = countUpTo(ends, places[at]! * total);
+  }
+  return toTensor(INT32, fractions.shape, drawn);
 }
 
 const KEYED_ARGS = 'shape: Tshape, key: uint64, counter: uint64, alg: int32';
@@ -235,6 +259,23 @@ export const RANDOM_OPS: Record<string, Op> = {
     '-> alg: int32',
     {},
     () => constant(INT32, PHILOX),
+    STATEFUL,
+  ),
+
+  Multinomial: op(
+    'Classes drawn by the logits of each row',
+    'logits: T, num_samples: int32 -> output: output_dtype',
+    { ...SEEDS, T: typeWithKernels(REALS, FLOATS), output_dtype: INDEX_TYPE_INT64 },
+    ([logits, samples], { output_dtype }, invocation) => {
+      const [rows, classes] = checkRank(logits, 'logits', 2).shape as [number, number];
+      const shape = validShape([rows, scalarOf(samples, 'num_samples')]);
+      if (shape.includes(0)) return constant(output_dtype, 0, shape);
+      if (classes === 0) throw invalid('num_classes should be positive, got 0');
+      // TensorFlow sets aside two words for each sample, in whole blocks of samples.
+      const perRow = Math.ceil(shape[1]! / 4) * 4 * 2;
+      const fractions = draw(UNIFORM, reserve(invocation, rows * perRow * BLOCKS_PER_VALUE), FLOAT64, shape);
+      return cast(classesAt(logits, fractions), output_dtype);
+    },
     STATEFUL,
   ),
 

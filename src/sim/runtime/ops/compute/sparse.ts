@@ -80,11 +80,11 @@ export const SPARSE_OPS: Record<string, Op> = {
     'indices: int64, values: T, dense_shape: int64, default_value: T -> output_indices: int64, output_values: T, empty_row_indicator: bool, reverse_index_map: int64',
     { T: ANY_TYPE },
     ([indices, values, denseShape, fallback]) => {
-      const shape = validShape(listOf(denseShape, 'dense_shape'));
+      const shape = listOf(denseShape, 'dense_shape');
       const coordinates = coordinatesOf(checkRank(indices, 'indices', 2), shape.length);
       if (shape.length === 0 || !sameShape(values.shape, [coordinates.length]))
         throw invalid('A sparse tensor needs an axis, and one value for each index.');
-      checkListable([shape[0]!]);
+      checkListable(validShape([shape[0]!]));
       checkIndices(
         coordinates.map(([row]) => row!),
         shape[0]!,

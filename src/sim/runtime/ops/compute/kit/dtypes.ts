@@ -27,6 +27,15 @@ export const INEXACT = [...FLOATS, ...COMPLEX];
 export const REALS = [...FLOATS, ...INTEGERS];
 export const NUMBERS = [...REALS, ...COMPLEX];
 
+export const FRACTION_BITS: Record<string, number> = {
+  bfloat16: 7,
+  float16: 10,
+  float32: 23,
+  complex64: 23,
+  float64: 52,
+  complex128: 52,
+};
+
 /** A type attr whose definition allows more dtypes than TensorFlow has kernels for. */
 export function typeWithKernels(
   allowed: readonly DType[] | undefined,

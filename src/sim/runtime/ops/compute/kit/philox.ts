@@ -1,6 +1,8 @@
 import type { DType, Elements } from '../../../../../tensor/core/dtype.ts';
 import { isBig } from '../../../../../tensor/core/elements.ts';
 
+import { FRACTION_BITS } from './dtypes.ts';
+
 const ROUNDS = 10;
 const MULTIPLIERS = [0xd2511f53, 0xcd9e8d57] as const;
 const KEY_STEPS = [0x9e3779b9, 0xbb67ae85] as const;
@@ -71,8 +73,6 @@ export type Distribution = (generator: Philox, dtype: DType, values: Elements) =
 
 /** How many blocks TensorFlow sets aside for each value, which a truncated normal may need. */
 export const BLOCKS_PER_VALUE = 256;
-
-const FRACTION_BITS: Record<string, number> = { bfloat16: 7, float16: 10, float32: 23, float64: 52 };
 
 /** A number in [0, 1) with `bits` of fraction, from the low bits of one word, or of two. */
 function fraction(generator: Philox, bits: number): number {

@@ -1,7 +1,7 @@
 import type { DType } from '../../../../../tensor/core/dtype.ts';
 import { contentOf, elementCount, fromStrings, stridesOf, type Tensor } from '../../../../../tensor/core/tensor.ts';
 import { aroundAxis } from './reduce.ts';
-import { broadcastView, forEachRun, type View, wholeView } from './strides.ts';
+import { broadcastShape, broadcastView, forEachRun, type View, wholeView } from './strides.ts';
 import { bytesOf, checkSize, checkTextBytes, newArray, type Shape, validShape } from './values.ts';
 
 /** Elements as something to copy, whatever they mean: whole strings, or words that are part or all of a number. */
@@ -90,6 +90,11 @@ export function viewFrom(shape: Shape, begin: readonly number[]): View {
 
 export function broadcastTo(tensor: Tensor, shape: Shape): Tensor {
   return TensorBuilder.from(tensor, shape).finish();
+}
+
+export function broadcastBoth(x: Tensor, y: Tensor): [Tensor, Tensor] {
+  const shape = broadcastShape(x.shape, y.shape);
+  return [broadcastTo(x, shape), broadcastTo(y, shape)];
 }
 
 export function transpose(tensor: Tensor, order: readonly number[]): Tensor {

@@ -229,6 +229,17 @@ export function keysOf(tensor: Tensor): ArrayLike<number | bigint | string> {
   });
 }
 
+/** How many of the `sorted` numbers are not above `value`. */
+export function countUpTo(sorted: ArrayLike<number>, value: number): number {
+  let low = 0;
+  for (let high = sorted.length; low < high; ) {
+    const middle = (low + high) >>> 1;
+    if (value < sorted[middle]!) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
 export function isZeroKey(key: number | bigint | string): boolean {
   return key === 0 || key === 0n || key === '0,0';
 }
