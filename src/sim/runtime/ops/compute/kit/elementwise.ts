@@ -42,7 +42,7 @@ export const DIVIDE: Operation = { float: (x, y) => x / y, integer: (x, y) => x 
 export const MAXIMUM: Operation = { float: Math.max, small: Math.max, integer: (x, y) => (x - y < 0n ? y : x) };
 export const MINIMUM: Operation = { float: Math.min, small: Math.min, integer: (x, y) => (x - y < 0n ? x : y) };
 export const SQUARE_ROOT: Operation = { float: Math.sqrt, complex: complex.sqrt };
-export const CONJUGATE: Operation = { complex: complex.conjugate };
+const CONJUGATE: Operation = { complex: complex.conjugate };
 
 export function divisor(y: bigint): bigint {
   if (y === 0n) throw invalid('Integer division by zero');
