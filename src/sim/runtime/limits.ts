@@ -36,8 +36,8 @@ export const MAX_NODES = 500_000;
 /** Nodes of one request that wait at the same time. */
 export const MAX_WAITING_NODES = 10_000;
 
-/** Elements of one TensorArray, which is copied at each write. */
-export const MAX_LIST_LENGTH = 100_000;
+/** Elements of one TensorArray. */
+export const MAX_LIST_LENGTH = 1_000_000;
 
 /** Functions calling functions. */
 export const MAX_CALL_DEPTH = 64;

@@ -11,6 +11,7 @@ import { constant, onlyValueOf } from '../compute/kit/values.ts';
 import { defineOp, type Op } from '../op.ts';
 import { rowOf, stackRows } from './rows.ts';
 import { Variant } from './variant.ts';
+import { VersionedList } from './versioned-list.ts';
 
 // A list's tensors are the shape of its elements, as it was declared, and then the elements.
 
@@ -29,6 +30,12 @@ function tensorsOf(list: Tensor): readonly Tensor[] {
   return tensors;
 }
 
+function edited(list: Tensor, position: number, item: Tensor, length: number): Variant {
+  const { contents } = Variant.from(list, LIST, 'a tensor list');
+  const versioned = contents instanceof VersionedList ? contents : new VersionedList([...contents], UNSET);
+  return new Variant(LIST, versioned.edited({ position, item, length }));
+}
+
 function checkLength(length: number): number {
   if (length < 0) throw invalid(`A list cannot have ${length} elements.`);
   if (length > MAX_LIST_LENGTH) throw exhausted(`${formatCount(MAX_LIST_LENGTH)} elements in a TensorArray`);
@@ -36,7 +43,7 @@ function checkLength(length: number): number {
 }
 
 /** Where the element with this index is among the list's tensors. */
-function positionOf(tensors: readonly Tensor[], index: number): number {
+function positionOf(tensors: { readonly length: number }, index: number): number {
   if (index >= 0 && index + 1 < tensors.length) return index + 1;
   throw invalid(`Trying to access element ${index} in a list with ${tensors.length - 1} elements.`);
 }
@@ -104,11 +111,10 @@ export const LIST_OPS: Record<string, Op> = {
     outputs: { output_handle: 'variant' },
     attrs: { ...ELEMENT, resize_if_index_out_of_bounds: attr.bool(false) },
     run({ inputs, attrs }) {
-      const tensors = tensorsOf(inputs[0]!).slice();
       const index = onlyValueOf(inputs[1]!, 'index');
-      if (attrs.resize_if_index_out_of_bounds) while (tensors.length <= checkLength(index + 1)) tensors.push(UNSET);
-      tensors[positionOf(tensors, index)] = inputs[2]!;
-      return [new Variant(LIST, tensors)];
+      const old = tensorsOf(inputs[0]!).length;
+      const length = attrs.resize_if_index_out_of_bounds ? Math.max(old, 1 + checkLength(index + 1)) : old;
+      return [edited(inputs[0]!, positionOf({ length }, index), inputs[2]!, length)];
     },
   }),
 
@@ -135,7 +141,7 @@ export const LIST_OPS: Record<string, Op> = {
     run({ inputs }) {
       const tensors = tensorsOf(inputs[0]!);
       checkLength(tensors.length);
-      return [new Variant(LIST, tensors.concat(inputs[1]!))];
+      return [edited(inputs[0]!, tensors.length, inputs[1]!, tensors.length + 1)];
     },
   }),
 
@@ -148,10 +154,9 @@ export const LIST_OPS: Record<string, Op> = {
     run({ inputs, attrs }) {
       const tensors = tensorsOf(inputs[0]!);
       if (tensors.length === 1) throw invalid('Trying to pop from an empty list.');
-      return [
-        new Variant(LIST, tensors.slice(0, -1)),
-        elementAt(tensors, tensors.length - 1, inputs[1]!, attrs.element_dtype),
-      ];
+      const last = tensors.length - 1;
+      const popped = elementAt(tensors, last, inputs[1]!, attrs.element_dtype);
+      return [edited(inputs[0]!, last, UNSET, last), popped];
     },
   }),
 

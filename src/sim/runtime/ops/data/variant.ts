@@ -6,6 +6,7 @@ import { byteLengthOf, bytesAt, elementCount, type Tensor } from '../../../../te
 import { toTensorProto } from '../../../../tensor/formats/tensor-proto/tensor-proto.ts';
 import { invalid } from '../../errors.ts';
 import { Allowance, readTensor } from '../../state/memory.ts';
+import { VersionedList } from './versioned-list.ts';
 
 const VARIANT_DATA = codec('tensorflow.VariantTensorDataProto');
 const VARIANT = dtypeByName('variant');
@@ -22,7 +23,7 @@ export class Variant implements Tensor {
 
   constructor(
     readonly typeName: string,
-    readonly tensors: readonly Tensor[],
+    readonly contents: readonly Tensor[] | VersionedList<Tensor>,
     readonly metadata: Uint8Array = NO_BYTES,
   ) {}
 
@@ -31,6 +32,10 @@ export class Variant implements Tensor {
     const variant = tensor instanceof Variant ? tensor : parse(tensor);
     if (variant.typeName.startsWith(prefix)) return variant;
     throw invalid(`Expected ${what} that a simulated worker made, but got a variant of type '${variant.typeName}'.`);
+  }
+
+  get tensors(): readonly Tensor[] {
+    return this.contents instanceof VersionedList ? this.contents.items : this.contents;
   }
 
   get data(): Uint8Array {
