@@ -33,4 +33,5 @@ export const runtimeComparisons = [
   stepsOf('eager ops', 'eager'),
   stepsOf('`Session.run`', 'session'),
   stepsOf('a `while_loop` of 1,000 iterations', 'loop'),
+  stepsOf('training a small dense model', 'train'),
 ];

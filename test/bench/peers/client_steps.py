@@ -1,9 +1,10 @@
-"""A TensorFlow client's seconds for one step: `client_steps.py eager|session|loop ADDRESS`. `serve` is a real server."""
+"""A TensorFlow client's seconds for one step: `client_steps.py eager|session|loop|train ADDRESS`. `serve` is a real server."""
 
 import socket
 import sys
 import time
 
+import numpy as np
 import tensorflow as tf
 
 v1 = tf.compat.v1
@@ -49,6 +50,17 @@ def loop(address):
     return lambda: client.run(result, {start: [1.0] * 16})
 
 
+def train(address):
+    v1.disable_eager_execution()
+    features = v1.placeholder(tf.float32, [32, 16])
+    predictions = tf.nn.relu(features @ v1.get_variable("hidden", [16, 32])) @ v1.get_variable("output", [32, 1])
+    update = v1.train.AdamOptimizer().minimize(tf.reduce_mean(tf.square(predictions - 1)))
+    client = v1.Session("grpc://" + address)
+    client.run(v1.global_variables_initializer())
+    batch = np.ones([32, 16], np.float32)
+    return lambda: client.run(update, {features: batch})
+
+
 def seconds_a_step(step, seconds):
     started, steps = time.perf_counter(), 0
     while time.perf_counter() - started < seconds:
@@ -60,6 +72,6 @@ def seconds_a_step(step, seconds):
 if sys.argv[1] == "serve":
     serve()
 else:
-    step = {"eager": eager, "session": session, "loop": loop}[sys.argv[1]](sys.argv[2])
+    step = {"eager": eager, "session": session, "loop": loop, "train": train}[sys.argv[1]](sys.argv[2])
     seconds_a_step(step, 2)
     print(seconds_a_step(step, 3))
