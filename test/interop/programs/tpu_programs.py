@@ -87,7 +87,7 @@ class Eager(unittest.TestCase):
         with on_worker(0, "TPU_SYSTEM:0"):
             shut_down()
         with on_worker(0):
-            self.assertRaises(tf.errors.FailedPreconditionError, on_every_core)
+            self.assertRaises(tf.errors.FailedPreconditionError, lambda: float(on_every_core()[0][0]))
 
 
 class ParameterServer(unittest.TestCase):

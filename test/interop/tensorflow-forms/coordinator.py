@@ -138,8 +138,8 @@ class Test3Computing(unittest.TestCase):
         same(form.run(cpu(1), lambda x: x - 1, big), big - 1)
 
     def test_an_op_that_is_lacking_is_named(self):
-        with self.assertRaisesRegex(tf.errors.NotFoundError, r"Cos.*tfwire schema ops"):
-            form.run(cpu(0), tf.cos, np.float32(1))
+        with self.assertRaisesRegex(tf.errors.NotFoundError, r"BesselI0e.*tfwire schema ops"):
+            form.run(cpu(0), tf.math.bessel_i0e, np.float32(1))
         same(form.run(cpu(0), lambda x: x + 1, np.float32(1)), np.float32(2))
 
 
