@@ -54,9 +54,15 @@ export async function* tensorBatches(
 
   const parts = sources.flatMap((source) => partsOf(source, sources.length > 1, options));
   const hasRuns = new Set(parts.map(({ run }) => run).filter((run) => run !== undefined)).size > 1;
+  let graphs: Iterable<FoundTensor>[] = [];
   for (const { open, run } of parts) {
-    for await (const batch of open({ ...options, wants })) yield finish(batch, hasRuns ? run : undefined);
+    const label = hasRuns ? run : undefined;
+    const onGraph = (constants: Iterable<FoundTensor>) => graphs.push(finish(constants, label));
+    for await (const batch of open({ ...options, wants, onGraph })) yield finish(batch, label);
+    if (options.withGraphs) yield* graphs;
+    if (options.withGraphs || count > 0) graphs = [];
   }
+  yield* graphs;
   if (count > 0 || (name === undefined && !/auto|none/.test(options.framing ?? 'auto'))) return;
   const [first] = sources;
   const where =

@@ -3,8 +3,11 @@ import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { zipSync } from 'fflate';
 import { describe, expect, test } from 'vitest';
+import { FRAME_FORMATS } from '../../src/input/frames/read.ts';
 import { inputOf } from '../../src/input/source.ts';
 import { holdsOnlyTensors, readTensors } from '../../src/input/tensors.ts';
+import { parseMessage } from '../../src/proto/encode/parse-message.ts';
+import { builtInType } from '../../src/schema/type-source.ts';
 import { dtypeByName } from '../../src/tensor/core/dtype.ts';
 import { formatSpec } from '../../src/tensor/core/spec.ts';
 import { encodeCheckpoint } from '../../src/tensor/formats/checkpoint/write.ts';
@@ -111,6 +114,53 @@ test.each([
     'f float32[1] 1',
     'f float32[0]',
   ],
+  ['1,5\t2,5\n3,5\t4\n', 'float32[2,2] 1.5,2.5,3.5,4'],
+  ['"1,5","2,25"\r\n', 'float32[2] 1.5,2.25'],
+  ['sep=;\nloss\n1,5\n2\n', 'float32[2] 1.5,2'],
+  ['1,2\n3,4\n,\n,\n', 'int32[2,2] 1,2,3,4'],
+  [',a,b\n0,5,6\n1,7,8\n', 'int32[2,2] 5,6,7,8'],
+  [',0,1\n0,5,6\n1,7,8\n', 'int32[2,2] 5,6,7,8'],
+  ['[array([16777217.]), array([0.5, 1], dtype=float32)]', 'float64[1] 16777217', 'float32[2] 0.5,1'],
+  ['<Variable path=dense/kernel, shape=(2, 1), dtype=float16, value=[[1.]\n [3.]]>', 'dense/kernel float16[2,1] 1,3'],
+  ['<tf.Tensor: id=5, shape=(1,), dtype=int8, numpy=array([1], dtype=int8)>', 'int8[1] 1'],
+  ["array([1, 2], dtype='>i2')", 'int16[2] 1,2'],
+  ['np.array([0.1], dtype=float)', 'float64[1] 0.1'],
+  ['tf.constant([1, 2], tf.int8, name="c")', 'int8[2] 1,2'],
+  ['Array(1.5, dtype=float32, weak_type=True)', 'float32[] 1.5'],
+  ['np.False_', 'bool[] 0'],
+  ['>>> np.array([1, 2]) + 1\narray([2, 3])', 'int64[2] 2,3'],
+  ['In [3]: x\nOut[3]: [1, 2]', 'int32[2] 1,2'],
+  ["WARNING <tf.Variable 'v:0' shape=(2,) dtype=float32>\nLoss: np.float32(2.0)", 'Loss float32[] 2'],
+  ['\x1b[32mtf.Tensor([1 2], shape=(2,), dtype=int8)\x1b[0m', 'int8[2] 1,2'],
+  ['web-1  | tf.Tensor(\nweb-1  | [[1]\nweb-1  |  [3]], shape=(2, 1), dtype=int8)', 'int8[2,1] 1,3'],
+  ['{"level": "info", "msg": "x=tf.Tensor(\\n[[1]\\n [3]], shape=(2, 1), dtype=int8)"}\n', 'x int8[2,1] 1,3'],
+  ['INFO [123] [0.5] logits: [[1. 2.]\n [3. 4.]]', 'logits float32[2,2] 1,2,3,4'],
+  ['{"predictions": [[0.25, 0.75]]}', 'predictions float32[1,2] 0.25,0.75'],
+  ["{'loss': [0.5, 0.25], 'epoch': [1, 2]}", 'loss float32[2] 0.5,0.25', 'epoch int32[2] 1,2'],
+  ['Tensor<type: int64 shape: [2,2,2] values: [[0 1][2 3]][[4 5][6 7]]>', 'int64[2,2,2] 0,1,2,3,4,5,6,7'],
+  ['Tensor<type: string shape: [3] values: [x]  y>', 'string[3] [x],,y'],
+  ['Tensor<type: string shape: [2,1] values: [a b][c]>', 'string[2,1] a b,c'],
+  [JSON.stringify({ outputs: { odds: json(1) }, modelSpec: { name: 'm' } }), 'odds int8[] 1'],
+  [
+    JSON.stringify({
+      step: '3',
+      summary: {
+        value: [
+          { tag: 'a', simpleValue: 2 },
+          { tag: 'b', tensor: json(1) },
+        ],
+      },
+    }),
+    'a float32[] 2',
+    'b int8[] 1',
+  ],
+  // As TensorFlow 2.21 reads and writes its three newest dtypes.
+  ['081f1204120208043a0c01ffffffffffffffffff0107', 'int2[4] 1,-1,-1,-1'],
+  ['081f120412020804220401ff1302', 'int2[4] 1,-1,-1,-2'],
+  ['08201204120208043a0c01ffffffffffffffffff0107', 'uint2[4] 1,3,3,3'],
+  ['0820120412020804220401ff1302', 'uint2[4] 1,3,3,2'],
+  ['0821120412020804920103010f02', 'float4_e2m1fn[4] 0.5,-6,1,1'],
+  ['0821120412020804220401ff1302', 'float4_e2m1fn[4] 0.5,-6,-1.5,1'],
   [gzipSync(PAIR), 'int16[2] 1,2'],
   [PAIR.toString('base64'), 'int16[2] 1,2'],
   [archive, 'ba uint8[] 9', 'a int16[2] 1,2'],
@@ -126,6 +176,10 @@ test.each([
   ['"1","2"', { dtype: 'string' }, 'string[2] 1,2'],
   ['"CAM4Bw=="', { preferValues: true }, 'string[] CAM4Bw=='],
   [SEVEN, { preferValues: true }, 'int32[] 7'],
+  ['run,step,loss\r\neval,0,0.5\r\neval,1,2\r\n', { name: 'loss' }, 'loss float32[2] 0.5,2'],
+  ['step,w[0],w[1]\n0,1,2\n1,3,4\n', { name: 'w' }, 'w int32[2,2] 1,2,3,4'],
+  ['w=array([1, ..., 9])\nloss=np.float32(2.0)', { name: 'loss' }, 'loss float32[] 2'],
+  [Buffer.from('0a0e0a046f646473120608031200380712030a016d', 'hex'), { dtype: 'int8' }, 'odds int8[] 7'],
   [archive, { name: 'a' }, 'a int16[2] 1,2'],
 ])('reads %#: %s with %j', async (data, options, line) => expect((await read(data, options)).lines).toEqual([line]));
 
@@ -146,13 +200,22 @@ test.each([
   ['NA\n3\n4\n', {}, '"NA" is not a number'],
   ['a,b\n1,\n2,\n', {}, 'line 2, cell 2: the cell is empty'],
   ['1,2\n3\n', {}, 'line 2, cell 1: the lists are ragged'],
-  ['1,5\t2,5\n3,5\t4,5\n', {}, '"1,5" is not a number'],
+  ['loss\r\n1,5\r\n2\r\n', {}, '1,5 may be two numbers, or one with a decimal comma'],
+  ['1,2\n,\n3,4\n', {}, 'line 2, cell 1: the cell is empty'],
+  ['x\n1\n""\n2\n', {}, 'line 3, cell 1: the cell is empty'],
+  ['x,y\n,\n1,2\n', {}, 'line 2, cell 1: the cell is empty'],
+  ['Tensor<type: string shape: [2] values: a b c>', {}, 'does not show where each string'],
+  ['Tensor<type: int64 shape: [2,2,2] values: [[0 1][2...]]...>', {}, 'left out values'],
+  ['Tensor<type: complex128 shape: [1] values: ?>', {}, 'left out values'],
+  ['Tensor("x:0", shape=(2,), dtype=float32)', {}, 'symbolic'],
+  ['<tf.RaggedTensor [[1], [2, 3]]>', {}, 'ragged'],
+  ['w  float64[2]  0.5 to 1.5  mean 1  std 0.5\n[0.5 1.5]\n', {}, 'display for people'],
+  ['dtype: DT_FLOT float_val: [0.5, 1.5]', {}, 'DT_FLOT'],
   ['1,000;2,000\n', {}, '"1,000" is not a number'],
   ['1,2\n3,\u200b4\n', {}, 'U+200B'],
   ['[1, \u22122]', {}, 'U+2212'],
   ['[9007199254740993, 0.5]', {}, 'no dtype holds both'],
   ['[np.int64(16777217), np.float32(2.5)]', {}, 'both int64 and float32'],
-  ['[array([16777217.]), array([0.5], dtype=float32)]', {}, 'both the default dtype and float32'],
   ['tf.Tensor([1], shape=(3,), dtype=int32)', { shape: [1] }, 'takes 3 values, but 1 came'],
   ['tf.Tensor([[1 2]], shape=(2, 1), dtype=int32)', {}, 'nested as [1,2]'],
   ['Tensor<type: int32 shape: [3] values: 4 9>', {}, 'takes 3 values, but 2 came'],
@@ -170,6 +233,41 @@ test.each([
   [archive.subarray(0, -30), {}, 'cut short'],
 ])('refuses %#: %s', async (data, options, words) => {
   await expect(read(data, options)).rejects.toMatchObject({ kind: 'input', message: expect.stringContaining(words) });
+});
+
+describe('a log', () => {
+  const LINES =
+    'starting up\nw=<tf.Tensor: shape=(2, 1), dtype=int8, numpy=\narray([[1],\n       [2]],\n      dtype=int8)>\n';
+  /** Comes `size` bytes at a time. */
+  const trickle = (text, size) => ({
+    ...inputOf('in', text),
+    *chunks() {
+      for (let at = 0; at < text.length; at += size) yield Buffer.from(text.slice(at, at + size));
+    },
+  });
+
+  test.each([1, 7, 64])('gives the same tensors and line numbers in chunks of %i', async (size) => {
+    expect((await all([trickle(LINES.repeat(2), size)])).lines).toEqual(['w int8[2,1] 1,2', 'w int8[2,1] 1,2']);
+    await expect(all([trickle(`${LINES}array([1,\n`, size)])).rejects.toThrow('line 7, column 1: wanted "]"');
+  });
+
+  test('may say a great deal before its first tensor', async () => {
+    expect((await read('loading the data\n'.repeat(20_000) + LINES)).lines).toEqual(['w int8[2,1] 1,2']);
+  });
+});
+
+test("an event file's graph gives its constants when they are listed, or when no summary is wanted", async () => {
+  const constant = (name) => `node { name: "${name}" attr { key: "value" value { tensor { ${SEVEN} } } } }`;
+  const graphDef = parseMessage(builtInType('tensorflow.GraphDef'), constant('w') + constant('loss'));
+  const event = parseMessage(
+    builtInType('tensorflow.Event'),
+    JSON.stringify({ graphDef: Buffer.from(graphDef).toString('base64') }),
+  );
+  const log = Buffer.concat([FRAME_FORMATS.tfrecord.frame(event), eventFile([[1, { loss: 2 }]])].flat());
+  expect((await read(log)).lines).toEqual(['loss float32[] 2']);
+  expect((await read(log, { name: 'loss' })).lines).toEqual(['loss float32[] 2']);
+  expect((await read(log, { name: 'w' })).lines).toEqual(['w int32[] 7']);
+  expect((await read(log, { withGraphs: true })).lines).toEqual(['loss float32[] 2', 'w int32[] 7', 'loss int32[] 7']);
 });
 
 describe('a directory', () => {

@@ -41,12 +41,16 @@ export interface TensorOptions extends ValueOptions, Pick<MessageOptions, 'from'
   readonly name?: string | undefined;
   /** Reads text that could be values or pasted bytes, such as `"abc"`, as values. */
   readonly preferValues?: boolean | undefined;
+  /** Always takes the constants of the graph in an event file. Otherwise they are taken only if nothing else is found. */
+  readonly withGraphs?: boolean | undefined;
 }
 
 /** What the readers of each form are given. */
 export interface TensorSearch extends TensorOptions {
   /** Whether a tensor of this name is wanted. One that is not need not be read. */
   wants(name: string): boolean;
+  /** Is given the constants of an event file's graph, which are no part of the run's series and may share their names. */
+  onGraph?(constants: Iterable<FoundTensor>): void;
 }
 
 /** Each batch comes as soon as its bytes have, and the tensors before a damaged one come before its error. */

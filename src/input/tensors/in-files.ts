@@ -10,7 +10,7 @@ import { decodeNpyArrays, plainNpyArray } from '../../tensor/formats/npy/npy-rea
 import { unpackNpz } from '../../tensor/formats/npy/npz.ts';
 import { fileInput, type Input } from '../source.ts';
 import { type FoundTensor, found, lazily, type TensorSearch } from './found.ts';
-import { tupleName } from './in-text.ts';
+import { tupleName } from './in-json.ts';
 
 /** How `outfeed drain --format npy` names its files. */
 const DRAINED_NPY = /^worker(\d+)-device(\d+)-seq(\d+)(?:-(\d+))?\.npy$/;

@@ -24,6 +24,7 @@ const TENSOR = 'tensorflow.TensorProto';
 const EVENT = 'tensorflow.Event';
 const SUMMARY_VALUE = 'tensorflow.Summary.Value';
 const FEATURE = 'tensorflow.Feature';
+const GRAPH = 'tensorflow.GraphDef';
 const NODE = 'tensorflow.NodeDef';
 
 /** What people take tensors from. Where several of these fit, they hold the same tensors, and the first is used. */
@@ -59,12 +60,13 @@ class RecordReader {
   private wantedBytes: Buffer | undefined;
   /** Of the value list that was read last. */
   private listLength = 0;
+  private hasGraph = false;
 
   constructor(
     private readonly type: MessageType,
     private readonly search: TensorSearch,
   ) {
-    this.finder = new MessageFinder([TENSOR, SUMMARY_VALUE, FEATURE, 'tensorflow.GraphDef'], search.schema);
+    this.finder = new MessageFinder([TENSOR, SUMMARY_VALUE, FEATURE, GRAPH], search.schema);
   }
 
   *read(records: readonly MessageRecord[]): Generator<FoundTensor> {
@@ -78,7 +80,8 @@ class RecordReader {
     }
   }
 
-  private tensorsIn(record: MessageRecord): FoundTensor[] {
+  /** `inGraph` takes the constants of an Event's graph in place of its summary. */
+  private tensorsIn(record: MessageRecord, inGraph = false): FoundTensor[] {
     const { type, search } = this;
     const { bytes } = record;
     const place = placeOf(record);
@@ -98,13 +101,12 @@ class RecordReader {
     }
     const message = wholeMessage(validation);
     const stepValue = type.name === EVENT ? get(message, 'step') : undefined;
-    const step = type.name === EVENT ? Number(stepValue ? numberOf(stepValue) : 0) : undefined;
-    const number = record.source.isStream && step === undefined ? record.number : undefined;
+    const step = type.name === EVENT && !inGraph ? Number(stepValue ? numberOf(stepValue) : 0) : undefined;
+    const number = record.source.isStream && type.name !== EVENT ? record.number : undefined;
     const tensors: FoundTensor[] = [];
     this.finder.find(message, (at) => {
-      // The constants of the graph in an event file are no part of the run's series, and may share their names.
-      if (typeOf(at.message) === 'tensorflow.GraphDef') return type.name !== EVENT;
-      if (type.name === EVENT && typeOf(at.message) !== SUMMARY_VALUE) return false;
+      if (typeOf(at.message) === GRAPH) return type.name !== EVENT || inGraph || this.setGraphAside(record);
+      if (type.name === EVENT && !inGraph && typeOf(at.message) !== SUMMARY_VALUE) return false;
       const name = nameOf(at);
       if (!search.wants(name)) return false;
       if (name === search.name && type.name === EVENT && name !== pathOf(at)) this.wantedBytes ??= Buffer.from(name);
@@ -114,6 +116,17 @@ class RecordReader {
       return false;
     });
     return tensors;
+  }
+
+  /** Only the first, since TensorFlow 1 writes its graph twice: alone, and in a MetaGraphDef. */
+  private setGraphAside(record: MessageRecord): false {
+    if (!this.hasGraph) this.search.onGraph?.(this.constantsIn({ ...record, bytes: Buffer.from(record.bytes) }));
+    this.hasGraph = true;
+    return false;
+  }
+
+  private *constantsIn(record: MessageRecord): Generator<FoundTensor> {
+    yield* within(placeOf(record), () => this.tensorsIn(record, true));
   }
 
   private tensorAt(message: Value): Tensor | undefined {

@@ -34,7 +34,7 @@ A dimension in which the tensors of one name differ is shown as ?, and in JSON a
 async function list(paths: string[], options: SourceOptions & { format: ListingFormat }): Promise<void> {
   const rows = new Map<string, Row>();
   try {
-    for await (const batch of openTensors(paths, options, { keepDigits: true })) {
+    for await (const batch of openTensors(paths, options, { keepDigits: true, withGraphs: true })) {
       for (const found of batch) tally(rows, found);
     }
   } finally {

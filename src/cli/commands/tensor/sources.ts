@@ -32,7 +32,7 @@ export function addSourceOptions<C extends Command>(command: C, { hasFraming = t
 export async function* openTensors(
   paths: readonly string[],
   options: SourceOptions,
-  reading: Pick<TensorOptions, 'keepDigits' | 'preferValues'>,
+  reading: Pick<TensorOptions, 'keepDigits' | 'preferValues' | 'withGraphs'>,
 ): AsyncGenerator<Iterable<FoundTensor>> {
   const { data, from, framing, name, dtype, shape } = options;
   if (paths.indexOf('-') !== paths.lastIndexOf('-')) {

@@ -12,7 +12,8 @@ import { NPY_MAGIC, npyCode } from './npy-write.ts';
 /** numpy's own default ceiling. */
 const MAX_HEADER_BYTES = 10_000;
 
-const ZIP_MAGIC = 'PK\x03\x04';
+/** The second is that of an archive with nothing in it. */
+const ZIP_MAGICS = ['PK\x03\x04', 'PK\x05\x06'];
 
 export function isNpy(bytes: Uint8Array): boolean {
   return opensWith(bytes, NPY_MAGIC);
@@ -20,7 +21,7 @@ export function isNpy(bytes: Uint8Array): boolean {
 
 /** As an .npz file does. */
 export function isZip(bytes: Uint8Array): boolean {
-  return opensWith(bytes, ZIP_MAGIC);
+  return ZIP_MAGICS.some((magic) => opensWith(bytes, magic));
 }
 
 /**
@@ -99,6 +100,11 @@ function readHeader(file: Buffer, untyped: DType | undefined): Header {
   return { ...readDescr(descr.slice(1, -1), untyped), shape, isFortran, dataOffset: start + length };
 }
 
+/** The dtype that numpy calls `f4`, `i8` and so on. */
+export function dtypeOfNpyCode(code: string): DType | undefined {
+  return DTYPES.find((each) => each.byteSize > 0 && each.numpy === each.name && npyCode(each) === code);
+}
+
 function readDescr(
   descr: string,
   untyped: DType | undefined,
@@ -111,7 +117,7 @@ function readDescr(
     ? dtypeByName('string')
     : lacksType
       ? [untyped].find((each) => each?.byteSize === Number(size))
-      : DTYPES.find((each) => each.byteSize > 0 && each.numpy === each.name && npyCode(each) === letter + size);
+      : dtypeOfNpyCode(letter + size);
   if (dtype) return { dtype, letter, itemSize: Number(size) * (letter === 'U' ? 4 : 1), isBigEndian: order === '>' };
   if (letter === 'O') {
     throw new TfwireError('input', 'the .npy file holds an object array, which is a Python pickle and is not read', {

@@ -30,7 +30,11 @@ export function unpackNpz(archive: Buffer, wants: (name: string) => boolean): [n
     if (cause instanceof TfwireError) throw cause;
     throw new TfwireError('input', `the zip archive is damaged or cut short: ${messageOf(cause)}`, { cause });
   }
-  if (arrays === 0) throw new TfwireError('input', 'this is a zip archive with no .npy file in it');
+  if (arrays === 0) {
+    throw new TfwireError('input', 'this is a zip archive with no .npy file in it', {
+      hint: 'of a .keras model, save the weights with tf.train.Checkpoint, or the whole with model.export',
+    });
+  }
   return names.map((name) => {
     if (storedCrc(archive, name) === crc32(files[name]!)) return [name.slice(0, -EXTENSION.length), files[name]!];
     throw new TfwireError('input', `${name} does not match its checksum`, { hint: 'the archive is damaged' });

@@ -1,9 +1,8 @@
 // Finds the tensors that Python and C++ printed in a text, such as a log or the repr of a dict.
-import { TfwireError, within } from '../../../base/error.ts';
-import { convertTensor, reshape } from '../../core/fit.ts';
-import { elementCount, type Tensor } from '../../core/tensor.ts';
-import { dtypeInData, shapeInData } from '../json/read-json.ts';
-import { readListText, readWrapperAt, wrongCount } from './list-text.ts';
+import { TfwireError } from '../../../base/error.ts';
+import type { Tensor } from '../../core/tensor.ts';
+import { DEBUG_STRING_OPENING, readDebugString } from './debug-string.ts';
+import { readEntryAt } from './list-text.ts';
 import { tensorFromText, type ValueOptions } from './parse-values.ts';
 
 export interface PrintedTensor {
@@ -12,58 +11,120 @@ export interface PrintedTensor {
   readonly tensor: Tensor;
 }
 
-const OPENING = String.raw`<tf\.(?:Tensor:|Variable ')|Tensor<type: |(?<![\w.])(?:tf\.(?:Tensor|constant)|(?:(?:np|numpy|jnp)\.)?[aA]rray(?=\(\s*[-[\d.TFnib'"])|(?:np|numpy)\.(?:float|u?int|complex)\d+)\(`;
+export interface PrintedSearch extends ValueOptions {
+  /** Whether a tensor of this name is wanted. One that is not is not read, so it may have been shortened. */
+  wants(name: string): boolean;
+}
+
+/** Where a tensor opens that says what it is. A symbolic one has no values, and is passed over. */
+export const WRAPPED = [
+  String.raw`<tf\.(?:Tensor:|Variable ')(?=[^<>\n]*numpy=)|<Variable path=(?=[^<>\n]*value=)`,
+  DEBUG_STRING_OPENING,
+  String.raw`(?<![\w.])(?:tf\.(?:Tensor|constant)|(?:np|numpy)\.(?:float|u?int|complex)\d+)\(`,
+  String.raw`(?<![\w.]|numpy=\s{0,9})(?:(?:np|numpy|jnp)\.|Device)?[aA]rray\((?=\s*[-[\d.TFnib'"])`,
+  String.raw`(?<![\w.])np\.(?:True|False)_`,
+].join('|');
+
+const ENTRY = String.raw`[-+]?(?:\d[\d.e+-]*|nan|inf)(?=[\s,\]])`;
+/** Where a plain list opens that is no process id, time or index: a nested one, several floats, or the value of a key. */
+export const BARE_LIST = [
+  String.raw`(?<![\w[\])])\[(?:\s*\[)+\s*${ENTRY}`,
+  String.raw`(?<![\w[\])])\[\s*(?=[^\]]{0,200}\.)${ENTRY}[\s,]+${ENTRY}`,
+  String.raw`(?<=['"]: ?)\[\s*${ENTRY}`,
+].join('|');
+
+const ANY_WRAPPED = new RegExp(WRAPPED);
 /** An opening that stands in no string, as one might in a message in text format. */
-const UNQUOTED_OPENING = new RegExp(String.raw`^(?:[^"\n]|"(?:[^"\\\n]|\\.)*")*?(?:${OPENING})`, 'm');
-const LABEL = /(?:['"]([^'"]+)['"]\s*:|([\w/.]+)\s*=|(?<![\w:.])([a-z_][\w/]*):)\s*$/;
-const VARIABLE = /<tf\.Variable '([^']*)'/y;
-/** What C++'s `Tensor::DebugString` writes. */
-const DEBUG_STRING = /Tensor<type: (\w+) shape: (\[[\d,]*\])(?: values: ?(.*?))?>(?![^\s,;)\]}'".])/sy;
+const UNQUOTED_WRAPPED = new RegExp(String.raw`^(?:[^"\n]|"(?:[^"\\\n]|\\.)*")*?(?:${WRAPPED})`, 'm');
+const LABEL = /(?:['"]([^'"]+)['"]\s*:|([\w/.]+)\s*=|(?<![\w:.])((?:[a-z_]|[A-Z][a-z])[\w/]*):)\s*$/;
+const MAX_LABEL_LENGTH = 200;
+const VARIABLE_NAME = /<tf\.Variable '([^']*)'|<Variable path=([^,]*)/y;
+/** An unfinished tensor longer than this is read again only once the text has doubled, which keeps the work linear. */
+const EAGER_RETRY_LENGTH = 64 * 1024;
+
+/** What is printed in place of a tensor's values, and what to print instead. */
+const WITHOUT_VALUES: readonly (readonly [opening: RegExp, what: string, hint: string])[] = [
+  [
+    /^\s*(?:Tensor\("|<tf\.(?:Tensor|Variable) '|<Keras(?:Tensor|Variable)|TensorSpec\()/,
+    'a symbolic tensor, which has no values',
+    'print it with tf.print, or run the function eagerly',
+  ],
+  [/^\s*<tf\.RaggedTensor/, 'a ragged tensor', 'print its .values and .row_splits, or its .to_tensor()'],
+  [
+    /^(?:.{0,200} {2})?(?:[a-z]+\d\w*|bool|string)\[[\d,]*\] {2}\S/m,
+    "tfwire's display for people, which rounds and shortens",
+    'use --format json, which reads back exactly',
+  ],
+];
 
 /** What the first printed tensor in `text` holds. Undefined if there is none. */
 export function firstPrintedHolds(text: string): 'strings' | 'numbers' | undefined {
-  const match = UNQUOTED_OPENING.exec(text);
+  const match = ANY_WRAPPED.test(text) && UNQUOTED_WRAPPED.exec(text);
   if (!match) return undefined;
   const rest = text.slice(match.index + match[0].length);
   return /^(?:[^<>\n]*?numpy=\s*(?:array\()?)?[[\s]*b?['"]/.test(rest) ? 'strings' : 'numbers';
 }
 
-export function* findPrintedTensors(text: string, options: ValueOptions): Generator<PrintedTensor> {
-  const opening = new RegExp(OPENING, 'g');
-  for (let end = 0, match = opening.exec(text); match; match = opening.exec(text)) {
-    const start = match.index;
-    const label = LABEL.exec(text.slice(Math.max(end, start - 200), start));
-    VARIABLE.lastIndex = start;
-    const name = VARIABLE.exec(text)?.[1] ?? label?.[1] ?? label?.[2] ?? label?.[3] ?? '';
-    let tensor: Tensor;
-    if (match[0].startsWith('Tensor<')) [tensor, end] = readDebugString(text, start, options);
-    else {
-      const read = readWrapperAt(text, start);
-      [tensor, end] = [tensorFromText(read.written, options), read.end];
+/** Throws if `text` describes a tensor and does not give its values. */
+export function refuseWithoutValues(text: string): void {
+  const [, what, hint] = WITHOUT_VALUES.find(([opening]) => opening.test(text)) ?? [];
+  if (what) throw new TfwireError('input', `this is ${what}`, { hint });
+}
+
+/** Takes a text in whole lines, and keeps only those of a tensor that has not ended yet. */
+export class PrintedFinder {
+  private readonly opening: RegExp;
+  private unfinished = '';
+  private retryLength = 0;
+  /** The number of the first line of `unfinished`. */
+  private line = 1;
+
+  constructor(
+    opening: typeof WRAPPED | typeof BARE_LIST,
+    private readonly search: PrintedSearch,
+  ) {
+    this.opening = new RegExp(opening, 'g');
+  }
+
+  get heldLength(): number {
+    return this.unfinished.length;
+  }
+
+  *find(lines: string, isLast: boolean): Generator<PrintedTensor> {
+    const { opening, search } = this;
+    this.unfinished += lines;
+    const text = this.unfinished;
+    if (!isLast && text.length < this.retryLength) return;
+    let done = text.length;
+    opening.lastIndex = 0;
+    for (let end = 0, match = opening.exec(text); match; match = opening.exec(text)) {
+      const start = match.index;
+      const labelStart = Math.max(end, start - MAX_LABEL_LENGTH);
+      const name = nameAt(text, labelStart, start);
+      if (!search.wants(name)) continue;
+      const read = this.readAt(text, start, isLast);
+      if (!read) {
+        done = labelStart;
+        break;
+      }
+      end = opening.lastIndex = read.end;
+      yield { name, tensor: read.tensor };
     }
-    opening.lastIndex = end;
-    yield { name, tensor };
+    for (let at = text.indexOf('\n'); at >= 0 && at < done; at = text.indexOf('\n', at + 1)) this.line++;
+    this.unfinished = text.slice(done);
+    this.retryLength = this.heldLength > EAGER_RETRY_LENGTH ? 2 * this.heldLength : 0;
+  }
+
+  /** Undefined if the tensor goes on in lines that have not come. */
+  private readAt(text: string, start: number, isLast: boolean): { tensor: Tensor; end: number } | undefined {
+    if (text.startsWith(DEBUG_STRING_OPENING, start)) return readDebugString(text, start, this.search);
+    const read = readEntryAt(text, start, { firstLine: this.line, isLast });
+    return read && { tensor: tensorFromText(read.written, this.search), end: read.end };
   }
 }
 
-/** `Tensor<type: float shape: [2,2] values: [1 2][3 4]>`. Strings have C escapes and no quotes, and bools are digits. */
-function readDebugString(text: string, start: number, options: ValueOptions): [tensor: Tensor, end: number] {
-  DEBUG_STRING.lastIndex = start;
-  const [all, name, sizes, body = ''] = DEBUG_STRING.exec(text) ?? [];
-  if (all === undefined) throw new TfwireError('input', 'a Tensor<type: ...> is cut short, or has no known shape');
-  const [dtype, shape] = [dtypeInData(name!), shapeInData(sizes!)];
-  const count = elementCount(shape);
-  const isLoneString = dtype.kind === 'string' && shape.length === 0;
-  const flat = isLoneString ? body : body.replace(/[[\]]/g, ' ').trim();
-  if (flat.endsWith('...') && !isLoneString) {
-    throw new TfwireError('input', `DebugString left out values of the ${dtype.name}${sizes}`, {
-      hint: 'print it with DebugString(tensor.NumElements())',
-    });
-  }
-  const words = isLoneString ? [flat] : flat.split(/\s+/).filter(Boolean);
-  if (words.length !== count) throw wrongCount(count, words.length);
-  const spell = (word: string) => (dtype.kind === 'string' ? `b"${word}"` : word);
-  const written = within(`Tensor<type: ${name}>`, () => readListText(`[${words.map(spell).join(' ')}]`));
-  const tensor = tensorFromText(written, { dtype, shape });
-  return [reshape(convertTensor(tensor, options.dtype ?? dtype), options.shape ?? shape), start + all.length];
+function nameAt(text: string, labelStart: number, start: number): string {
+  VARIABLE_NAME.lastIndex = start;
+  const match = VARIABLE_NAME.exec(text) ?? LABEL.exec(text.slice(labelStart, start));
+  return match?.slice(1).find(Boolean) ?? '';
 }

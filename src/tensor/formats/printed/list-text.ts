@@ -17,6 +17,8 @@ export interface ListText {
   /** What wrappers such as `array(..., dtype=int8)` say, each once. Undefined stands for one that names none. */
   readonly dtypes: readonly (string | undefined)[];
   readonly shape: string | undefined;
+  /** The heading of the columns that were picked from a table. */
+  readonly name?: string | undefined;
 }
 
 const REAL = String.raw`(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)`;
@@ -28,9 +30,16 @@ const WHOLE_NUMBER = /^[-+]?\d+$/;
 const TRUTH = new RegExp(String.raw`(?:np\.)?(true|false)_?${END}`, 'iy');
 const BASE64 = /\{\s*"base64"\s*:\s*"([^"]*)"\s*\}/y;
 const QUOTE = /(b?)(['"])/y;
-const CALL = /(?:(?:np|numpy|jnp|tf)\.)?(array|Array|Tensor|constant|bytes_|str_|(?:b?float|u?int|complex)\d+)\(/y;
-const TENSOR_REPR = /<tf\.(?:Tensor:|Variable '[^']*') shape=(\([^)]*\)),? dtype=(\w+),\s*numpy=/y;
-const KEYWORD = /,\s*(dtype|shape)\s*=\s*(\([^)]*\)|\[[^\]]*\]|'[^']*'|"[^"]*"|[\w.]+)/y;
+const CALL =
+  /(?:(?:np|numpy|jnp|tf)\.)?(array|(?:Device)?Array|Tensor|constant|bytes_|str_|(?:b?float|u?int|complex)\d+)\(/y;
+const TENSOR_REPR =
+  /<(?:tf\.Tensor:(?: id=\d+,)?|tf\.Variable '[^']*'|Variable path=[^,]*,) shape=(\([^)]*\)),? dtype=(\w+),\s*(?:numpy|value)=/y;
+/** A dtype needs no keyword, as in `tf.constant(1, tf.int8)`. */
+const ARGUMENT =
+  /,\s*(?:(dtype|shape|name|device|weak_type)\s*=\s*|(?=(?:tf|np|numpy|jnp)\.))(\([^)]*\)|\[[^\]]*\]|'[^']*'|"[^"]*"|[\w.]+)/y;
+/** In numpy, Python's own types mean these, where in TensorFlow `float` is float32. */
+const PYTHON_TYPES = new Map(Object.entries({ float: 'float64', int: 'int64', complex: 'complex128' }));
+const REST_IS_BLANK = /[\s,]*$/y;
 const ESCAPE =
   /\\(?:x([\da-fA-F]{2})|u([\da-fA-F]{4})|U(000[\da-fA-F]{5}|0010[\da-fA-F]{4})|([0-3][0-7]{2}|[0-7]{1,2})|(.))/gs;
 const ESCAPED: Readonly<Record<string, string>> = {
@@ -45,10 +54,23 @@ export function readListText(text: string): ListText {
   return new ListReader(text, 0).read();
 }
 
-/** Reads the one wrapper, such as `tf.Tensor(...)`, that starts at `start`, and says where it ends. */
-export function readWrapperAt(text: string, start: number): { written: ListText; end: number } {
-  const reader = new ListReader(text, start);
-  return { written: reader.readOne(), end: reader.at };
+/**
+ * Reads the one list or wrapper, such as `tf.Tensor(...)`, that starts at `start`, and says where it ends.
+ * Undefined if the text ends first, unless no more of it will come.
+ */
+export function readEntryAt(
+  text: string,
+  start: number,
+  { firstLine, isLast }: { firstLine: number; isLast: boolean },
+): { written: ListText; end: number } | undefined {
+  const reader = new ListReader(text, start, firstLine);
+  try {
+    return { written: reader.readOne(), end: reader.at };
+  } catch (error) {
+    REST_IS_BLANK.lastIndex = reader.at;
+    if (!isLast && REST_IS_BLANK.test(text)) return undefined;
+    throw error;
+  }
 }
 
 /** The number or truth value that is all of `cell`, and whether it is written as a float. */
@@ -107,6 +129,7 @@ class ListReader {
   constructor(
     private readonly text: string,
     public at: number,
+    private readonly firstLine = 1,
   ) {}
 
   read(): ListText {
@@ -212,8 +235,10 @@ class ListReader {
     this.isNumpy = /^(np\.|numpy\.)?array/.test(call?.[0] ?? '');
     const stated: typeof this.stated = repr ? { shape: repr[1]!, dtype: repr[2]! } : {};
     if (/\d/.test(call?.[1] ?? '')) stated.dtype = call![1]!;
-    for (let keyword = this.take(KEYWORD); keyword; keyword = this.take(KEYWORD)) {
-      stated[keyword[1] as 'dtype' | 'shape'] = keyword[2]!.replace(/['"]/g, '');
+    for (let argument = this.take(ARGUMENT); argument; argument = this.take(ARGUMENT)) {
+      const [keyword, value] = [argument[1] ?? 'dtype', argument[2]!.replace(/['"]/g, '')];
+      if (keyword === 'shape') stated.shape = value;
+      if (keyword === 'dtype') stated.dtype = (this.isNumpy && PYTHON_TYPES.get(value)) || value;
     }
     Object.assign(this.stated, stated);
     // tf.constant rearranges or repeats its values. A printed tensor shows them as they are.
@@ -266,7 +291,7 @@ class ListReader {
 
   private place(): string {
     const before = this.text.slice(0, this.at);
-    let line = 1;
+    let line = this.firstLine;
     for (let at = before.indexOf('\n'); at >= 0; at = before.indexOf('\n', at + 1)) line++;
     return `line ${line}, column ${this.at - before.lastIndexOf('\n')}`;
   }

@@ -7,8 +7,9 @@ import { shapeProblem } from '../../core/spec.ts';
 import { elementCount, type Tensor } from '../../core/tensor.ts';
 import { withoutComments } from '../json/json-stream.ts';
 import { dtypeInData, fitPairs, shapeInData } from '../json/read-json.ts';
+import { dtypeOfNpyCode } from '../npy/npy-read.ts';
 import { type ListText, readListText } from './list-text.ts';
-import { readTable } from './table.ts';
+import { readTable, type WantsColumn } from './table.ts';
 
 export interface ValueOptions {
   readonly dtype?: DType | undefined;
@@ -24,9 +25,10 @@ export function parseTensorValues(text: string, dtype?: DType, shape?: readonly 
   return tensorFromText(readValuesText(text, { dtype }), { dtype, shape });
 }
 
-export function readValuesText(text: string, { dtype, notify }: ValueOptions): ListText {
+/** `wants` picks columns of a table by their headings. */
+export function readValuesText(text: string, { dtype, notify }: ValueOptions, wants?: WantsColumn): ListText {
   const bare = withoutComments(text);
-  return (dtype?.kind === 'string' ? undefined : readTable(bare, notify)) ?? readListText(bare);
+  return (dtype?.kind === 'string' ? undefined : readTable(bare, notify, wants)) ?? readListText(bare);
 }
 
 export function tensorFromText(written: ListText, options: ValueOptions): Tensor {
@@ -55,7 +57,8 @@ function statedDType({ dtypes }: ListText): DType | undefined {
       hint: 'give one tensor at a time, or choose with `tensor make --dtype`',
     });
   }
-  return names[0] === undefined ? undefined : dtypeInData(names[0]);
+  const [name] = names;
+  return name === undefined ? undefined : (dtypeOfNpyCode(name.replace(/^[<>|=]/, '')) ?? dtypeInData(name));
 }
 
 function inferDType({ list: { values }, hasFloats, isNumpy }: ListText, options: ValueOptions): DType {
