@@ -127,6 +127,7 @@ test.each([
   ['np.array([0.1], dtype=float)', 'float64[1] 0.1'],
   ['tf.constant([1, 2], tf.int8, name="c")', 'int8[2] 1,2'],
   ['Array(1.5, dtype=float32, weak_type=True)', 'float32[] 1.5'],
+  ['  x = np.array(items) + tf.constant(n)\nnp.int8(1)', 'int8[] 1'],
   ['np.False_', 'bool[] 0'],
   ['>>> np.array([1, 2]) + 1\narray([2, 3])', 'int64[2] 2,3'],
   ['In [3]: x\nOut[3]: [1, 2]', 'int32[2] 1,2'],
@@ -160,7 +161,7 @@ test.each([
   ['08201204120208043a0c01ffffffffffffffffff0107', 'uint2[4] 1,3,3,3'],
   ['0820120412020804220401ff1302', 'uint2[4] 1,3,3,2'],
   ['0821120412020804920103010f02', 'float4_e2m1fn[4] 0.5,-6,1,1'],
-  ['0821120412020804220401ff1302', 'float4_e2m1fn[4] 0.5,-6,-1.5,1'],
+  ['08211204120208042204010f0300', 'float4_e2m1fn[4] 0.5,-6,1.5,0'],
   [gzipSync(PAIR), 'int16[2] 1,2'],
   [PAIR.toString('base64'), 'int16[2] 1,2'],
   [archive, 'ba uint8[] 9', 'a int16[2] 1,2'],
@@ -175,6 +176,7 @@ test.each([
   [npy("'<V2'", '(2,)', '003f 40c0'), { dtype: 'bfloat16' }, 'bfloat16[2] 0.5,-3'],
   ['"1","2"', { dtype: 'string' }, 'string[2] 1,2'],
   ['"CAM4Bw=="', { preferValues: true }, 'string[] CAM4Bw=='],
+  ['"[[1,2]]"', { preferValues: true }, 'string[] [[1,2]]'],
   [SEVEN, { preferValues: true }, 'int32[] 7'],
   ['run,step,loss\r\neval,0,0.5\r\neval,1,2\r\n', { name: 'loss' }, 'loss float32[2] 0.5,2'],
   ['step,w[0],w[1]\n0,1,2\n1,3,4\n', { name: 'w' }, 'w int32[2,2] 1,2,3,4'],
@@ -189,6 +191,8 @@ test.each([
   ['dtype: DT_INT32 int_val: [1, 2]', {}, 'takes the first 1'],
   ['[0.123456789]', { keepDigits: false }, 'float32 rounds'],
   ['a,b\n1,2', {}, 'heading'],
+  ['1,5;2,5', {}, 'decimal marks'],
+  [Buffer.alloc(8), { dtype: 'int8' }, 'bare int8 elements'],
 ])('says of %j what it did', async (data, options, words) =>
   expect((await read(data, options)).notices).toContain(words),
 );

@@ -114,7 +114,8 @@ async function* tensorsInBytes(input: Input, search: TensorSearch): AsyncGenerat
     return;
   }
   for (const message of notices) notify?.(message);
-  if (notices.length === 0 && !from) notify?.(`read ${input.name} as bare ${dtype.name} elements`);
+  if (notices.length === 0 && (from ?? 'auto') === 'auto')
+    notify?.(`read ${input.name} as bare ${dtype.name} elements`);
   yield [
     found(
       '',

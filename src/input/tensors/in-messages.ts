@@ -27,10 +27,13 @@ const FEATURE = 'tensorflow.Feature';
 const GRAPH = 'tensorflow.GraphDef';
 const NODE = 'tensorflow.NodeDef';
 
-/** What people take tensors from. Where several of these fit, they hold the same tensors, and the first is used. */
+/**
+ * What people take tensors from. Where several fit, the first is used. A small tensor may pass for a node's text, but not
+ * the other way round, so graphs come last.
+ */
 const USUAL_TYPES = [
-  ...['TensorProto', 'Event', 'Example', 'SequenceExample', 'GraphDef', 'NodeDef', 'Summary', 'NamedTensorProto'],
-  ...['AttrValue', 'serving.PredictResponse', 'serving.PredictRequest'],
+  ...['TensorProto', 'Event', 'Example', 'SequenceExample', 'Summary', 'NamedTensorProto', 'AttrValue'],
+  ...['serving.PredictResponse', 'serving.PredictRequest', 'GraphDef', 'NodeDef'],
 ].map((name) => `tensorflow.${name}`);
 
 /** Messages that name the tensor in them, and the fields that may hold the name. */

@@ -17,7 +17,7 @@ import {
   refuseWithoutValues,
   WRAPPED,
 } from '../../tensor/formats/printed/find-printed.ts';
-import { readValuesText, tensorFromText } from '../../tensor/formats/printed/parse-values.ts';
+import { isUntyped, readValuesText, tensorFromText } from '../../tensor/formats/printed/parse-values.ts';
 import { opensAsTable } from '../../tensor/formats/printed/table.ts';
 import { tensorIn } from '../../tensor/formats/tensor-proto/tensor-proto.ts';
 import { type Input, inputOf } from '../source.ts';
@@ -42,7 +42,8 @@ const JSON_OPENING = /^\s*(?:\[\s*)?\{\s*"/;
 const TENSOR_OBJECT = /^[\s[]*\{\s*"(?:values"|shape"\s*:\s*\[|dtype"\s*:\s*"(?!DT_))|"seq"\s*:/;
 /** A tensor's own JSON inside a message, or an Event, whose first tensor may lie far down the stream. */
 const MESSAGE_WITH_VALUES = /"shape"\s*:\s*\[[\d\s,]*\]|^\{"wallTime"/;
-const SIGN_OF_MESSAGE = /\{[^}]*\{|\w\s*\{\s*\w|dtype|_val\b|Val"/;
+/** A string, text format or ProtoJSON, where a list is no tensor by itself. */
+const STRING_OR_MESSAGE = /^\s*b?['"]|\{[^}]*\{|\w\s*\{\s*\w|dtype|_val\b|Val"/;
 /** Two words in a row, outside any string or comment, which are no hex digits. */
 const PROSE = /^[^"#\n]*[g-z] [a-z]{2}/im;
 /** What was typed at Python's prompt, when the answer follows, and the mark that IPython puts before an answer. */
@@ -89,7 +90,7 @@ export function kindOfText(input: Input): TextKind | undefined {
   const isLongLog = head.length >= OPENING_BYTES && (FOREIGN_LINE.test(opening) || log !== opening || PROSE.test(log));
   const later = isLongLog && printedFurtherOn(input);
   if (later) return { layout: 'printed', mayBeBytes: later === 'strings' };
-  return new RegExp(BARE_LIST).test(log) && !SIGN_OF_MESSAGE.test(log)
+  return new RegExp(BARE_LIST).test(log) && !STRING_OR_MESSAGE.test(log)
     ? { layout: 'labelled', mayBeBytes: true }
     : undefined;
 }
@@ -133,9 +134,9 @@ function* tensorsInLog(input: Input, opening: string, search: TensorSearch): Gen
   const finder = new PrintedFinder(opening, search);
   function* read(parts: Buffer[], isLast: boolean): Generator<FoundTensor> {
     try {
-      for (const { name, tensor } of finder.find(textOfLog(strictUtf8(Buffer.concat(parts))), isLast)) {
+      for (const { name, tensor, isUntyped } of finder.find(textOfLog(strictUtf8(Buffer.concat(parts))), isLast)) {
         mentionBytes(tensor, search);
-        yield found(name, tensor, place);
+        yield found(name, tensor, place, { isUntyped });
       }
     } catch (error) {
       throw error instanceof TfwireError ? error.at(place) : error;
@@ -143,7 +144,7 @@ function* tensorsInLog(input: Input, opening: string, search: TensorSearch): Gen
   }
   let partLine: Buffer[] = [];
   for (const chunk of input.chunks()) {
-    const end = chunk.lastIndexOf(NEWLINE) + 1;
+    const end = endOfSettledLines(chunk);
     if (end > 0) {
       yield read([...partLine, chunk.subarray(0, end)], false);
       partLine = [];
@@ -153,6 +154,13 @@ function* tensorsInLog(input: Input, opening: string, search: TensorSearch): Gen
     if (held > MAX_TENSOR_TEXT_BYTES) throw tensorTextTooLarge().at(place);
   }
   yield read(partLine, true);
+}
+
+/** Where the whole lines end. A last one that is a prompt waits, to see whether an answer follows it. */
+function endOfSettledLines(chunk: Buffer): number {
+  const end = chunk.lastIndexOf(NEWLINE) + 1;
+  const start = end < 2 ? 0 : chunk.lastIndexOf(NEWLINE, end - 2) + 1;
+  return /^(?:>>>|In \[)/.test(chunk.toString('latin1', start, start + 4)) ? start : end;
 }
 
 function* tensorsInValues(input: Input, search: TensorSearch): Generator<FoundTensor> {
@@ -165,8 +173,7 @@ function* tensorsInValues(input: Input, search: TensorSearch): Generator<FoundTe
     const { name = '' } = written;
     const tensor = tensorFromText(written, search);
     mentionBytes(tensor, search);
-    const isUntyped = !search.dtype && !written.isNumpy && written.dtypes.every((dtype) => dtype === undefined);
-    if (search.wants(name)) yield found(name, tensor, place, { isUntyped });
+    if (search.wants(name)) yield found(name, tensor, place, { isUntyped: isUntyped(written, search) });
   } catch (error) {
     if (!(error instanceof TfwireError)) throw error;
     // Arrays of different shapes or dtypes, as `model.get_weights()` returns, are each a tensor.
@@ -186,3 +193,5 @@ function mentionBytes(tensor: Tensor, { notify, preferValues }: TensorSearch): v
     notify?.('these numbers are also the bytes of a TensorProto; --from decimal reads them as that');
   }
 }
+
+export { tensorsInJson } from './in-json.ts';

@@ -1,3 +1,4 @@
+import { wordAt } from '../../base/cursor.ts';
 import type { DType, Elements, ElementsConstructor, NumberArray } from './dtype.ts';
 import { checkExpandable, contentOf, elementCount, storedCount, type Tensor } from './tensor.ts';
 
@@ -48,11 +49,6 @@ export function elementReader(tensor: Tensor): ElementReader {
     const stored = view[0]!;
     return table ? table[stored as number]! : dtype.bits < 8 ? fromLowBits(dtype, stored as number) : stored;
   };
-}
-
-/** Four little-endian bytes, at any alignment. */
-export function wordAt(data: Uint8Array, at: number): number {
-  return data[at]! | (data[at + 1]! << 8) | (data[at + 2]! << 16) | (data[at + 3]! << 24);
 }
 
 function fromLowBits({ kind, bits }: DType, stored: number): number {

@@ -1,9 +1,10 @@
 import { isUtf8 } from 'node:buffer';
+import { wordAt } from '../../../base/cursor.ts';
 import { writeWhole } from '../../../base/digits.ts';
 import { buffered, type Out, PackedText } from '../../../base/out.ts';
 import type { Sink } from '../../../base/sink.ts';
 import { printableJson } from '../../../base/text.ts';
-import { type ElementReader, elementReader, wordAt } from '../../core/elements.ts';
+import { type ElementReader, elementReader } from '../../core/elements.ts';
 import { writeFloat32, writeFloat32Bits, writeInteger } from '../../core/float-text.ts';
 import { byteLengthOf, bytesAt, checkExpandable, elementCount, type Tensor } from '../../core/tensor.ts';
 

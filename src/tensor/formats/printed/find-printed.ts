@@ -3,12 +3,13 @@ import { TfwireError } from '../../../base/error.ts';
 import type { Tensor } from '../../core/tensor.ts';
 import { DEBUG_STRING_OPENING, readDebugString } from './debug-string.ts';
 import { readEntryAt } from './list-text.ts';
-import { tensorFromText, type ValueOptions } from './parse-values.ts';
+import { isUntyped, tensorFromText, type ValueOptions } from './parse-values.ts';
 
 export interface PrintedTensor {
   /** The key or label before it, as in `{'loss': <tf.Tensor` or `loss=tf.Tensor(`, or a variable's name. Often empty. */
   readonly name: string;
   readonly tensor: Tensor;
+  readonly isUntyped?: boolean;
 }
 
 export interface PrintedSearch extends ValueOptions {
@@ -16,12 +17,15 @@ export interface PrintedSearch extends ValueOptions {
   wants(name: string): boolean;
 }
 
+/** Tells a call with values from one in a traceback, such as `np.array(items)`. */
+const LITERAL = String.raw`\s*(?:[-[\d.]|b?['"]|(?:True|False|nan|inf)\b)`;
+
 /** Where a tensor opens that says what it is. A symbolic one has no values, and is passed over. */
 export const WRAPPED = [
   String.raw`<tf\.(?:Tensor:|Variable ')(?=[^<>\n]*numpy=)|<Variable path=(?=[^<>\n]*value=)`,
   DEBUG_STRING_OPENING,
-  String.raw`(?<![\w.])(?:tf\.(?:Tensor|constant)|(?:np|numpy)\.(?:float|u?int|complex)\d+)\(`,
-  String.raw`(?<![\w.]|numpy=\s{0,9})(?:(?:np|numpy|jnp)\.|Device)?[aA]rray\((?=\s*[-[\d.TFnib'"])`,
+  String.raw`(?<![\w.])(?:tf\.Tensor|(?:np|numpy)\.(?:float|u?int|complex)\d+)\(`,
+  String.raw`(?<![\w.]|numpy=\s{0,9})(?:tf\.constant|(?:(?:np|numpy|jnp)\.|Device)?[aA]rray)\((?=${LITERAL})`,
   String.raw`(?<![\w.])np\.(?:True|False)_`,
 ].join('|');
 
@@ -108,7 +112,7 @@ export class PrintedFinder {
         break;
       }
       end = opening.lastIndex = read.end;
-      yield { name, tensor: read.tensor };
+      yield { name, ...read };
     }
     for (let at = text.indexOf('\n'); at >= 0 && at < done; at = text.indexOf('\n', at + 1)) this.line++;
     this.unfinished = text.slice(done);
@@ -116,10 +120,16 @@ export class PrintedFinder {
   }
 
   /** Undefined if the tensor goes on in lines that have not come. */
-  private readAt(text: string, start: number, isLast: boolean): { tensor: Tensor; end: number } | undefined {
+  private readAt(
+    text: string,
+    start: number,
+    isLast: boolean,
+  ): (Omit<PrintedTensor, 'name'> & { end: number }) | undefined {
     if (text.startsWith(DEBUG_STRING_OPENING, start)) return readDebugString(text, start, this.search);
     const read = readEntryAt(text, start, { firstLine: this.line, isLast });
-    return read && { tensor: tensorFromText(read.written, this.search), end: read.end };
+    if (!read) return undefined;
+    const { written, end } = read;
+    return { tensor: tensorFromText(written, this.search), isUntyped: isUntyped(written, this.search), end };
   }
 }
 

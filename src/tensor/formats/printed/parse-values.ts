@@ -48,6 +48,11 @@ export function tensorFromText(written: ListText, options: ValueOptions): Tensor
   return wanted ? reshape(tensor, wanted) : tensor;
 }
 
+/** Whether nothing says what dtype the numbers have, so that each of their digits was meant. */
+export function isUntyped({ isNumpy, dtypes }: ListText, { dtype }: ValueOptions): boolean {
+  return !dtype && !isNumpy && dtypes.every((name) => name === undefined);
+}
+
 /** numpy's names for arrays of strings say nothing that the values do not. */
 function statedDType({ dtypes }: ListText): DType | undefined {
   const names = dtypes.filter((name) => name === undefined || !/^(object|[<>|][SU]\d+)$/.test(name));

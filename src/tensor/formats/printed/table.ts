@@ -48,6 +48,7 @@ export function readTable(text: string, notify?: Notify, wants?: WantsColumn): L
   }
   const isTaken = (column: number) => (name ? titles[column] === name : column > 0 || !hasIndex);
   const hasDecimalCommas = usesDecimalCommas(rows.flatMap(({ cells }) => cells.filter((_, at) => isTaken(at))));
+  if (hasDecimalCommas) notify?.('read the commas inside cells as decimal marks');
 
   const list = new NestedList(2);
   let hasFloats = false;

@@ -1,5 +1,5 @@
 // The typed lists of a TensorProto (float_val, int_val and so on), which hold its elements when tensor_content does not.
-import { type Cursor, MAX_VARINT_BYTES, Wire } from '../../../base/cursor.ts';
+import { type Cursor, countVarints, MAX_VARINT_BYTES, Wire } from '../../../base/cursor.ts';
 import { forEachField } from '../../../base/each-field.ts';
 import { type DType, dtypeByName, type ValueList } from '../../core/dtype.ts';
 import { fromElements, storedElements } from '../../core/elements.ts';
@@ -159,12 +159,6 @@ function readVarints(cursor: Cursor, stretches: Stretches, spec: TensorSpec, onL
     filled = fill(words, filled, lanes, cursor, end, dtype.kind === 'bool');
   });
   return count === 0 || dtype.bits < 8 ? fromEntries(dtype, shape, words) : { dtype, shape, data, ends: undefined };
-}
-
-function countVarints(bytes: Uint8Array, start: number, end: number): number {
-  let continued = 0;
-  for (let at = start; at < end; at++) continued += bytes[at]! >> 7;
-  return end - start - continued;
 }
 
 /** Reads up to `end` into `words`, which keeps the low bits of each number, and returns how far they are filled. */
