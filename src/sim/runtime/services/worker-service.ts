@@ -13,9 +13,9 @@ import { DEAD } from '../ops/op.ts';
 import { fillsOutfeed } from '../ops/tpu/feeds.ts';
 import { describeDevices } from '../state/devices.ts';
 import { Allowance, readTensor } from '../state/memory.ts';
-import { RequestIds } from '../state/recent.ts';
 import { stepKey } from '../state/rendezvous.ts';
 import { parseKey, type RendezvousKey } from '../state/rendezvous-key.ts';
+import { RequestIds } from '../state/request-ids.ts';
 import { membershipOf, type Session } from '../state/session.ts';
 import type { Sessions } from '../state/sessions.ts';
 

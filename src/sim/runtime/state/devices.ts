@@ -1,8 +1,8 @@
 import type Long from 'long';
+import { BoundedMap } from '../../../base/bounded-map.ts';
 import type { Init } from '../../../schema/codec.ts';
 import type { DeviceAttributes } from '../../../schema/generated/messages.ts';
 import { invalid } from '../errors.ts';
-import { Recent } from './recent.ts';
 
 /** The job that a cluster's workers belong to, unless a session renames them. */
 export const JOB = 'worker';
@@ -91,7 +91,7 @@ export function describeDevices(task: string, incarnations: readonly Long[]): De
 /** Devices that ops can be placed on. Where a name fits several, the earliest is preferred. */
 export class DeviceSet {
   private readonly byName: ReadonlyMap<string, Device>;
-  private readonly candidates = new Recent<string, readonly Device[]>(256);
+  private readonly candidates = new BoundedMap<string, readonly Device[]>(256);
 
   /** With `soft`, a request for a device that a task lacks gets another device of that task. */
   constructor(

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Long from 'long';
+import { BoundedMap } from '../../../base/bounded-map.ts';
 import { formatCount } from '../../../base/text.ts';
 import { Code, RpcError } from '../../../rpc/status.ts';
 import type { Tensor } from '../../../tensor/core/tensor.ts';
 import { exhausted } from '../errors.ts';
 import { MAX_BACKLOG, MAX_PENDING_TRANSFERS } from '../limits.ts';
 import type { Memory } from './memory.ts';
-import { Recent } from './recent.ts';
 
 /** How often a sender that has run too far ahead looks again. */
 const BACKLOG_POLL_MS = 2;
@@ -35,7 +35,7 @@ export function stepKey(id: Long): string {
 /** Where sends meet receives, in either order. Each tensor is delivered once. */
 export class Rendezvous {
   private readonly steps = new Map<string, Map<string, Meeting>>();
-  private readonly failures = new Recent<string, RpcError>(1024);
+  private readonly failures = new BoundedMap<string, RpcError>(1024);
   /** By step, what has been sent and not received. */
   private readonly backlogs = new Map<string, { tensors: number; bytes: number }>();
   private pending = 0;

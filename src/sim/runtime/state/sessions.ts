@@ -1,13 +1,13 @@
+import { BoundedMap } from '../../../base/bounded-map.ts';
 import { formatCount } from '../../../base/text.ts';
 import { Code, RpcError } from '../../../rpc/status.ts';
 import { exhausted, invalid } from '../errors.ts';
 import type { Host } from '../host.ts';
 import { MAX_SESSIONS } from '../limits.ts';
-import { Recent } from './recent.ts';
 import { Session, type SessionOptions } from './session.ts';
 
 /** What became of sessions that are gone, by handle. Each entry completes "It was ...". */
-type Fates = Recent<string, string>;
+type Fates = BoundedMap<string, string>;
 
 /** A worker's open sessions. */
 export class Sessions {
@@ -18,7 +18,7 @@ export class Sessions {
   /** `fates` outlives a restart, so that the next run can say what was lost. */
   constructor(
     private readonly host: Host,
-    readonly fates: Fates = new Recent(MAX_SESSIONS),
+    readonly fates: Fates = new BoundedMap(MAX_SESSIONS),
   ) {}
 
   list(): Session[] {
@@ -73,7 +73,7 @@ export class Sessions {
   }
 
   whyMissing(handle: string): string {
-    const never = this.fates.hasForgotten ? 'never made, or closed long ago' : 'never made on this worker';
+    const never = this.fates.size >= MAX_SESSIONS ? 'never made, or closed long ago' : 'never made on this worker';
     return `It was ${this.fates.get(handle) ?? never}.`;
   }
 

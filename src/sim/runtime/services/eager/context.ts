@@ -1,4 +1,5 @@
 import Long from 'long';
+import { BoundedMap } from '../../../../base/bounded-map.ts';
 import type { RpcError } from '../../../../rpc/status.ts';
 import { codec } from '../../../../schema/codec.ts';
 import type { CreateContextRequest, Operation } from '../../../../schema/generated/messages.ts';
@@ -7,7 +8,6 @@ import { exhausted } from '../../errors.ts';
 import type { Scope } from '../../graph/execution.ts';
 import { FunctionLibrary } from '../../graph/functions.ts';
 import { KernelState } from '../../ops/op.ts';
-import { Recent } from '../../state/recent.ts';
 import { stepKey } from '../../state/rendezvous.ts';
 import type { Session } from '../../state/session.ts';
 import { Handles, opKey } from './handles.ts';
@@ -15,7 +15,7 @@ import { Handles, opKey } from './handles.ts';
 /** The state of a stateful op that runs by itself. It is looked up only if the op asks for it, and few do. */
 class SharedKernelState extends KernelState {
   constructor(
-    private readonly states: Recent<string, KernelState>,
+    private readonly states: BoundedMap<string, KernelState>,
     private readonly operation: Operation,
   ) {
     super();
@@ -45,7 +45,7 @@ export class Context implements Scope {
 
   /** Ops that are waiting, by id. Each promise settles when its op ends, and never rejects. */
   private readonly unfinished = new Map<string, Promise<unknown>>();
-  private readonly kernelStates = new Recent<string, KernelState>(4096);
+  private readonly kernelStates = new BoundedMap<string, KernelState>(4096);
   private highestOpId = Long.ZERO;
   private lastUsedMs: number;
   private callsUnderWay = 0;

@@ -1,11 +1,11 @@
 import type Long from 'long';
+import { BoundedMap } from '../../../../base/bounded-map.ts';
 import { formatCount, plural } from '../../../../base/text.ts';
 import type { RemoteTensorHandle } from '../../../../schema/generated/messages.ts';
 import type { Tensor } from '../../../../tensor/core/tensor.ts';
 import { exhausted, invalid } from '../../errors.ts';
 import { MAX_HANDLES } from '../../limits.ts';
 import type { Device } from '../../state/devices.ts';
-import { Recent } from '../../state/recent.ts';
 import type { Session } from '../../state/session.ts';
 
 export interface Placed {
@@ -34,7 +34,7 @@ export function opKey(id: Long): string {
 export class Handles {
   private readonly held = new Map<string, Handle>();
   /** By op, the number of outputs it made, or why it made none. By output, that it was released. */
-  private readonly history = new Recent<string, number | string>(REMEMBERED);
+  private readonly history = new BoundedMap<string, number | string>(REMEMBERED);
 
   /** `earlierFate` is what became of an earlier context with the same id. */
   constructor(
@@ -118,7 +118,7 @@ export class Handles {
     if (typeof op === 'string') return `Op ${id} ${op}`;
     if (this.history.get(`${id}:${outputNum}`)) return 'It was released.';
     if (op !== undefined) return `It was never made: op ${id} has ${plural(op, 'output')}.`;
-    if (this.history.hasForgotten) return 'It was never made, or was released long ago.';
+    if (this.history.size >= REMEMBERED) return 'It was never made, or was released long ago.';
     if (!this.earlierFate) return `It was never made: no op in this context has had the id ${id}.`;
     return `It was never made in this context. An earlier context with the same id was ${this.earlierFate}.`;
   }

@@ -9,7 +9,7 @@ import { withErrorInBody } from '../../errors.ts';
 import type { Host } from '../../host.ts';
 import { describeDevices } from '../../state/devices.ts';
 import { clusterOfWorkers, Peers } from '../../state/peers.ts';
-import { RequestIds } from '../../state/recent.ts';
+import { RequestIds } from '../../state/request-ids.ts';
 import type { Session } from '../../state/session.ts';
 import type { Sessions } from '../../state/sessions.ts';
 import { ClusterLink, clearVariables, devicesOf, masterMembership, otherTasks } from './cluster-link.ts';

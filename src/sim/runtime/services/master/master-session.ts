@@ -1,4 +1,5 @@
 import type Long from 'long';
+import { BoundedMap } from '../../../../base/bounded-map.ts';
 import { formatCount } from '../../../../base/text.ts';
 import type { Call } from '../../../../rpc/services.ts';
 import { Code, RpcError, toStatus } from '../../../../rpc/status.ts';
@@ -14,7 +15,6 @@ import { MAX_GRAPHS } from '../../limits.ts';
 import { fillsOutfeed } from '../../ops/tpu/feeds.ts';
 import { onEveryTpuHost } from '../../ops/tpu/system.ts';
 import { readTensor } from '../../state/memory.ts';
-import { Recent } from '../../state/recent.ts';
 import { stepKey } from '../../state/rendezvous.ts';
 import type { Session } from '../../state/session.ts';
 import type { ClusterLink } from './cluster-link.ts';
@@ -37,7 +37,7 @@ interface Callable {
 export class MasterSession {
   private readonly nodes = new Map<string, Node>();
   private readonly library = new FunctionLibrary();
-  private readonly programs = new Recent<string, Program>(64);
+  private readonly programs = new BoundedMap<string, Program>(64);
   private readonly callables = new Map<string, Callable>();
   private callablesMade = 0;
   private stepsRun = 0;
