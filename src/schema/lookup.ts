@@ -4,7 +4,7 @@ import { messageTypeIn } from './build-type.ts';
 import { BUILT_IN_NAMES, builtInDescriptor, modulesOf, outermostOf } from './built-in.ts';
 import type { Catalogue, DeclarationKind, Descriptor, ServiceDescriptor } from './descriptor.ts';
 import type { MessageType } from './message-type.ts';
-import { dotted, leadsTo, withoutBuilder } from './spellings.ts';
+import { dotted, leadsTo, spellingsOf, withoutBuilder } from './spellings.ts';
 import { typeNamed } from './type-source.ts';
 
 /** What the user's files declare. The catalogue also has the built-in types that those use. */
@@ -128,7 +128,7 @@ export class Schema {
   #resolve(name: string, wanted: Filter): string | undefined {
     const given = dotted(name);
     if (this.descriptor(given) && wanted(given)) return given;
-    for (const spelling of new Set([given, withoutBuilder(given)])) {
+    for (const spelling of spellingsOf(given)) {
       const parts = spelling.split('.');
       // First the whole name as the end of a full name, and then with more and more of it taken as a module path.
       for (let start = 0; start < parts.length; start++) {
@@ -177,6 +177,11 @@ function lastPart(name: string): string {
 
 /** The full names whose last parts are `tail`, in any letter case. */
 function endingWith(tail: string, fullNames: readonly string[]): string[] {
-  const pattern = new RegExp(`(?:^|\\.)${tail.slice(0, 1000).replace(/\W/g, '\\$&')}$`, 'i');
-  return fullNames.filter((name) => pattern.test(name));
+  const lowerCase = tail.toLowerCase();
+  const { length } = tail;
+  return fullNames.filter(
+    (name) =>
+      (name.length === length || name[name.length - length - 1] === '.') &&
+      name.slice(-length).toLowerCase() === lowerCase,
+  );
 }

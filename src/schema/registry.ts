@@ -1,9 +1,12 @@
 // The built-in declarations as protobufjs objects, for gRPC traffic. Building all of them takes longer than most
 // commands run, so each joins the root on first use.
-import protobuf from 'protobufjs/light.js';
+import type protobuf from 'protobufjs/light.js';
 import { BUILT_IN_NAMES, builtInDescriptor, outermostOf } from './built-in.ts';
-import { type Declaration, declaredIn } from './declaration.ts';
+import type { Declaration } from './declaration.ts';
 import { type Catalogue, camelCase, type MessageDescriptor } from './descriptor.ts';
+
+/** Loaded on first use, since reading and writing a built-in type by its descriptor never needs it. */
+const library = () => require('protobufjs/light.js') as typeof protobuf;
 
 let builtRoot: protobuf.Root | undefined;
 
@@ -12,16 +15,17 @@ export const TOP_LEVEL_NAMES = /* @__PURE__ */ BUILT_IN_NAMES.filter((name) => o
 
 /** The built-in message, enum or service with exactly this full name. */
 export function builtIn(fullName: string): Declaration | undefined {
-  builtRoot ??= new protobuf.Root();
+  if (!builtInDescriptor(fullName)) return undefined;
+  builtRoot ??= new (library().Root)();
   if (defineBuiltIn(builtRoot, outermostOf(fullName))) builtRoot.resolveAll();
-  return declaredIn(builtRoot, fullName.split('.'));
+  return builtRoot.lookup(`.${fullName}`) as Declaration;
 }
 
 export const BUILT_IN: Catalogue = { descriptor: builtInDescriptor, declaration: builtIn };
 
 /** What server reflection offers: TensorFlow's runtime, the simulator, and every service. */
 export function builtInRoot(): protobuf.Root {
-  const root = new protobuf.Root();
+  const root = new (library().Root)();
   for (const name of TOP_LEVEL_NAMES) {
     const { isRelated, kind } = builtInDescriptor(name)!;
     if (!isRelated || kind === 'service') defineBuiltIn(root, name);
@@ -33,14 +37,16 @@ export function builtInRoot(): protobuf.Root {
 /** Adds a top-level declaration and all that it uses, unresolved. False if it is not built in, or `root` has it. */
 export function defineBuiltIn(root: protobuf.Root, name: string): boolean {
   const path = name.split('.');
-  if (outermostOf(name) !== name || !builtInDescriptor(name) || declaredIn(root, path)) return false;
+  if (outermostOf(name) !== name || !builtInDescriptor(name)) return false;
+  const parent = root.define(path.slice(0, -1));
+  if (parent.get(path.at(-1)!)) return false;
   const used = new Set<string>();
   const refer = (type: string) => {
     if (!type.includes('.')) return type;
     used.add(outermostOf(type));
     return `.${type}`;
   };
-  root.define(path.slice(0, -1)).addJSON({ [path.at(-1)!]: jsonOf(name, refer) });
+  parent.addJSON({ [path.at(-1)!]: jsonOf(name, refer) });
   for (const each of used) defineBuiltIn(root, each);
   return true;
 }
@@ -69,7 +75,7 @@ function membersOf(message: MessageDescriptor, refer: (type: string) => string):
   for (const oneof of message.oneofs ?? []) oneofs[camelCase(oneof)] = { oneof: [] };
   for (const field of message.fields) {
     const { name: protoName, number: id, type, keyType, repeated, oneof } = field;
-    const name = protobuf.util.camelCase(protoName);
+    const name = library().util.camelCase(protoName);
     const isOptional = field.optional && !isProto2;
     const isPackable = repeated && type !== 'string' && type !== 'bytes' && builtInDescriptor(type)?.kind !== 'message';
     const options = isOptional ? { proto3_optional: true } : isPackable ? { packed: !field.isExpanded } : undefined;

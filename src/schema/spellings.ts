@@ -4,7 +4,7 @@
 const LIBRARY_ROOT = /^(?:org|tf|tensorflow|tensorflow_serving|tensorboard)$/i;
 
 /** What a language adds to a file's name to make a module or class of it. */
-const MODULE_SUFFIX = /(?:_pb2(?:_grpc)?|_go_proto|OuterClass)$/;
+const MODULE_SUFFIX = /(?:_pb2(?:_grpc)?|_go_proto|OuterClass|(?<=[a-z])Protos)$/;
 
 /** Packages whose names the libraries keep, so that one in a path says which type is meant. */
 const TELLING_PACKAGES = ['eager', 'data', 'tpu', 'serving', 'profiler', 'keras'];
@@ -21,6 +21,13 @@ export function dotted(name: string): string {
 /** The message that a Java builder or interface belongs to. */
 export function withoutBuilder(name: string): string {
   return name.replace(/(?:\.Builder|OrBuilder)$/, '');
+}
+
+/** What a dotted name may stand for, likeliest first. C++ and Go join a nested type to its parent, as in `Summary_Value`. */
+export function* spellingsOf(name: string): Generator<string> {
+  yield name;
+  yield withoutBuilder(name);
+  yield name.replace(/_(?=[A-Z])/g, '.');
 }
 
 /**

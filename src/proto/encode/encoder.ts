@@ -4,7 +4,7 @@ import { Wire } from '../../base/cursor.ts';
 import { MAX_MESSAGE_BYTES, MAX_NESTING } from '../../base/limits.ts';
 import { printable } from '../../base/text.ts';
 import { type Schema, unknownName } from '../../schema/lookup.ts';
-import { createField, type Field, type MessageType, UNTYPED } from '../../schema/message-type.ts';
+import { createField, type Field, Kind, type MessageType, UNTYPED } from '../../schema/message-type.ts';
 import { nameInUrl } from '../../schema/type-source.ts';
 import { fieldPath, itemPath, quote, unquote } from '../path/syntax.ts';
 import { joinPackedRuns, sortFields } from './field-order.ts';
@@ -29,6 +29,9 @@ export interface EncoderSettings {
 
 /** Room for the tags, lengths and number that one value may add beyond the length of its text. */
 const SLACK_BYTES = 2048;
+
+/** Just under the largest float. What happens to a larger number depends on the format. */
+const LARGE_FLOAT = 3.4e38;
 
 /** Small messages of a stream share a buffer of this size. */
 const SHARED_BYTES = 2 ** 16;
@@ -260,6 +263,35 @@ export abstract class Encoder<S extends Scanner> {
     const { low, high } = this.scanner;
     this.out.integer(field, low, high);
     return !field.closed || field.enumNames!.has(low);
+  }
+
+  /**
+   * After an item of a packed list, writes the plain numbers that follow it in the same way as it followed the one
+   * before: the text from `gapStart` to `itemStart` comes again before each. Long lists spend their time here.
+   */
+  protected moreNumbers(message: OpenMessage, field: Field, gapStart: number, itemStart: number): void {
+    const { scanner, out } = this;
+    const { kind } = field;
+    if (field.closed || kind === Kind.Bool) return;
+    const isFloat = kind === Kind.Float || kind === Kind.Double;
+    const quotes = scanner.bytes[itemStart] === Char.Quote ? 1 : 0;
+    if (quotes > 0 && (isFloat || kind === Kind.Enum)) return;
+    const largest = kind === Kind.Float ? LARGE_FLOAT : Number.MAX_VALUE;
+    let { pos } = scanner;
+    let count = 0;
+    for (; scanner.takeRepeat(gapStart, itemStart + quotes - gapStart); count++) {
+      out.reserve(SLACK_BYTES);
+      if (isFloat) {
+        const value = scanner.plainNumber();
+        if (!(Math.abs(value) <= largest)) break;
+        out.float(kind, value);
+      } else if (scanner.plainInteger(kind) && (quotes === 0 || scanner.bytes[scanner.pos++] === Char.Quote))
+        out.integer(field, scanner.low, scanner.high);
+      else break;
+      pos = scanner.pos;
+    }
+    scanner.pos = pos;
+    message.counts[field.index]! += count;
   }
 
   protected typeAt(url: string, at: number): MessageType {

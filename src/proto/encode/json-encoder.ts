@@ -85,10 +85,13 @@ export class JsonEncoder extends Encoder<JsonScanner> {
     if (!scanner.take(Char.OpenBracket)) {
       throw this.fault(opening, `expected a list but found ${this.quoteValue(opening)}`, 'put it in [ ]', false);
     }
-    for (; scanner.nextItem(opening); message.counts[field.index]!++) {
+    for (let itemEnd = scanner.pos; scanner.nextItem(opening); itemEnd = scanner.pos) {
       scanner.peek();
+      const itemStart = scanner.pos;
       this.reserve();
       if (!this.skipsUnknownName(field)) this.value(field);
+      message.counts[field.index]!++;
+      if (itemEnd > opening + 1 && field.packed) this.moreNumbers(message, field, itemEnd, itemStart);
     }
   }
 

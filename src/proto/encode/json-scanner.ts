@@ -54,13 +54,11 @@ export class JsonScanner extends Scanner {
   /** Writes the string here as UTF-8. False if it has half of a surrogate pair, which UTF-8 cannot hold. */
   string(out: WireWriter): boolean {
     const { bytes, pos: opening } = this;
-    const target = out.bytes;
-    let put = out.pos;
     for (let pos = opening + 1; ; ) {
+      pos = this.copyPlain(pos, Char.Quote, out);
       let byte = bytes[pos++]!;
       if (byte === Char.Quote) {
         this.pos = pos;
-        out.pos = put;
         return true;
       }
       if (byte === Char.Backslash && bytes[pos] === Char.LowerU) {
@@ -74,14 +72,14 @@ export class JsonScanner extends Scanner {
           point = 0x10000 + ((point & 0x3ff) << 10) + (second & 0x3ff);
           pos += 6;
         }
-        put = putCodePoint(target, put, point);
+        out.pos = putCodePoint(out.bytes, out.pos, point);
         continue;
       }
       if (byte === Char.Backslash) {
         byte = ESCAPES[bytes[pos++]!]!;
         if (byte === 0) throw this.badString(opening, pos - 1);
       } else if (byte < Char.Space) throw this.badString(opening, pos - 1);
-      target[put++] = byte;
+      out.bytes[out.pos++] = byte;
     }
   }
 

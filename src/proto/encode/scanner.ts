@@ -4,6 +4,7 @@ import { MAX_NESTING } from '../../base/limits.ts';
 import { describeCharacter } from '../../base/unicode.ts';
 import { Kind } from '../../schema/message-type.ts';
 import { EXACT_POWER, lostFromPower, productError } from '../print/rounding-error.ts';
+import type { WireWriter } from './writer.ts';
 
 export enum Char {
   /** Stands after the last byte of every message, so that no loop needs to check for the end. */
@@ -225,6 +226,42 @@ export abstract class Scanner {
     }
     this.rounded = rounded;
     this.lowBits = lowBits;
+    return pos;
+  }
+
+  /** Moves past the next `length` bytes if they are the same as those at `earlier`. */
+  takeRepeat(earlier: number, length: number): boolean {
+    const { bytes, view, pos } = this;
+    if (pos + length > this.end) return false;
+    let at = 0;
+    for (; at + 4 <= length; at += 4)
+      if (view.getInt32(pos + at, true) !== view.getInt32(earlier + at, true)) return false;
+    for (; at < length; at++) if (bytes[pos + at] !== bytes[earlier + at]) return false;
+    this.pos = pos + length;
+    return true;
+  }
+
+  /**
+   * Copies a string's bytes from `start`, four at a time, and returns where it stopped: at `quote`, a backslash or a
+   * control character, or just short of the end of the text.
+   */
+  protected copyPlain(start: number, quote: number, out: WireWriter): number {
+    const { view } = this;
+    const target = out.view;
+    const shift = out.pos - start;
+    const quotes = Math.imul(quote, 0x01010101);
+    let pos = start;
+    for (const last = this.end - 4; pos <= last; pos += 4) {
+      const four = view.getInt32(pos, true);
+      target.setInt32(pos + shift, four, true);
+      // Each subtraction sets the top bit of the first byte that is below what is taken from it.
+      const borrows = ((four ^ quotes) - 0x01010101) | ((four ^ 0x5c5c5c5c) - 0x01010101) | (four - 0x20202020);
+      const stops = borrows & ~four & 0x80808080;
+      if (stops === 0) continue;
+      pos += (31 - Math.clz32(stops & ~(stops - 1))) >> 3;
+      break;
+    }
+    out.pos = pos + shift;
     return pos;
   }
 

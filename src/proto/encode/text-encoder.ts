@@ -27,17 +27,18 @@ export class TextFormatEncoder extends Encoder<TextScanner> {
   private fields(message: OpenMessage, opening: number): void {
     const { scanner } = this;
     const names = this.fieldsOf(message.type);
-    while (scanner.nextField(opening)) {
+    for (let gapStart = scanner.pos; scanner.nextField(opening); gapStart = scanner.pos) {
       const nameStart = scanner.pos;
       this.reserve();
       const field = names.take(scanner, nameStart);
       if (field === undefined) this.rarerField(message);
-      else this.field(message, field, nameStart);
+      else this.field(message, field, nameStart, field === message.field ? gapStart : -1);
     }
     this.end(message, opening < 0 ? scanner.start : opening);
   }
 
-  private field(message: OpenMessage, field: Field, nameStart: number): void {
+  /** `gapStart` is where the field before ends if that was the same one, and otherwise -1. */
+  private field(message: OpenMessage, field: Field, nameStart: number, gapStart: number): void {
     const { scanner } = this;
     const hasColon = scanner.colon(nameStart);
     const start = scanner.pos;
@@ -50,12 +51,15 @@ export class TextFormatEncoder extends Encoder<TextScanner> {
     if (!isList || !field.repeated) {
       this.value(message, field);
       if (field.index === 0) message.keyStart = start;
+      if (gapStart >= 0 && field.packed) this.moreNumbers(message, field, gapStart, start);
       return;
     }
-    for (scanner.pos++; scanner.nextItem(start); ) {
+    for (let itemEnd = ++scanner.pos; scanner.nextItem(start); itemEnd = scanner.pos) {
       scanner.peek();
+      const itemStart = scanner.pos;
       this.reserve();
       this.value(message, field);
+      if (itemEnd > start + 1 && field.packed) this.moreNumbers(message, field, itemEnd, itemStart);
     }
   }
 
@@ -72,7 +76,7 @@ export class TextFormatEncoder extends Encoder<TextScanner> {
     }
     const name = scanner.name();
     const field = this.fieldsOf(type).get(name);
-    if (field) this.field(message, field, start);
+    if (field) this.field(message, field, start, -1);
     else if (type.name === ANY && name.includes('/')) this.anyContents(message, name.slice(1, -1), start);
     else {
       scanner.colon(start);

@@ -106,55 +106,82 @@ export class TextScanner extends Scanner {
     throw this.expected('a value');
   }
 
-  /** Writes the bytes of the string here, and says whether an escape gave one that is not ASCII. */
+  /** Writes the bytes of the string here, and says whether an escape may have given one that is not ASCII. */
   string(out: WireWriter): boolean {
-    const { bytes, view, end, pos: opening } = this;
-    const target = out.bytes;
-    const quote = bytes[opening];
-    let put = out.pos;
-    let escaped = 0;
+    const { bytes, pos: opening } = this;
+    const quote = bytes[opening]!;
+    let hasByteEscapes = false;
     for (let pos = opening + 1; ; ) {
-      let byte = bytes[pos++]!;
+      pos = this.copyPlain(pos, quote, out);
+      if (bytes[pos] === Char.Backslash && ESCAPES[bytes[pos + 1]!] === 0) {
+        hasByteEscapes = true;
+        pos = this.copyOctal(pos, quote, out);
+      }
+      const byte = bytes[pos++]!;
       if (byte === quote) {
         this.pos = pos;
-        out.pos = put;
-        return escaped >= 0x80;
+        return hasByteEscapes;
       }
-      if (byte === Char.Backslash) {
-        const three = pos + 3 <= end ? view.getInt32(pos - 1, true) : 0;
-        // Most escapes are three octal digits, the first of them below 4.
-        if ((three & 0xf8f8fc00) === 0x30303000) {
-          byte = ((three >> 2) & 0xc0) | ((three >> 13) & 0x38) | ((three >> 24) & 7);
-          escaped |= byte;
-          target[put++] = byte;
-          pos += 3;
-          continue;
-        }
-        const letter = bytes[pos++]!;
-        if (letter >> 3 === 6) {
-          byte = letter & 7;
-          if (bytes[pos]! >> 3 === 6) byte = (byte << 3) | (bytes[pos++]! & 7);
-          if (bytes[pos]! >> 3 === 6) byte = (byte << 3) | (bytes[pos++]! & 7);
-          if (byte > 0xff) throw this.badEscape(opening, pos - 4, 4);
-        } else if (ESCAPES[letter] !== 0) byte = ESCAPES[letter]!;
-        else if ((letter | 0x20) === Char.LowerU) {
-          const count = letter === Char.LowerU ? 4 : 8;
-          const point = this.hexAt(pos, count);
-          if (point < 0 || point > 0x10ffff || point >> 11 === 0xd800 >> 11)
-            throw this.badEscape(opening, pos - 2, count + 2);
-          put = putCodePoint(target, put, point);
-          pos += count;
-          continue;
-        } else {
-          const count = this.hexAt(pos, 2) < 0 ? 1 : 2;
-          byte = (letter | 0x20) === Char.LowerX ? this.hexAt(pos, count) : -1;
-          if (byte < 0) throw this.badEscape(opening, pos - 2, 2);
-          pos += count;
-        }
-        escaped |= byte;
-      } else if (byte <= Char.Return && this.endsLine(pos - 1)) throw this.unclosedString(opening);
-      target[put++] = byte;
+      if (byte === Char.Backslash) pos = this.escape(opening, pos, out);
+      else if (byte <= Char.Return && this.endsLine(pos - 1)) throw this.unclosedString(opening);
+      else out.bytes[out.pos++] = byte;
     }
+  }
+
+  /**
+   * Copies a mix of plain bytes and escapes such as `\n` and `\377`, and returns where it stopped. In a tensor's
+   * contents plain and octal alternate at random, so a mask chooses between them: a branch would be mispredicted.
+   */
+  private copyOctal(start: number, quote: number, out: WireWriter): number {
+    const { view } = this;
+    const target = out.bytes;
+    let put = out.pos;
+    let pos = start | 0;
+    for (const last = this.end - 4; pos <= last; ) {
+      const four = view.getInt32(pos, true);
+      const first = four & 0xff;
+      const ifEscape = ((first ^ Char.Backslash) - 1) >> 31;
+      if (first === quote || first < Char.Space) break;
+      if ((((four & 0xf8f8fc00) ^ 0x30303000) & ifEscape) === 0) {
+        const octal = ((four >> 2) & 0xc0) | ((four >> 13) & 0x38) | ((four >> 24) & 7);
+        target[put] = first ^ ((first ^ octal) & ifEscape);
+        pos = (pos + 1 + (ifEscape & 3)) | 0;
+      } else {
+        const meaning = ESCAPES[(four >> 8) & 0xff]!;
+        if (meaning === 0) break;
+        target[put] = meaning;
+        pos = (pos + 2) | 0;
+      }
+      put++;
+    }
+    out.pos = put;
+    return pos;
+  }
+
+  /** Writes what the escape means whose backslash stands before `start`, and returns where it ends. */
+  private escape(opening: number, start: number, out: WireWriter): number {
+    const { bytes } = this;
+    const letter = bytes[start]!;
+    let pos = start + 1;
+    let byte = ESCAPES[letter]!;
+    if (letter >> 3 === 6) {
+      for (byte = letter & 7; pos < start + 3 && bytes[pos]! >> 3 === 6; pos++) byte = (byte << 3) | (bytes[pos]! & 7);
+      if (byte > 0xff) throw this.badEscape(opening, start - 1, 4);
+    } else if ((letter | 0x20) === Char.LowerU) {
+      const count = letter === Char.LowerU ? 4 : 8;
+      const point = this.hexAt(pos, count);
+      if (point < 0 || point > 0x10ffff || point >> 11 === 0xd800 >> 11)
+        throw this.badEscape(opening, start - 1, count + 2);
+      out.pos = putCodePoint(out.bytes, out.pos, point);
+      return pos + count;
+    } else if (byte === 0) {
+      const count = this.hexAt(pos, 2) < 0 ? 1 : 2;
+      byte = (letter | 0x20) === Char.LowerX ? this.hexAt(pos, count) : -1;
+      if (byte < 0) throw this.badEscape(opening, start - 1, 2);
+      pos += count;
+    }
+    out.bytes[out.pos++] = byte;
+    return pos;
   }
 
   private badEscape(opening: number, at: number, length: number): SourceError {
