@@ -1,11 +1,12 @@
 // The one way in for tensors, wherever they are: docs/tensors.md describes what is taken.
+import { existsSync } from 'node:fs';
 import { basename, dirname, relative } from 'node:path';
 import { TfwireError, within } from '../base/error.ts';
 import { didYouMean } from '../base/suggest.ts';
 import { formatCount, plural } from '../base/text.ts';
 import { convertTensor, reshape } from '../tensor/core/fit.ts';
 import { sameSpec } from '../tensor/core/spec.ts';
-import { contentsOf } from './paths.ts';
+import { contentsOf, isNamedForRecords } from './paths.ts';
 import { fileInput, type Input, standardInput } from './source.ts';
 import { isTensorsOnly, tensorsInInput } from './tensors/choose-reader.ts';
 import type { FoundTensor, TensorBatches, TensorOptions, TensorSearch } from './tensors/found.ts';
@@ -55,14 +56,23 @@ export async function* tensorBatches(
   const parts = sources.flatMap((source) => partsOf(source, sources.length > 1, options));
   const hasRuns = new Set(parts.map(({ run }) => run).filter((run) => run !== undefined)).size > 1;
   let graphs: Iterable<FoundTensor>[] = [];
+  let damage: TfwireError | undefined;
   for (const { open, run } of parts) {
     const label = hasRuns ? run : undefined;
     const onGraph = (constants: Iterable<FoundTensor>) => graphs.push(finish(constants, label));
-    for await (const batch of open({ ...options, wants, onGraph })) yield finish(batch, label);
+    try {
+      for await (const batch of open({ ...options, wants, onGraph })) yield finish(batch, label);
+    } catch (error) {
+      // A job that was killed leaves a cut event file, and goes on in the next one.
+      if (run === undefined || !(error instanceof TfwireError) || error.kind !== 'input') throw error;
+      if (damage) options.notify?.(damage.message);
+      damage = error;
+    }
     if (options.withGraphs) yield* graphs;
     if (options.withGraphs || count > 0) graphs = [];
   }
   yield* graphs;
+  if (damage) throw damage;
   if (count > 0 || (name === undefined && !/auto|none/.test(options.framing ?? 'auto'))) return;
   const [first] = sources;
   const where =
@@ -88,15 +98,16 @@ export function holdsOnlyTensors(source: TensorSource): boolean {
 /** One file or checkpoint of a source. */
 interface Part {
   open(search: TensorSearch): TensorBatches;
+  /** Set for an event file. */
   readonly run?: string | undefined;
 }
 
 function partsOf(source: TensorSource, isOneOfSeveral: boolean, { notify }: TensorOptions): Part[] {
   if (typeof source !== 'string') return [{ open: (search) => tensorsInInput(source, { name: '' }, search) }];
   if (source === '-') return [{ open: (search) => tensorsInInput(standardInput(), { name: '' }, search) }];
-  const { kind, files, checkpoints } = contentsOf(source);
-  const arrays = files.filter((file) => NUMPY_FILE.test(file));
-  const chosen = kind !== 'directory' ? files : checkpoints.length > 0 ? [] : arrays.length > 0 ? arrays : files;
+  // An index can be listed without its shards.
+  const { kind, files, checkpoints } = contentsOf(existsSync(source) ? source.replace(/\.index$/, '') : source);
+  const chosen = kind !== 'directory' ? files : checkpoints.length > 0 ? [] : withoutSideFiles(files);
   const parts = chosen.flatMap((file): Part[] => {
     const input = fileInput(file);
     // A writer leaves an empty file until its first flush.
@@ -118,6 +129,12 @@ function partsOf(source: TensorSource, isOneOfSeveral: boolean, { notify }: Tens
     while (tensors.length > 0) yield [tensors.pop()!];
   }
   return [...parts, { open }];
+}
+
+/** Arrays and datasets are often kept beside notes and metadata. */
+function withoutSideFiles(files: readonly string[]): readonly string[] {
+  const kinds = [files.filter((file) => NUMPY_FILE.test(file)), files.filter(isNamedForRecords)];
+  return kinds.find((kind) => kind.length > 0) ?? files;
 }
 
 /** In the dtype and shape that were asked for, if any. */

@@ -294,6 +294,31 @@ describe('a directory', () => {
     expect(holdsOnlyTensors(root)).toBe(false);
   });
 
+  test('of logs is read to its end before a cut file is reported', async () => {
+    const root = directoryOf({
+      'events.out.tfevents.1': eventFile([
+        [1, { loss: 3 }],
+        [2, { loss: 2 }],
+      ]).subarray(0, -5),
+      'events.out.tfevents.2': eventFile([[3, { loss: 1 }]]),
+    });
+    const steps = [];
+    const reading = async () => {
+      for await (const { step } of readTensors([root])) steps.push(step);
+    };
+    await expect(reading()).rejects.toThrow('tfevents.1');
+    expect(steps).toEqual([1, 3]);
+  });
+
+  test('of a dataset is read without its metadata', async () => {
+    const records = FRAME_FORMATS.tfrecord.frame(Buffer.from('08033807', 'hex'));
+    const root = directoryOf({
+      'dataset_info.json': '{"name": "x"}',
+      'x.tfrecord-00000-of-00001': Buffer.concat([records].flat()),
+    });
+    expect((await all([root])).found.map(({ tensor }) => valuesOf(tensor))).toEqual([[7]]);
+  });
+
   test('of drained arrays gives each its place', async () => {
     const root = directoryOf({
       'worker1-device2-seq000003-0.npy': PAIR,

@@ -45,7 +45,7 @@ const MESSAGE_WITH_VALUES = /"shape"\s*:\s*\[[\d\s,]*\]|^\{"wallTime"/;
 /** A string, text format or ProtoJSON, where a list is no tensor by itself. */
 const STRING_OR_MESSAGE = /^\s*b?['"]|\{[^}]*\{|\w\s*\{\s*\w|dtype|_val\b|Val"/;
 /** Two words in a row, outside any string or comment, which are no hex digits. */
-const PROSE = /^[^"#\n]*[g-z] [a-z]{2}/im;
+const PROSE = /^[^"#\n]*[g-z] [a-z]{2}/m;
 /** What was typed at Python's prompt, when the answer follows, and the mark that IPython puts before an answer. */
 const PROMPT = /^(?:>>>|In \[\d+\]:) .*(?=\r?\n\s*\S)|^Out\[\d+\]:/gm;
 /** A line of a structured log, with its text. */
