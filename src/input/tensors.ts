@@ -106,7 +106,8 @@ function partsOf(source: TensorSource, isOneOfSeveral: boolean, { notify }: Tens
   if (typeof source !== 'string') return [{ open: (search) => tensorsInInput(source, { name: '' }, search) }];
   if (source === '-') return [{ open: (search) => tensorsInInput(standardInput(), { name: '' }, search) }];
   // An index can be listed without its shards.
-  const { kind, files, checkpoints } = contentsOf(existsSync(source) ? source.replace(/\.index$/, '') : source);
+  const stem = source.replace(/\.index$/, '');
+  const { kind, files, checkpoints } = contentsOf(existsSync(source) && !existsSync(stem) ? stem : source);
   const chosen = kind !== 'directory' ? files : checkpoints.length > 0 ? [] : withoutSideFiles(files);
   const parts = chosen.flatMap((file): Part[] => {
     const input = fileInput(file);

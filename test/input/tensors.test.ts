@@ -255,6 +255,10 @@ describe('a log', () => {
     await expect(all([trickle(`${LINES}array([1,\n`, size)])).rejects.toThrow('line 7, column 1: wanted "]"');
   });
 
+  test('may hold a very long string', async () => {
+    expect((await read(`it said\n"${'a\\n'.repeat(5_000_000)}" np.int8(1)`)).lines).toEqual(['int8[] 1']);
+  });
+
   test('may say a great deal before its first tensor', async () => {
     expect((await read('loading the data\n'.repeat(20_000) + LINES)).lines).toEqual(['w int8[2,1] 1,2']);
   });

@@ -3,14 +3,13 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { TfwireError } from '../../src/base/error.ts';
 import { formatHeatmap } from '../../src/tensor/display/heatmap.ts';
-import { formatSummary } from '../../src/tensor/display/summary.ts';
 import { formatValues } from '../../src/tensor/display/values.ts';
 import { parseObject, splitObjects } from '../../src/tensor/formats/json/json-stream.ts';
 import { tensorFromJson } from '../../src/tensor/formats/json/read-json.ts';
 import { encodeNpy } from '../../src/tensor/formats/npy/npy-write.ts';
 import { parseTensorValues } from '../../src/tensor/formats/printed/parse-values.ts';
 import { decodeTensor, encodeTensor } from '../../src/tensor/formats/tensor-proto/tensor-proto.ts';
-import { anyTensor, decodeNpy, jsonOf, npy } from './support.ts';
+import { anyTensor, decodeNpy, formatSummary, jsonOf, npy } from './support.ts';
 
 const RUNS = { seed: Number(process.env.TFWIRE_SEED ?? 20), numRuns: Number(process.env.TFWIRE_CASES ?? 600) };
 

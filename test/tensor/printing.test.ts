@@ -5,10 +5,9 @@ import { NO_COLOR } from '../../src/base/palette.ts';
 import { hasNaN } from '../../src/tensor/core/statistics.ts';
 import { contentOf, fromContent } from '../../src/tensor/core/tensor.ts';
 import { formatHeatmap } from '../../src/tensor/display/heatmap.ts';
-import { formatSummary } from '../../src/tensor/display/summary.ts';
 import { formatValues } from '../../src/tensor/display/values.ts';
 import { decodeTensor } from '../../src/tensor/formats/tensor-proto/tensor-proto.ts';
-import { anyTensor, make, proto, SEEDED } from './support.ts';
+import { anyTensor, formatSummary, make, proto, SEEDED } from './support.ts';
 
 const range = (count) => JSON.stringify(Array.from({ length: count }, (_, index) => index));
 

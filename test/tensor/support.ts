@@ -1,10 +1,12 @@
 import fc from 'fast-check';
+import { spell } from '../../src/base/out.ts';
 import { frameTfRecord } from '../../src/input/frames/tfrecord.ts';
 import { codec } from '../../src/schema/codec.ts';
 import { DTYPES, dtypeByName } from '../../src/tensor/core/dtype.ts';
 import { elementsOf } from '../../src/tensor/core/elements.ts';
 import { formatSpec } from '../../src/tensor/core/spec.ts';
 import { elementCount, fromContent, fromStrings, stringsOf } from '../../src/tensor/core/tensor.ts';
+import { writeSummary } from '../../src/tensor/display/summary.ts';
 import { writeTensorJson } from '../../src/tensor/formats/json/write-json.ts';
 import { decodeNpyArrays } from '../../src/tensor/formats/npy/npy-read.ts';
 import { parseTensorValues } from '../../src/tensor/formats/printed/parse-values.ts';
@@ -79,3 +81,5 @@ export function eventFile(steps) {
   );
   return Buffer.concat([encodeVersionEvent(1), ...events].flatMap(frameTfRecord));
 }
+
+export const formatSummary = (tensor, options?) => spell((out) => writeSummary(tensor, out, options));

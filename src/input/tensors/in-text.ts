@@ -48,8 +48,8 @@ const STRING_OR_MESSAGE = /^\s*b?['"]|\{[^}]*\{|\w\s*\{\s*\w|dtype|_val\b|Val"/;
 const PROSE = /^[^"#\n]*[g-z] [a-z]{2}/m;
 /** What was typed at Python's prompt, when the answer follows, and the mark that IPython puts before an answer. */
 const PROMPT = /^(?:>>>|In \[\d+\]:) .*(?=\r?\n\s*\S)|^Out\[\d+\]:/gm;
-/** A line of a structured log, with its text. */
-const JSON_LOG_LINE = /^\{(?:[^{}\n]*,)? ?"(?:msg|message|log|textPayload)": ?("(?:[^"\\\n]|\\.)*").*\}\r?$/gm;
+/** A line of a structured log, and the key of its text. */
+const JSON_LOG_LINE = /^\{(?:[^{}\n]*,)? ?"(msg|message|log|textPayload)": ?".*\}$/gm;
 const NEWLINE = 0x0a;
 
 /**
@@ -109,9 +109,9 @@ function printedFurtherOn(input: Input): ReturnType<typeof firstPrintedHolds> {
 
 /** What a program wrote, without what its logger and its terminal put around each line. */
 function textOfLog(lines: string): string {
-  const unquote = (line: string, quoted: string) => {
+  const unquote = (line: string, key: string) => {
     try {
-      return (JSON.parse(quoted) as string).replace(/\n$/, '');
+      return String(JSON.parse(line)[key]).replace(/\n$/, '');
     } catch {
       return line;
     }

@@ -1,5 +1,5 @@
 import { writeWhole } from '../../base/digits.ts';
-import { type Out, spell } from '../../base/out.ts';
+import type { Out } from '../../base/out.ts';
 import { NO_COLOR, type Paint, type Palette } from '../../base/palette.ts';
 import { formatBytes, formatCount } from '../../base/text.ts';
 import type { DType } from '../core/dtype.ts';
@@ -23,10 +23,6 @@ const BAR_STEPS = 7;
 const FIGURE_BYTES = 64;
 
 /** One line: `float32[64,3]  -2.31 to 2.87  mean 0.0132  std 0.981  ▂▂▄▆██▆▄▂▂  2 NaN`. */
-export function formatSummary(tensor: Tensor, options: FormatOptions = {}): string {
-  return spell((out) => writeSummary(tensor, out, options));
-}
-
 export function writeSummary(tensor: Tensor, out: Out, { palette = NO_COLOR, precision }: FormatOptions = {}): void {
   writeSpec(tensor, out, palette);
   const count = elementCount(tensor.shape);

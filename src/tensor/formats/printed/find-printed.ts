@@ -32,14 +32,13 @@ export const WRAPPED = [
 const ENTRY = String.raw`[-+]?(?:\d[\d.e+-]*|nan|inf)(?=[\s,\]])`;
 /** Where a plain list opens that is no process id, time or index: a nested one, several floats, or the value of a key. */
 export const BARE_LIST = [
-  String.raw`(?<![\w[\])])\[(?:\s*\[)+\s*${ENTRY}`,
+  String.raw`(?<![\w[\])])\[(?:\s*\[){1,32}\s*${ENTRY}`,
   String.raw`(?<![\w[\])])\[\s*(?=[^\]]{0,200}\.)${ENTRY}[\s,]+${ENTRY}`,
   String.raw`(?<=['"]: ?)\[\s*${ENTRY}`,
 ].join('|');
 
 const ANY_WRAPPED = new RegExp(WRAPPED);
-/** An opening that stands in no string, as one might in a message in text format. */
-const UNQUOTED_WRAPPED = new RegExp(String.raw`^(?:[^"\n]|"(?:[^"\\\n]|\\.)*")*?(?:${WRAPPED})`, 'm');
+const WRAPPED_OR_QUOTING = new RegExp(String.raw`(${WRAPPED})|\\.|["\n]`, 'g');
 const LABEL = /(?:['"]([^'"]+)['"]\s*:|([\w/.]+)\s*=|(?<![\w:.])((?:[a-z_]|[A-Z][a-z])[\w/]*):)\s*$/;
 const MAX_LABEL_LENGTH = 200;
 const VARIABLE_NAME = /<tf\.Variable '([^']*)'|<Variable path=([^,]*)/y;
@@ -61,12 +60,17 @@ const WITHOUT_VALUES: readonly (readonly [opening: RegExp, what: string, hint: s
   ],
 ];
 
-/** What the first printed tensor in `text` holds. Undefined if there is none. */
+/** What the first printed tensor in `text` holds. One inside a string, as in a message's text format, does not count. */
 export function firstPrintedHolds(text: string): 'strings' | 'numbers' | undefined {
-  const match = ANY_WRAPPED.test(text) && UNQUOTED_WRAPPED.exec(text);
-  if (!match) return undefined;
-  const rest = text.slice(match.index + match[0].length);
-  return /^(?:[^<>\n]*?numpy=\s*(?:array\()?)?[[\s]*b?['"]/.test(rest) ? 'strings' : 'numbers';
+  if (!ANY_WRAPPED.test(text)) return undefined;
+  let isInString = false;
+  for (const { 0: token, 1: opening, index } of text.matchAll(WRAPPED_OR_QUOTING)) {
+    if (token === '"' || token === '\n') isInString = token === '"' && !isInString;
+    if (!opening || isInString) continue;
+    const rest = text.slice(index + token.length);
+    return /^(?:[^<>\n]*?numpy=\s*(?:array\()?)?[[\s]*b?['"]/.test(rest) ? 'strings' : 'numbers';
+  }
+  return undefined;
 }
 
 /** Throws if `text` describes a tensor and does not give its values. */

@@ -61,7 +61,7 @@ export function readTable(text: string, notify?: Notify, wants?: WantsColumn): L
         if (!isTaken(column)) continue;
         const cell = cells[column] ?? '';
         const read = readCell(hasDecimalCommas ? cell.replace(',', '.') : cell);
-        if (!read) throw badCell(cell, titles.length > 1 && !name);
+        if (!read) throw badCell(cell, titles.length > 1 && !name && line === rows[0]!.line);
         hasFloats ||= read.isFloat;
         list.add(read.value);
       }
@@ -167,13 +167,13 @@ function usesDecimalCommas(cells: readonly string[]): boolean {
   );
 }
 
-function badCell(cell: string, hasColumnNames: boolean): TfwireError {
+function badCell(cell: string, mayBeTextColumn: boolean): TfwireError {
   if (cell === '') return new TfwireError('input', 'the cell is empty', { hint: 'give it a value, such as 0 or nan' });
   const odd = /[^ -~]/u.exec(cell)?.[0];
   const reason = `${JSON.stringify(cell.slice(0, 40))} is not a number${odd ? `: it holds ${describeCharacter(odd)}` : ''}`;
   return new TfwireError('input', reason, {
     hint:
-      hasColumnNames && /\p{L}/u.test(cell)
+      mayBeTextColumn && /\p{L}/u.test(cell)
         ? 'take a column of numbers with --name'
         : 'use one separator, a point for decimals, and nothing between thousands',
   });
