@@ -11,7 +11,7 @@ export interface Payload {
   readonly bytes: Uint8Array | undefined;
   /** As it was sent. */
   readonly size: number;
-  readonly loss?: Loss | 'not kept' | undefined;
+  readonly loss?: Loss | 'not kept' | 'not paired' | undefined;
   /** Set when `bytes` is the message without its long tensors and lists. */
   readonly isAbridged?: boolean;
 }
@@ -79,9 +79,14 @@ export type Decoded =
 const MAX_SHARED_BYTES = 16;
 const sharedResponses = new BoundedMap<string, unknown>(256);
 
+const methodsByService = new Map<string, ReadonlyMap<string, Method>>();
+
 export function workerMethod({ service, method }: Pick<Call, 'service' | 'method'>): Method | undefined {
   const name = service as ServiceName;
-  return WORKER_SERVICES.includes(name) ? methodsOf(name).find((each) => each.name === method) : undefined;
+  if (!methodsByService.has(name) && WORKER_SERVICES.includes(name)) {
+    methodsByService.set(name, new Map(methodsOf(name).map((each) => [each.name, each])));
+  }
+  return methodsByService.get(name)?.get(method);
 }
 
 /** Undefined for a call that is not TensorFlow's. A message that is missing or damaged is undefined. */

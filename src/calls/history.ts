@@ -148,8 +148,10 @@ export class History {
 
   private followOperation(context: Long, operation: Operation, outputs: number): void {
     const { name, id, opInputs, attrs } = operation;
-    this.run({ ops: [name], functions: functionsIn(attrs) });
-    const called = this.functions.get(`${this.worker} ${name}`);
+    const called = this.functions.size > 0 ? this.functions.get(`${this.worker} ${name}`) : undefined;
+    const functions = functionsIn(attrs);
+    if (called || functions.length > 0 || this.found.ops.length > 0) this.run({ ops: [name], functions });
+    else this.found.ops.push(name);
     for (let output = 0; output < outputs; output++) {
       this.found.outputTypes.push(called?.outputTypes[output] ?? outputType(operation, output));
     }

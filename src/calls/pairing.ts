@@ -1,7 +1,8 @@
 // Pairs the requests of one stream with their responses and status.
-import type { CapturedMessage, Side, StreamListener, StreamStart } from '../input/capture/events.ts';
+import type { CapturedMessage, Peers, Side, StreamListener, StreamStart } from '../input/capture/events.ts';
 import { otherSide } from '../input/capture/events.ts';
 import { Code, codeName } from '../rpc/status.ts';
+import { Backlog } from './backlog.ts';
 import type { Call, Payload } from './call.ts';
 import type { Evidence, Inference, Methods, NamedMethod } from './infer-method.ts';
 
@@ -27,10 +28,13 @@ export interface PairingHost {
   now(): Moment;
   /** Counts streams and requests that are waiting, up or down. Throws past the limit. */
   countOpen(change: number): void;
-  /** Told when a stream starts or stops holding messages back, and of each message that it holds. */
+  /** Told of each message that a stream holds back, and when it has reported them. */
   hold(stream: PairedStream, bytes: number): void;
   release(stream: PairedStream): void;
   finish(call: CapturedCall): void;
+  /** The backlogs that are being worked out on a connection. */
+  backlogsOf(peers: Peers): Set<Backlog>;
+  notify(text: string): void;
 }
 
 interface Sighting extends Moment {
@@ -39,6 +43,9 @@ interface Sighting extends Moment {
 }
 
 const NOT_CAPTURED: Payload = { bytes: undefined, size: 0, loss: 'not captured' };
+const NOT_PAIRED: Payload = { bytes: undefined, size: 0, loss: 'not paired' };
+const UNPAIRED_NOTICE =
+  'part of a stream is not in the capture, so some responses cannot be matched to their requests and are shown apart';
 const UNKNOWN_METHOD: NamedMethod = { service: '', method: '', type: undefined };
 /** How many messages each way go into working out a method. */
 const SAMPLES = 8;
@@ -54,13 +61,21 @@ export class PairedStream implements StreamListener {
   private readonly requests: Sighting[] = [];
   /** A unary call's messages, until its status comes. */
   private answered: { readonly request: Sighting | undefined; readonly response: Sighting } | undefined;
-  /** Messages that cannot be paired yet, since responses to requests that were never seen may be among them. */
-  private held: Sighting[] | undefined;
+  /** Set while responses to requests that were never seen may be among those that come. */
+  private backlog: Backlog | undefined;
+  private readonly connectionBacklogs: Set<Backlog>;
+  /** Messages that wait for the backlog to be known. */
+  private held: Sighting[] = [];
+  /** Set once a request has been shown without a response that may be in the capture. */
+  private hasUnpaired = false;
+  /** How many of the next responses answer requests that are not in `requests`. */
+  private responsesToSkip = 0;
   private requestCount = 0;
   private callCount = 0;
   private isHalfClosed = false;
   private isOver = false;
   private isAborted = false;
+  private isAbandoned = false;
   private hasGap = false;
 
   constructor(
@@ -70,28 +85,32 @@ export class PairedStream implements StreamListener {
     this.method = start.path === undefined ? undefined : host.methods.at(start.path);
     this.begun = host.now();
     host.countOpen(1);
-    if (start.isJoinedLate) this.startHolding();
+    this.connectionBacklogs = host.backlogsOf(start.peers);
+    if (start.isJoinedLate) this.setBacklog(new Backlog());
   }
 
   message(from: Side, payload: CapturedMessage): void {
     const { timeMs, order } = this.host.now();
     const sighting = { timeMs, order, from, payload };
-    if (!this.held) {
+    for (const each of this.connectionBacklogs) if (each !== this.backlog) each.overhear(from, payload.bytes);
+    if (!this.backlog) {
       this.pair(sighting);
       return;
     }
+    this.backlog.add(from, payload.bytes);
     this.held.push(sighting);
     this.host.hold(this, payload.bytes?.length ?? 0);
   }
 
-  gap(from: Side): void {
+  gap(): void {
     this.hasGap = true;
     // A unary call has one message each way, so nothing can be paired wrongly.
     if (this.isUnary) return;
     this.settle();
     // Responses that follow may answer any request, seen or not.
-    this.finishAll(undefined, '', this.start.peers.client === from ? undefined : NOT_CAPTURED);
-    this.startHolding();
+    this.hasUnpaired ||= this.requests.length > 0;
+    this.finishAll(undefined, '', this.start.peers.isOneWay ? undefined : NOT_PAIRED);
+    this.setBacklog(new Backlog());
   }
 
   halfClose(): void {
@@ -100,7 +119,7 @@ export class PairedStream implements StreamListener {
 
   trailers(code: number | undefined, message: string): void {
     this.isOver = true;
-    this.settle();
+    this.settle(code === undefined ? !message : code === Code.OK);
     // The status may be an index to a header from before the capture. A server that sent a response did not fail.
     const status = code ?? (this.answered && !message ? Code.OK : undefined);
     this.end(status === undefined ? undefined : codeName(status), message);
@@ -118,38 +137,51 @@ export class PairedStream implements StreamListener {
   }
 
   abandon(): void {
+    this.isAbandoned = true;
     this.settle();
     this.end(this.hasGap || this.start.peers.isOneWay ? undefined : 'PENDING', '');
   }
 
-  /** Whether every request that is held has had its response. */
-  get isIdle(): boolean {
-    const held = this.held ?? [];
-    const first = held.filter(({ from }) => from === (this.start.peers.client ?? held[0]?.from)).length;
-    return held.length > 0 && (this.start.peers.isOneWay || held.length - first >= first);
+  /** Whether enough is held to work out the method. One message may be all there is of a unary call. */
+  get canSettle(): boolean {
+    return this.held.length > 1 || this.method !== undefined || this.start.peers.isOneWay;
   }
 
-  /**
-   * Pairs the messages that were held. Responses come in order, and once a stream is idle it has had one for each
-   * request. So the most that responses ever outnumber requests is how many answer requests that were not seen.
-   */
-  settle(): void {
-    const { held } = this;
-    if (!held) return;
-    this.held = undefined;
-    if (!this.method && held.length > 0) this.inferFrom(held);
-    const { client } = this.start.peers;
-    let surplus = 0;
-    let unseen = 0;
-    for (const { from } of held) {
-      surplus += from === client ? -1 : 1;
-      unseen = Math.max(unseen, surplus);
-    }
-    for (const sighting of held) {
-      if (sighting.from !== client && unseen-- > 0) this.answer(undefined, sighting);
-      else this.pair(sighting);
-    }
+  /** Reports the messages that were held: in pairs if the backlog is known, and otherwise each alone. */
+  settle(isAllAnswered = false): void {
+    const { held, backlog } = this;
+    if (!backlog || held.length === 0) return;
+    this.held = [];
+    if (!this.method) this.inferFrom(held);
+    const client = this.start.peers.client ?? 0;
+    if (this.canPair(backlog, client, isAllAnswered)) {
+      this.setBacklog(undefined);
+      // Requests that were reported alone, and whose responses had not come by then, add to the backlog.
+      const heldLead = held.reduce((lead, { from }) => lead + (from === client ? -1 : 1), 0);
+      const lead = backlog.counts[otherSide(client)] - backlog.counts[client];
+      this.responsesToSkip = backlog.atLeast(client) - lead + heldLead;
+      for (const sighting of held) this.pair(sighting);
+    } else for (const sighting of held) this.finishAlone(sighting, client);
     this.host.release(this);
+  }
+
+  private canPair(backlog: Backlog, client: Side, isAllAnswered: boolean): boolean {
+    const type = this.method?.type;
+    const [requests, responses] = [backlog.counts[client], backlog.counts[otherSide(client)]];
+    const hasOneMessageOneWay = type ? !type.requestStream || !type.responseStream : this.isHalfClosed && requests <= 1;
+    const hasNothingToPair = this.start.peers.isOneWay || ((this.isOver || this.isAbandoned) && responses === 0);
+    return hasOneMessageOneWay || hasNothingToPair || backlog.isExact(client, isAllAnswered);
+  }
+
+  private finishAlone(sighting: Sighting, client: Side): void {
+    if (sighting.from !== client) {
+      this.finish(undefined, sighting, 'OK', '');
+      return;
+    }
+    this.requestCount++;
+    this.hasUnpaired = true;
+    this.host.notify(UNPAIRED_NOTICE);
+    this.finish(sighting, undefined, undefined, '', NOT_PAIRED);
   }
 
   private get isUnary(): boolean {
@@ -157,9 +189,10 @@ export class PairedStream implements StreamListener {
     return type ? !type.requestStream && !type.responseStream : this.isHalfClosed && this.requestCount <= 1;
   }
 
-  private startHolding(): void {
-    this.held = [];
-    this.host.hold(this, 0);
+  private setBacklog(backlog: Backlog | undefined): void {
+    if (this.backlog) this.connectionBacklogs.delete(this.backlog);
+    if (backlog) this.connectionBacklogs.add(backlog);
+    this.backlog = backlog;
   }
 
   /** The capture may not show which side is the client, and then the messages decide that too. */
@@ -185,7 +218,7 @@ export class PairedStream implements StreamListener {
   private pair(sighting: Sighting): void {
     const { peers } = this.start;
     if (sighting.from !== peers.client) {
-      this.answer(this.nextRequest(), sighting);
+      this.answer(this.responsesToSkip-- > 0 ? undefined : this.nextRequest(), sighting);
       return;
     }
     this.requestCount++;
@@ -226,6 +259,7 @@ export class PairedStream implements StreamListener {
       this.finish(undefined, undefined, status, error, this.isUnary ? lost : undefined);
     }
     this.finishAll(status, error, lost);
+    this.setBacklog(undefined);
     this.host.countOpen(-1);
   }
 
@@ -261,7 +295,7 @@ export class PairedStream implements StreamListener {
       inferred: this.alternatives
         ?.filter((each) => this.requestCount <= 1 || each.type!.requestStream)
         .map((each) => each.method),
-      request: request?.payload ?? (wasMissed ? NOT_CAPTURED : undefined),
+      request: request?.payload ?? (wasMissed ? (this.hasUnpaired ? NOT_PAIRED : NOT_CAPTURED) : undefined),
       response: response?.payload ?? lostResponse,
       status,
       error,

@@ -1,11 +1,12 @@
 import { BoundedMap } from '../base/bounded-map.ts';
 import { TfwireError } from '../base/error.ts';
 import { plural } from '../base/text.ts';
-import type { CaptureListener, StreamListener, StreamStart } from '../input/capture/events.ts';
+import type { CaptureListener, Peers, StreamListener, StreamStart } from '../input/capture/events.ts';
 import { MAX_OPEN_CALLS, MAX_OPEN_CONNECTIONS, tooMany } from '../input/capture/limits.ts';
 import { readCapture } from '../input/capture/read.ts';
 import type { Input, Notify } from '../input/source.ts';
 import type { Schema } from '../schema/lookup.ts';
+import type { Backlog } from './backlog.ts';
 import { type CallContext, type Decoded, decodeCall, withBodyStatus } from './call.ts';
 import { History } from './history.ts';
 import { Methods } from './infer-method.ts';
@@ -48,6 +49,7 @@ class Conversation implements CaptureListener, PairingHost {
   private heldMessages = 0;
   private heldBytes = 0;
   private isSettling = false;
+  private readonly backlogs = new WeakMap<Peers, Set<Backlog>>();
   private readonly workers = new BoundedMap<string, number>(MAX_OPEN_CONNECTIONS);
   private readonly numbersTaken = new Set<number>();
   private lowestFree = 0;
@@ -66,7 +68,7 @@ class Conversation implements CaptureListener, PairingHost {
   }
 
   caughtUp(isLive: boolean): void {
-    for (const stream of this.holding) if (isLive && stream.isIdle) stream.settle();
+    for (const stream of this.holding) if (isLive && stream.canSettle) stream.settle();
     if (isLive) this.reportFinished();
     this.receiver.flush();
   }
@@ -97,6 +99,11 @@ class Conversation implements CaptureListener, PairingHost {
       this.open = Number.NEGATIVE_INFINITY;
       throw tooMany('calls', MAX_OPEN_CALLS);
     }
+  }
+
+  backlogsOf(peers: Peers): Set<Backlog> {
+    if (!this.backlogs.has(peers)) this.backlogs.set(peers, new Set());
+    return this.backlogs.get(peers)!;
   }
 
   hold(stream: PairedStream, bytes: number): void {
@@ -167,7 +174,7 @@ class Conversation implements CaptureListener, PairingHost {
     return worker;
   }
 
-  private notify(text: string): void {
+  notify(text: string): void {
     if (this.notices.has(text) || this.notices.size > MAX_NOTICES) return;
     this.notices.add(text);
     this.receiver.flush();

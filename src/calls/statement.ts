@@ -35,7 +35,9 @@ const MAX_LIST_ITEMS = 8;
 
 /** The text may hold anything that the messages did, so it must be made printable. */
 export function statementOf(call: Decoded, context: CallContext): Statement {
-  const statement = plainStatement(call, context);
+  const plain = plainStatement(call, context);
+  const statement = call.request ? plain : { ...plain, text: `${call.method}(?)` };
+  if (context.heartbeatResponses.length === 0) return statement;
   const healths = context.heartbeatResponses.flatMap((bytes) => decodeOrSkip(HEARTBEAT_RESPONSE, bytes) ?? []);
   if (healths.length === 0) return statement;
   return { ...statement, result: healths.map(({ healthStatus }) => enumName(WorkerHealth, healthStatus)).join(', ') };
@@ -120,7 +122,7 @@ function queueStatement(
     texts.push(operationText(item.operation, response && outputs, isHeartbeat(item) ? sent.shift() : undefined));
   }
   const inFunctions = ops.filter((op) => !queue.some(({ operation }) => operation?.name === op));
-  return { text: (texts.join('; ') || 'Enqueue()') + braced(inFunctions), result: results.join(', ') };
+  return { text: texts.join('; ') + braced(inFunctions), result: results.join(', ') };
 }
 
 /** `outputs` is undefined when no response says how many there are. */

@@ -27,7 +27,7 @@ export interface ViewOptions {
 }
 
 const STATEMENT_COLUMNS = 42;
-const RESULT_COLUMNS = 14;
+const RESULT_COLUMNS = 16;
 /** A message of another service is spelled out on its line up to this size, and otherwise given by its size. */
 const MAX_INLINE_BYTES = 80;
 
@@ -71,10 +71,12 @@ export class CallPrinter {
       status === 'OK' ? palette.good : status === 'PENDING' || status === '?' ? palette.warning : palette.bad;
     let line = timeMs === undefined ? '' : `${palette.faint(secondsText(timeMs - startMs))}  `;
     if (worker !== undefined) line += `worker ${worker}  `;
-    line += `${palette.strong(printable(text).padEnd(STATEMENT_COLUMNS))}  `;
-    line += `${printable(result && `-> ${result}`).padEnd(RESULT_COLUMNS)}  ${paint(status)}`;
+    const statement = printable(text).padEnd(STATEMENT_COLUMNS);
+    // A long statement takes its room from the result, so that the statuses stay in line.
+    const outcome = printable(result && `-> ${result}  `).padEnd(STATEMENT_COLUMNS + RESULT_COLUMNS - statement.length);
+    line += `${palette.strong(statement)}  ${outcome}${paint(status)}`;
     if (durationMs !== undefined) line += `  ${palette.faint(formatDuration(durationMs))}`;
-    if (error) line += `  ${printable(error)}`;
+    if (error) line += `  ${printable(oneLine(error))}`;
     const notes = lossesOf(call, decoded);
     if (call.recordedStatus) notes.push(`recorded: ${call.recordedStatus}`);
     if (call.isOutgoing) notes.push(`the worker called ${call.server}`);

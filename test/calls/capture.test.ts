@@ -106,8 +106,8 @@ test('segments of any size, in any order, pair up the same', async () => {
 });
 
 test('wherever a capture begins, no response goes with the wrong request and no whole request is lost', async () => {
-  const { packets } = streamOfOps(24, { burst: 6, sizeOf: (id) => (id % 5 === 0 ? 40_000 : 0), mss: 9000 });
-  for (let start = 6; start < packets.length - 7; start++) {
+  const { packets } = streamOfOps(24, { burst: 6, sizeOf: (id) => (id % 5 === 0 ? 40_000 : 0), mss: 9000 }).finish(1);
+  for (let start = 6; start < packets.length - 8; start++) {
     const { calls, error } = await read(pcap(packets.slice(start)));
     const sentWhole = range(1, 24).filter((id) =>
       packets
@@ -123,6 +123,56 @@ test('wherever a capture begins, no response goes with the wrong request and no 
       ),
     ).toBe(true);
   }
+});
+
+/** Ops 1 to `count`, each sent `ahead` ops before its response comes. `after` is called after each response. */
+function pipelined(count, ahead, after = () => {}) {
+  const talk = new Conversation().open(1, STREAM.path).accept(1);
+  for (let id = 1; id <= count; id++) {
+    talk.message(CLIENT, 1, operation(id)[0]);
+    if (id <= ahead) continue;
+    talk.message(SERVER, 1, operation(id - ahead)[1]);
+    after(talk, id - ahead);
+  }
+  return talk;
+}
+
+/** Op `id` is the last to read the output of the one before it. */
+function releaseInput(talk, id) {
+  const release = ENQUEUE.request.encode({ contextId: 7, queue: [{ handleToDecref: { opId: id - 1 } }] });
+  talk.unary(2 * id + 1, ENQUEUE.path, release, EMPTY);
+}
+
+describe('on a stream that was joined late', () => {
+  const onStream = ({ calls }) => calls.filter((call) => call.response?.queueResponse || call.ops.length > 0);
+
+  test.each([
+    ['nothing else is sent', 30, undefined],
+    ['handles are released', 30, releaseInput],
+    ['it is longer than can be held', 4300, undefined],
+  ])('and is never idle, requests and responses are shown apart: %s', async (_, count, after) => {
+    const result = await read(pcap(pipelined(count, 3, after).packets.slice(30)));
+    const calls = onStream(result);
+    expect(calls.filter(({ request, response }) => request && response)).toEqual([]);
+    expect(calls.filter(requestId).at(-1)).toMatchObject({ status: null, incomplete: 'the response was not paired' });
+    expect(calls.filter(requestId).map(requestId)).toEqual(range(requestId(calls.find(requestId)), count));
+    expect(calls.filter(responseId).map(responseId)).toEqual(range(responseId(calls.find(responseId)), count - 3));
+    expect([result.notices, result.error]).toEqual([[expect.stringContaining('shown apart')], undefined]);
+  });
+
+  test('a release settles the pairs, if the stream is ever idle', async () => {
+    const { packets } = pipelined(10, 0, releaseInput);
+    const result = await read(pcap(packets.slice(6 + 2 * 7)));
+    expect([pairs({ calls: onStream(result) }), result.notices]).toEqual([matched(3, 10), []]);
+  });
+
+  test('an end with OK settles the pairs of all that is still held', async () => {
+    const talk = pipelined(4300, 3);
+    for (const id of range(4298, 4300)) talk.message(SERVER, 1, operation(id)[1]);
+    const { calls } = await read(pcap(talk.finish(1).packets.slice(30)));
+    const paired = pairs({ calls }).filter(([request, response]) => request && response);
+    expect(paired).toEqual(matched(4301 - Math.max(100, paired.length), 4300));
+  });
 });
 
 test('whichever packet is missing, the gap is reported and nothing wrong is shown', async () => {
@@ -307,6 +357,20 @@ test('reads a binary log, and says when its logger truncated a message or it is 
   ]);
 });
 
+// Written by grpc-go 1.33.3's own sink, in a process that called its own health service and so logged both ends.
+test("reads grpc-go's binary log", async () => {
+  const { calls, notices, error } = await read(readFileSync(join(import.meta.dirname, 'grpc-go.binlog')));
+  const outcomes = calls.map(({ method, response, status }) => `${method} ${response?.status ?? status}`);
+  const bothEnds = doubled([
+    'Check SERVING',
+    'Check NOT_FOUND',
+    'Watch SERVICE_UNKNOWN',
+    'Watch SERVING',
+    'Watch SERVING',
+  ]);
+  expect([outcomes, notices, error]).toEqual([[...bothEnds, 'Watch DEADLINE_EXCEEDED'], [], undefined]);
+});
+
 describe('limits', () => {
   test('too many open connections are refused', async () => {
     const [{ timeUs, bytes }] = new Conversation().packets;
@@ -322,7 +386,8 @@ describe('limits', () => {
     const { packets } = streamOfOps(MAX_WAITING_SEGMENTS / 2 + 10);
     const late = packets.splice(8, 1);
     const { lines, notices } = await read(pcap([...packets, ...late]), { format: 'summary' });
-    expect([lines.length, notices]).toEqual([MAX_WAITING_SEGMENTS / 2 + 10, [expect.stringContaining('a gap')]]);
+    const ops = lines.filter((line) => line.includes(' = '));
+    expect([ops.length, notices[0]]).toEqual([MAX_WAITING_SEGMENTS / 2 + 9, expect.stringContaining('a gap')]);
   });
 
   test('a length that a file only declares is refused', async () => {

@@ -49,7 +49,7 @@ test('the default view reads like a program, and pretty shows tensors and heartb
   ).toBe(` 0.000  worker 0  9:0 = OutfeedDequeue[device_ordinal=0]()    -> float32[2]   OK  3ms
  0.003  worker 0  11:0 = Less(9:0, 10:0)                      -> bool[2]      OK  3ms
  0.006  worker 0  12:0 = send string[]                                        OK  3ms
- 0.010  worker 0  13:0 = WorkerHeartbeat(WAIT_FOR_COORDINATOR)  -> string[]     OK  3ms
+ 0.010  worker 0  13:0 = WorkerHeartbeat(WAIT_FOR_COORDINATOR)  -> string[]   OK  3ms
  0.013  worker 0  _Send[tensor_name="t"](13:0)                                OK  3ms
  0.016  worker 0  RecvTensor("t")                             -> RECEIVED_SHUTDOWN_SIGNAL  OK  0.2ms
 `);
@@ -65,18 +65,18 @@ test('the default view reads like a program, and pretty shows tensors and heartb
 });
 
 test.each([
-  ['from its start', 0],
-  ['half-way', 6],
-])('calls are printed as they finish while a pipe stays open, for a capture begun %s', async (_, start) => {
+  ['from its start', 0, /-> float32\[1\] +OK.*\n.*2:0 = Sub\(1:0\) +-> float32\[2\] +OK/],
+  ['half-way', 6, /StreamingEnqueue\(\?\) +-> \[1\] +OK.*\n.*2:\* = Sub\(1:0\) +\? +# the response was not paired/],
+])('calls are printed as they finish while a pipe stays open, for a capture begun %s', async (_, start, rest) => {
   const packets = streamOfOps(2).packets.slice(start);
   const { child, output, done } = startTfwire(['calls'], { keepStdinOpen: true, input: pcap([]) });
   const sendNow = (packet) => child.stdin.write(pcap([{ ...packet, timeUs: Date.now() * 1000 }]).subarray(24));
   for (const packet of packets.slice(0, -2)) sendNow(packet);
   // A repeated packet keeps the capture live, however slowly the command starts.
-  await until(() => sendNow(packets.at(-3)) && output().stdout.includes('1:0 = Mul'));
+  await until(() => sendNow(packets.at(-3)) && output().stdout.includes(' = Mul(0:0)'));
   for (const packet of packets.slice(-2)) sendNow(packet);
   child.stdin.end();
-  expect((await done).stdout).toMatch(/-> float32\[1\] +OK.*\n.*2:0 = Sub\(1:0\) +-> float32\[2\] +OK/);
+  expect((await done).stdout).toMatch(rest);
 });
 
 test('a recording holds refused calls, survives a kill, agrees with the log, and replays', async () => {

@@ -135,7 +135,7 @@ export class BinaryLogReader implements CaptureReader {
     const missing = call.lastEntry - call.entries;
     if (missing <= (isEnd ? 0 : 1)) return;
     this.listener.problem(`a gap: call ${callId} lacks ${plural(missing, 'entry', 'entries')}`);
-    call.listener.gap(SERVER);
+    call.listener.gap();
     call.entries = call.lastEntry;
   }
 }

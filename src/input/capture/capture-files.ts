@@ -1,4 +1,6 @@
-// The pcap and pcapng file formats, down to each packet's bytes.
+// The pcap and pcapng file formats, down to each packet's bytes. npm has no well-kept reader of both: `pcap` is a native
+// binding of libpcap, `pcap-parser` reads only pcap and has had no release in over ten years, and `pcap-ng-parser`
+// supports only Ethernet.
 import { TfwireError } from '../../base/error.ts';
 import { Blocks } from './blocks.ts';
 import type { CaptureListener, CaptureReader } from './events.ts';

@@ -43,8 +43,8 @@ export interface CapturedMessage {
 /** Hears of one gRPC stream. A unary call is a stream with one message each way. */
 export interface StreamListener {
   message(from: Side, message: CapturedMessage): void;
-  /** Messages from this side may be missing. */
-  gap(from: Side): void;
+  /** Messages may be missing. */
+  gap(): void;
   halfClose(): void;
   /** The server has sent its status. `code` is undefined when that cannot be read. */
   trailers(code: number | undefined, message: string): void;

@@ -32,7 +32,7 @@ export class MessageAssembler {
       const head = Buffer.concat((holeAt < 0 ? payload : payload.slice(0, holeAt)) as Buffer[]);
       this.isAligned = opensMessage(head, holeAt < 0);
       if (!this.isAligned) {
-        this.listener.gap(this.side);
+        this.listener.gap();
         return;
       }
     }
@@ -93,7 +93,7 @@ export class MessageAssembler {
 
   private breakOff(loss: Loss): void {
     this.interrupt(loss);
-    this.listener.gap(this.side);
+    this.listener.gap();
   }
 
   private finish(): void {

@@ -1,6 +1,7 @@
 // HPACK for a listener who may have missed the start of the connection. hpack.js reads the numbers and strings, and has
 // the static table. Its dynamic table is not used, since that refuses an index to an entry it never saw.
 import { BoundedMap } from '../../base/bounded-map.ts';
+import { type GrpcHeaders, grpcHeadersOf } from './grpc-headers.ts';
 
 interface Header {
   /** Either is undefined when it comes from an entry that was added before the capture began. */
@@ -25,15 +26,12 @@ const ENTRY_OVERHEAD_BYTES = 32;
 const MAX_CACHED_BLOCK_BYTES = 512;
 const UNKNOWN: Header = { name: undefined, value: undefined };
 
-/** Values by name. That of a header whose name is not known is under ''. */
-export type Headers = ReadonlyMap<string, string>;
-
 export class HeaderDecoder {
   /** Oldest first. */
   private table: Header[] = [];
   private tableBytes = 0;
   /** A client sends the same few blocks again and again. They mean the same until the table changes. */
-  private readonly decoded = new BoundedMap<string, Headers>(32);
+  private readonly decoded = new BoundedMap<string, GrpcHeaders>(32);
 
   /** Call it when a header block may have been missed, since that shifts every index. */
   forget(): void {
@@ -43,7 +41,7 @@ export class HeaderDecoder {
   }
 
   /** Undefined for a block that is not valid. */
-  decode(block: Buffer): Headers | undefined {
+  decode(block: Buffer): GrpcHeaders | undefined {
     const key = block.length <= MAX_CACHED_BLOCK_BYTES ? block.toString('latin1') : undefined;
     const cached = key === undefined ? undefined : this.decoded.get(key);
     if (cached) return cached;
@@ -60,9 +58,10 @@ export class HeaderDecoder {
       this.forget();
       return undefined;
     }
+    const result = grpcHeadersOf(headers);
     if (this.table.at(-1) !== newest) this.decoded.clear();
-    else if (key !== undefined) this.decoded.set(key, headers);
-    return headers;
+    else if (key !== undefined) this.decoded.set(key, result);
+    return result;
   }
 
   private next(decoder: Decoder): Header {

@@ -1,16 +1,14 @@
 // Follows the streams of one HTTP/2 connection, and reports those that carry gRPC.
-import { BoundedMap } from '../../base/bounded-map.ts';
 import { plural } from '../../base/text.ts';
 import type { CaptureListener, Loss, Peers, Side, StreamListener } from './events.ts';
 import { otherSide } from './events.ts';
 import { END_HEADERS, END_STREAM, type Frame, FrameReader, FrameType, type Hole, PADDED, PRIORITY } from './frames.ts';
+import type { GrpcHeaders } from './grpc-headers.ts';
 import { MessageAssembler } from './grpc-messages.ts';
-import { HeaderDecoder, type Headers } from './hpack.ts';
+import { HeaderDecoder } from './hpack.ts';
 import { MAX_HEADER_BYTES } from './limits.ts';
 
 const PREFACE = Buffer.from('PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n');
-const TIMEOUT_UNIT_MS: Record<string, number> = { H: 3_600_000, M: 60_000, S: 1000, m: 1, u: 1e-3, n: 1e-6 };
-
 const MAX_STREAMS_AFTER_GAP = 64;
 
 interface Stream {
@@ -28,6 +26,23 @@ interface Sender {
   block: { readonly first: Frame; readonly parts: Buffer[]; bytes: number } | undefined;
 }
 
+/** A set of stream ids, in which each takes the place of the one 1,024 streams before it. A client's ids are odd. */
+class RecentStreams {
+  private readonly ids = new Int32Array(1024);
+
+  has(id: number): boolean {
+    return this.ids[(id >> 1) & 1023] === id;
+  }
+
+  add(id: number): void {
+    this.ids[(id >> 1) & 1023] = id;
+  }
+
+  delete(id: number): void {
+    this.ids[(id >> 1) & 1023] = 0;
+  }
+}
+
 export class Http2Connection {
   readonly peers: Peers;
   /** Set once it is known not to be plain HTTP/2. */
@@ -36,7 +51,7 @@ export class Http2Connection {
   private readonly senders: readonly [Sender, Sender];
   private readonly streams = new Map<number, Stream>();
   /** Frames that were already on their way arrive after a stream has ended. */
-  private readonly ended = new BoundedMap<number, true>(1024);
+  private readonly ended = new RecentStreams();
   /** Known from a SYN. This side must open with the preface. */
   private opener: Side | undefined;
   private hasData = false;
@@ -135,9 +150,7 @@ export class Http2Connection {
     if (this.earlyGap) this.listener.problem(this.earlyGap);
   }
 
-  private report(text: string): void {
-    this.listener.problem(`on ${this.name}, ${text}`);
-  }
+  private readonly report = (text: string) => this.listener.problem(`on ${this.name}, ${text}`);
 
   private interrupt(side: Side, loss: Loss): void {
     const sender = this.senders[side];
@@ -145,7 +158,7 @@ export class Http2Connection {
     sender.block = undefined;
     for (const [id, { messages, listener }] of this.streams) {
       messages[side].interrupt(loss);
-      listener.gap(side);
+      listener.gap();
       if (this.streams.size <= MAX_STREAMS_AFTER_GAP) continue;
       // Its end may have been lost. If it goes on, it is picked up again like one whose headers were not captured.
       this.close(id)?.abandon();
@@ -194,26 +207,24 @@ export class Http2Connection {
     else this.report('headers are damaged');
   }
 
-  private takeHeaders(side: Side, { streamId, flags }: Frame, headers: Headers): void {
+  private takeHeaders(side: Side, { streamId, flags }: Frame, headers: GrpcHeaders): void {
     const { peers } = this;
-    const isRequest = headers.has(':method') || headers.has(':path');
+    const { isRequest, isResponse, isGrpc, code, message } = headers;
     if (isRequest) peers.client ??= side;
-    else if (headers.has(':status') || flags & END_STREAM) peers.client ??= otherSide(side);
-    const isGrpc = /^application\/grpc($|[+;])/.test(headers.get('content-type') ?? 'application/grpc');
+    else if (isResponse || flags & END_STREAM) peers.client ??= otherSide(side);
 
     if (side === peers.client) {
       if (this.streams.has(streamId) || this.ended.has(streamId)) return;
-      if (isGrpc && (headers.get(':method') ?? 'POST') === 'POST') this.open(streamId, headers);
-      else this.ended.set(streamId, true);
+      if (isGrpc) this.open(streamId, headers);
+      else this.ended.add(streamId);
       if (flags & END_STREAM) this.halfClose(side, streamId);
       return;
     }
-    const { code, message } = statusIn(headers);
     if (!this.streams.has(streamId) && !this.ended.has(streamId)) {
       // The request was not captured. A response's first headers at least show that its messages begin here.
       if (isGrpc && (!(flags & END_STREAM) || (code && this.firstToClose === undefined)))
         this.open(streamId, undefined, side);
-      else this.ended.set(streamId, true);
+      else this.ended.add(streamId);
     }
     if (!(flags & END_STREAM)) return;
     // A server fails the streams of a client that has gone, and nobody reads that status.
@@ -221,36 +232,25 @@ export class Http2Connection {
     else this.close(streamId)?.trailers(code, message);
   }
 
-  private open(id: number, request: Headers | undefined, alignedSide?: Side): void {
-    const [, amount, unit = ''] = /^(\d{1,8})([HMSmun])$/.exec(request?.get('grpc-timeout') ?? '') ?? [];
+  private open(id: number, request: GrpcHeaders | undefined, alignedSide?: Side): void {
     const listener = this.listener.stream({
       peers: this.peers,
-      path: request?.get(':path'),
+      path: request?.path,
       isJoinedLate: !request,
-      timeoutMs: amount ? Number(amount) * TIMEOUT_UNIT_MS[unit]! : undefined,
+      timeoutMs: request?.timeoutMs,
     });
     const assembler = (side: Side) =>
-      new MessageAssembler(side, listener, Boolean(request) || side === alignedSide, (text) => this.report(text));
+      new MessageAssembler(side, listener, Boolean(request) || side === alignedSide, this.report);
     this.streams.set(id, { listener, messages: [assembler(0), assembler(1)] });
   }
 
   private close(id: number): StreamListener | undefined {
     const stream = this.streams.get(id);
     this.streams.delete(id);
-    this.ended.set(id, true);
+    this.ended.add(id);
     for (const assembler of stream?.messages ?? []) assembler.interrupt('cut short');
     return stream?.listener;
   }
-}
-
-function statusIn(headers: Headers): { code: number | undefined; message: string } {
-  // Among trailers, a small number under a name from before the capture can only be the status.
-  const status = headers.get('grpc-status') ?? headers.get('') ?? '';
-  const http = headers.get(':status') ?? '200';
-  const escaped = headers.get('grpc-message') ?? (http === '200' ? '' : `HTTP status ${http}`);
-  const latin1 = escaped.replace(/%([\da-f]{2})/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)));
-  const message = latin1 && Buffer.from(latin1, 'latin1').toString();
-  return { code: /^\d{1,2}$/.test(status) ? Number(status) : undefined, message };
 }
 
 /** A padded frame with a hole in it counts as all hole. */

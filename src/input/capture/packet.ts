@@ -63,7 +63,6 @@ export function tcpSegmentIn(
   const version = bytes[ip]! >> 4;
   let tcp: number;
   let protocol: number;
-  let addresses: string;
   // The length is 0 in a packet that the network card has yet to split, or one above 64 KiB.
   const length = bytes.readUInt16BE(ip + (version === 4 ? 2 : 4));
   const packetEnd = length === 0 ? sentEnd : ip + length + (version === 4 ? 0 : 40);
@@ -72,13 +71,11 @@ export function tcpSegmentIn(
     if ((bytes.readUInt16BE(ip + 6) & 0x1fff) !== 0) return undefined;
     tcp = ip + 4 * (bytes[ip]! & 15);
     protocol = bytes[ip + 9]!;
-    addresses = bytes.toString('latin1', ip + 12, ip + 20);
   } else if (version === 6) {
     tcp = ip + 40;
     protocol = bytes[ip + 6]!;
     for (; IPV6_EXTENSIONS.includes(protocol) && tcp + 2 <= end; tcp += 8 * (bytes[tcp + 1]! + 1))
       protocol = bytes[tcp]!;
-    addresses = bytes.toString('latin1', ip + 8, ip + 40);
   } else return undefined;
   if (protocol !== TCP) return undefined;
   if (tcp + TCP_FIELDS_BYTES > end) return tooShort;
@@ -87,7 +84,7 @@ export function tcpSegmentIn(
   if (data < tcp + 20 || data > packetEnd) return undefined;
   const flags = bytes[tcp + 13]!;
   return {
-    route: addresses + String.fromCharCode(bytes[tcp]!, bytes[tcp + 1]!, bytes[tcp + 2]!, bytes[tcp + 3]!),
+    route: version === 4 ? routeAt(bytes, ip + 12, ip + 20, tcp) : routeAt(bytes, ip + 8, ip + 40, tcp),
     seq: (bytes.readInt32BE(tcp + 4) + (flags & SYN ? 1 : 0)) | 0,
     ack: bytes.readInt32BE(tcp + 8),
     flags,
@@ -95,6 +92,22 @@ export function tcpSegmentIn(
     length: packetEnd - data,
     timeMs,
   };
+}
+
+/** Routes by a hash of their bytes. To build a string for every packet, and look it up, costs more than to compare one. */
+const recentRoutes = new Array<string>(256).fill('');
+
+function routeAt(bytes: Buffer, addresses: number, addressesEnd: number, ports: number): string {
+  const slot = (bytes[ports + 1]! + 2 * bytes[ports + 3]! + bytes[addressesEnd - 1]!) & 255;
+  const recent = recentRoutes[slot]!;
+  const size = addressesEnd - addresses;
+  let isSame = recent.length === size + 4;
+  for (let at = 0; isSame && at < size + 4; at++) {
+    isSame = recent.charCodeAt(at) === bytes[at < size ? addresses + at : ports + at - size];
+  }
+  if (isSame) return recent;
+  recentRoutes[slot] = bytes.toString('latin1', addresses, addressesEnd) + bytes.toString('latin1', ports, ports + 4);
+  return recentRoutes[slot];
 }
 
 /** The route of the segments that go the other way. */

@@ -7,6 +7,8 @@ import type { CaptureListener, CaptureReader } from './events.ts';
 import { Http2Connection } from './http2.ts';
 
 const HEAD_BYTES = 7;
+/** A larger chunk is in use for long enough to reach the old heap, where tens of megabytes of them would pile up. */
+const CHUNK_BYTES = 32 * 1024;
 
 /** Reads pcap, pcapng, gRPC's binary log or raw HTTP/2, gzipped or not. What precedes any damage is still reported. */
 export async function readCapture(input: Input, listener: CaptureListener): Promise<void> {
@@ -18,7 +20,7 @@ export async function readCapture(input: Input, listener: CaptureListener): Prom
   if (opensPacketFile(head)) reader = new PacketFileReader(head, input.size === undefined, listener);
   else reader = opensBinaryLog(head) ? new BinaryLogReader(listener) : rawReader(listener);
   try {
-    for await (const chunk of inflated ? inflate(input.chunks(), 'gzip') : input.chunks()) reader.push(chunk);
+    for await (const chunk of inflated ? inflate(input.chunks(), 'gzip') : smallChunks(input)) reader.push(chunk);
     reader.checkWhole();
   } catch (error) {
     if (!(error instanceof TfwireError) || error.kind !== 'input') throw error;
@@ -26,6 +28,17 @@ export async function readCapture(input: Input, listener: CaptureListener): Prom
     throw error.at(input.name);
   }
   reader.end();
+}
+
+function* smallChunks(input: Input): Generator<Buffer> {
+  if (!input.readInto) return yield* input.chunks();
+  for (let free = Buffer.alloc(0); ; ) {
+    if (free.length === 0) free = Buffer.allocUnsafe(CHUNK_BYTES);
+    const length = input.readInto(free);
+    if (length === 0) return;
+    yield free.subarray(0, length);
+    free = free.subarray(length);
+  }
 }
 
 /** The bytes that one side of a connection sent. */
