@@ -1,7 +1,6 @@
-import { distance } from 'fastest-levenshtein';
-
 /** The candidates that `word` is probably a misspelling of, nearest first. Case and underscores do not count. */
 export function closest(word: string, candidates: Iterable<string>, limit = 3): string[] {
+  const { distance } = require('fastest-levenshtein') as typeof import('fastest-levenshtein');
   const fold = (text: string) => text.slice(0, 200).toLowerCase().replace(/[_-]/g, '');
   const wanted = fold(word);
   const allowed = Math.max(1, Math.floor(wanted.length / 3));

@@ -1,5 +1,6 @@
 // Controls, line separators and bidirectional overrides: everything that can move a cursor or reorder a line.
-const UNPRINTABLE = /[\p{Cc}\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/gu;
+// biome-ignore lint/suspicious/noControlCharactersInRegex: \p{Cc} takes longer to compile than a small message to print.
+const UNPRINTABLE = /[\0-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g;
 
 /** Escapes whatever in `text` could act on a terminal. The escapes are also valid inside a JSON string. */
 export function printable(text: string): string {
