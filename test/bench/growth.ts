@@ -1,5 +1,6 @@
 import { formatSeconds, median } from './compare.ts';
 import { denseTensor, enqueue, eventStream, floatList, heartbeat, outputOf } from './inputs.ts';
+import { PASTED_COMMANDS } from './pasted.ts';
 import { seconds, tfwire } from './run.ts';
 
 const RESPONSE = 'WorkerHeartbeatResponse';
@@ -23,6 +24,7 @@ const drained = (format) => (scale) =>
   inSimulator(['--outfeed', 'float32[8,8]', '--steps', `${500 * scale}`], 'outfeed', 'drain', '--format', format);
 
 const COMMANDS = {
+  ...PASTED_COMMANDS,
   inspect: (scale) => tfwire('inspect', log(scale)),
   'inspect --type': (scale) => tfwire('inspect', log(scale), '--type', RESPONSE),
   'diff of operations': (scale) =>
