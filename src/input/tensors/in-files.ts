@@ -1,8 +1,7 @@
-// The tensors in files that hold nothing else: numpy's, checkpoints, and bare elements.
+// The tensors in files that hold nothing else: numpy's, and checkpoints.
 import { closeSync, existsSync, openSync, readFileSync, readSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { onFile, TfwireError, within } from '../../base/error.ts';
-import { plural } from '../../base/text.ts';
 import type { DType } from '../../tensor/core/dtype.ts';
 import { fromContent, type Tensor } from '../../tensor/core/tensor.ts';
 import type { Checkpoint } from '../../tensor/formats/checkpoint/read.ts';
@@ -89,13 +88,4 @@ export function latestCheckpoint(prefixes: readonly string[]): string | undefine
   const state = existsSync(path) ? onFile('read', path, () => readFileSync(path, 'utf8')) : '';
   const named = /^model_checkpoint_path: *"(?:.*[/\\])?(.*)"/m.exec(state)?.[1];
   return prefixes.find((prefix) => basename(prefix) === named) ?? prefixes.at(-1);
-}
-
-/** Little-endian elements with nothing around them, as `--format raw` writes them. Without a shape they are a vector. */
-export function bareElements(bytes: Uint8Array, dtype: DType, shape: readonly number[] | undefined): Tensor {
-  if (!shape && bytes.length % dtype.byteSize !== 0) {
-    const sizes = `${plural(bytes.length, 'byte')} are not a whole number of ${dtype.name} elements`;
-    throw new TfwireError('input', `${sizes}, which take ${dtype.byteSize} each`);
-  }
-  return fromContent(dtype, shape ?? [bytes.length / dtype.byteSize], bytes);
 }
