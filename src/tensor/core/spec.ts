@@ -73,3 +73,8 @@ export function parseSpecs(text: string): TensorSpec[] {
     return { dtype: dtypeByName(name), shape: parseShape(shape) };
   });
 }
+
+/** Whether it is one element that is not complex, as a point of a curve is. */
+export function isScalar({ dtype, shape }: TensorSpec): boolean {
+  return dtype.kind !== 'complex' && shape.every((size) => size === 1);
+}
