@@ -7,10 +7,10 @@ import { type Simulator, withSimulators } from '../client/control/simulator.ts';
 import { readStatus } from '../client/control/status.ts';
 import { waitFor } from '../client/control/wait.ts';
 import { drainItems } from '../client/drain/items.ts';
-import { Worker } from '../client/worker.ts';
+import { WorkerClient } from '../client/worker.ts';
 import { parseAddress } from '../rpc/address.ts';
 import { startCluster } from '../sim/cluster.ts';
-import { chosenIn } from '../sim/scenario/mistake.ts';
+import { chosenIn } from '../sim/scenario/fields.ts';
 import { findScenario } from '../sim/scenario/read.ts';
 import { tensorJson } from './tensor-json.ts';
 
@@ -25,18 +25,18 @@ export async function startSimulatedCluster({
   const cluster = await startCluster({ ...settings, pace: inMs(pace), respawn: inMs(respawn) });
   const control = parseAddress(await cluster.openControlPort());
   const targets = cluster.addresses;
-  const connected = new Set<Worker>();
+  const connected = new Set<WorkerClient>();
   let stopped: Promise<void> | undefined;
   const hasStopped = () => new TfwireError('unreachable', 'the cluster has been stopped');
 
   async function withWorkers<T>(
     { worker = [], timeout }: WorkerChoice,
-    work: (workers: Worker[]) => Promise<T>,
+    work: (workers: WorkerClient[]) => Promise<T>,
   ): Promise<T> {
     if (stopped) throw hasStopped();
     const timeoutMs = inMs(timeout) ?? DEFAULT_TIMEOUT_MS;
     const indexes = chosenIn('worker', [worker].flat(), targets.length).sort((a, b) => a - b);
-    const workers = indexes.map((index) => new Worker(index, parseAddress(targets[index]!)!, { timeoutMs }));
+    const workers = indexes.map((index) => new WorkerClient(index, parseAddress(targets[index]!)!, { timeoutMs }));
     for (const each of workers) connected.add(each);
     try {
       return await work(workers);

@@ -1,19 +1,19 @@
 import { type ErrorKind, TfwireError } from '../base/error.ts';
-import type { Worker } from './worker.ts';
+import type { WorkerClient } from './worker.ts';
 
 /** When workers fail in different ways, the first of these decides the exit status. */
 const GRAVITY: readonly ErrorKind[] = ['usage', 'io', 'unreachable', 'timeout', 'refused', 'lame'];
 
 export interface Outcomes<T> {
   /** In worker order. */
-  readonly results: { worker: Worker; value: T }[];
+  readonly results: { worker: WorkerClient; value: T }[];
   readonly failures: TfwireError[];
 }
 
 /** Does `work` on every worker at once. One that fails does not stop the others. */
 export async function eachWorker<T>(
-  workers: readonly Worker[],
-  work: (worker: Worker) => Promise<T>,
+  workers: readonly WorkerClient[],
+  work: (worker: WorkerClient) => Promise<T>,
 ): Promise<Outcomes<T>> {
   const settled = await Promise.allSettled(workers.map(work));
   const outcomes: Outcomes<T> = { results: [], failures: [] };
@@ -34,7 +34,10 @@ export function throwFailures(failures: readonly TfwireError[]): void {
 }
 
 /** The indexes of the workers that share each value of `keyOf`. */
-export function groupWorkers<Key>(workers: readonly Worker[], keyOf: (worker: Worker) => Key): Map<Key, number[]> {
+export function groupWorkers<Key>(
+  workers: readonly WorkerClient[],
+  keyOf: (worker: WorkerClient) => Key,
+): Map<Key, number[]> {
   const groups = new Map<Key, number[]>();
   for (const worker of workers) {
     const key = keyOf(worker);

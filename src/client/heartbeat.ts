@@ -6,7 +6,7 @@ import { fromStrings, stringsOf } from '../tensor/core/tensor.ts';
 import { fromTensorProto, toTensorProto } from '../tensor/formats/tensor-proto/tensor-proto.ts';
 import { INLINE_OP_ID } from './operations.ts';
 import { Session } from './session.ts';
-import type { Worker } from './worker.ts';
+import type { WorkerClient } from './worker.ts';
 
 const RESPONSE = codec('tensorflow.WorkerHeartbeatResponse');
 
@@ -23,7 +23,7 @@ interface Answer {
 }
 
 export interface Beat {
-  readonly worker: Worker;
+  readonly worker: WorkerClient;
   readonly state: 'ok' | 'lame' | 'unreachable' | 'timeout' | 'refused';
   readonly answer?: Answer;
   /** Set unless the state is ok. */
@@ -35,7 +35,7 @@ export class Heart {
   private session: Session | undefined;
 
   constructor(
-    private readonly worker: Worker,
+    private readonly worker: WorkerClient,
     private readonly handle: string | undefined,
   ) {}
 

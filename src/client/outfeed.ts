@@ -6,12 +6,15 @@ import type { Tensor } from '../tensor/core/tensor.ts';
 import { toTensorProto } from '../tensor/formats/tensor-proto/tensor-proto.ts';
 import { runInline } from './operations.ts';
 import type { Session } from './session.ts';
-import type { Worker, WorkerCallOptions } from './worker.ts';
+import type { WorkerCallOptions, WorkerClient } from './worker.ts';
 
 const CONTROL = 'tfwire.OutfeedControl';
 
 /** The ordinals in `wanted`, once the worker is known to have them, or else all of its cores. */
-export async function chooseDevices(worker: Worker, wanted: readonly number[] | undefined): Promise<readonly number[]> {
+export async function chooseDevices(
+  worker: WorkerClient,
+  wanted: readonly number[] | undefined,
+): Promise<readonly number[]> {
   const { cores } = await worker.identify();
   const missing = wanted?.find((device) => device >= cores);
   if (missing !== undefined) {
@@ -23,11 +26,11 @@ export async function chooseDevices(worker: Worker, wanted: readonly number[] | 
 }
 
 /** By device ordinal. */
-export async function describeOutfeed(worker: Worker, options?: WorkerCallOptions): Promise<CoreState[]> {
+export async function describeOutfeed(worker: WorkerClient, options?: WorkerCallOptions): Promise<CoreState[]> {
   return (await worker.call(methodOf(CONTROL, 'DescribeOutfeed'), {}, { repeatable: true, ...options })).cores;
 }
 
-export async function endOutfeed(worker: Worker, devices: readonly number[]): Promise<void> {
+export async function endOutfeed(worker: WorkerClient, devices: readonly number[]): Promise<void> {
   await worker.call(methodOf(CONTROL, 'EndOutfeed'), { devices }, { repeatable: true });
 }
 

@@ -12,7 +12,7 @@ import type {
   ServerDef,
   SessionInfo,
 } from '../schema/generated/messages.ts';
-import type { Worker, WorkerCallOptions } from './worker.ts';
+import type { WorkerCallOptions, WorkerClient } from './worker.ts';
 
 const WORKER = 'tensorflow.WorkerService';
 const EAGER = 'tensorflow.eager.EagerService';
@@ -32,7 +32,7 @@ export class Session {
   private keepAliveTimer: NodeJS.Timeout | undefined;
 
   private constructor(
-    readonly worker: Worker,
+    readonly worker: WorkerClient,
     readonly handle: string,
     /** The task name that the session's devices go by. */
     private readonly task: string,
@@ -43,7 +43,7 @@ export class Session {
   }
 
   /** Opens a session that lasts until it is closed. Returns false, changing nothing, if the handle is taken. */
-  static async open(worker: Worker, request: SessionRequest): Promise<boolean> {
+  static async open(worker: WorkerClient, request: SessionRequest): Promise<boolean> {
     if ((await allSessions(worker)).some(({ handle }) => handle === request.sessionHandle)) return false;
     const { incarnation } = await worker.identify();
     await createSession(worker, request);
@@ -57,11 +57,11 @@ export class Session {
   }
 
   /** The open session `handle`, or a temporary one when there is no handle. Call `release` when done. */
-  static use(worker: Worker, handle: string | undefined): Promise<Session> {
+  static use(worker: WorkerClient, handle: string | undefined): Promise<Session> {
     return handle === undefined ? Session.temporary(worker) : Session.existing(worker, handle);
   }
 
-  static async close(worker: Worker, handle: string, options: WorkerCallOptions = REPEATABLE): Promise<void> {
+  static async close(worker: WorkerClient, handle: string, options: WorkerCallOptions = REPEATABLE): Promise<void> {
     // A view id at least as high as the context's own is needed to close it.
     const context = { contextId: contextIdOf(handle), contextViewId: Long.MAX_UNSIGNED_VALUE };
     await Promise.all([
@@ -71,11 +71,11 @@ export class Session {
   }
 
   /** Closes a session that turned out not to be wanted, after Ctrl-C too. Never fails. */
-  static abandon(worker: Worker, handle: string): Promise<void> {
+  static abandon(worker: WorkerClient, handle: string): Promise<void> {
     return Session.close(worker, handle, tidyingUp()).catch(ignore);
   }
 
-  private static async existing(worker: Worker, handle: string): Promise<Session> {
+  private static async existing(worker: WorkerClient, handle: string): Promise<Session> {
     const sessions = await allSessions(worker);
     const found = sessions.find((session) => session.handle === handle);
     if (!found) {
@@ -95,7 +95,7 @@ export class Session {
   }
 
   /** Its handle is that of its context, so the worker drops both together, when told to or if we never come back. */
-  private static async temporary(worker: Worker): Promise<Session> {
+  private static async temporary(worker: WorkerClient): Promise<Session> {
     const request = { sessionHandle: `eager_${randomBytes(8).readBigUInt64LE() | 1n}`, isolateSessionState: true };
     const identity = await worker.identify();
     const session = new Session(worker, request.sessionHandle, identity.task, identity);
@@ -137,7 +137,7 @@ export class Session {
 }
 
 export async function withSession<T>(
-  worker: Worker,
+  worker: WorkerClient,
   handle: string | undefined,
   work: (session: Session) => Promise<T>,
 ): Promise<T> {
@@ -154,7 +154,7 @@ export function newSessionHandle(): string {
 }
 
 /** The worker's sessions, with each of our contexts folded into the session it serves. */
-export async function listSessions(worker: Worker): Promise<SessionInfo[]> {
+export async function listSessions(worker: WorkerClient): Promise<SessionInfo[]> {
   const sessions = new Map((await allSessions(worker)).map((session) => [session.handle, session]));
   for (const session of sessions.values()) {
     const context = sessions.get(contextHandleOf(session.handle));
@@ -165,19 +165,19 @@ export async function listSessions(worker: Worker): Promise<SessionInfo[]> {
   return [...sessions.values()];
 }
 
-async function allSessions(worker: Worker): Promise<SessionInfo[]> {
+async function allSessions(worker: WorkerClient): Promise<SessionInfo[]> {
   return (await worker.call(methodOf('tfwire.WorkerControl', 'ListSessions'), {}, REPEATABLE)).sessions;
 }
 
-async function createSession(worker: Worker, request: SessionRequest): Promise<void> {
+async function createSession(worker: WorkerClient, request: SessionRequest): Promise<void> {
   await worker.call(methodOf(WORKER, 'CreateWorkerSession'), request, REPEATABLE);
 }
 
-async function deleteSession(worker: Worker, sessionHandle: string, options: WorkerCallOptions): Promise<void> {
+async function deleteSession(worker: WorkerClient, sessionHandle: string, options: WorkerCallOptions): Promise<void> {
   await worker.call(methodOf(WORKER, 'DeleteWorkerSession'), { sessionHandle }, options);
 }
 
-async function createContext(worker: Worker, session: SessionRequest, keepAliveSecs: number): Promise<void> {
+async function createContext(worker: WorkerClient, session: SessionRequest, keepAliveSecs: number): Promise<void> {
   const given = session.serverDef;
   const { task, worker: taskIndex } = await worker.identify();
   const serverDef: Init<ServerDef> = {

@@ -29,7 +29,7 @@ export interface WorkerCallOptions extends Partial<WorkerOptions> {
 }
 
 /** A connection that sends nothing but Identify until the other end has shown itself to be a simulator. */
-export class Worker {
+export class WorkerClient {
   readonly address: string;
   /** False from a timeout or a lost connection until the next answer. */
   responsive = true;
@@ -199,3 +199,5 @@ export class Worker {
 export function wasNeverServed(error: unknown): boolean {
   return error instanceof TfwireError && error.cause instanceof ConnectionError && error.cause.problem === 'ending';
 }
+
+export { WorkerClient as Worker };

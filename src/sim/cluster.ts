@@ -1,28 +1,35 @@
 import { randomFillSync } from 'node:crypto';
 import Long from 'long';
 import { SIMULATOR_PRODUCT, STANDBY_HOST } from '../rpc/identity.ts';
+import { codec } from '../schema/codec.ts';
 import type { ScenarioText } from '../schema/generated/messages.ts';
 import { IncidentLog } from './control/incident-log.ts';
 import { type Controlled, simulatorService } from './control/service.ts';
-import { loadPlan } from './scenario/load.ts';
-import type { Plan, SimFlags } from './scenario/plan.ts';
+import { type ClusterSetup, type SimFlags, setupOf } from './scenario/setup.ts';
 import { CallLog } from './server/call-log.ts';
 import { Port } from './server/port.ts';
 import { Recorder } from './server/recorder.ts';
 import { RpcServer } from './server/rpc-server.ts';
 import { WorkerLog } from './server/worker-log.ts';
 import { type Clock, systemClock } from './worker/clock.ts';
-import { type Surroundings, Worker } from './worker/worker.ts';
+import { SimulatedWorker, type WorkerEnvironment } from './worker/worker.ts';
 
 export interface ClusterOptions {
   clock: Clock;
   newIncarnation(): Long;
-  notice?: Surroundings['notice'];
+  notice?: WorkerEnvironment['notice'];
 }
 
 /** Starts the cluster that the flags describe, on the real clock. Nothing listens if anything is wrong with them. */
 export async function startCluster(flags: SimFlags, notice?: ClusterOptions['notice']): Promise<Cluster> {
-  return Cluster.start(await loadPlan(flags), { clock: systemClock, newIncarnation: randomIncarnation, notice });
+  return Cluster.start(await loadSetup(flags), { clock: systemClock, newIncarnation: randomIncarnation, notice });
+}
+
+/** The setup that the SIM flags describe. With no scenario, the text parsers are never loaded. */
+export async function loadSetup(flags: SimFlags): Promise<ClusterSetup> {
+  if (flags.scenario === undefined) return setupOf(codec('tfwire.Scenario').decode(new Uint8Array()), '.', flags);
+  const { findScenario, setupFromText } = await import('./scenario/read.ts');
+  return setupFromText(await findScenario(flags.scenario), flags);
 }
 
 /** The workers of one scenario, each on its own loopback port. */
@@ -33,9 +40,9 @@ export class Cluster implements Controlled {
   readonly watchers = new Set<() => void>();
   /** Once every worker has ended for good: the first exit code that is not 0, or 0 if they were stopped. */
   readonly exitCode: Promise<number>;
-  workers: readonly Worker[] = [];
+  workers: readonly SimulatedWorker[] = [];
   private readonly ports: readonly Port[];
-  private readonly around: Surroundings;
+  private readonly environment: WorkerEnvironment;
   private readonly closing = new Set<Promise<unknown>>();
   /** Answers for the cluster whatever becomes of its workers, on the control port and the stand-by ports. */
   private readonly control: RpcServer;
@@ -45,12 +52,12 @@ export class Cluster implements Controlled {
   private finish!: (exitCode: number) => void;
 
   /** Resolves once every worker listens. */
-  static async start(plan: Plan, options: ClusterOptions): Promise<Cluster> {
-    const cluster = new Cluster(plan, options);
+  static async start(setup: ClusterSetup, options: ClusterOptions): Promise<Cluster> {
+    const cluster = new Cluster(setup, options);
     try {
       // Each worker must know all the addresses, and one that ends at once must still have had one.
       await Promise.all(cluster.ports.map((port) => port.open((socket) => socket.destroy())));
-      await cluster.begin([...plan.workers.keys()], plan);
+      await cluster.begin([...setup.workers.keys()], setup);
     } catch (error) {
       await cluster.close();
       throw error;
@@ -59,15 +66,15 @@ export class Cluster implements Controlled {
   }
 
   private constructor(
-    private readonly plan: Plan,
+    private readonly setup: ClusterSetup,
     { clock, newIncarnation, notice }: ClusterOptions,
   ) {
-    const { record } = plan.flags;
+    const { record } = setup.flags;
     this.clock = clock;
     this.callLog = new CallLog(clock, record === undefined ? undefined : new Recorder(record, clock));
-    this.callLog.onOpRun = () => this.around.onProgress();
+    this.callLog.onOpRun = () => this.environment.onProgress();
     this.incidentLog = new IncidentLog(clock);
-    this.ports = plan.workers.map((_, index) => new Port(plan.port && plan.port + index));
+    this.ports = setup.workers.map((_, index) => new Port(setup.port && setup.port + index));
     this.exitCode = new Promise((resolve) => {
       this.finish = resolve;
     });
@@ -79,7 +86,7 @@ export class Cluster implements Controlled {
       // A recording needs the faults that were injected here, so it takes them for calls to worker 0.
       traffic: { log: new WorkerLog(this.callLog, 0, () => this.addresses) },
     });
-    this.around = {
+    this.environment = {
       clock,
       newIncarnation,
       notice,
@@ -103,7 +110,7 @@ export class Cluster implements Controlled {
   }
 
   get job(): string {
-    return this.workers[0]!.plan.job;
+    return this.workers[0]!.setup.job;
   }
 
   get addresses(): string[] {
@@ -118,10 +125,10 @@ export class Cluster implements Controlled {
 
   /** The flags still override the new scenario, and the cluster keeps its size, its ports and its job. */
   async reset(indexes: readonly number[], scenario: ScenarioText | undefined): Promise<void> {
-    if (!scenario) return this.begin(indexes, { workers: this.workers.map(({ plan }) => plan) });
-    const { planFromText } = await import('./scenario/read.ts');
+    if (!scenario) return this.begin(indexes, { workers: this.workers.map(({ setup }) => setup) });
+    const { setupFromText } = await import('./scenario/read.ts');
     const kept = { workers: this.workers.length, port: 0, job: this.job, isUntrusted: true };
-    return this.begin(indexes, await planFromText(scenario, { ...this.plan.flags, ...kept }));
+    return this.begin(indexes, await setupFromText(scenario, { ...this.setup.flags, ...kept }));
   }
 
   stop(indexes: readonly number[]): void {
@@ -151,16 +158,16 @@ export class Cluster implements Controlled {
   }
 
   /** Puts new workers, at the start of the scenario, in these places. */
-  private async begin(indexes: readonly number[], plan: Pick<Plan, 'workers'>): Promise<void> {
+  private async begin(indexes: readonly number[], setup: Pick<ClusterSetup, 'workers'>): Promise<void> {
     const workers = [...this.workers];
     for (const index of indexes) {
       workers[index]?.dispose();
-      workers[index] = new Worker(index, plan.workers[index]!, this.ports[index]!, this.around);
+      workers[index] = new SimulatedWorker(index, setup.workers[index]!, this.ports[index]!, this.environment);
     }
     this.workers = workers;
     this.callLog.forget(new Set(indexes));
     await Promise.all(indexes.map((index) => workers[index]!.start()));
-    this.around.onProgress();
+    this.environment.onProgress();
   }
 
   private openStandbyPort(worker: number): void {

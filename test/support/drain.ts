@@ -6,7 +6,7 @@ import { withSimulators } from '../../src/client/control/simulator.ts';
 import { drainItems } from '../../src/client/drain/items.ts';
 import { describeOutfeed, endOutfeed, pushItem } from '../../src/client/outfeed.ts';
 import { listSessions, withSession } from '../../src/client/session.ts';
-import { Worker } from '../../src/client/worker.ts';
+import { WorkerClient } from '../../src/client/worker.ts';
 import { parseAddress } from '../../src/rpc/address.ts';
 import { startCluster } from '../../src/sim/cluster.ts';
 import { parseTensorValues } from '../../src/tensor/formats/printed/parse-values.ts';
@@ -25,7 +25,7 @@ export async function workersHere({ scenario, ...flags } = {}) {
   const cluster = await startCluster({ ...flags, scenario: scenario && join(cwd, 'scenario.txtpb') });
   const opened = [];
   const connect = (timeoutMs = 20_000, addresses = cluster.addresses) => {
-    const fresh = addresses.map((address, index) => new Worker(index, parseAddress(address), { timeoutMs }));
+    const fresh = addresses.map((address, index) => new WorkerClient(index, parseAddress(address), { timeoutMs }));
     opened.push(...fresh);
     return fresh;
   };

@@ -1,6 +1,6 @@
 import { Option } from 'commander';
 import { TfwireError } from '../../base/error.ts';
-import type { Worker } from '../../client/worker.ts';
+import type { WorkerClient } from '../../client/worker.ts';
 import type { TfwireCommand } from '../command.ts';
 import { type SimOptions, simOptions, startCluster } from './sim.ts';
 import { addTargetOptions, type TargetOptions, withWorkers } from './target.ts';
@@ -29,7 +29,7 @@ export function requiredSessionOption(): Option {
 
 export async function withClient(
   options: ClientOptions,
-  work: (workers: Worker[], signal: AbortSignal) => Promise<void>,
+  work: (workers: WorkerClient[], signal: AbortSignal) => Promise<void>,
 ): Promise<void> {
   if (options.session === '') {
     throw new TfwireError('usage', '--session is empty', { hint: 'did `tfwire session open` fail?' });

@@ -2,7 +2,7 @@ import { Option } from 'commander';
 import type { ScenarioText } from '../../schema/generated/messages.ts';
 import type { Cluster } from '../../sim/cluster.ts';
 import { MAX_CORES, MAX_DEPTH, MAX_PORT, MAX_WORKERS } from '../../sim/limits.ts';
-import type { SimFlags } from '../../sim/scenario/plan.ts';
+import type { SimFlags } from '../../sim/scenario/setup.ts';
 import { refuseTerminalInput } from '../io/input.ts';
 import { notice } from '../io/notice.ts';
 import { tuneHeap } from '../tune-heap.ts';

@@ -2,7 +2,7 @@ import { Option } from 'commander';
 import { parseDuration } from '../../base/duration.ts';
 import { TfwireError } from '../../base/error.ts';
 import { plural } from '../../base/text.ts';
-import type { Worker } from '../../client/worker.ts';
+import type { WorkerClient } from '../../client/worker.ts';
 import { type Address, formatAddress, parseAddress } from '../../rpc/address.ts';
 import type { TfwireCommand } from '../command.ts';
 import { interruptible } from '../interrupt.ts';
@@ -31,23 +31,28 @@ export function addTargetOptions(command: TfwireCommand): TfwireCommand {
 /** Runs `work` on the chosen workers, none of them contacted yet. Ctrl-C aborts `signal` and every call. */
 export function withWorkers(
   options: TargetOptions,
-  work: (workers: Worker[], signal: AbortSignal) => Promise<void>,
+  work: (workers: WorkerClient[], signal: AbortSignal) => Promise<void>,
 ): Promise<void> {
   return interruptible(async (signal) => {
     // Loaded here, so that a command which only may talk to workers does not always pay for gRPC.
     const client = await import('../../client/worker.ts');
     const addresses = parseTargets(options.target ?? process.env.TFWIRE_TARGET ?? '');
     const workers = choose(options.worker, addresses.length).map(
-      (index) => new client.Worker(index, addresses[index]!, { timeoutMs: options.timeout, signal }),
+      (index) => new client.WorkerClient(index, addresses[index]!, { timeoutMs: options.timeout, signal }),
     );
     try {
       await work(workers, signal);
     } catch (error) {
-      throw await (await import('../endings.ts')).withEndings(error, workers);
+      throw await (await import('../../client/control/endings.ts')).withEndings(error, workers, controlAddress());
     } finally {
       for (const worker of workers) worker.close();
     }
   });
+}
+
+/** The port at which `sim run` answers for its cluster, whatever becomes of the workers. */
+export function controlAddress(): Address | undefined {
+  return parseAddress(process.env.TFWIRE_CONTROL ?? '');
 }
 
 function parseTargets(list: string): Address[] {

@@ -5,7 +5,7 @@ import { type MethodName, methodOf, type RequestOf, type ResponseOf } from '../.
 import { Code, RpcError } from '../../rpc/status.ts';
 import type { Init } from '../../schema/codec.ts';
 import type { WorkerState } from '../../schema/generated/messages.ts';
-import { RETRY_DELAYS_MS, Worker, type WorkerCallOptions, wasNeverServed } from '../worker.ts';
+import { RETRY_DELAYS_MS, type WorkerCallOptions, WorkerClient, wasNeverServed } from '../worker.ts';
 
 type Service = 'tfwire.Simulator';
 
@@ -18,7 +18,7 @@ const STANDBY_TIMEOUT_MS = 2000;
 /** A running simulator, and those of its workers that a command is about. */
 export class Simulator {
   constructor(
-    private gateway: Worker,
+    private gateway: WorkerClient,
     /** Each worker's place in the target list, by its task index. */
     private readonly places: ReadonlyMap<number, number>,
     /** Finds the same simulator again, through whichever of its workers answers. */
@@ -54,9 +54,9 @@ export class Simulator {
 
 export interface Whereabouts {
   /** The workers that the command is about. */
-  readonly chosen: readonly Worker[];
+  readonly chosen: readonly WorkerClient[];
   /** The whole target list. A chosen worker that has ended is reached through one that has not. */
-  readonly all: readonly Worker[];
+  readonly all: readonly WorkerClient[];
   /** A port that answers for a cluster whatever becomes of its workers. */
   readonly control?: Address | undefined;
 }
@@ -66,9 +66,8 @@ export async function withSimulators<T>(
   { chosen, all, control }: Whereabouts,
   work: (simulators: Simulator[]) => Promise<T>,
 ): Promise<T> {
-  const { options, address } = chosen[0]!;
-  const controls = control ? [new Worker(-1, control, options)] : [];
-  const standby = new Worker(-1, { host: STANDBY_HOST, port: parseAddress(address)!.port }, options);
+  const controls = control ? [portClient(control, chosen[0]!)] : [];
+  const standby = standbyOf(chosen[0]!);
   const others = all.filter(({ index }) => !chosen.some((worker) => worker.index === index));
   try {
     return await work(await findSimulators(chosen, [...controls, ...chosen, ...others, standby]));
@@ -77,16 +76,52 @@ export async function withSimulators<T>(
   }
 }
 
+/**
+ * What the cluster knows of each of `lost`, asked once of whichever port is likeliest to answer. Only a worker that
+ * has been met leads to its stand-by port, so nothing is sent to a stranger.
+ */
+export async function statesOfLost(
+  lost: readonly WorkerClient[],
+  { all, control }: Omit<Whereabouts, 'chosen'>,
+): Promise<Map<WorkerClient, WorkerState | undefined>> {
+  const met = all.filter(({ wasReached }) => wasReached);
+  const witness =
+    met.find(({ responsive }) => responsive) ?? (control ? portClient(control, all[0]!) : met[0] && standbyOf(met[0]));
+  if (!witness) return new Map();
+  try {
+    const describe = methodOf('tfwire.Simulator', 'DescribeCluster');
+    const { workers } = await witness.call(describe, {}, { timeoutMs: STANDBY_TIMEOUT_MS });
+    return new Map(lost.map((worker) => [worker, workers.find((state) => describes(state, worker))]));
+  } catch (error) {
+    if (error instanceof TfwireError) return new Map();
+    throw error;
+  } finally {
+    witness.close();
+  }
+}
+
+/** A client for a port that answers for a whole cluster, and so has no place in the target list. */
+function portClient(address: Address, like: WorkerClient): WorkerClient {
+  return new WorkerClient(-1, address, like.options);
+}
+
+function standbyOf(worker: WorkerClient): WorkerClient {
+  return portClient({ host: STANDBY_HOST, port: parseAddress(worker.address)!.port }, worker);
+}
+
 /** Whether `state`, from a simulator's list of its workers, is that of `worker`. */
-export function describes(state: WorkerState, worker: Worker): boolean {
+function describes(state: WorkerState, worker: WorkerClient): boolean {
   return state.address === worker.address.replace('localhost', '127.0.0.1');
 }
 
 /** Asks one gateway after another until every chosen worker has been found in some simulator's cluster. */
-async function findSimulators(chosen: readonly Worker[], gateways: readonly Worker[]): Promise<Simulator[]> {
+async function findSimulators(
+  chosen: readonly WorkerClient[],
+  gateways: readonly WorkerClient[],
+): Promise<Simulator[]> {
   const simulators: Simulator[] = [];
   const unplaced = new Set(chosen);
-  const failures = new Map<Worker, TfwireError>();
+  const failures = new Map<WorkerClient, TfwireError>();
   for (const gateway of gateways) {
     if (unplaced.size === 0) break;
     try {

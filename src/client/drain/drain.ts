@@ -9,7 +9,7 @@ import type { DType } from '../../tensor/core/dtype.ts';
 import { eachWorker } from '../each-worker.ts';
 import { chooseDevices, describeOutfeed } from '../outfeed.ts';
 import { type Session, withSession } from '../session.ts';
-import { RETRY_DELAYS_MS, type Worker } from '../worker.ts';
+import { RETRY_DELAYS_MS, type WorkerClient } from '../worker.ts';
 import { ByteBudget } from './byte-budget.ts';
 import type { Delivery } from './delivery.ts';
 import { Pipeline, type PipelineContext } from './pipeline.ts';
@@ -39,7 +39,7 @@ export interface DrainRequest {
 
 /** Drains all the workers at once into `delivery`. Returns the failures of those that could not be finished. */
 export async function drain(
-  workers: readonly Worker[],
+  workers: readonly WorkerClient[],
   request: DrainRequest,
   delivery: Delivery,
 ): Promise<TfwireError[]> {
@@ -65,7 +65,7 @@ export async function drain(
 }
 
 async function withCores(
-  worker: Worker,
+  worker: WorkerClient,
   request: DrainRequest,
   work: (session: Session, cores: Init<LeaseTerms>['cores']) => Promise<void>,
 ): Promise<void> {

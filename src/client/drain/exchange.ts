@@ -3,7 +3,7 @@ import { ConnectionError, toRpcError } from '../../rpc/channel.ts';
 import type { Method } from '../../rpc/services.ts';
 import { Code, RpcError } from '../../rpc/status.ts';
 import type { Init } from '../../schema/codec.ts';
-import type { Worker } from '../worker.ts';
+import type { WorkerClient } from '../worker.ts';
 
 /** After the process has been suspended, timers fire before the answers that arrived meanwhile are read. */
 const LAST_LOOK_MS = 20;
@@ -15,7 +15,7 @@ export class Exchange<Request, Response> {
   private wake: (() => void) | undefined;
 
   private constructor(
-    private readonly worker: Worker,
+    private readonly worker: WorkerClient,
     private readonly name: string,
     private readonly stream: ClientDuplexStream<Init<Request>, Response>,
     onFailure: () => void,
@@ -33,7 +33,7 @@ export class Exchange<Request, Response> {
   }
 
   static async open<Request, Response>(
-    worker: Worker,
+    worker: WorkerClient,
     method: Method<Request, Response>,
     onFailure: () => void = () => {},
   ): Promise<Exchange<Request, Response>> {

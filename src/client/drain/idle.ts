@@ -4,7 +4,7 @@ import type { Init } from '../../schema/codec.ts';
 import type { LeaseTerms } from '../../schema/generated/messages.ts';
 import { describeOutfeed } from '../outfeed.ts';
 import type { Session } from '../session.ts';
-import type { Worker } from '../worker.ts';
+import type { WorkerClient } from '../worker.ts';
 
 /** The least time that a worker gets to show that it does not hang. */
 const MIN_PROBE_MS = 1000;
@@ -26,7 +26,7 @@ export async function hangOf(session: Session, timeoutMs: number): Promise<Tfwir
 }
 
 /** Says why a worker that answers has given a drain nothing. */
-export async function explainWait(worker: Worker, terms: Init<LeaseTerms>): Promise<TfwireError> {
+export async function explainWait(worker: WorkerClient, terms: Init<LeaseTerms>): Promise<TfwireError> {
   const all = await describeOutfeed(worker, { timeoutMs: Math.max(worker.options.timeoutMs, MIN_PROBE_MS) });
   const cores = terms.cores!.map(({ device }) => all[device!]!);
   const error = (reason: string, hint: string) =>
@@ -49,6 +49,6 @@ export async function explainWait(worker: Worker, terms: Init<LeaseTerms>): Prom
   );
 }
 
-function timedOut({ label, options }: Worker): string {
+function timedOut({ label, options }: WorkerClient): string {
   return `${label} timed out with no outfeed item in ${formatDuration(options.timeoutMs)}`;
 }

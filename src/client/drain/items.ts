@@ -1,5 +1,5 @@
 import { throwFailures } from '../each-worker.ts';
-import type { Worker } from '../worker.ts';
+import type { WorkerClient } from '../worker.ts';
 import { Delivery, type DrainedItem, type ItemWriter } from './delivery.ts';
 import { type DrainRequest, drain } from './drain.ts';
 
@@ -14,7 +14,10 @@ export interface ItemsRequest extends DrainRequest {
  * Drains `workers` an item at a time. Only the items that it yields leave their workers, so after a `break` the next
  * drain goes on from the next item. If a worker fails, the others are finished before it throws.
  */
-export async function* drainItems(workers: readonly Worker[], request: ItemsRequest = {}): AsyncGenerator<DrainedItem> {
+export async function* drainItems(
+  workers: readonly WorkerClient[],
+  request: ItemsRequest = {},
+): AsyncGenerator<DrainedItem> {
   const handover = new Handover();
   const delivery = new Delivery(handover, { count: request.count });
   const { signal } = request;

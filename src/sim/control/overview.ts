@@ -3,11 +3,15 @@ import type { Init } from '../../schema/codec.ts';
 import type { Curve, Overview } from '../../schema/generated/messages.ts';
 import type { Series } from '../../tensor/core/series.ts';
 import type { CallLog } from '../server/call-log.ts';
-import type { Worker } from '../worker/worker.ts';
+import type { SimulatedWorker } from '../worker/worker.ts';
 import type { IncidentLog } from './incident-log.ts';
 
 /** What `sim top` shows of these workers. Looking changes nothing that a client could notice. */
-export function overviewOf(workers: readonly Worker[], incidentLog: IncidentLog, callLog: CallLog): Init<Overview> {
+export function overviewOf(
+  workers: readonly SimulatedWorker[],
+  incidentLog: IncidentLog,
+  callLog: CallLog,
+): Init<Overview> {
   const refusals = callLog.refused.map(({ worker, timeMs, method, status, error }) => ({
     worker,
     timeMs,
@@ -22,7 +26,7 @@ export function overviewOf(workers: readonly Worker[], incidentLog: IncidentLog,
 }
 
 /** Each scalar from the worker that has got furthest with it, so that a curve goes on while one worker is down. */
-function furthestCurves(workers: readonly Worker[]): Init<Curve>[] {
+function furthestCurves(workers: readonly SimulatedWorker[]): Init<Curve>[] {
   const furthest = new Map<string, { worker: number; series: Series }>();
   for (const { index, gauge } of workers) {
     for (const [name, series] of gauge.curves) {

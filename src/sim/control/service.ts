@@ -3,9 +3,9 @@ import type { Handlers } from '../../rpc/services.ts';
 import { Code, RpcError } from '../../rpc/status.ts';
 import type { Scenario_Fault, ScenarioText } from '../../schema/generated/messages.ts';
 import { type PlannedFault, planFault } from '../faults/schedule.ts';
-import { chosenIn, mistake, numberIn } from '../scenario/mistake.ts';
-import { checkStepComes } from '../scenario/plan.ts';
-import type { Worker } from '../worker/worker.ts';
+import { chosenIn, numberIn, scenarioError } from '../scenario/fields.ts';
+import { checkStepComes } from '../scenario/setup.ts';
+import type { SimulatedWorker } from '../worker/worker.ts';
 import type { IncidentLog } from './incident-log.ts';
 import { overviewOf } from './overview.ts';
 import { awaitWorkers, type Watchable } from './wait.ts';
@@ -49,8 +49,8 @@ export function simulatorService(cluster: Controlled, host: number | undefined):
 }
 
 /** Workers that have ended are passed over, unless that leaves none. */
-async function inject(spec: Scenario_Fault, workers: readonly Worker[]): Promise<void> {
-  if (spec.trigger && spec.trigger !== 'atStep') throw mistake([], 'an injected fault happens now or at a step');
+async function inject(spec: Scenario_Fault, workers: readonly SimulatedWorker[]): Promise<void> {
+  if (spec.trigger && spec.trigger !== 'atStep') throw scenarioError([], 'an injected fault happens now or at a step');
   const planned = planFault(spec, Math.min(...workers.map(({ feeders }) => feeders.length)));
   const revivesNow = planned.fault.revives && !spec.trigger;
   const targets = workers.filter(({ life }) => revivesNow || !life.ending);
@@ -70,19 +70,19 @@ async function inject(spec: Scenario_Fault, workers: readonly Worker[]): Promise
   }
 }
 
-function checkStepIsAhead(step: number, worker: Worker): void {
-  checkStepComes(step, worker.index, worker.plan.feeds);
+function checkStepIsAhead(step: number, worker: SimulatedWorker): void {
+  checkStepComes(step, worker.index, worker.setup.feeds);
   const given = Math.max(...worker.feeders.map(({ queue }) => queue.nextSeq));
   if (given <= step) return;
   const problem = `step ${step} has passed: worker ${worker.index} has given out ${plural(given, 'item')} on a core`;
-  throw mistake([], problem, '`tfwire sim reset` goes back to step 0');
+  throw scenarioError([], problem, '`tfwire sim reset` goes back to step 0');
 }
 
-function checkAffectsSome({ fault, trigger }: PlannedFault, workers: readonly Worker[]): void {
+function checkAffectsSome({ fault, trigger }: PlannedFault, workers: readonly SimulatedWorker[]): void {
   let reason: unknown;
-  for (const { plan, feeders } of workers) {
+  for (const { setup, feeders } of workers) {
     try {
-      fault.check?.(plan.feeds, (core) => (trigger.at === 'step' ? trigger.step : feeders[core]!.queue.nextSeq));
+      fault.check?.(setup.feeds, (core) => (trigger.at === 'step' ? trigger.step : feeders[core]!.queue.nextSeq));
       return;
     } catch (error) {
       reason ??= error;

@@ -5,13 +5,13 @@ import { opNamed } from '../server/call-filter.ts';
 import type { CallLog } from '../server/call-log.ts';
 import { Alarm } from '../worker/alarm.ts';
 import type { Clock } from '../worker/clock.ts';
-import type { Worker } from '../worker/worker.ts';
+import type { SimulatedWorker } from '../worker/worker.ts';
 
 export interface Watchable {
   readonly clock: Clock;
   readonly callLog: CallLog;
   /** A reset replaces the list. */
-  readonly workers: readonly Worker[];
+  readonly workers: readonly SimulatedWorker[];
   /** Each is called when a worker changes its state, gives out items or runs an op. */
   readonly watchers: Set<() => void>;
 }
@@ -53,7 +53,11 @@ export function awaitWorkers(
 }
 
 /** What is true of the worker in place of what is wanted, or nothing when all of that holds. */
-function shortfallOf({ index, life, delivered }: Worker, { states, taken, ops }: WaitRequest, log: CallLog): string {
+function shortfallOf(
+  { index, life, delivered }: SimulatedWorker,
+  { states, taken, ops }: WaitRequest,
+  log: CallLog,
+): string {
   const notRun = ops.filter((op) => !log.opsRunBy(index).has(op));
   const seen = [
     delivered < taken && `${plural(delivered, 'item')} taken`,

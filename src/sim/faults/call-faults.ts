@@ -3,7 +3,7 @@ import { formatDuration } from '../../base/duration.ts';
 import { plural } from '../../base/text.ts';
 import { Code, codeName, RpcError } from '../../rpc/status.ts';
 import type { Scenario_Fail, Scenario_Hang, Scenario_Latency } from '../../schema/generated/messages.ts';
-import { durationIn, ifSet, mistake, numberIn } from '../scenario/mistake.ts';
+import { durationIn, ifSet, numberIn, scenarioError } from '../scenario/fields.ts';
 import { CallFilter, CLIENT_CALLS, TENSORFLOW_CALLS } from '../server/call-filter.ts';
 import { type Condition, lasting } from './conditions.ts';
 import type { Fault } from './fault.ts';
@@ -55,7 +55,11 @@ function pausing(calls: CallFilter, onEffect: () => void, delayMs?: number): Non
 export function fail(spec: Scenario_Fail): Fault {
   const status = ifSet(spec, 'status') ?? Code.UNAVAILABLE;
   if (status < Code.CANCELLED || status > Code.UNAUTHENTICATED) {
-    throw mistake(['status'], `a call cannot fail with status ${codeName(status)}`, 'give one such as UNAVAILABLE');
+    throw scenarioError(
+      ['status'],
+      `a call cannot fail with status ${codeName(status)}`,
+      'give one such as UNAVAILABLE',
+    );
   }
   const times = numberIn('times', ifSet(spec, 'times'), 1) ?? 1;
   const calls = new CallFilter(spec, TENSORFLOW_CALLS);

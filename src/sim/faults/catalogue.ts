@@ -1,6 +1,6 @@
 import { codec } from '../../schema/codec.ts';
 import type { Scenario_Fault } from '../../schema/generated/messages.ts';
-import { inField, mistake } from '../scenario/mistake.ts';
+import { inField, scenarioError } from '../scenario/fields.ts';
 import { fail, hang, latency } from './call-faults.ts';
 import type { Fault } from './fault.ts';
 import { clear, crash, internalError, preempt, restart } from './life-faults.ts';
@@ -23,7 +23,7 @@ const MAKERS: { [K in Kind]: Maker<K> } = {
   clear,
 };
 
-/** The fault that a message describes, for workers with this many cores. Throws a Mistake. */
+/** The fault that a message describes, for workers with this many cores. Throws a ScenarioError. */
 export function faultOf(spec: Scenario_Fault, cores: number): Fault {
   const kind = kindOf(spec);
   const path = [fieldName(kind)];
@@ -38,7 +38,7 @@ function make<K extends Kind>(kind: K, spec: Scenario_Fault, cores: number): Fau
 function kindOf({ kind }: Scenario_Fault): Kind {
   if (kind) return kind;
   const kinds = Object.keys(MAKERS).map((each) => `${fieldName(each)} {}`);
-  throw mistake([], 'the fault does not say what happens', `add one of ${kinds.join(', ')}`);
+  throw scenarioError([], 'the fault does not say what happens', `add one of ${kinds.join(', ')}`);
 }
 
 function fieldName(kind: string): string {

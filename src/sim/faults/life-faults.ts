@@ -5,7 +5,7 @@ import type {
   Scenario_Preempt,
   Scenario_Restart,
 } from '../../schema/generated/messages.ts';
-import { durationIn, numberIn } from '../scenario/mistake.ts';
+import { durationIn, numberIn } from '../scenario/fields.ts';
 import { EXIT_CODE } from '../worker/life.ts';
 import type { Fault } from './fault.ts';
 

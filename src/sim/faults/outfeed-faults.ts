@@ -2,7 +2,7 @@
 import type { Scenario_Nan, Scenario_Stall } from '../../schema/generated/messages.ts';
 import type { Feed } from '../produce/feeder.ts';
 import { nanPlaceOf } from '../produce/poison.ts';
-import { chosenIn, durationIn, ifSet, mistake, numberIn } from '../scenario/mistake.ts';
+import { chosenIn, durationIn, ifSet, numberIn, scenarioError } from '../scenario/fields.ts';
 import { lasting } from './conditions.ts';
 import type { Fault } from './fault.ts';
 
@@ -46,10 +46,14 @@ export function nan(spec: Scenario_Nan, coreCount: number): Fault {
         return nextStep(core) < feed.steps ? [feed.source.runAt(nextStep(core)).specs] : [];
       });
       if (upcoming.length === 0 && cores.some((core) => takesEnqueues(feeds[core]!))) return;
-      if (upcoming.length === 0) throw mistake([], 'the outfeed has no item left to put a NaN in');
+      if (upcoming.length === 0) throw scenarioError([], 'the outfeed has no item left to put a NaN in');
       if (upcoming.some((specs) => nanPlaceOf(specs, tensor) !== undefined)) return;
-      if (tensor === undefined) throw mistake([], 'the outfeed has no floating-point tensor to put a NaN in');
-      throw mistake(['tensor'], `the outfeed has no floating-point tensor ${tensor}`, 'tensors are numbered from 0');
+      if (tensor === undefined) throw scenarioError([], 'the outfeed has no floating-point tensor to put a NaN in');
+      throw scenarioError(
+        ['tensor'],
+        `the outfeed has no floating-point tensor ${tensor}`,
+        'tensors are numbered from 0',
+      );
     },
     apply({ feeders }, { step, onEffect }) {
       for (const { poison, queue } of cores.map((core) => feeders[core]!)) {

@@ -1,7 +1,7 @@
 import { formatDuration } from '../../base/duration.ts';
 import { formatWorkers } from '../../base/text.ts';
 import type { Scenario_Fault } from '../../schema/generated/messages.ts';
-import { durationIn, inField, numberIn } from '../scenario/mistake.ts';
+import { durationIn, inField, numberIn } from '../scenario/fields.ts';
 import { CallFilter, TENSORFLOW_CALLS } from '../server/call-filter.ts';
 import type { Arrival } from '../server/dispatcher.ts';
 import type { Cancel, Clock } from '../worker/clock.ts';

@@ -8,7 +8,7 @@ import type { Feed } from '../produce/feeder.ts';
 import { RandomSources, stepSource, TRAINING, trainingSource } from '../produce/generated.ts';
 import type { Recording, ReplayOptions } from '../produce/replay.ts';
 import { checkItem, listed, MAX_TUPLE_SIZE, type Place, type Source } from '../produce/source.ts';
-import { blamed, chosenIn, durationIn, type FieldPath, ifSet, inField, mistake, numberIn } from './mistake.ts';
+import { blamed, chosenIn, durationIn, type FieldPath, ifSet, inField, numberIn, scenarioError } from './fields.ts';
 
 const DEFAULT_STEPS = 10;
 const TRAINING_STEPS = 5;
@@ -102,7 +102,7 @@ async function readBlock(block: Scenario_Outfeed, directory: string): Promise<Pi
   const { tensors, replay } = block;
   const fill = ifSet(block, 'fill');
   if (fill !== null && !Object.values<number>(Scenario_Outfeed_Fill).includes(fill)) {
-    throw mistake(['fill'], `fill is RANDOM or STEP, not ${fill}`);
+    throw scenarioError(['fill'], `fill is RANDOM or STEP, not ${fill}`);
   }
   const settings: Settings = {
     origin: block.source === 'tensors' ? inField(['tensors'], () => originOf(tensors!)) : undefined,
@@ -115,10 +115,13 @@ async function readBlock(block: Scenario_Outfeed, directory: string): Promise<Pi
   };
   const { origin, names } = settings;
   if (names && typeof origin === 'object' && 'specs' in origin && origin.specs.length !== names.length) {
-    throw mistake(['names', 0], `${plural(names.length, 'name')} cannot name ${plural(origin.specs.length, 'tensor')}`);
+    throw scenarioError(
+      ['names', 0],
+      `${plural(names.length, 'name')} cannot name ${plural(origin.specs.length, 'tensor')}`,
+    );
   }
   if (!replay) return { settings, recording: undefined };
-  if (replay.path === '') throw mistake(['replay'], 'the replay has no path');
+  if (replay.path === '') throw scenarioError(['replay'], 'the replay has no path');
   const recording = await record({
     path: isAbsolute(replay.path) ? replay.path : join(directory, replay.path),
     unstack: replay.unstack,

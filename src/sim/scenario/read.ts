@@ -7,9 +7,9 @@ import { locateField } from '../../proto/encode/locate-field.ts';
 import { formatOf, parseMessage } from '../../proto/encode/parse-message.ts';
 import { codec } from '../../schema/codec.ts';
 import type { ScenarioText } from '../../schema/generated/messages.ts';
-import { Mistake } from './mistake.ts';
+import { ScenarioError } from './fields.ts';
 import { NAMED_SCENARIOS } from './named.ts';
-import { type Plan, planOf, type SimFlags } from './plan.ts';
+import { type ClusterSetup, type SimFlags, setupOf } from './setup.ts';
 
 const MAX_SCENARIO_BYTES = 1024 * 1024;
 
@@ -49,13 +49,13 @@ async function headOf(source: AsyncIterable<Buffer>): Promise<Buffer> {
 }
 
 /** Whatever is wrong in the text is refused with its line and column. */
-export async function planFromText({ name, text, directory }: ScenarioText, flags: SimFlags): Promise<Plan> {
+export async function setupFromText({ name, text, directory }: ScenarioText, flags: SimFlags): Promise<ClusterSetup> {
   const { type, decode } = codec('tfwire.Scenario');
   const scenario = decode(within(name, () => parseMessage(type, text)));
   try {
-    return await planOf(scenario, directory, flags);
+    return await setupOf(scenario, directory, flags);
   } catch (error) {
-    if (!(error instanceof Mistake)) throw error;
+    if (!(error instanceof ScenarioError)) throw error;
     const { line, column } = locateField(text, formatOf(text), error.path);
     const kind = error.kind === 'io' ? 'io' : 'input';
     throw new TfwireError(kind, error.message, { hint: error.hint, cause: error }).at(

@@ -3,7 +3,7 @@ import { didYouMean } from '../../base/suggest.ts';
 import { WORKER_SERVICES } from '../../calls/call.ts';
 import { type Method, methodsOf } from '../../rpc/services.ts';
 import { OPS } from '../runtime/ops/table.ts';
-import { inField } from '../scenario/mistake.ts';
+import { inField } from '../scenario/fields.ts';
 
 /** The methods whose requests run ops. */
 const OP_METHODS = ['Enqueue', 'StreamingEnqueue', 'RunComponentFunction', 'RunGraph', 'RunStep', 'RunCallable'];

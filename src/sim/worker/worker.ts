@@ -13,7 +13,7 @@ import type { CoreQueue } from '../outfeed/core-queue.ts';
 import { type Flow, Outfeed } from '../outfeed/outfeed.ts';
 import { Feeder } from '../produce/feeder.ts';
 import { Runtime } from '../runtime/runtime.ts';
-import type { WorkerPlan } from '../scenario/plan.ts';
+import type { WorkerSetup } from '../scenario/setup.ts';
 import type { CallLog } from '../server/call-log.ts';
 import type { Arrival } from '../server/dispatcher.ts';
 import type { Port } from '../server/port.ts';
@@ -25,7 +25,7 @@ import { EXIT_CODE, Life } from './life.ts';
 import { OutfeedGauge } from './outfeed-gauge.ts';
 
 /** What the workers of a cluster share. */
-export interface Surroundings {
+export interface WorkerEnvironment {
   readonly clock: Clock;
   readonly callLog: CallLog;
   readonly incidentLog: IncidentLog;
@@ -44,7 +44,7 @@ export interface Surroundings {
  * One worker, from the start of the scenario until it is reset. A restart replaces its runtime and its server. Its
  * outfeed carries on, as a job resumed from a checkpoint would, so that no item is lost or repeated.
  */
-export class Worker implements FaultTarget {
+export class SimulatedWorker implements FaultTarget {
   readonly life: Life;
   readonly conditions: Conditions;
   readonly feeders: readonly Feeder[];
@@ -63,13 +63,13 @@ export class Worker implements FaultTarget {
 
   constructor(
     readonly index: number,
-    readonly plan: WorkerPlan,
+    readonly setup: WorkerSetup,
     private readonly port: Port,
-    private readonly around: Surroundings,
+    private readonly environment: WorkerEnvironment,
   ) {
-    const { clock, incidentLog } = around;
-    const { feeds } = plan;
-    this.log = new WorkerLog(around.callLog, index, around.addresses);
+    const { clock, incidentLog } = environment;
+    const { feeds } = setup;
+    this.log = new WorkerLog(environment.callLog, index, environment.addresses);
     this.gauge = new OutfeedGauge(clock);
     this.outfeed = new Outfeed({
       cores: feeds.length,
@@ -78,7 +78,7 @@ export class Worker implements FaultTarget {
       onStarved: (queue) => this.starve(queue),
       onDelivered: (item) => this.gauge.count(item),
     });
-    this.outfeedId = around.newIncarnation();
+    this.outfeedId = environment.newIncarnation();
     this.feeders = feeds.map((feed, core) => new Feeder(this.outfeed.queues[core]!, feed, clock));
     this.life = new Life({
       clock,
@@ -91,7 +91,7 @@ export class Worker implements FaultTarget {
       incidentLog.noteFired(about);
       incidentLog.note(index, `fault: ${fault.about}`);
     });
-    for (const queue of this.outfeed.queues) queue.onChange(around.onProgress);
+    for (const queue of this.outfeed.queues) queue.onChange(environment.onProgress);
     this.comeback = new Alarm(clock, () => this.comeBack());
     this.runtime = this.newRuntime(undefined);
   }
@@ -109,14 +109,14 @@ export class Worker implements FaultTarget {
   /** Resolves once it listens. */
   start(): Promise<void> {
     const listening = this.serve();
-    this.addFaults(this.plan.faults);
+    this.addFaults(this.setup.faults);
     for (const feeder of this.feeders) feeder.start();
     return listening;
   }
 
   /** Resolves when those that need no trigger are in force. */
   addFaults(faults: readonly PlannedFault[]): Promise<void> {
-    for (const { about } of faults) this.around.incidentLog.expectFault(about);
+    for (const { about } of faults) this.environment.incidentLog.expectFault(about);
     return this.schedule.add(faults);
   }
 
@@ -181,8 +181,8 @@ export class Worker implements FaultTarget {
   }
 
   private newRuntime(previous: Runtime | undefined): Runtime {
-    const { clock, newIncarnation, addresses, notice, incidentLog } = this.around;
-    const { job, seed, storage } = this.plan;
+    const { clock, newIncarnation, addresses, notice, incidentLog } = this.environment;
+    const { job, seed, storage } = this.setup;
     const { life, outfeed } = this;
     return new Runtime({
       taskIndex: this.index,
@@ -226,7 +226,7 @@ export class Worker implements FaultTarget {
         'tensorflow.MasterService': runtime.masterService,
         'tfwire.WorkerControl': { ...runtime.controlHandlers, Identify: () => identity },
         'tfwire.OutfeedControl': this.outfeed.controlHandlers,
-        'tfwire.Simulator': this.around.simulatorServiceOf(index),
+        'tfwire.Simulator': this.environment.simulatorServiceOf(index),
       },
       traffic: {
         log: this.log,
@@ -255,8 +255,8 @@ export class Worker implements FaultTarget {
 
   private followLife(): void {
     const { state, summary } = this.life;
-    this.around.incidentLog.note(this.index, state === 'running' ? 'running again' : summary);
-    this.around.onProgress();
+    this.environment.incidentLog.note(this.index, state === 'running' ? 'running again' : summary);
+    this.environment.onProgress();
     this.server?.setServing(this.life.state === 'running');
     this.stallQueues();
     this.outfeed.setDown(this.life.ending !== undefined);
@@ -266,15 +266,15 @@ export class Worker implements FaultTarget {
     this.server = undefined;
     this.runtime.close();
     this.conditions.liftAll();
-    this.comeback.set(this.plan.respawnMs);
-    this.around.onEnded(this.index, flushed);
+    this.comeback.set(this.setup.respawnMs);
+    this.environment.onEnded(this.index, flushed);
   }
 
   private starve({ device, produced }: CoreQueue): void {
     if (this.hasStarved) return;
     this.hasStarved = true;
     const why = `the outfeed of TPU:${device} has ended after ${plural(produced, 'item')}`;
-    this.around.notice?.(`worker ${this.index}: a dequeue will wait for ever, since ${why}; --steps gives more`);
+    this.environment.notice?.(`worker ${this.index}: a dequeue will wait for ever, since ${why}; --steps gives more`);
   }
 
   private stallQueues(): void {

@@ -2,16 +2,16 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { codec } from '../../../src/schema/codec.ts';
-import { loadPlan } from '../../../src/sim/scenario/load.ts';
+import { loadSetup } from '../../../src/sim/cluster.ts';
 import { NAMED_SCENARIOS } from '../../../src/sim/scenario/named.ts';
-import { planFromText } from '../../../src/sim/scenario/read.ts';
+import { setupFromText } from '../../../src/sim/scenario/read.ts';
 import { dtypeByName } from '../../../src/tensor/core/dtype.ts';
 import { elementsOf, fromElements } from '../../../src/tensor/core/elements.ts';
 import { formatSpec } from '../../../src/tensor/core/spec.ts';
 import { encodeNpy } from '../../../src/tensor/formats/npy/npy-write.ts';
 import { ROOT, tempDir } from '../../support/cli.ts';
 
-const plan = (text, flags = {}, directory = '.') => planFromText({ name: 's', text, directory }, flags);
+const setup = (text, flags = {}, directory = '.') => setupFromText({ name: 's', text, directory }, flags);
 const eachFeed = ({ workers }, show) => workers.map(({ feeds }) => feeds.map(show));
 const outline = ({ source, steps }) => `${steps} of ${steps > 0 ? source.runAt(0).specs.map(formatSpec) : 'nothing'}`;
 const values = ({ source, steps }) =>
@@ -51,14 +51,14 @@ describe('a mistake is refused with its place', () => {
     ['outfeed { tensors: "int32[2]" }\nfault { nan {} }', 2, 9, /no floating-point tensor/],
     ['{"fault": [{"crash": {}},\n {"atTime": "soon", "crash": {}}]}', 2, 3, /not a duration/],
   ])('%j', async (text, line, column, reason) => {
-    const error = await plan(text).catch((thrown) => thrown);
+    const error = await setup(text).catch((thrown) => thrown);
     expect(error.kind).toBe('input');
     expect(error.message).toMatch(`s: line ${line}, column ${column}: `);
     expect(error.message).toMatch(reason);
   });
 
   test('but one in a flag is bad usage, and is not blamed on the file', async () => {
-    await expect(plan('', { outfeed: 'string[]' })).rejects.toMatchObject({
+    await expect(setup('', { outfeed: 'string[]' })).rejects.toMatchObject({
       kind: 'usage',
       message: expect.not.stringContaining('line'),
     });
@@ -71,11 +71,11 @@ test('later blocks override earlier ones field by field, and flags override them
     outfeed { worker: 1 steps: 3 }
     outfeed { worker: 1 core: 1 tensors: "bool[2]" }
     outfeed { worker: 0 core: 1 steps: 0 }`;
-  expect(eachFeed(await plan(text), outline)).toEqual([
+  expect(eachFeed(await setup(text), outline)).toEqual([
     ['10 of int8[1]', '0 of nothing'],
     ['3 of int8[1]', '3 of bool[2]'],
   ]);
-  expect(eachFeed(await plan(text, { workers: 3, steps: 7, outfeed: 'half[]' }), outline)).toEqual(
+  expect(eachFeed(await setup(text, { workers: 3, steps: 7, outfeed: 'half[]' }), outline)).toEqual(
     Array(3).fill(['7 of float16[]', '7 of float16[]']),
   );
 });
@@ -85,16 +85,16 @@ test('a file with a byte-order mark and other line ends reads as the clean one, 
   for (const text of ['# two\ncores: 1\noutfeed {\n steps: 2 }\n\n', '{"cores": 1,\n"outfeed": [{"steps": 2}]}\n']) {
     for (const ending of ['\r\n', '\r']) {
       writeFileSync(file, `\ufeff${text.replaceAll('\n', ending)}`);
-      expect(eachFeed(await loadPlan({ scenario: file }), ({ steps }) => steps)).toEqual([[2]]);
+      expect(eachFeed(await loadSetup({ scenario: file }), ({ steps }) => steps)).toEqual([[2]]);
     }
   }
   writeFileSync(file, '\n');
-  await expect(loadPlan({ scenario: file })).rejects.toThrow('the scenario is empty');
+  await expect(loadSetup({ scenario: file })).rejects.toThrow('the scenario is empty');
 });
 
 test('every named scenario is valid, and training is what runs when none is named', async () => {
-  for (const scenario of NAMED_SCENARIOS.keys()) await loadPlan({ scenario });
-  expect(eachFeed(await loadPlan({}), values)).toEqual(eachFeed(await loadPlan({ scenario: 'training' }), values));
+  for (const scenario of NAMED_SCENARIOS.keys()) await loadSetup({ scenario });
+  expect(eachFeed(await loadSetup({}), values)).toEqual(eachFeed(await loadSetup({ scenario: 'training' }), values));
 });
 
 describe('a replay', () => {
@@ -106,7 +106,7 @@ describe('a replay', () => {
     const directory = tempDir();
     mkdirSync(join(directory, 'dir'));
     for (const [name, content] of Object.entries(files)) writeFileSync(join(directory, name), content);
-    return plan(`outfeed { replay { ${settings} } }`, flags, directory).then((made) => eachFeed(made, values));
+    return setup(`outfeed { replay { ${settings} } }`, flags, directory).then((made) => eachFeed(made, values));
   }
 
   test('of one array is one item, or one for each row', async () => {
@@ -157,6 +157,6 @@ describe('tfwire-scenario(5)', () => {
   test('shows only valid scenarios', async () => {
     const examples = [...page().matchAll(/^\.Bd -literal.*\n([\s\S]*?)^\.Ed/gm)];
     expect(examples.length).toBeGreaterThan(2);
-    for (const [, text] of examples) await plan(text);
+    for (const [, text] of examples) await setup(text);
   });
 });

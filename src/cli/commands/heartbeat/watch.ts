@@ -3,7 +3,7 @@ import type { TfwireError } from '../../../base/error.ts';
 import { following } from '../../../base/signals.ts';
 import { eachWorker, throwFailures } from '../../../client/each-worker.ts';
 import { type Beat, Heart } from '../../../client/heartbeat.ts';
-import type { Worker } from '../../../client/worker.ts';
+import type { WorkerClient } from '../../../client/worker.ts';
 import { TfwireCommand } from '../../command.ts';
 import { standardOutput } from '../../io/output.ts';
 import { canAnimate, STDOUT } from '../../io/terminal.ts';
@@ -34,11 +34,11 @@ export function heartbeatWatchCommand(): TfwireCommand {
     .action((options: WatchOptions) => withClient(options, (workers, signal) => watch(workers, signal, options)));
 }
 
-async function watch(workers: readonly Worker[], interrupted: AbortSignal, options: WatchOptions): Promise<void> {
+async function watch(workers: readonly WorkerClient[], interrupted: AbortSignal, options: WatchOptions): Promise<void> {
   const output = standardOutput();
   const table = options.format === 'pretty' && canAnimate(STDOUT) ? new LiveTable(output) : undefined;
   const problems = new Map<string, TfwireError>();
-  const gone = new Set<Worker>();
+  const gone = new Set<WorkerClient>();
   const ended = following(interrupted);
 
   const report = (beat: Beat) => {

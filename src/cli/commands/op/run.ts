@@ -11,7 +11,7 @@ import {
   runKept,
 } from '../../../client/operations.ts';
 import { Session } from '../../../client/session.ts';
-import type { Worker } from '../../../client/worker.ts';
+import type { WorkerClient } from '../../../client/worker.ts';
 import { FORMATS, type Format } from '../../../proto/print/printer.ts';
 import type { Operation } from '../../../schema/generated/messages.ts';
 import { TfwireCommand } from '../../command.ts';
@@ -98,7 +98,11 @@ async function run(name: string | undefined, options: RunOptions): Promise<void>
   });
 }
 
-async function runEverywhere(sessions: Map<Worker, Session>, operation: Operation, options: RunOptions): Promise<void> {
+async function runEverywhere(
+  sessions: Map<WorkerClient, Session>,
+  operation: Operation,
+  options: RunOptions,
+): Promise<void> {
   const inEach = <T>(work: (session: Session, placed: Operation) => Promise<T>) =>
     eachWorker([...sessions.keys()], async (worker) => {
       const session = sessions.get(worker)!;

@@ -16,7 +16,7 @@ import { PipeDestination } from '../../../client/drain/output/pipe-destination.t
 import { Recap } from '../../../client/drain/output/recap.ts';
 import { ReaderGone } from '../../../client/drain/output/stream-writer.ts';
 import { groupWorkers, throwFailures } from '../../../client/each-worker.ts';
-import type { Worker } from '../../../client/worker.ts';
+import type { WorkerClient } from '../../../client/worker.ts';
 import { checkNames } from '../../../rpc/signature.ts';
 import { MAX_CORES } from '../../../sim/limits.ts';
 import { type DType, dtypeByName } from '../../../tensor/core/dtype.ts';
@@ -128,7 +128,7 @@ async function run(options: DrainOptions): Promise<void> {
   });
 }
 
-function openOutput(options: DrainOptions, workers: readonly Worker[], signal: AbortSignal): Promise<ItemWriter> {
+function openOutput(options: DrainOptions, workers: readonly WorkerClient[], signal: AbortSignal): Promise<ItemWriter> {
   const { format, output, full, precision } = options;
   const devices = options.device ?? Array.from({ length: MAX_CORES }, (_, device) => device);
   const cores = workers.flatMap(({ index }) => devices.map((device) => ({ worker: index, device })));
@@ -149,7 +149,7 @@ function standardOutput(): Destination {
 
 async function drainInto(
   writer: ItemWriter,
-  workers: readonly Worker[],
+  workers: readonly WorkerClient[],
   interrupted: AbortSignal,
   options: DrainOptions,
 ): Promise<void> {
@@ -201,8 +201,8 @@ function writeToStderr(text: string): void {
 }
 
 /** What came from each worker. In a large cluster, those that gave the same number share a line. */
-function shares(workers: readonly Worker[], { itemsByWorker }: Delivery): string[] {
-  const itemsOf = ({ index }: Worker) => plural(itemsByWorker.get(index) ?? 0, 'item');
+function shares(workers: readonly WorkerClient[], { itemsByWorker }: Delivery): string[] {
+  const itemsOf = ({ index }: WorkerClient) => plural(itemsByWorker.get(index) ?? 0, 'item');
   if (workers.length <= FEW_WORKERS) return workers.map((worker) => `${itemsOf(worker)} from worker ${worker.index}`);
   return [...groupWorkers(workers, itemsOf)].map(
     ([items, indexes]) => `${items} from ${indexes.length > 1 ? 'each of ' : ''}${formatWorkers(indexes)}`,

@@ -2,7 +2,7 @@ import { TfwireError } from '../../../base/error.ts';
 import { printable } from '../../../base/text.ts';
 import { eachWorker, throwFailures } from '../../../client/each-worker.ts';
 import { newSessionHandle, Session, type SessionRequest } from '../../../client/session.ts';
-import type { Worker } from '../../../client/worker.ts';
+import type { WorkerClient } from '../../../client/worker.ts';
 import { readOneMessage } from '../../../input/messages.ts';
 import { codec } from '../../../schema/codec.ts';
 import { TfwireCommand } from '../../command.ts';
@@ -48,7 +48,7 @@ async function open(options: OpenOptions): Promise<void> {
   const request = await requestOf(options);
   const handle = request.sessionHandle;
   await withClient(options, async (workers) => {
-    const opened: Worker[] = [];
+    const opened: WorkerClient[] = [];
     try {
       const { failures } = await eachWorker(workers, async (worker) => {
         if (await Session.open(worker, request)) opened.push(worker);

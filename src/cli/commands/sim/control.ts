@@ -1,8 +1,7 @@
 import { type Simulator, withSimulators } from '../../../client/control/simulator.ts';
-import { parseAddress } from '../../../rpc/address.ts';
 import type { TfwireCommand } from '../../command.ts';
 import { addClientOptions, type ClientOptions, withClient } from '../../options/client.ts';
-import { withWorkers } from '../../options/target.ts';
+import { controlAddress, withWorkers } from '../../options/target.ts';
 
 export function addControlOptions(command: TfwireCommand): TfwireCommand {
   return addClientOptions(command).usesEnvironment(
@@ -16,7 +15,7 @@ export function withControl(
   options: ClientOptions,
   work: (simulators: Simulator[], signal: AbortSignal) => Promise<void>,
 ): Promise<void> {
-  const control = parseAddress(process.env.TFWIRE_CONTROL ?? '');
+  const control = controlAddress();
   // The list is read twice because a chosen worker that has ended is reached through one that was not chosen.
   return withClient({ ...options, worker: undefined }, (all) =>
     withWorkers({ ...options, target: all.map(({ address }) => address).join() }, (chosen, signal) =>

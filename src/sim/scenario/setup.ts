@@ -8,7 +8,7 @@ import { type PlannedFault, planFault } from '../faults/schedule.ts';
 import { MAX_CORES, MAX_DEPTH, MAX_PORT, MAX_WORKERS } from '../limits.ts';
 import type { Feed } from '../produce/feeder.ts';
 import { type OutfeedFlags, planFeeds, readLayers } from './feeds.ts';
-import { chosenIn, durationIn, inField, mistake, numberIn } from './mistake.ts';
+import { chosenIn, durationIn, inField, numberIn, scenarioError } from './fields.ts';
 
 const DEFAULT_WORKERS = 1;
 const DEFAULT_CORES = 2;
@@ -30,7 +30,7 @@ export interface SimFlags extends OutfeedFlags {
   isUntrusted?: boolean | undefined;
 }
 
-export interface WorkerPlan {
+export interface WorkerSetup {
   /** By core. */
   readonly feeds: readonly Feed[];
   readonly faults: readonly PlannedFault[];
@@ -43,15 +43,15 @@ export interface WorkerPlan {
 }
 
 /** A scenario with its flags applied, its defaults filled in and nothing wrong with it. */
-export interface Plan {
+export interface ClusterSetup {
   /** Of worker 0, or 0 for any free ports. */
   readonly port: number;
-  readonly workers: readonly WorkerPlan[];
+  readonly workers: readonly WorkerSetup[];
   readonly flags: SimFlags;
 }
 
-/** Throws a Mistake for what is wrong in the scenario, and a plain TfwireError for what is wrong in the flags. */
-export async function planOf(scenario: Scenario, directory: string, flags: SimFlags): Promise<Plan> {
+/** Throws a ScenarioError for what is wrong in the scenario, and a plain TfwireError for what is wrong in the flags. */
+export async function setupOf(scenario: Scenario, directory: string, flags: SimFlags): Promise<ClusterSetup> {
   checkFlags(flags);
   const own = {
     workers: numberIn('workers', scenario.workers, 1, MAX_WORKERS),
@@ -69,7 +69,7 @@ export async function planOf(scenario: Scenario, directory: string, flags: SimFl
   const port = flags.port ?? own.port;
   if (port + workers - 1 > MAX_PORT) {
     const problem = `${plural(workers, 'worker')} from port ${port} would go past the last port, ${MAX_PORT}`;
-    throw flags.port === undefined ? mistake(['port'], problem) : new TfwireError('usage', problem);
+    throw flags.port === undefined ? scenarioError(['port'], problem) : new TfwireError('usage', problem);
   }
 
   const seed = flags.seed ?? own.seed;
@@ -134,7 +134,11 @@ function confineReplays({ outfeed }: Scenario, directory: string, storage: strin
     if (storage !== undefined && existsSync(path) && `${realpathSync(path)}${sep}`.startsWith(join(storage, sep)))
       return;
     const problem = `a running simulator replays only what is below its --storage directory, and ${replay.path} is not`;
-    throw mistake(['outfeed', index, 'replay', 'path'], problem, 'start it with --storage, or with this --scenario');
+    throw scenarioError(
+      ['outfeed', index, 'replay', 'path'],
+      problem,
+      'start it with --storage, or with this --scenario',
+    );
   });
 }
 
@@ -149,5 +153,5 @@ export function checkStepComes(step: number, worker: number, feeds: readonly Fee
   const steps = Math.max(...feeds.map((feed) => feed.steps));
   if (step <= steps || feeds.some(takesEnqueues)) return;
   const problem = `step ${step} never comes: worker ${worker} produces ${plural(steps, 'item')} on a core`;
-  throw mistake(['at_step'], problem, 'lower at_step, or raise steps');
+  throw scenarioError(['at_step'], problem, 'lower at_step, or raise steps');
 }

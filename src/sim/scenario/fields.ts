@@ -1,3 +1,4 @@
+// Reads the fields of a scenario, and says which one is wrong.
 import { parseDuration } from '../../base/duration.ts';
 import { TfwireError } from '../../base/error.ts';
 import { formatCount, plural } from '../../base/text.ts';
@@ -6,7 +7,7 @@ import { formatCount, plural } from '../../base/text.ts';
 export type FieldPath = readonly (string | number)[];
 
 /** Something wrong in a scenario, and the field that it is in. Whoever has the text turns that into a position. */
-export class Mistake extends TfwireError {
+export class ScenarioError extends TfwireError {
   constructor(
     readonly path: FieldPath,
     cause: TfwireError,
@@ -26,11 +27,11 @@ export function inField<T>(path: FieldPath, read: () => T): T {
 
 export function blamed(path: FieldPath, error: unknown): unknown {
   if (!(error instanceof TfwireError)) return error;
-  return new Mistake(error instanceof Mistake ? [...path, ...error.path] : path, error);
+  return new ScenarioError(error instanceof ScenarioError ? [...path, ...error.path] : path, error);
 }
 
-export function mistake(path: FieldPath, message: string, hint?: string): Mistake {
-  return new Mistake(path, new TfwireError('usage', message, { hint }));
+export function scenarioError(path: FieldPath, message: string, hint?: string): ScenarioError {
+  return new ScenarioError(path, new TfwireError('usage', message, { hint }));
 }
 
 /** An optional field's value. protobufjs gives 0, not null, for an enum or a 64-bit one that is not set. */
@@ -57,7 +58,7 @@ export function numberIn(
   if (number >= min && number <= max) return number;
   const unbounded = max === Number.MAX_SAFE_INTEGER && number < min;
   const range = unbounded ? `at least ${min}` : `from ${min} to ${formatCount(max)}`;
-  throw mistake([field], `${field} must be ${range}, not ${value}`);
+  throw scenarioError([field], `${field} must be ${range}, not ${value}`);
 }
 
 /** The workers or cores that a repeated field picks out of `count`. An empty one picks them all. */
@@ -66,7 +67,7 @@ export function chosenIn(field: 'worker' | 'core', indexes: readonly number[], c
   if (wrong >= 0) {
     const whole = field === 'worker' ? 'the cluster' : 'a worker';
     const message = `there is no ${field} ${indexes[wrong]}: ${whole} has ${plural(count, field)}`;
-    throw mistake([field, wrong], message, `${field}s are numbered from 0`);
+    throw scenarioError([field, wrong], message, `${field}s are numbered from 0`);
   }
   return indexes.length > 0 ? [...new Set(indexes)] : Array.from({ length: count }, (_, index) => index);
 }
