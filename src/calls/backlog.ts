@@ -20,6 +20,9 @@ export class Backlog {
   /** For each eager op, how many requests had been seen up to the last one that made or read its outputs. */
   private readonly lastUses = new BoundedMap<string, number>(MAX_HANDLES);
 
+  /** `isEmpty` when no request was missed, and all that is in doubt is whether each gets one response. */
+  constructor(private readonly isEmpty = false) {}
+
   add(from: Side, bytes: Uint8Array | undefined): void {
     const count = ++this.counts[from];
     this.greatestLead[from] = Math.max(this.greatestLead[from], count - this.counts[otherSide(from)]);
@@ -58,6 +61,7 @@ export class Backlog {
   /** Whether `atLeast` is the very number. `isAllAnswered` when the stream has ended with OK. */
   isExact(client: Side, isAllAnswered: boolean): boolean {
     const lead = this.counts[otherSide(client)] - this.counts[client];
+    if (this.isEmpty && this.atLeast(client) > 0) return false;
     return this.atLeast(client) === (isAllAnswered ? lead : this.upperBound);
   }
 }

@@ -3,7 +3,7 @@ import type { CapturedMessage, Peers, Side, StreamListener, StreamStart } from '
 import { otherSide } from '../input/capture/events.ts';
 import { Code, codeName } from '../rpc/status.ts';
 import { Backlog } from './backlog.ts';
-import type { Call, Payload } from './call.ts';
+import { type Call, type Payload, workerMethod } from './call.ts';
 import type { Evidence, Inference, Methods, NamedMethod } from './infer-method.ts';
 
 /** A call with its place in the conversation, which a replay needs. */
@@ -44,8 +44,7 @@ interface Sighting extends Moment {
 
 const NOT_CAPTURED: Payload = { bytes: undefined, size: 0, loss: 'not captured' };
 const NOT_PAIRED: Payload = { bytes: undefined, size: 0, loss: 'not paired' };
-const UNPAIRED_NOTICE =
-  'part of a stream is not in the capture, so some responses cannot be matched to their requests and are shown apart';
+const UNPAIRED_NOTICE = 'the input does not show which request some responses answer, so they are shown apart';
 const UNKNOWN_METHOD: NamedMethod = { service: '', method: '', type: undefined };
 /** How many messages each way go into working out a method. */
 const SAMPLES = 8;
@@ -93,12 +92,15 @@ export class PairedStream implements StreamListener {
     const { timeMs, order } = this.host.now();
     const sighting = { timeMs, order, from, payload };
     for (const each of this.connectionBacklogs) if (each !== this.backlog) each.overhear(from, payload.bytes);
+    if (!this.backlog && from !== this.start.peers.client && this.isInDoubt) {
+      this.setBacklog(new Backlog(true));
+      for (let request = this.nextRequest(); request; request = this.nextRequest()) this.keep(request);
+    }
     if (!this.backlog) {
       this.pair(sighting);
       return;
     }
-    this.backlog.add(from, payload.bytes);
-    this.held.push(sighting);
+    this.keep(sighting);
     this.host.hold(this, payload.bytes?.length ?? 0);
   }
 
@@ -117,7 +119,9 @@ export class PairedStream implements StreamListener {
     this.isHalfClosed = true;
   }
 
-  trailers(code: number | undefined, message: string): void {
+  trailers(code: number | undefined, text: string): void {
+    // grpc-js sends a message with every status.
+    const message = code === Code.OK || (code === undefined && text === 'OK') ? '' : text;
     this.isOver = true;
     this.settle(code === undefined ? !message : code === Code.OK);
     // The status may be an index to a header from before the capture. A server that sent a response did not fail.
@@ -161,8 +165,18 @@ export class PairedStream implements StreamListener {
       const lead = backlog.counts[otherSide(client)] - backlog.counts[client];
       this.responsesToSkip = backlog.atLeast(client) - lead + heldLead;
       for (const sighting of held) this.pair(sighting);
-    } else for (const sighting of held) this.finishAlone(sighting, client);
+    } else for (const sighting of held) this.finishAlone(sighting, client, isAllAnswered ? 'OK' : undefined);
     this.host.release(this);
+  }
+
+  /** Whether a response could answer any of several requests. A worker answers each in turn, and other services need not. */
+  private get isInDoubt(): boolean {
+    return this.requests.length > 1 && !workerMethod(this.method ?? UNKNOWN_METHOD);
+  }
+
+  private keep(sighting: Sighting): void {
+    this.backlog?.add(sighting.from, sighting.payload.bytes);
+    this.held.push(sighting);
   }
 
   private canPair(backlog: Backlog, client: Side, isAllAnswered: boolean): boolean {
@@ -173,7 +187,7 @@ export class PairedStream implements StreamListener {
     return hasOneMessageOneWay || hasNothingToPair || backlog.isExact(client, isAllAnswered);
   }
 
-  private finishAlone(sighting: Sighting, client: Side): void {
+  private finishAlone(sighting: Sighting, client: Side, status: string | undefined): void {
     if (sighting.from !== client) {
       this.finish(undefined, sighting, 'OK', '');
       return;
@@ -181,7 +195,7 @@ export class PairedStream implements StreamListener {
     this.requestCount++;
     this.hasUnpaired = true;
     this.host.notify(UNPAIRED_NOTICE);
-    this.finish(sighting, undefined, undefined, '', NOT_PAIRED);
+    this.finish(sighting, undefined, status, '', NOT_PAIRED);
   }
 
   private get isUnary(): boolean {
@@ -282,8 +296,13 @@ export class PairedStream implements StreamListener {
     const ended = response ?? this.host.now();
     const sent = request ?? response ?? (this.callCount === 0 ? this.begun : ended);
     const isLaterResponse = type?.responseStream && !type.requestStream && this.callCount > 0;
-    const wasMissed = response && !isLaterResponse && (isJoinedLate || this.hasGap);
-    const isTimed = sent !== ended && status !== undefined && status !== 'PENDING' && sent.timeMs !== undefined;
+    const wasMissed = response && !isLaterResponse && (isJoinedLate || this.hasGap || this.hasUnpaired);
+    const isTimed =
+      sent !== ended &&
+      lostResponse !== NOT_PAIRED &&
+      status !== undefined &&
+      status !== 'PENDING' &&
+      sent.timeMs !== undefined;
     const client = peers.client ?? 0;
     this.callCount++;
     this.host.finish({
@@ -306,7 +325,7 @@ export class PairedStream implements StreamListener {
       isCancelled: this.isAborted && status === 'CANCELLED',
       sentAt: sent.order,
       // A request that gets no response keeps its place among the calls around it.
-      endedAt: status === undefined && !response ? sent.order : ended.order,
+      endedAt: (status === undefined && !response) || lostResponse === NOT_PAIRED ? sent.order : ended.order,
     });
   }
 }

@@ -38,7 +38,7 @@ export async function readCalls(input: Input, schema: Schema, receiver: CallRece
 
 class Conversation implements CaptureListener, PairingHost {
   timeMs: number | undefined;
-  private startMs: number | undefined;
+  startMs: number | undefined;
   private events = 0;
   private open = 0;
   private calls = 0;

@@ -323,6 +323,27 @@ test("a user's own service is decoded with its schema, and shown by size without
   expect((await read(pcap(packets), { format: 'summary' })).lines[0]).toMatch(/Clock.Ticks\(5 B\) +-> 5 B +OK/);
 });
 
+test.each([
+  [2, ['1 B -> 1 B', '2 B -> 2 B']],
+  [1, ['1 B', '2 B', '-> 1 B']],
+  [3, ['1 B', '2 B', '-> 1 B', '-> 2 B', '-> 3 B']],
+])("another service's two requests go with its responses only if those are two: %i", async (responses, expected) => {
+  const talk = new Conversation().open(1, '/a.Chat/Say').accept(1);
+  for (const size of [1, 2]) talk.message(CLIENT, 1, Buffer.alloc(size));
+  for (const size of range(1, responses)) talk.message(SERVER, 1, Buffer.alloc(size));
+  const { lines } = await read(pcap(talk.finish(1, 0, { 'grpc-message': 'OK' }).packets), { format: 'summary' });
+  expect(lines.map((line) => line.match(/(-> )?\d B/g).join(' '))).toEqual(expected);
+  expect(lines.map((line) => line.match(/OK/g))).toEqual(expected.map(() => ['OK']));
+});
+
+test('times count from the first packet, though its connection is read after another', async () => {
+  const first = streamOfOps(2).packets.slice(6);
+  const second = streamOfOps(1, { ports: [50001, 8470] }).packets;
+  const later = second.map((packet) => ({ ...packet, timeUs: packet.timeUs + 500_000 }));
+  const { lines } = await read(pcap([...first, ...later]), { format: 'summary' });
+  expect([Math.min(...lines.map(Number.parseFloat)), Math.max(...lines.map(Number.parseFloat))]).toEqual([0, 0.5]);
+});
+
 const binaryLog = (more = {}) => {
   const [request, response] = operation(1);
   const entries = [

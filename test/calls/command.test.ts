@@ -46,9 +46,9 @@ test('the default view reads like a program, and pretty shows tensors and heartb
 
   expect(
     (await tfwire(['calls', path])).stdout,
-  ).toBe(` 0.000  worker 0  9:0 = OutfeedDequeue[device_ordinal=0]()    -> float32[2]   OK  3ms
- 0.003  worker 0  11:0 = Less(9:0, 10:0)                      -> bool[2]      OK  3ms
- 0.006  worker 0  12:0 = send string[]                                        OK  3ms
+  ).toBe(` 0.001  worker 0  9:0 = OutfeedDequeue[device_ordinal=0]()    -> float32[2]   OK  3ms
+ 0.004  worker 0  11:0 = Less(9:0, 10:0)                      -> bool[2]      OK  3ms
+ 0.007  worker 0  12:0 = send string[]                                        OK  3ms
  0.010  worker 0  13:0 = WorkerHeartbeat(WAIT_FOR_COORDINATOR)  -> string[]   OK  3ms
  0.013  worker 0  _Send[tensor_name="t"](13:0)                                OK  3ms
  0.016  worker 0  RecvTensor("t")                             -> RECEIVED_SHUTDOWN_SIGNAL  OK  0.2ms

@@ -57,6 +57,8 @@ export interface StreamListener {
 export interface CaptureListener {
   /** The time of the events that follow, in milliseconds since 1970. Raw HTTP/2 has none. */
   timeMs: number | undefined;
+  /** The time of a capture's first packet. Connections wait for missing packets, so the first event may be later. */
+  startMs: number | undefined;
   stream(start: StreamStart): StreamListener;
   /** All the input so far has been reported, and reading more may block. `isLive` if it was captured just now. */
   caughtUp(isLive: boolean): void;

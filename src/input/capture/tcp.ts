@@ -27,6 +27,7 @@ export class TcpConnections {
   add(segment: Segment): void {
     this.packets++;
     this.timeMs = segment.timeMs;
+    this.listener.startMs ??= segment.timeMs;
     const route = this.routeOf(segment);
     if (route) {
       const { connection, side } = route;
