@@ -8,7 +8,7 @@ import type { CapturedCall } from '../../calls/pairing.ts';
 import { toRpcError } from '../../rpc/channel.ts';
 import type { Method } from '../../rpc/services.ts';
 import { codeName, RpcError } from '../../rpc/status.ts';
-import type { Worker } from '../worker.ts';
+import type { WorkerClient } from '../worker.ts';
 import type { RecordedCall, ReplayScript } from './script.ts';
 import { startStandIn } from './stand-in.ts';
 import { Translator } from './translator.ts';
@@ -44,7 +44,11 @@ const NO_ANSWER: Outcome = { status: 'PENDING', error: '' };
 const LAST_ANSWER_MS = 1000;
 
 /** A request is sent once every answer that came before it in the recording has come again. */
-export async function replay(script: ReplayScript, workers: Worker[], options: ReplayOptions): Promise<ReplayResult> {
+export async function replay(
+  script: ReplayScript,
+  workers: WorkerClient[],
+  options: ReplayOptions,
+): Promise<ReplayResult> {
   const byIndex = new Map(workers.map((worker) => [worker.index, worker]));
   const missing = [...script.workers].find((index) => !byIndex.has(index));
   if (missing !== undefined) {
@@ -74,7 +78,7 @@ class Replayer {
   private readonly streams = new Map<object, LiveStream>();
 
   constructor(
-    private readonly workers: ReadonlyMap<number, Worker>,
+    private readonly workers: ReadonlyMap<number, WorkerClient>,
     private readonly translator: Translator,
     private readonly options: ReplayOptions,
   ) {}
