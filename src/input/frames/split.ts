@@ -4,7 +4,7 @@ import type { MessageRecord, RecordSource } from '../records.ts';
 import type { FrameFormat } from './format.ts';
 
 /** Small enough for a batch to die young, however large the chunk. */
-const MAX_BATCH_RECORDS = 2048;
+const MAX_BATCH_RECORDS = 512;
 
 export interface SplitHooks {
   readonly onTrailers?: ((text: string) => void) | undefined;

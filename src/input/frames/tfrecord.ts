@@ -4,13 +4,22 @@ import { checkDeclaredLength, type FrameFormat } from './format.ts';
 
 export const TFRECORD_HEADER_BYTES = 12;
 
+const SHORT_LENGTHS = 1024;
+/** The checksum of each short length that has been met, or 0. A file of many records has few lengths. */
+const lengthChecksums = new Int32Array(SHORT_LENGTHS);
+
 /** A 64-bit length, its checksum, the payload and its checksum, all little-endian. */
 export const TFRECORD: FrameFormat = {
   title: 'TFRecord',
   footerBytes: 4,
   headerBytes: (bytes, at) => (bytes.length - at >= TFRECORD_HEADER_BYTES ? TFRECORD_HEADER_BYTES : 0),
   payloadBytes(bytes, at) {
+    const length = int32At(bytes, at);
+    const isShort = length >>> 0 < SHORT_LENGTHS && int32At(bytes, at + 4) === 0;
+    const known = isShort ? lengthChecksums[length] : 0;
+    if (known !== 0 && known === int32At(bytes, at + 8)) return length;
     verify('length', bytes, at, at + 8, 'the file is damaged here, or is not a TFRecord file; --skip-damaged reads on');
+    if (isShort) lengthChecksums[length] = int32At(bytes, at + 8);
     return checkDeclaredLength(bytes.readUInt32LE(at) + bytes.readUInt32LE(at + 4) * 2 ** 32);
   },
   open(bytes, _at, start, end) {
@@ -60,11 +69,16 @@ export function opensDamagedTfRecord(head: Buffer): boolean {
 
 /** Checks `bytes[start:end]` against the checksum that follows it. */
 function verify(part: string, bytes: Buffer, start: number, end: number, hint: string): void {
-  const stored = bytes.readUInt32LE(end);
+  const stored = int32At(bytes, end);
   const computed = maskedCrc32c(bytes, start, end);
-  if (stored === computed) return;
-  const hex = (crc: number) => `0x${crc.toString(16).padStart(8, '0')}`;
+  if (stored === (computed | 0)) return;
+  const hex = (crc: number) => `0x${(crc >>> 0).toString(16).padStart(8, '0')}`;
   throw new TfwireError('input', `the ${part} checksum is ${hex(stored)}, but the bytes give ${hex(computed)}`, {
     hint,
   });
+}
+
+/** Little-endian. Buffer's own reader checks its arguments, which shows over a million records. */
+function int32At(bytes: Buffer, at: number): number {
+  return bytes[at]! | (bytes[at + 1]! << 8) | (bytes[at + 2]! << 16) | (bytes[at + 3]! << 24);
 }
