@@ -10,7 +10,7 @@ import { isNamedForRecords } from './paths.ts';
 import { isText } from './plain.ts';
 import { type Batches, type MessageRecord, named, numbering } from './records.ts';
 import type { Input, Notify } from './source.ts';
-import { type Described, readDescribed, readText } from './text/read.ts';
+import type { Described } from './text/read.ts';
 import type { TextFormat } from './text/syntax.ts';
 
 /** What messages came in, so that an answer can be given in kind. */
@@ -45,7 +45,7 @@ export interface TextContent extends Described {
 const BINARY: Spelling = { form: 'binary', title: 'binary' };
 
 /** Works out whether `input` holds the bytes of messages or text that describes them. */
-export function openContent(input: Input, options: ContentOptions): ByteContent | TextContent {
+export async function openContent(input: Input, options: ContentOptions): Promise<ByteContent | TextContent> {
   const { from = 'auto', framing = 'auto', raw, notify } = options;
   const { name } = input;
   const expectation = expecting(options);
@@ -57,10 +57,14 @@ export function openContent(input: Input, options: ContentOptions): ByteContent 
   if (from === 'binary' || (from === 'auto' && !isText(input)))
     return framed(name, input, BINARY, expectation, options);
 
+  const { readDescribed, readText } = await import('./text/read.ts');
   if (from === 'text' || from === 'json') return { kind: 'text', ...readDescribed(input, expectation, from) };
   within(name, () => refuseKnownFile(input, expectation));
   const asked = from === 'auto' ? undefined : from;
-  const found = within(name, () => readText(input, expectation, { asked, maySplit: framing === 'auto' && !raw }));
+  const maySplit = framing === 'auto' && !raw;
+  const found = await readText(input, expectation, { asked, maySplit }).catch((error: unknown) => {
+    throw error instanceof TfwireError ? error.at(name) : error;
+  });
   if (!found) return framed(name, input, BINARY, expectation, options);
   if ('format' in found) return { kind: 'text', ...found };
 

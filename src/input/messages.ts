@@ -122,7 +122,7 @@ async function openOne(
   const tensors = from === 'auto' && framing === 'auto' && !options.isWhole && (await openTensorFile(input, search));
   if (tensors) return tensors;
 
-  const content = openContent(input, { ...options, allTypes: () => allTypes(schema) });
+  const content = await openContent(input, { ...options, allTypes: () => allTypes(schema) });
   const opened = await (content.kind === 'bytes' ? openBytes(content, search) : openText(content, search));
   opened.envelope.compression ??= input.compression;
   return opened;

@@ -27,7 +27,7 @@ export function asUtf8(input: Input): Input {
   if ((input.peek(1)[0] ?? 0) < 0xef) return input;
   // A frame's length can have the same bytes as a mark, and so can binary data that a shell saved as text.
   const head = decodeText(input.peek(SNIFFED_BYTES).subarray(0, SNIFFED_BYTES));
-  if (!/^(?:$|[\s!-~“‘]|\p{Cc}\[)/u.test(head) || !isText(sourceOf(Buffer.from(head)))) return input;
+  if (!/^(?:$|[\s!-~\u2018\u201c]|[^ -\uffff]\[)/.test(head) || !isText(sourceOf(Buffer.from(head)))) return input;
   const bytes = within(input.name, () => wholeText(input));
   // Decoding would replace what is not UTF-8, which is for the parser to report.
   const text = bytes[0] === 0xef && !isUtf8(bytes) ? bytes.subarray(3) : Buffer.from(decodeText(bytes));

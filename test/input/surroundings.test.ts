@@ -53,6 +53,10 @@ const SURROUNDINGS = [
   (v) => JSON.stringify({ severity: 'INFO', insertId: '1a2b3c4d', message: `got ${v}` }),
   (v) => JSON.stringify({ request: { id: 1001, payloads: [v] } }, null, 2),
   (v) => `# saved from the log\n${v}`,
+  (v) => `Feb 11 09:14:55 tpu-vm-0 python3[1200]: ${v}`,
+  (v) => `reply: ${v}`,
+  (v) => `*** 1. row ***\n  id: 12\nbody: ${v}\n1 row in set (0.00 sec)`,
+  (v) => JSON.stringify({ topic: 't', offset: 1012, value: v }),
 ];
 
 describe.each([...VALUES, ...DESCRIPTIONS])('%j', (payload) => {
@@ -138,6 +142,48 @@ it.each([
   ['x.cc:1] reply: health_status: OK hostname: "a" ...', /line 1/],
 ])('refuses %j', async (text, reason) => {
   expect((await read(text, TYPE)).error).toMatch(reason);
+});
+
+describe.each([TYPE, undefined])('junk between two fields, with the type %s', (type) => {
+  const [status, log, host] = ['0803', '120310b602', HEX.slice(14)];
+  it.each([
+    `got ${status}z ${log}${host}`,
+    `${status}${log}=${host}`,
+    `data=${status}${log} and ${host}`,
+    `got ${status}\n${log}\n${host.replace('61', '6z 1')}`,
+    `got ${SPACED.replace('1a', 'and 1a')}`,
+    `got ${BASE64.slice(0, 10)}\n\n${BASE64.slice(10)}`,
+    `got [${BYTES.subarray(0, 7).join(', ')}], ${BYTES.subarray(7).join(', ')}]`,
+    `x.cc:1] got ${TEXT.replace('hostname', 'z hostname')}`,
+    `x.cc:1] got ${TEXT.replace('worker_log', 'z worker_log')}`,
+    `x.cc:1] got ${TEXT.replace('health_status:', 'health_status\n\n:')}`,
+    `x.cc:1] got ${LINE.replace('hostname', 'host | name')}`,
+    `x.cc:1] got ${LINE.replace('SHUTTING', 'SHUT TING')}`,
+  ])('never leaves a part of %j to be taken', async (text) => {
+    const { error, hex } = await read(text, type);
+    if (hex !== HEX) expect(error).toMatch(/^input: /);
+  });
+});
+
+it('takes a line that is wire format by chance for the text that it is', async () => {
+  expect((await read('(CAISBAjg1AM=,)\n')).hex).toBe('0802120408e0d403');
+});
+
+it('takes a list of messages with no colon for text format', async () => {
+  expect((await read('node [{ name: "a" }, { name: "b" }]', 'GraphDef')).hex).toBe('0a030a01610a030a0162');
+});
+
+it('reads a live log without waiting for more of it', async () => {
+  const arrived = Buffer.from(`starting\nrecv data=${HEX}\nidle\nrecv data=${OTHER}\n`);
+  const wait = () => expect.fail('waited');
+  const peek = (count) => (count > arrived.length ? wait() : arrived);
+  const input = { name: 'in', peek, readAll: wait, chunks: () => [arrived] };
+  expect((await read(input, TYPE)).hex).toBe(`${HEX} ${OTHER}`);
+});
+
+it('still joins a wrapped value that follows whole ones', async () => {
+  const log = `starting\nrecv data=${HEX}\nrecv data=${HEX}\nrecv data=${HEX.slice(0, 32)}\n${HEX.slice(32)}\n`;
+  expect((await read(log, TYPE)).messages).toEqual([HEX, HEX, HEX]);
 });
 
 it('says what it took', async () => {

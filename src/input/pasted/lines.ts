@@ -3,6 +3,7 @@ import type { ByteSource } from '../../base/byte-source.ts';
 import { Cursor } from '../../base/cursor.ts';
 import { forEachField } from '../../base/each-field.ts';
 import { fitsType } from '../../proto/binary/check.ts';
+import type { MessageType } from '../../schema/message-type.ts';
 import { bestOf } from './choose.ts';
 import { type Expectation, isMessage } from './expectation.ts';
 import { type LineStream, peekLines, streamLines } from './line-source.ts';
@@ -49,25 +50,35 @@ function advance(trials: Trial[], lines: string[], expectation: Expectation, ask
     const bytes = alike(readings, trial)?.parts[0];
     if (!bytes) return false;
     trial.parts.push(bytes);
-    trial.isApart ||= startsOver(trial.parts, lines, expectation) || cannotJoin(trial, lines, expectation);
+    trial.isApart ||= opensAnother(trial.parts, lines, expectation) || cannotJoin(trial, lines, expectation);
     return true;
   });
   const fitting = left.filter((trial) => left.length > 1 && isMessage(trial, expectation));
   return fitting.length > 0 ? fitting : left;
 }
 
-/** Within one message as it is serialized, field numbers never go down, and only a list has one twice. */
-function startsOver(parts: readonly Buffer[], lines: readonly string[], { type }: Expectation): boolean {
-  const [before, after] = parts.slice(-2).map(fieldNumbersOf);
-  if (!before || !after) return false;
-  const [last, first] = [before.at(-1), after[0]];
-  if (last === undefined || first === undefined) return true;
-  if (first !== last) return first < last;
-  if (type?.fields.find((field) => field.number === last)?.repeated === false) return true;
+/**
+ * Whether `second` cannot be more of `first`: within one message as it is serialized, field numbers never go down, and
+ * only a list has one twice. Undefined if a list may go on from one to the other.
+ */
+export function startsOver(first: Buffer, second: Buffer, type: MessageType | undefined): boolean | undefined {
+  const [before, after] = [fieldNumbersOf(first), fieldNumbersOf(second)];
+  if (!before || !after) return true;
+  const [last, next] = [before.at(-1), after[0]];
+  if (last === undefined || next === undefined) return true;
+  if (next !== last) return next < last;
+  return type?.fields.find((field) => field.number === last)?.repeated === false || undefined;
+}
+
+/** Whether the last of `parts`, which are the bytes of `lines`, opens a message of its own. */
+function opensAnother(parts: readonly Buffer[], lines: readonly string[], { type }: Expectation): boolean {
+  const [first, second] = [parts.at(-2)!, parts.at(-1)!];
+  const before = fieldNumbersOf(first);
+  if (!before || !fieldNumbersOf(second)) return false;
   // A list may happen to be wrapped between two of its items.
   const width = lines[0]!.length;
   const isWrapped = width >= LEAST_WRAP_WIDTH && lines.slice(0, -1).every((line) => line.length === width);
-  return before[0] === last && !(isWrapped && before.length > 1);
+  return startsOver(first, second, type) ?? (before[0] === before.at(-1) && !(isWrapped && before.length > 1));
 }
 
 /** Padded base64 and lists in brackets end where their lines do. */

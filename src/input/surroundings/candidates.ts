@@ -4,7 +4,7 @@ import { TfwireError } from '../../base/error.ts';
 import { chooseReading, readAs } from '../pasted/choose.ts';
 import { readEscapes } from '../pasted/escapes.ts';
 import { type Expectation, isMessage } from '../pasted/expectation.ts';
-import { readLines } from '../pasted/lines.ts';
+import { readLines, startsOver } from '../pasted/lines.ts';
 import { type ByteForm, Flaw, ONLY_THE_BYTES, type Reading, TRUNCATED } from '../pasted/reading.ts';
 import { attemptReadings, isReading } from '../pasted/readings.ts';
 import { checkStatedLength } from '../pasted/wrappers.ts';
@@ -13,6 +13,8 @@ import { lineBefore, MAX_ESCAPE_DEPTH } from './margins.ts';
 
 /** Ids, counts and times are seldom this many bytes long and a message too. */
 const CONVINCING_BYTES = 8;
+/** Two runs of digits that are further apart than this are two values. */
+const MAX_JUNK_CHARACTERS = 12;
 /** The name before a value: `payload=`, `"b64": `, `bytes: [`, `x.py:93]`. */
 const LABEL = /(?<![\w.])([A-Za-z_][\w.]{0,40}["']?[ \t]?(?::\d+\]|[:=]))[ \t]*(?:[\w.]{0,40}[[({<][ \t]*){0,3}$/;
 /** An id, a count, a time or a shape. */
@@ -92,9 +94,9 @@ function candidateOf(text: string, excerpt: Excerpt, search: ValueSearch, previo
   const { expectation, like } = search;
   const { shape, start, end, isMarked } = excerpt;
   const isNumber = NUMBER.test(excerpt.text.slice(0, 40));
-  const isNextItem = previous?.shape === shape && /^[\s,[\]]{0,80}$/.test(text.slice(previous.end, start));
+  const isNextItem = previous?.shape === shape && /^(?!\[$)[\s,[\]]{0,80}$/.test(text.slice(previous.end, start));
   const { label, slot, isInTable } = isNextItem ? previous : placeOf(text, excerpt);
-  const isCountInProse = isNumber && shape === 'word' && /\w $/.test(text.slice(Math.max(0, start - 2), start));
+  const isCountInProse = isNumber && shape === 'word' && /\w $|\w\[$/.test(text.slice(Math.max(0, start - 2), start));
   // Most of a long log is times and ids, which need not be read once it is known where its messages stand.
   const isElsewhere = like && slot !== like.slot && !isMarked && end - start <= CONVINCING_BYTES;
   if ((isCountInProse && !(isNextItem && !previous.isStrong)) || isElsewhere) return undefined;
@@ -171,8 +173,8 @@ function openingOf({ text, shape }: Excerpt, flaw: Flaw): Buffer {
 }
 
 /**
- * Whether `next` is more of the digits before it, parted from them by a stray character. If that falls between two
- * fields, either half is a message by itself, and taking it would lose the other.
+ * Whether `next` is more of the digits before it, parted from them by a stray character or word. If that falls between
+ * two fields, either half is a message by itself, and taking it would lose the other.
  */
 function isBrokenOff(
   text: string,
@@ -180,27 +182,59 @@ function isBrokenOff(
   previous: Candidate | undefined,
   expectation: Expectation,
 ): boolean {
-  const { isWellFormed, fits = isWellFormed } = expectation;
   if (!isDigits(next.shape)) return false;
   // Base64's padding looks like the end of a label.
   if (/^(?:[\w+/]{4})*[\w+/]{3}=$/.test(next.label) && expectation.fits?.(Buffer.from(next.label, 'base64')))
     return true;
-  if (!previous || !isDigits(previous.shape) || !(previous.fits || next.fits)) return false;
-  const gap = text.slice(previous.end - 1, next.start);
-  if (gap.length > 8 || /^=|[\n\]]|.[a-z]{2}|.=$/i.test(gap)) return false;
-  if (previous.isNumber && /[|,;\t ]/.test(gap) && !previous.label) return false;
+  if (next.fits && next.label === '' && followsGarbledHex(text, next, expectation)) return true;
+  if (!previous || !(previous.fits || next.fits)) return false;
+  if (!isDigits(previous.shape) && !(previous.shape === 'list' && next.shape === 'cells')) return false;
+  const gap = text.slice(previous.end, next.start);
+  const hasOwnLabel = /[a-z]["']? ?[:=]\W*$/i.test(gap) && /^\W/.test(gap);
+  if (gap.length > MAX_JUNK_CHARACTERS || hasOwnLabel) return false;
+  if (previous.isNumber && /[|,;\t\n\] ]/.test(gap) && !previous.label) return false;
+
+  // A word, a bracket or a line end more often parts two things than breaks one, so it takes more evidence.
+  if (text[previous.end - 1] === '=' || /[\n\]]|[a-z]{2}/i.test(gap) || previous.shape === 'list') {
+    const isInProse = /\b[a-z]{4,}\b/i.test(text.slice(next.end, next.end + 80).split('\n')[0]!);
+    if (next.isNumber || (gap.includes('\n') && (isInProse || next.isInTable))) return false;
+    if (previous.fits && next.fits && startsOver(previous.bytes, next.bytes, expectation.type) !== false) return false;
+    const isHex = ({ start, end }: Candidate) => /^[\da-f\s]+$/i.test(text.slice(start, end));
+    const isLeftOver = !next.fits && next.end - next.start >= CONVINCING_BYTES && isHex(previous) && isHex(next);
+    return isLeftOver || makeOneMessage(text, previous, next, expectation);
+  }
   if (previous.shape === 'cells' && next.shape === 'cells' && !previous.isNumber && !next.isNumber) return true;
-  const isJunk = previous.fits && /^.[^\w|,;\t]+$/.test(gap);
-  if (isJunk || (previous.bytes.length > 0 && fits(Buffer.concat([previous.bytes, next.bytes])))) return true;
-  // Base64 need not break between two bytes.
-  const mended = readExcerpt(text.slice(previous.start, previous.end) + text.slice(next.start, next.end), {
+  return (previous.fits && /^[^\w|,;\t]+$/.test(gap)) || makeOneMessage(text, previous, next, expectation);
+}
+
+/** Whether a few hex digits with junk in them, too spoilt to be a candidate, are the opening of the value after them. */
+function followsGarbledHex(text: string, { start, end }: Candidate, expectation: Expectation): boolean {
+  const { isWellFormed, fits = isWellFormed } = expectation;
+  const before = text.slice(Math.max(0, start - 2 * MAX_JUNK_CHARACTERS), start);
+  const opening = /(?<![\w.:/-])(?:0|\d[a-f])[^.:/,\t-]*$/i.exec(before)?.[0];
+  const digits = text.slice(start, end).replace(/\s/g, '');
+  if (!opening || /[^\da-f]/i.test(digits)) return false;
+  const mended = opening.replace(/\b[a-z]*[g-z][a-z]*\b|[^\da-f]/gi, '') + digits;
+  return mended.length % 2 === 0 && fits(Buffer.from(mended, 'hex'));
+}
+
+function makeOneMessage(text: string, first: Candidate, second: Candidate, expectation: Expectation): boolean {
+  const { isWellFormed, fits = isWellFormed } = expectation;
+  if (first.bytes.length > 0 && second.bytes.length > 0 && fits(Buffer.concat([first.bytes, second.bytes])))
+    return true;
+  // The break need not fall between two bytes.
+  const mended = readExcerpt(text.slice(first.start, first.end) + text.slice(second.start, second.end), {
     expectation,
   });
   return mended !== undefined && !(mended instanceof Flaw) && isMessage(mended, expectation);
 }
 
 function asSlip(candidate: Candidate, previous: Candidate | undefined): Candidate {
-  const result = new Flaw(previous?.end ?? candidate.start, 'these digits are not one value', ONLY_THE_BYTES);
+  const result = new Flaw(
+    previous && candidate.start - previous.end <= MAX_JUNK_CHARACTERS ? previous.end : candidate.start,
+    'these digits are not one value',
+    ONLY_THE_BYTES,
+  );
   return { ...candidate, result, fits: false, opensWell: true, isStrong: true };
 }
 

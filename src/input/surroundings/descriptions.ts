@@ -26,6 +26,11 @@ const OPENING = `(${DEBUG_MARKER})|(?<=^|[\\s[({<=:,'"\`|])(?:[A-Za-z_]\\w*[ \\t
 const MAX_PASSES = 32;
 /** More unknown fields than this are a message of another type, whose insides are not searched. */
 const MAX_WRAPPER_FIELDS = 3;
+/** More than this between two runs of fields, such as a log's prefix, parts two messages. */
+const MAX_JUNK_CHARACTERS = 6;
+const MAX_STRAY_LETTERS = 3;
+/** A shorter name is too often a part of another word. */
+const LEAST_GARBLED_LETTERS = 6;
 
 export function findDescriptions(text: string, expectation: Expectation, depth = 0): Description[] {
   const found: Description[] = [];
@@ -41,7 +46,12 @@ export function findDescriptions(text: string, expectation: Expectation, depth =
         : first === '{'
           ? objectAt(text, start, expectation, depth)
           : fieldsAt(text, start, expectation, isMarked);
-    for (const description of result.found) found.push(description);
+    for (const description of result.found) {
+      const last = found.at(-1);
+      const whole = last && expectation.type && rejoined(text, last, description);
+      if (whole) found[found.length - 1] = whole;
+      else found.push(description);
+    }
     budget -= result.end - start;
     opening.lastIndex = Math.max(match.index + 1, result.isWrapper ? start + 1 : result.end);
   }
@@ -50,6 +60,24 @@ export function findDescriptions(text: string, expectation: Expectation, depth =
   const isByChance = ({ isSlight, isInProse, names }: Description) =>
     leader && isSlight && (isInProse || (!expectation.type && names.length === 1 && !leader.names.includes(names[0]!)));
   return found.filter((each) => each.format === (leader ?? found[0]!).format && !isByChance(each));
+}
+
+/** Two runs of different fields with only junk between are one message, in which the parser will report the junk. */
+function rejoined(text: string, first: Description, second: Description): Description | undefined {
+  if (first.format !== 'text' || second.format !== 'text') return undefined;
+  const gap = text.slice(first.start + first.text.length, second.start);
+  const isRestOfConstant = first.isSlight && /^[^\w\n]{1,3}(?:[a-z]{1,3} )?[A-Z_\d]+\s+$/.test(gap);
+  if (gap.length > MAX_JUNK_CHARACTERS && !isRestOfConstant) return undefined;
+  const isUnescaped = !text.startsWith(first.text, first.start) || !text.startsWith(second.text, second.start);
+  const isNextItem = /[,[(]/.test(gap);
+  if (isUnescaped || isNextItem || second.names.some((name) => first.names.includes(name))) return undefined;
+  return {
+    ...first,
+    text: text.slice(first.start, second.start + second.text.length),
+    isSlight: first.isSlight && second.isSlight,
+    isInProse: false,
+    names: [...first.names, ...second.names],
+  };
 }
 
 interface Search {
@@ -109,12 +137,19 @@ function isStrayField(line: string, { type, hasField }: Expectation): boolean {
   if (!name || !rest || /:$/.test(rest) || /\w/.test(line[line.indexOf(name) + name.length]!)) return false;
   if (type && hasField(name)) return /^[-+\w"'{[]/.test(rest);
   // `peer=10.0.0.8` is how logs write their own fields.
-  return !line.includes(`${name}=`) && /^(?:[-+\d]\S*|["'].*["'],?)$/.test(rest);
+  return !line.includes(`${name}=`) && /^(?:[-+\d][^\s"]*|(["'])(?:(?!\1).)*\1,?)$/.test(rest);
 }
 
-/** A field's name with a stray character in it, which may be an invisible one. */
+/** A field's name, perhaps with junk at one place in it, which may be invisible. */
 function isGarbledName(word: string, { type, hasField }: Expectation): boolean {
-  return type !== undefined && !/['"]$/.test(word) && hasField(word.replace(/\W/g, ''));
+  if (!type || /['"]$/.test(word)) return false;
+  const letters = word.replace(/\W/g, '');
+  if (hasField(letters)) return true;
+  for (let stray = 1; stray <= Math.min(MAX_STRAY_LETTERS, letters.length - LEAST_GARBLED_LETTERS); stray++) {
+    for (let at = 0; at + stray <= letters.length; at++)
+      if (hasField(letters.slice(0, at) + letters.slice(at + stray))) return true;
+  }
+  return false;
 }
 
 /** `start`, or the start of a stray field just before it. */
@@ -122,11 +157,16 @@ function withStrayField(text: string, start: number, expectation: Expectation): 
   let end = start;
   while (end > 0 && text.charCodeAt(end - 1) <= 0x20) end--;
   const before = lineBefore(text, end);
-  const last = /(?<!\S)(\S+): +(?:"[^"]*"|\S*[^\s:])$/.exec(before);
-  if (last && isGarbledName(last[1]!, expectation)) return end - last[0].length;
+  const near = text.slice(Math.max(0, end - 120), end);
+  const value = /:(?:\W{0,4}\w{1,3}\s)?[^\w"]{0,4}(?:"[^"]*"|\w[\w.+-]*(?:=\w+)?)(?:\s\w{1,3})?[^\w:,=[({]{0,4}$/.exec(
+    near,
+  );
+  for (const { index } of value ? near.slice(0, value.index).matchAll(/(?<!\S)\S/g) : []) {
+    if (isGarbledName(near.slice(index, value!.index), expectation)) return end - near.length + index!;
+  }
   // On the line above, `at step 100` is prose, but a name with a constant is a field wherever it stands.
-  const [field, name, value] = /\b([a-z_]\w*)\W+(\w+)$/.exec(before) ?? [];
-  const isPlainly = /^[A-Z_]{2,}$/.test(value ?? '') || !text.slice(end, start).includes('\n');
+  const [field, name, constant] = /\b([a-z_]\w*)\W+(\w+)$/.exec(before) ?? [];
+  const isPlainly = /^[A-Z_]{2,}$/.test(constant ?? '') || !text.slice(end, start).includes('\n');
   if (field && isPlainly && expectation.type && expectation.hasField(name!)) return end - field.length;
   return isStrayField(before, expectation) ? end - before.length : start;
 }
@@ -138,6 +178,6 @@ function withStrayTail(text: string, end: number, expectation: Expectation): num
   if (/^(?:\.\.\.|\xe2\x80\xa6|[<[(]truncated)/i.test(after)) return next + after.length;
   // A closing bracket or a comma leads on to the next item of a container.
   if (/^[,)\]}]/.test(after)) return end;
-  const name = /^(?![[({'"])(?:\W+ )?(\S+?)(?:: | \{)/.exec(after)?.[1] ?? '';
+  const name = /^(?![[({'"])([^:{]{1,60})[:{]/.exec(text.slice(next, next + 61))?.[1] ?? '';
   return isGarbledName(name, expectation) || isStrayField(after, expectation) ? endOfLine(text, next) : end;
 }

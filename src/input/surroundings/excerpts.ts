@@ -23,13 +23,18 @@ const BYTE_ESCAPE = /\\(?:x[\da-f]|[0-3][0-7]{2}|u00)/i;
 /** A number or a byte in hex. It may be mistyped, so that a slip is reported and does not end the run. */
 const CELL = /-?(?:0x)?(?:(?=[a-z]{0,3}\d)[\da-z]{1,4}|(?:[a-f]{2}){1,2})(?!\w)/.source;
 const FIRST_CELLS = new RegExp(`(${CELL})(?:([:-])|,? {0,2})(?<=[ ,:-])(?=${CELL})`, 'iy');
-const NEXT_CELL = new RegExp(`(?:,? {0,2}(?<=[ ,])(?:\\S{1,2} )??|,?[ \\t\\r]*\\n[ \\t]*)${CELL}(?![:.-]\\w)`, 'iy');
+const NEXT_CELL = new RegExp(
+  `(?:,? {0,2}(?<=[ ,])(?:\\S{1,2} )??|,?[ \\t\\r]*\\n[ \\t]*(?!\\d+ [a-z]*[g-z][a-z]{2}))${CELL}(?![:.-]\\w)`,
+  'iy',
+);
 const JOINED_CELL = new RegExp(`[:-]\\s*${CELL}`, 'iy');
 const OFFSET = /(?:0x)?[\da-f]{4,16}(?=[\s:|]|$)/iy;
 const LIST_OPENING =
   /(?:<Buffer|<<|[[{(])\s*(?:\/\*.*?\*\/\s*|\/\/.*\s*)?(?:\(byte\) ?)?(?:-?\d\w{0,3}|[a-f][\da-f])[\s,]/y;
 const LIST_PIECE = /[\w\s,.\x80-\xff-]+|\/\*.{0,200}?\*\/|(?:\/\/|# ).*|\(byte\)/y;
 const WORD = /[\w+/-]{2,}(?:={1,2}(?![\w'"[{(\\+/=]))?/y;
+/** One more line of wrapped hex, but for a stray letter. It is kept with the value, so that it is reported. */
+const GARBLED_HEX_LINE = /[ \t\r]*\n[ \t]*(?=[\da-f]{3}.{7})[\da-f]+ ?[g-z=]{1,2} ?[\da-f]{2,}(?=[ \t\r]*(?:\n|$))/iy;
 
 /** The excerpts that start at `at`, the likeliest first. */
 export function excerptsAt(text: string, at: number): Excerpt[] {
@@ -132,7 +137,8 @@ function cellsAt(text: string, start: number): Excerpt | undefined {
 /** Hex or base64, with the lines that it is wrapped onto. A word of prose has no digit, and no capital inside it. */
 function wordAt(text: string, start: number): Excerpt | undefined {
   let end = matchEnd(WORD, text, start);
-  if (end - start < 4 || (text[end] === '=' && text[end - 1] !== '=')) return undefined;
+  const isLabel = text[end] === '=' && text[end - 1] !== '=' && !/\d/.test(text[start]!);
+  if (end - start < 4 || isLabel) return undefined;
   const word = text.slice(start, end);
   const isData = (line: string) =>
     /\d|[A-Z].*=$|^(?:[a-f]{2})+$/i.test(line) || /[a-z][A-Z]|[A-Z]{2}[a-z]|^[A-Z]{8}/.test(line);
@@ -144,5 +150,6 @@ function wordAt(text: string, start: number): Excerpt | undefined {
     if (/[:,;|]/.test(line) || /=./.test(line.replace(/==$/, '=')) || !(isData(line) || mayBeWrapped)) break;
     last = line;
   }
+  if (!/[^\da-f]/i.test(word)) end = Math.max(end, matchEnd(GARBLED_HEX_LINE, text, end));
   return excerpt('word', text, start, end, word.endsWith('='));
 }

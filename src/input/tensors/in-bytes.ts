@@ -58,7 +58,7 @@ export function rereadable(input: Input): () => Input {
 async function bytesOf(input: Input, dtype: DType, options: TensorOptions): Promise<Buffer | undefined> {
   const fits = (bytes: Buffer) => bytes.length % dtype.byteSize === 0 || isWholeTensorProto(bytes);
   const isTextual = isText(input);
-  const content = openContent(input, { ...options, framing: 'none', raw: true, fits });
+  const content = await openContent(input, { ...options, framing: 'none', raw: true, fits });
   if (content.kind !== 'bytes') return undefined;
   if (content.envelope.form === 'binary' && options.from !== 'binary' && isTextual) {
     throw new TfwireError('input', `${input.name} is text, but neither values nor pasted bytes`, {

@@ -10,7 +10,7 @@ import { expecting } from '../pasted/expectation.ts';
 import { asUtf8 } from '../plain.ts';
 import type { Input, Notify } from '../source.ts';
 import type { Description } from '../surroundings/descriptions.ts';
-import { type Described, readDescribed } from './read.ts';
+import { type Described, readDescribed, searchedAgain } from './read.ts';
 import { outlineFields, outlineObject, skipSpace } from './syntax.ts';
 
 /** The type of a stream is judged on the messages in this much of it. */
@@ -53,7 +53,9 @@ export function openDescribed(
   const options = { ...search.parsing, schema: search.schema };
   noteSurroundings(search.name, described, search.notify);
   const type = search.type ?? findType(described, search, options);
-  return { type, isStream: isStream(described), messages: parse(described, type, options) };
+  // Only with its type can a message's own stray fields be told from the text around it.
+  const known = search.type || !described.excerpts ? described : searchedAgain(described, expecting({ type }));
+  return { type, isStream: isStream(known), messages: parse(known, type, options) };
 }
 
 function noteSurroundings(name: string, { format, excerpts }: Described, notify: Notify | undefined): void {

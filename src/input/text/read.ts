@@ -15,9 +15,7 @@ import { attemptReadings, isReading } from '../pasted/readings.ts';
 import { wholeText } from '../plain.ts';
 import type { Input } from '../source.ts';
 import { type Description, findDescriptions } from '../surroundings/descriptions.ts';
-import { readLog } from '../surroundings/log.ts';
 import { FOREIGN_LINE, withoutMargins } from '../surroundings/margins.ts';
-import { findValues } from '../surroundings/values.ts';
 import { formatOfOpening, outlineFields, outlineObject, skipSpace, type TextFormat } from './syntax.ts';
 
 const HEAD_BYTES = 64 * 1024;
@@ -40,11 +38,11 @@ export interface TextOptions {
 }
 
 /** Undefined if the text is best taken as the bytes that it is. */
-export function readText(
+export async function readText(
   input: Input,
   expectation: Expectation,
   { asked, maySplit }: TextOptions,
-): Described | LineStream | Reading | undefined {
+): Promise<Described | LineStream | Reading | undefined> {
   const format = asked ? undefined : formatOfOpening(headOf(input));
   // With no type to fit, a few words are too easily sound wire format.
   const mayBeBinary = !asked && (!format || expectation.fits !== undefined || input.peek(1)[0] === 0x0a);
@@ -53,7 +51,8 @@ export function readText(
   const lines =
     maySplit &&
     !isOneLongLine(input) &&
-    (readLines(input, expectation, asked) ?? readLog(input, { expectation, asked }));
+    (readLines(input, expectation, asked) ??
+      (await import('../surroundings/log.ts')).readLog(input, { expectation, asked }));
   if (lines) return lines;
 
   const bytes = wholeText(input);
@@ -67,6 +66,7 @@ export function readText(
   const excerpts = asked ? [] : descriptionsIn(text, format, expectation);
   const isTextFormat = format === 'text' && outlineOfWhole(text)?.isPlain === false;
   const isDescribed = isTextFormat || excerpts.some((each) => !each.isSlight);
+  const { findValues } = await import('../surroundings/values.ts');
   const values = isDescribed ? undefined : findValues(text, { expectation, asked });
   if (!values && excerpts.length > 0) return { format: excerpts[0]!.format, source: input, excerpts };
   if (!values && format) return { format, source: input };
@@ -90,6 +90,17 @@ export function readDescribed(input: Input, expectation: Expectation, format?: T
   const excerpts = descriptionsIn(withLineFeeds(wholeText(input).toString('latin1')), opening, expectation);
   const found = excerpts[0]?.format;
   return found && found === (format ?? found) ? { format: found, source: input, excerpts } : bare;
+}
+
+/** The messages that were found among other text, as a closer expectation finds them. */
+export function searchedAgain(described: Described, expectation: Expectation): Described {
+  const text = withLineFeeds(described.source.readAll().toString('latin1'));
+  const starts = new Set(described.excerpts?.map(({ start }) => start));
+  // A lone field that was passed over as chance is no message now either.
+  const excerpts = findDescriptions(withoutMargins(text), expectation).filter(
+    (each) => !each.isSlight || starts.has(each.start) || each.text.includes('{'),
+  );
+  return excerpts[0]?.format === described.format ? { ...described, excerpts } : described;
 }
 
 /** Spares a file of one large value a pass in search of its second line. */
@@ -169,7 +180,9 @@ function withJoinNoted(reading: Reading, text: string): Reading {
 function isBinaryMessage(input: Input, { type, isRaw, isWellFormed, fits = isWellFormed }: Expectation): boolean {
   const head = input.peek(1).subarray(0, HEAD_BYTES);
   // Such a message most often opens with a line feed. Lines that are arriving on a pipe must not be waited for.
-  if (isRaw || (head[0] !== 0x0a && input.size === undefined && head.at(-1) === 0x0a)) return false;
+  // With no type to fit, too many lines are sound wire format by chance.
+  const isLines = head[0] !== 0x0a && head.at(-1) === 0x0a;
+  if (isRaw || (isLines && (input.size === undefined || !type))) return false;
   const { damage } = new Validation(type ?? UNTYPED, head, { refuseUnknown: type !== undefined });
   return (!damage || isCut(damage, head)) && fits(input.readAll());
 }

@@ -27,8 +27,8 @@ export function formatOfOpening(head: string): TextFormat | undefined {
   const rest = text.slice(start, start + 256);
   if (/^(?:[\da-f]{2}:[\da-f]{2}(?::|\s*$)|[\da-f]{8,}: |byte\s*\{)/i.test(rest)) return undefined;
   const field =
-    /^(?:[A-Za-z_]\w*\s*(?::|[{<]\s*[A-Za-z_[}>#\d]|\{\s*$)|\[[\w./]+\.\w+\]\s*[:{<]|[1-9]\d{0,2}(?:: | \{))/;
-  return field.test(rest) && !/^byte\s*\{/.test(rest) ? 'text' : undefined;
+    /^(?:[A-Za-z_]\w*\s*(?::|[{<]\s*[A-Za-z_[}>#\d]|\{\s*$|\[\s*[{<]\s*[A-Za-z_}>])|\[[\w./]+\.\w+\]\s*[:{<]|[1-9]\d{0,2}(?:: | \{))/;
+  return field.test(rest) ? 'text' : undefined;
 }
 
 /** Past spaces and comments. */
@@ -49,7 +49,7 @@ export function outlineFields(text: string, start: number, continues: (name: str
     const [, name, colon] = FIELD_NAME.exec(text) ?? [];
     if (!name || !continues(name)) break;
     const value = FIELD_NAME.lastIndex;
-    const isSubmessage = text[value] === '{' || text[value] === '<';
+    const isSubmessage = /^(?:\[\s*)?[{<]/.test(text.slice(value, value + 40));
     const valueEnd = isSubmessage || colon ? endOfValue(text, value) : -1;
     if (valueEnd < 0) break;
     names.push(name);
@@ -71,8 +71,8 @@ export function outlineObject(text: string, start: number): Outline {
 }
 
 function endOfValue(text: string, start: number): number {
-  // No field's name is in quotes, so this is a dictionary.
-  if (/^\{\s*['"]/.test(text.slice(start, start + 40))) return -1;
+  // A dictionary, since no field's name is in quotes, or Node's bytes.
+  if (/^\{\s*['"]|^<Buffer /.test(text.slice(start, start + 40))) return -1;
   if ('{<['.includes(text[start] ?? ' ')) return endOfBrackets(text, start, 'text');
   if (text[start] !== '"' && text[start] !== "'") {
     SCALAR.lastIndex = start;
