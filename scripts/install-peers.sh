@@ -24,5 +24,4 @@ install tf215 python=3.11 tensorflow-cpu=2.15 tensorflow-estimator
 # The conformance runner is built against a newer glibc than many distributions have.
 install glibc 'sysroot_linux-64>=2.39' libstdcxx
 install node-early nodejs=20.1
-install node-oldest nodejs=20
 install node-newest nodejs

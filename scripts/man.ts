@@ -1,3 +1,4 @@
+import './provide-require.ts';
 import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import manifest from '../package.json';
 import { projectPath } from './build/paths.ts';

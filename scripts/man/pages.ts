@@ -6,10 +6,10 @@ import { EXIT_STATUS } from '../../src/cli/exit.ts';
 import { createProgram } from '../../src/cli/main.ts';
 import { bold, definitions, literal, prose, section, syntax, verbatim } from './roff.ts';
 
-const DATE = '2027-01-02';
+const DATE = '2027-01-04';
 
 const MEANINGS: Record<ErrorKind, string> = {
-  check: 'A check said no: the messages differ, or a tensor holds NaN.',
+  check: 'A check said no: something differs, a tensor holds NaN, or --strict found a gap.',
   usage: 'The command line is wrong.',
   input: 'The input is damaged, or past a limit.',
   unreachable: 'A worker is unreachable, gone, or not a simulator.',
@@ -92,7 +92,7 @@ function exitStatuses(family: readonly TfwireCommand[]): string[] {
     [bold('0'), 'Done.'],
     ...kinds.map((kind) => [bold(String(EXIT_STATUS[kind])), MEANINGS[kind]] as const),
     [bold(String(EXIT_STATUS.bug)), 'A bug in tfwire.'],
-    [syntax('128+<n>'), 'Ended by signal n.'],
+    [syntax('128+<n>'), 'Ended by signal n. A drain whose pipe closes exits with 141.'],
   ]);
 }
 

@@ -1,5 +1,5 @@
 // npm run bench [-- WORD...]: runs the comparisons whose title holds one of the words, or all of them.
-import './provide-require.ts';
+import '../../scripts/provide-require.ts';
 import { cpus } from 'node:os';
 import { callsComparisons } from './calls.ts';
 import { codecComparisons } from './codec.ts';

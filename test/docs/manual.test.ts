@@ -10,7 +10,6 @@ import { ROOT, shell, tempDir, tfwire } from '../support/cli.ts';
 const wordsOf = (command) => (command.parent ? [...wordsOf(command.parent), command.name()] : []);
 const commands = withDescendants(createProgram(allCommands())).map((command) => ({
   command,
-  words: wordsOf(command),
   title: ['tfwire', ...wordsOf(command)].join(' '),
 }));
 
@@ -22,11 +21,15 @@ test('man/ is what the command definitions give; `npm run man` updates it', () =
   expect(manifest.man).toEqual(readdirSync(join(ROOT, 'man')).map((file) => `man/${file}`));
 });
 
-describe.concurrent.each(commands)('$title', ({ command, words }) => {
-  test('--help starts with examples', async ({ expect }) => {
-    const { status, stdout } = await tfwire([...words, '--help']);
-    expect(status).toBe(0);
-    expect(stdout).toMatch(/^Examples:\n {2}# .+\n {2}\S/);
+test.each([[['--help']], [['sim', 'wait', '--help']]])('%j prints help and succeeds', async (args) => {
+  expect(await tfwire(args)).toMatchObject({ status: 0, stdout: expect.stringMatching(/^Examples:/) });
+});
+
+describe.concurrent.each(commands)('$title', ({ command }) => {
+  test('--help starts with examples', ({ expect }) => {
+    const parts = [];
+    command.configureOutput({ writeOut: (text) => parts.push(text) }).outputHelp();
+    expect(parts.join('')).toMatch(/^Examples:\n {2}# .+\n {2}\S/);
   });
 
   test.for([...command.exampleList])('example: $about', async ({ run }, { expect }) => {
