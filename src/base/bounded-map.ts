@@ -1,5 +1,9 @@
-/** A map that keeps the `limit` entries that were set last, and up to an eighth more. */
+/** A map that forgets the entry that was set longest ago once it holds more than `limit`. */
 export class BoundedMap<Key, Value> extends Map<Key, Value> {
+  /** A live iterator resumes where it stopped. A new one would step over every deleted entry again. */
+  private oldest: Iterator<Key> | undefined;
+  private setsSinceFull = 0;
+
   constructor(private readonly limit: number) {
     super();
   }
@@ -7,11 +11,13 @@ export class BoundedMap<Key, Value> extends Map<Key, Value> {
   override set(key: Key, value: Value): this {
     this.delete(key);
     super.set(key, value);
-    // Many go at once, since an iterator steps over every entry that was deleted before it.
-    if (this.size <= this.limit * 1.125) return this;
-    for (const oldest of this.keys()) {
-      if (this.size === this.limit) break;
-      this.delete(oldest);
+    if (this.size > this.limit) {
+      this.oldest ??= this.keys();
+      this.delete(this.oldest.next().value);
+      this.setsSinceFull = 0;
+    } else if (++this.setsSinceFull > this.limit) {
+      // An iterator that stands still keeps every table that the map has since replaced.
+      this.oldest = undefined;
     }
     return this;
   }
