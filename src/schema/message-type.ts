@@ -161,10 +161,15 @@ let fieldCount = 0;
 /** A message of no known type, in which every field is unknown. */
 export const UNTYPED = new MessageType('message', () => []);
 
+const typesAround = new WeakMap<Field, MessageType>();
+
 /** A message that has no field but `field`, for printing that field by itself. */
 export function typeAround(field: Field): MessageType {
-  const type = new MessageType(field.fullName, () => [createField({ ...field, index: 0 })]);
+  let type = typesAround.get(field);
+  if (type) return type;
+  type = new MessageType(field.fullName, () => [createField({ ...field, index: 0 })]);
   type.isUnwrapped = true;
+  typesAround.set(field, type);
   return type;
 }
 

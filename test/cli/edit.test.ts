@@ -11,7 +11,7 @@ it.each([
   [
     'a JSON stream',
     ['Event', '-d', '{"wall_time":1} {}', '--set', 'step=9'],
-    '{"wall_time":1,"step":"9"}\n{"step":"9"}\n',
+    '{"wall_time":1,"step":"9"} {"step":"9"}\n',
   ],
   [
     'text of a type that it finds',

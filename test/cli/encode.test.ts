@@ -153,3 +153,11 @@ it('refuses a --set path past the limit of nesting', async () => {
   expect((await set(100)).status).toBe(0);
   expect(await set(3000)).toMatchObject({ status: 3, stderr: expect.stringContaining('limit of 100') });
 });
+
+it('reads the tensors that decode --tensors values prints', async () => {
+  const event = (values) => `{"summary":{"value":[{"tensor":{"dtype":"uint8","shape":[2],"values":${values}}}]}}`;
+  const { stdout } = await tfwire(['encode', 'Event', '-d', event('[7,9]'), '--to', 'hex']);
+  expect(stdout).toBe('2a100a0e420c080412041202080222020709\n');
+  const short = await tfwire(['encode', 'Event', '-d', event('[7]'), '--to', 'hex']);
+  expect(short).toMatchObject({ status: 3, stderr: expect.stringContaining('column 32: summary.value[0].tensor: ') });
+});

@@ -38,6 +38,7 @@ it.each([
   ['EagerServiceOuterClass.Operation', 'tensorflow.eager.Operation'],
   ['tensorflow.eager.EagerServiceOuterClass$Operation$Input$Builder', 'tensorflow.eager.Operation.Input'],
   ['tensorflow.eager.eager_service.Operation', 'tensorflow.eager.Operation'],
+  ['tensorflow::TensorShapeProto_Dim', 'tensorflow.TensorShapeProto.Dim'],
   ['RemoteTensorHandleOrBuilder', 'tensorflow.eager.RemoteTensorHandle'],
   ['CreateWorkerSessionRequest.Builder', 'tensorflow.CreateWorkerSessionRequest'],
   ['tensorflow_serving.apis.predict_pb2.PredictRequest', 'tensorflow.serving.PredictRequest'],

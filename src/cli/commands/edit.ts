@@ -24,7 +24,7 @@ export function editCommand(): TfwireCommand {
   const command = new TfwireCommand('edit')
     .summary('change fields of a message, and leave the rest as it is')
     .description(
-      `Set or remove fields of each message in the input. Only those fields and the lengths around them change. The answer has the form, framing and compression of the input, and text format keeps its comments.
+      `Set or remove fields of each message in the input. Only those fields and the lengths around them change. The answer has the form, framing and compression of the input, and text format and JSON keep their layout.
 
 A path is as for decode --field. Paths of field numbers need no type. A value is text format, but a string needs no quotes. Changes are made in the order given.
 

@@ -1,9 +1,10 @@
 import { Option } from 'commander';
+import type { ByteSource } from '../../base/byte-source.ts';
 import { TfwireError } from '../../base/error.ts';
 import { describedMessages } from '../../input/text/described.ts';
 import type { Change } from '../../proto/edit/changes.ts';
 import type { ParseOptions } from '../../proto/encode/parse-message.ts';
-import { SOURCE_FORMATS, type SourceFormat } from '../../proto/encode/source-format.ts';
+import { detectFormat, SOURCE_FORMATS, type SourceFormat } from '../../proto/encode/source-format.ts';
 import type { MessageType } from '../../schema/message-type.ts';
 import { TfwireCommand } from '../command.ts';
 import { openInput } from '../io/input.ts';
@@ -84,7 +85,18 @@ async function encode(
   const orNone = () => {
     throw new TfwireError('input', `${input.name} holds no JSON`, { hint: 'an empty message is {}' });
   };
-  return writeMessages(options, atLeastOne(describedMessages(input, type, parsing), orNone));
+  const messages = describedMessages(input, type, { ...parsing, readTensor: await tensorReaderFor(input) });
+  return writeMessages(options, atLeastOne(messages, orNone));
+}
+
+/** Loads the code for tensors only if the input may be what `decode --tensors values` prints. */
+async function tensorReaderFor(input: ByteSource): Promise<ParseOptions['readTensor']> {
+  if (detectFormat(input) !== 'json') return undefined;
+  const head = input.peek(1);
+  if (head.length === input.size && !head.includes('"values"')) return undefined;
+  const { tensorFromJson } = await import('../../tensor/formats/json/read-json.ts');
+  const { encodeTensor } = await import('../../tensor/formats/tensor-proto/tensor-proto.ts');
+  return (json) => encodeTensor(tensorFromJson(JSON.parse(json)));
 }
 
 async function encodeAndSet(
@@ -101,9 +113,10 @@ async function encodeAndSet(
   const isNamed = file !== undefined || options.data !== undefined;
   const piped = isNamed ? undefined : await optionalStandardInput(START_EMPTY);
   const input = piped ?? openInput(file, isNamed ? options.data : '');
+  const readTensor = await tensorReaderFor(input);
 
   function* batches(): Generator<Uint8Array[]> {
-    const messages = describedMessages(input, type, partial);
+    const messages = describedMessages(input, type, { ...partial, readTensor });
     for (const batch of atLeastOne(messages, () => new Uint8Array())) yield batch.map((bytes) => editor.apply(bytes));
     reportUnused(editor);
   }

@@ -10,6 +10,8 @@ import { withOutput } from '../io/output.ts';
 /** Small parts are joined up to this size, and large ones spelt out this much at a time. */
 const BLOCK_BYTES = 2 ** 20;
 
+type Batches = Iterable<readonly Uint8Array[]> | AsyncIterable<readonly Uint8Array[]>;
+
 export interface OutputOptions {
   to?: OutputForm | undefined;
   framing?: FramingChoice | undefined;
@@ -27,13 +29,13 @@ export function addOutputOptions<C extends Command>(command: C): C {
 export const BINARY_HINT = 'add --to hex or --to base64, write a file with -o, or pipe it on';
 
 /** Writes each batch as it comes: `writeMessages(options, [[bytes]])` for one message. Several need a framing. */
-export function writeMessages(options: OutputOptions, batches: Iterable<readonly Uint8Array[]>): Promise<void> {
+export function writeMessages(options: OutputOptions, batches: Batches): Promise<void> {
   const { to = 'binary', framing = 'none', output: path } = options;
-  return withOutput({ path, binaryHint: to === 'binary' ? BINARY_HINT : undefined }, (output) => {
+  return withOutput({ path, binaryHint: to === 'binary' ? BINARY_HINT : undefined }, async (output) => {
     const value = spellingTo(output, to);
-    if (framing === 'none' || framing === 'auto') value.write(atMostOne(batches));
+    if (framing === 'none' || framing === 'auto') value.write(await atMostOne(batches));
     else {
-      for (const batch of batches) {
+      for await (const batch of batches) {
         for (const message of batch) value.write(FRAME_FORMATS[framing].frame(message));
         value.flush();
       }
@@ -69,9 +71,9 @@ export function spellingTo(sink: Sink, form: OutputForm) {
 }
 
 /** Bare messages written end to end would read back as one merged message. */
-function atMostOne(batches: Iterable<readonly Uint8Array[]>): Uint8Array[] {
+async function atMostOne(batches: Batches): Promise<Uint8Array[]> {
   const messages: Uint8Array[] = [];
-  for (const batch of batches) {
+  for await (const batch of batches) {
     if (messages.push(...batch.slice(0, 2)) < 2) continue;
     throw new TfwireError('usage', 'the input holds several messages, which need a framing to stay apart', {
       hint: 'add --framing tfrecord (as in event files), --framing grpc or --framing delimited',

@@ -7,7 +7,7 @@ import { type ParseOptions, parseMessage } from '../encode/parse-message.ts';
 import { SourceError } from '../encode/scanner.ts';
 import { floatIn, integerIn, TextScanner } from '../encode/text-scanner.ts';
 import { WireWriter } from '../encode/writer.ts';
-import { messageField, valueIn, wireFields } from './wire-fields.ts';
+import { firstValue, messageField } from './wire-fields.ts';
 
 const QUOTED = /^(["']).*\1$/s;
 const LIST_OF_STRINGS = /^\[\s*(?:["'].*)?\]$/s;
@@ -30,8 +30,7 @@ export function asSingle(field: Field, opens?: MessageType): Field {
 export function untypedValue(number: number, wire: Wire | undefined, value: string): Uint8Array {
   const parse = (text: string) => parseField(UNTYPED, String(number), text, {});
   if (/^\{.*\}$/s.test(value)) {
-    const parsed = parse(value);
-    return messageField(number, wire === Wire.StartGroup ? wire : Wire.Length, valueIn(parsed, wireFields(parsed)[0]!));
+    return messageField(number, wire === Wire.StartGroup ? wire : Wire.Length, firstValue(parse(value)));
   }
   if (QUOTED.test(value)) return parse(value);
   if (wire === Wire.Length) return parse(JSON.stringify(value));

@@ -6,7 +6,7 @@ import type { ParseOptions } from '../encode/parse-message.ts';
 import { resolvePath } from '../path/resolve.ts';
 import { type PathPart, splitAtOperator, splitPath } from '../path/syntax.ts';
 import { PathEditor } from './path-editor.ts';
-import { valueIn, wireFields } from './wire-fields.ts';
+import { valueIn, WireFields } from './wire-fields.ts';
 
 export interface Change {
   readonly flag: 'set' | 'unset';
@@ -97,9 +97,12 @@ function missingRequired(type: MessageType, bytes: Uint8Array): string | undefin
     );
   }
   if (!mayRequire.get(type)) return undefined;
-  const present = wireFields(bytes);
   for (const field of type.fields) {
-    const values = present.filter(({ tag }) => type.find(tag) === field).map((each) => valueIn(bytes, each));
+    if (!field.required && !field.child) continue;
+    const values = Array.from(
+      WireFields.in(bytes, (tag) => type.find(tag) === field),
+      (each) => valueIn(bytes, each),
+    );
     if (field.required && values.length === 0) return field.fullName;
     if (!field.child || values.length === 0) continue;
     for (const message of field.repeated ? values : [Buffer.concat(values)]) {

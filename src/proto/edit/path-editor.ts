@@ -11,15 +11,16 @@ import { holdsAll, picksItem } from '../path/select.ts';
 import { quote } from '../path/syntax.ts';
 import { asSingle, typedValue, untypedValue } from './assigned-value.ts';
 import {
+  firstValue,
   insertion,
   messageField,
   NOTHING,
   removal,
   type Splice,
-  spliced,
+  Splicer,
   valueIn,
   type WireField,
-  wireFields,
+  WireFields,
   withValue,
 } from './wire-fields.ts';
 
@@ -34,7 +35,7 @@ interface Target {
   readonly bytes: Uint8Array;
   readonly step: PathStep;
   /** What a reader takes for the field. */
-  readonly own: readonly WireField[];
+  readonly own: WireFields;
   /** What a reader drops or would have to: the other members of its oneof, and its own values from before those. */
   readonly overridden: readonly WireField[];
 }
@@ -87,13 +88,16 @@ export class PathEditor {
       : isLast
         ? this.editValues(target)
         : this.editMessages(target, level);
-    return splices.length > 0 ? spliced(bytes, [...splices, ...target.overridden.map(removal)]) : undefined;
+    const splicer = new Splicer(bytes);
+    for (const splice of target.overridden.length > 0 ? withRemovals(splices, target.overridden) : splices)
+      splicer.add(splice);
+    return splicer.finish();
   }
 
-  private editEntry(target: Target, level: number): Splice[] {
+  private editEntry(target: Target, level: number): Iterable<Splice> {
     const { bytes, step } = target;
     const entries = picked(target);
-    if (!this.assignment && level === this.steps.length - 2) return entries.map(removal);
+    if (!this.assignment && level === this.steps.length - 2) return removals(entries);
     // Of several entries with one key, the last counts.
     const entry = entries.at(-1);
     const contents = entry ? valueIn(bytes, entry) : this.newEntries[level];
@@ -103,12 +107,12 @@ export class PathEditor {
   }
 
   /** The path goes on inside the field. */
-  private editMessages(target: Target, level: number): Splice[] {
+  private editMessages(target: Target, level: number): Iterable<Splice> {
     const { bytes, step, own } = target;
     const { field, opens } = step;
     if (field && !field.repeated && own.length > 1) {
       // A reader merges the parts of a message, and takes the last of several strings of bytes.
-      const parts = field.child ? own : own.slice(-1);
+      const parts = field.child ? [...own] : [own.at(-1)!];
       const edited = this.editInside(Buffer.concat(parts.map((part) => valueIn(bytes, part))), step, level);
       return edited ? [...parts.slice(0, -1).map(removal), withValue(bytes, parts.at(-1)!, edited)] : [];
     }
@@ -117,10 +121,10 @@ export class PathEditor {
       const edited = this.edit(NOTHING, level + 1);
       return edited ? [appended(target, messageField(step.number, opens ? Wire.Length : field!.wire, edited))] : [];
     }
-    return items.flatMap((item) => {
+    return splicesOf(items, (item) => {
       if (item.wire !== Wire.Length && item.wire !== Wire.StartGroup) throw notAMessage(step);
       const edited = this.editInside(valueIn(bytes, item), step, level);
-      return edited ? withValue(bytes, item, edited) : [];
+      return edited && withValue(bytes, item, edited);
     });
   }
 
@@ -130,27 +134,25 @@ export class PathEditor {
   }
 
   /** The path ends at the field. */
-  private editValues(target: Target): Splice[] {
+  private editValues(target: Target): Iterable<Splice> {
     const { bytes, step, own } = target;
     const { field, index } = step;
     if (field?.repeated && field.kind < Kind.String && index !== undefined) return this.editNumber(target, index);
-    if (field && !isNarrowed(step)) return this.given ? this.replaceAll(target, this.given) : own.map(removal);
+    if (field && !isNarrowed(step)) return this.given ? this.replaceAll(target, this.given) : removals(own);
     const items = this.chosen(target);
     if (items === 'new') return [appended(target, this.valueFor(step, undefined))];
-    return items.map((item) =>
-      this.assignment ? replaced(bytes, item, this.valueFor(step, item.wire)) : removal(item),
-    );
+    if (!this.assignment) return removals(items);
+    return splicesOf(items, (item) => replaced(bytes, item, this.valueFor(step, item.wire)));
   }
 
-  private replaceAll(target: Target, given: Uint8Array): Splice[] {
+  private replaceAll(target: Target, given: Uint8Array): Iterable<Splice> {
     const { bytes, step, own } = target;
     const last = own.at(-1);
     if (!last) return [appended(target, given)];
     if (!this.assignment!.adds || !step.field!.repeated)
-      return [...own.slice(0, -1).map(removal), replaced(bytes, last, given)];
-    const [run] = wireFields(given);
-    if (!run || !step.field!.packed || last.wire !== Wire.Length) return [appended(target, given)];
-    return [withValue(bytes, last, Buffer.concat([valueIn(bytes, last), valueIn(given, run)]))];
+      return splicesOf(own, (item) => (item.start === last.start ? replaced(bytes, item, given) : removal(item)));
+    if (given.length === 0 || !step.field!.packed || last.wire !== Wire.Length) return [appended(target, given)];
+    return [withValue(bytes, last, Buffer.concat([valueIn(bytes, last), firstValue(given)]))];
   }
 
   private valueFor({ number }: PathStep, wire: Wire | undefined): Uint8Array {
@@ -163,11 +165,11 @@ export class PathEditor {
   private editNumber(target: Target, index: number): Splice[] {
     const { bytes, step, own } = target;
     const field = step.field!;
-    const counts = own.map((run) => numbersIn(bytes, run, field, Number.POSITIVE_INFINITY).count);
+    const counts = Array.from(own, (run) => numbersIn(bytes, run, field, Number.POSITIVE_INFINITY).count);
     const total = counts.reduce((sum, count) => sum + count, 0);
     let position = this.positionOf(step, index, total);
     if (position === undefined) return [];
-    const number = this.given ? valueIn(this.given, wireFields(this.given)[0]!) : NOTHING;
+    const number = this.given ? firstValue(this.given) : NOTHING;
     if (position === total) {
       const last = own.at(-1);
       if (last?.wire === Wire.Length) return [withValue(bytes, last, Buffer.concat([valueIn(bytes, last), number]))];
@@ -175,7 +177,7 @@ export class PathEditor {
     }
     let part = 0;
     while (position >= counts[part]!) position -= counts[part++]!;
-    const run = own[part]!;
+    const run = own.at(part)!;
     const before = bytes.subarray(run.valueStart, numbersIn(bytes, run, field, position).end);
     const after = bytes.subarray(numbersIn(bytes, run, field, position + 1).end, run.valueEnd);
     const value = Buffer.concat([before, number, after]);
@@ -183,13 +185,13 @@ export class PathEditor {
   }
 
   /** The values that a step picks, or `new` where an assignment is to add one. */
-  private chosen(target: Target): readonly WireField[] | 'new' {
+  private chosen(target: Target): Iterable<WireField> | 'new' {
     const { step } = target;
     const items = picked(target);
     const mayAdd = this.assignment !== undefined && step.selectors.length === 0;
     if (step.index !== undefined) {
       const position = this.positionOf(step, step.index, items.length);
-      return position === undefined ? [] : position < items.length ? [items[position]!] : mayAdd ? 'new' : [];
+      return position === undefined ? [] : position < items.length ? [items.at(position)!] : mayAdd ? 'new' : [];
     }
     if (mayAdd && items.length > 1) {
       throw new TfwireError('usage', `field ${step.number} comes ${plural(items.length, 'time')}`, {
@@ -216,16 +218,34 @@ function isNarrowed({ key, selectors, index }: PathStep): boolean {
 
 function targetIn(bytes: Uint8Array, step: PathStep): Target {
   const { owner, field, number } = step;
-  const rivals =
-    field && field.oneof >= 0 ? owner.fields.filter((each) => each.oneof === field.oneof && each !== field) : [];
-  const found = wireFields(bytes, (each) => each === number || rivals.some((rival) => rival.number === each));
   // What came with the wrong wire type is an unknown field, and stays.
-  const members = field ? found.filter(({ tag }) => owner.find(tag) !== undefined) : found;
-  const firstOwn = members.findLastIndex((each) => each.number !== number) + 1;
-  return { bytes, step, own: members.slice(firstOwn), overridden: members.slice(0, firstOwn) };
+  const isOwn = (tag: number) => tag >>> 3 === number && (!field || owner.find(tag) !== undefined);
+  if (!field || field.oneof < 0) return { bytes, step, own: WireFields.in(bytes, isOwn), overridden: [] };
+  const found = WireFields.in(bytes, (tag) => owner.find(tag)?.oneof === field.oneof);
+  const members = [...found];
+  const firstOwn = members.findLastIndex(({ tag }) => !isOwn(tag)) + 1;
+  return { bytes, step, own: found.filter((_, index) => index >= firstOwn), overridden: members.slice(0, firstOwn) };
 }
 
-function picked({ bytes, step, own }: Target): readonly WireField[] {
+/** Makes each splice only when it is to be written. */
+function* splicesOf(items: Iterable<WireField>, change: (item: WireField) => Splice | undefined): Generator<Splice> {
+  for (const item of items) {
+    const splice = change(item);
+    if (splice) yield splice;
+  }
+}
+
+function removals(items: Iterable<WireField>): Iterable<Splice> {
+  return splicesOf(items, removal);
+}
+
+/** Removes `overridden` as well, if there is any splice. */
+function withRemovals(splices: Iterable<Splice>, overridden: readonly WireField[]): Splice[] {
+  const all = [...splices];
+  return all.length > 0 ? [...all, ...removals(overridden)].sort((a, b) => a.start - b.start || a.end - b.end) : [];
+}
+
+function picked({ bytes, step, own }: Target): WireFields {
   if (step.key === undefined && step.selectors.length === 0) return own;
   return own.filter(
     (item) => (item.wire === Wire.Length || item.wire === Wire.StartGroup) && picksItem(step, valueIn(bytes, item)),
@@ -234,7 +254,7 @@ function picked({ bytes, step, own }: Target): readonly WireField[] {
 
 /** Puts `given`, which is any number of whole fields, in the place of `old`. */
 function replaced(bytes: Uint8Array, old: WireField, given: Uint8Array): Splice {
-  const [first] = wireFields(given);
+  const first = WireFields.in(given).at(0);
   const isAlike = first?.tag === old.tag && first.end === given.length;
   return isAlike ? withValue(bytes, old, valueIn(given, first)) : { start: old.start, end: old.end, parts: [given] };
 }
@@ -242,7 +262,7 @@ function replaced(bytes: Uint8Array, old: WireField, given: Uint8Array): Splice 
 /** Puts `given` after the field's last value, or else where a writer that goes by number would have put it. */
 function appended({ bytes, step, own }: Target, given: Uint8Array): Splice {
   return insertion(
-    own.at(-1)?.end ?? wireFields(bytes, (number) => number > step.number)[0]?.start ?? bytes.length,
+    own.at(-1)?.end ?? WireFields.in(bytes, (tag) => tag >>> 3 > step.number).at(0)?.start ?? bytes.length,
     given,
   );
 }

@@ -24,19 +24,57 @@ export interface Splice {
   readonly parts: readonly Uint8Array[];
 }
 
-/** The fields of a sound message that `wanted` picks by their number. */
-export function wireFields(bytes: Uint8Array, wanted: (number: number) => boolean = () => true): WireField[] {
-  const found: WireField[] = [];
-  let start = 0;
-  forEachField(new Cursor(bytes), 0, bytes.length, (tag, valueStart, end) => {
-    const wire = tag & 7;
-    if (wanted(tag >>> 3)) {
-      const valueEnd = wire === Wire.StartGroup ? startOfClosingTag(bytes, valueStart, end) : end;
-      found.push({ tag: tag | 0, number: tag >>> 3, wire, start, valueStart, valueEnd, end });
+/** Some of the fields of a sound message. It keeps only their bounds, since a list may have millions of items. */
+export class WireFields implements Iterable<WireField> {
+  /** A start and an end for each field. */
+  private readonly bounds: number[] = [];
+
+  constructor(private readonly cursor: Cursor) {}
+
+  static in(bytes: Uint8Array, wanted: (tag: number) => boolean = () => true): WireFields {
+    const found = new WireFields(new Cursor(bytes));
+    let start = 0;
+    forEachField(found.cursor, 0, bytes.length, (tag, _, end) => {
+      if (wanted(tag | 0)) found.bounds.push(start, end);
+      start = end;
+    });
+    return found;
+  }
+
+  get length(): number {
+    return this.bounds.length / 2;
+  }
+
+  /** A negative index counts from the end. */
+  at(index: number): WireField | undefined {
+    const [start, end] = [this.bounds.at(2 * index), this.bounds.at(2 * index + 1)!];
+    if (start === undefined) return undefined;
+    let field: WireField | undefined;
+    forEachField(this.cursor, start, end, (tag, valueStart) => {
+      const wire = tag & 7;
+      const valueEnd = wire === Wire.StartGroup ? startOfClosingTag(this.cursor.bytes, valueStart, end) : end;
+      field = { tag: tag | 0, number: tag >>> 3, wire, start, valueStart, valueEnd, end };
+    });
+    return field;
+  }
+
+  *[Symbol.iterator](): Iterator<WireField> {
+    for (let index = 0; index < this.length; index++) yield this.at(index)!;
+  }
+
+  filter(wanted: (field: WireField, index: number) => boolean): WireFields {
+    const kept = new WireFields(this.cursor);
+    for (let index = 0; index < this.length; index++) {
+      const field = this.at(index)!;
+      if (wanted(field, index)) kept.bounds.push(field.start, field.end);
     }
-    start = end;
-  });
-  return found;
+    return kept;
+  }
+}
+
+/** The value of the first field. */
+export function firstValue(bytes: Uint8Array): Uint8Array {
+  return valueIn(bytes, WireFields.in(bytes).at(0)!);
 }
 
 function startOfClosingTag(bytes: Uint8Array, contents: number, end: number): number {
@@ -88,14 +126,23 @@ export function messageField(number: number, wire: Wire, contents: Uint8Array): 
   return out.written();
 }
 
-/** The splices must not overlap. */
-export function spliced(bytes: Uint8Array, splices: readonly Splice[]): Uint8Array {
-  const parts: Uint8Array[] = [];
-  let at = 0;
-  for (const splice of splices.toSorted((a, b) => a.start - b.start || a.end - b.end)) {
-    parts.push(bytes.subarray(at, splice.start), ...splice.parts);
-    at = splice.end;
+/** Writes a copy of `source` with splices, which come in order and do not overlap. None of them is kept. */
+export class Splicer {
+  private out: WireWriter | undefined = undefined;
+  private copied = 0;
+
+  constructor(private readonly source: Uint8Array) {}
+
+  add({ start, end, parts }: Splice): void {
+    this.out ??= new WireWriter(this.source.length + (this.source.length >>> 2) + 32);
+    this.out.raw(this.source, this.copied, start);
+    for (const part of parts) this.out.raw(part);
+    this.copied = end;
   }
-  parts.push(bytes.subarray(at));
-  return Buffer.concat(parts);
+
+  /** Undefined if there was no splice. */
+  finish(): Buffer | undefined {
+    this.out?.raw(this.source, this.copied);
+    return this.out?.written();
+  }
 }

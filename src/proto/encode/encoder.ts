@@ -23,6 +23,8 @@ export interface EncoderSettings {
   readonly isPartial?: boolean | undefined;
   /** Set while trying out types. An error is then the first one met, with no search for a better one and no hint. */
   readonly isGuess?: boolean | undefined;
+  /** Makes a TensorProto of a tensor's own JSON, which `decode --tensors values` prints in its place. */
+  readonly readTensor?: ((json: string) => Uint8Array) | undefined;
   /** Called with each reserved name in the text. The format's specification has such a field skipped. */
   readonly onReserved?: ((name: string) => void) | undefined;
 }

@@ -1,4 +1,5 @@
 // ProtoJSON to wire bytes: https://protobuf.dev/programming-guides/json/
+import { TfwireError } from '../../base/error.ts';
 import { type Field, Kind, type MessageType } from '../../schema/message-type.ts';
 import { ANY } from '../binary/embedded.ts';
 import { Encoder, type EncoderSettings, type OpenMessage } from './encoder.ts';
@@ -8,6 +9,7 @@ import { floatIn, integerIn, JsonScanner } from './json-scanner.ts';
 import { Char, type Entry, SourceError } from './scanner.ts';
 import { STRING_FORMS } from './well-known.ts';
 
+const TENSOR = 'tensorflow.TensorProto';
 const VALUE = 'google.protobuf.Value';
 const NULL_VALUE = 'google.protobuf.NullValue';
 
@@ -36,8 +38,39 @@ export class JsonEncoder extends Encoder<JsonScanner> {
     const { scanner } = this;
     const type = field.child!;
     if (type.isWellKnown && hasOwnForm(type)) this.wellKnown(field);
+    else if (this.settings.readTensor && type.name === TENSOR && this.isAtTensorJson()) this.tensorJson();
     else if (scanner.bytes[scanner.pos] === Char.OpenBrace) this.members(type, false);
     else throw this.mismatch(field, scanner.pos);
+  }
+
+  /** A tensor's own JSON opens with a dtype in lower case, where ProtoJSON has `DT_FLOAT`, and has `values`. */
+  private isAtTensorJson(): boolean {
+    const { scanner } = this;
+    const start = scanner.pos;
+    const hasDtype = scanner.take(Char.OpenBrace) && scanner.peek() === Char.Quote && scanner.takeWord('"dtype"');
+    const isLowerCase =
+      hasDtype && scanner.colon() === Char.Quote && scanner.bytes[scanner.pos + 1]! > Char.CloseBracket;
+    let hasValues = false;
+    scanner.pos = start;
+    if (isLowerCase) {
+      scanner.skipValue(0, ({ name }) => {
+        hasValues ||= name === 'values';
+      });
+    }
+    scanner.pos = start;
+    return hasValues;
+  }
+
+  private tensorJson(): void {
+    const { scanner } = this;
+    const start = scanner.pos;
+    scanner.skipValue(0);
+    try {
+      this.out.raw(this.settings.readTensor!(scanner.bytes.toString('utf8', start, scanner.pos)));
+      this.reserve();
+    } catch (error) {
+      throw error instanceof TfwireError ? this.fault(start, error.message, error.hint) : error;
+    }
   }
 
   private members(type: MessageType, isInAny: boolean): void {
@@ -305,6 +338,7 @@ export class JsonEncoder extends Encoder<JsonScanner> {
   }
 }
 
-function hasOwnForm({ isUnwrapped, name }: MessageType): boolean {
+/** Whether JSON writes the type as something other than an object of its fields. */
+export function hasOwnForm({ isUnwrapped, name }: MessageType): boolean {
   return isUnwrapped || name === ANY || STRING_FORMS.has(name);
 }

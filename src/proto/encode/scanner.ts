@@ -45,6 +45,11 @@ export function isDigit(byte: number): boolean {
   return byte >= Char.Zero && byte <= Char.Zero + 9;
 }
 
+/** 1 for a minus sign and 0 for any other byte, without a branch that half of a list of weights would mispredict. */
+function minusSigns(byte: number): number {
+  return ((byte ^ Char.Minus) - 1) >>> 31;
+}
+
 /** Something wrong at one offset in the text. The parser's caller turns that into a line and a column. */
 export class SourceError extends Error {
   constructor(
@@ -68,6 +73,8 @@ const MAX_WORD_BYTES = 2 ** 16;
 
 /** Below this, a double that digits are added to stays within 2^31 of their true value, so its low 32 bits give the rest. */
 const MAX_TRACKED = 1e22;
+
+const SMALL_POWERS = Int32Array.of(1, 10, 100, 1000, 10_000);
 
 /** Where a field is written, and where its value starts. */
 export interface Entry {
@@ -152,8 +159,8 @@ export abstract class Scanner {
    */
   plainInteger(kind: Kind): boolean {
     const { bytes } = this;
-    const isNegative = bytes[this.pos] === Char.Minus;
-    const first = isNegative ? this.pos + 1 : this.pos;
+    const signs = minusSigns(bytes[this.pos]!);
+    const first = this.pos + signs;
     const pos = this.digitsAt(first, true);
     const low = this.lowBits >>> 0;
     const high = Math.round((this.rounded - low) / 2 ** 32);
@@ -161,9 +168,11 @@ export abstract class Scanner {
     const isUnsigned = kind === Kind.Uint32 || kind === Kind.Uint64;
     const isWide = kind >= Kind.Int64;
     if ((isWide ? high : high > 0 ? 2 ** 32 : low) >= (isUnsigned ? 2 ** 32 : 2 ** 31)) return false;
-    if (isNegative && isUnsigned) return false;
-    this.low = isNegative ? -low | 0 : low | 0;
-    this.high = isNegative ? (~high + (this.low === 0 ? 1 : 0)) | 0 : high | 0;
+    if (isUnsigned && signs > 0) return false;
+    // Negating flips the bits and adds one.
+    const flip = (0 - signs) | 0;
+    this.low = ((low ^ flip) + signs) | 0;
+    this.high = ((high ^ flip) + (low === 0 ? signs : 0)) | 0;
     this.pos = pos;
     return true;
   }
@@ -181,7 +190,8 @@ export abstract class Scanner {
   plainNumber(): number {
     const { bytes } = this;
     const start = this.pos;
-    const first = bytes[start] === Char.Minus ? start + 1 : start;
+    const signs = minusSigns(bytes[start]!);
+    const first = start + signs;
     let pos = this.digitsAt(first, true);
     let exponent = 0;
     if (pos === first || (bytes[first] === Char.Zero && pos > first + 1)) return Number.NaN;
@@ -203,7 +213,7 @@ export abstract class Scanner {
     this.pos = pos;
     let size = nearestDouble(this.rounded, this.lowBits, exponent);
     if (Number.isNaN(size)) size = Number(bytes.toString('latin1', first, pos));
-    return first === start ? size : -size;
+    return size * (1 - 2 * signs);
   }
 
   /** Adds the digits at `start` to those read so far, or to none, and returns where they end. */
@@ -212,17 +222,17 @@ export abstract class Scanner {
     let rounded = isFirst ? 0 : this.rounded;
     let lowBits = isFirst ? 0 : this.lowBits;
     let pos = start;
-    for (; pos + 4 <= end; pos += 4) {
-      const four = view.getInt32(pos, true) ^ 0x30303030;
-      if (((four | ((four + 0x06060606) | 0)) & 0xf0f0f0f0) !== 0) break;
-      const pairs = (Math.imul(four, 10) + (four >> 8)) & 0x00ff00ff;
+    // Four bytes at a time, with no branch on how many of them are digits: that varies at random within a list.
+    for (let count = 4; count === 4; pos += count) {
+      const four = (pos + 4 <= end ? view.getInt32(pos, true) : lastWord(bytes, pos)) ^ 0x30303030;
+      const others = (four | ((four + 0x06060606) | 0)) & 0xf0f0f0f0;
+      count = (32 - Math.clz32(~others & ((others - 1) | 0))) >> 3;
+      const digits = (four << (16 - 4 * count)) << (16 - 4 * count);
+      const pairs = (Math.imul(digits, 10) + (digits >> 8)) & 0x00ff00ff;
       const value = (pairs & 0xff) * 100 + (pairs >> 16);
-      rounded = rounded * 1e4 + value;
-      lowBits = (Math.imul(lowBits, 1e4) + value) | 0;
-    }
-    for (; isDigit(bytes[pos]!); pos++) {
-      rounded = rounded * 10 + (bytes[pos]! - Char.Zero);
-      lowBits = (Math.imul(lowBits, 10) + bytes[pos]! - Char.Zero) | 0;
+      const scale = SMALL_POWERS[count]!;
+      rounded = rounded * scale + value;
+      lowBits = (Math.imul(lowBits, scale) + value) | 0;
     }
     this.rounded = rounded;
     this.lowBits = lowBits;
@@ -307,6 +317,11 @@ export abstract class Scanner {
     }
     return value;
   }
+}
+
+/** The up to three bytes that are left of a text, as the low bytes of a word. */
+function lastWord(bytes: Buffer, pos: number): number {
+  return bytes[pos]! | ((bytes[pos + 1] ?? 0) << 8) | ((bytes[pos + 2] ?? 0) << 16);
 }
 
 /** An integer, given as `Scanner` keeps its digits, times 10^`exponent`. NaN where only `Number` can tell. */

@@ -89,19 +89,25 @@ export function* cutJson({ bytes, start, end, lines }: MessageText): Generator<M
   }
 }
 
-/** The messages in text format that is held whole, at their offsets in `text`. */
-export function cutText(text: Buffer): MessageText[] {
-  const { bytes, lines } = MessageText.ofBytes(text);
+/** The messages in text that is held whole, at their offsets in `text`. */
+export function* cutWhole(text: Buffer, format: SourceFormat): Generator<MessageText> {
+  const whole = MessageText.ofBytes(text);
+  for (const batch of format === 'json' ? cutJson(whole) : [cutText(whole)])
+    for (const sound of checked(batch)) yield* sound;
+}
+
+function cutText({ bytes, lines }: MessageText): MessageText[] {
+  const length = bytes.length - 1;
   const messages: MessageText[] = [];
   let start = 0;
   const cut = (end: number, next: number) => {
     messages.push(new MessageText(bytes, start, end, lines));
     start = next;
   };
-  bytes[text.length] = Char.LineFeed;
+  bytes[length] = Char.LineFeed;
   cutAtHeadings(bytes, 0, bytes.length, cut);
-  cut(text.length, text.length);
-  return [...checked(messages.length > 1 && isOnlyComments(messages[0]!) ? messages.slice(1) : messages)].flat();
+  cut(length, length);
+  return messages.length > 1 && isOnlyComments(messages[0]!) ? messages.slice(1) : messages;
 }
 
 function readerOf(source: ByteSource): (target: Buffer) => number {
@@ -163,7 +169,9 @@ function isOnlyComments({ bytes, start, end }: MessageText): boolean {
   return true;
 }
 
-const HEADING = Buffer.from('# record ');
+const HEADING = '# record ';
+/** Node searches for eight bytes or more by a method that is several times slower on a tensor's escapes. */
+const HEADING_START = Buffer.from(HEADING.slice(0, 7));
 /** How far before new bytes a heading may start that ends in them. */
 const MAX_HEADING_BYTES = 64;
 
@@ -171,12 +179,13 @@ function cutAtHeadings(held: Buffer, from: number, to: number, cut: (end: number
   const bytes = held.subarray(0, to);
   const endsLine = (at: number) => bytes[at] === Char.LineFeed || bytes[at] === Char.Return;
   for (
-    let at = bytes.indexOf(HEADING, Math.max(0, from - MAX_HEADING_BYTES));
+    let at = bytes.indexOf(HEADING_START, Math.max(0, from - MAX_HEADING_BYTES));
     at >= 0;
-    at = bytes.indexOf(HEADING, at + 1)
+    at = bytes.indexOf(HEADING_START, at + 1)
   ) {
     const lineStart = hasByteOrderMark(bytes, at - 3) ? at - 3 : at;
     let end = at + HEADING.length;
+    if (bytes[end - 2] !== HEADING.charCodeAt(7) || bytes[end - 1] !== Char.Space) continue;
     if (!isDigit(bytes[end]!) || (lineStart > 0 && !endsLine(lineStart - 1))) continue;
     while (isDigit(bytes[end]!)) end++;
     while (bytes[end] === Char.Space || bytes[end] === Char.Tab) end++;

@@ -62,13 +62,19 @@ export class WireWriter {
     this.pos = pos + 1;
   }
 
-  uint64(lowHalf: number, highHalf: number): void {
-    let low = lowHalf;
-    for (let high = highHalf; high !== 0; high >>>= 7) {
-      this.bytes[this.pos++] = low | 0x80;
-      low = (low >>> 7) | (high << 25);
+  uint64(low: number, high: number): void {
+    if (high === 0) {
+      this.uint32(low);
+      return;
     }
-    this.uint32(low);
+    // All ten bytes are written, and then the last that counts loses its top bit.
+    const { view, bytes, pos } = this;
+    const length = ((70 - Math.clz32(high)) / 7) | 0;
+    view.setInt32(pos, spread(low), true);
+    view.setInt32(pos + 4, spread((low >>> 28) | (high << 4)), true);
+    view.setInt16(pos + 8, spread(high >>> 24), true);
+    bytes[pos + length - 1]! &= 0x7f;
+    this.pos = pos + length;
   }
 
   /** An integer, given as the halves of its two's complement, in the encoding of `field`. */
@@ -116,4 +122,9 @@ export class WireWriter {
     this.uint32(contents.length);
     this.raw(contents);
   }
+}
+
+/** The low 28 bits as four bytes of a varint that goes on after them. */
+function spread(bits: number): number {
+  return (bits & 0x7f) | ((bits << 1) & 0x7f00) | ((bits << 2) & 0x7f0000) | ((bits << 3) & 0x7f000000) | 0x80808080;
 }

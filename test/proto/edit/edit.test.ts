@@ -1,8 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { compileChanges } from '../../../src/proto/edit/changes.ts';
-import { editText } from '../../../src/proto/edit/text-editor.ts';
+import { editSource } from '../../../src/proto/edit/source-editor.ts';
 import { parseMessage } from '../../../src/proto/encode/parse-message.ts';
+import { formatOf } from '../../../src/proto/encode/source-format.ts';
 import { formatMessage } from '../../../src/proto/print/printer.ts';
 import { Schema } from '../../../src/schema/lookup.ts';
 import { UNTYPED } from '../../../src/schema/message-type.ts';
@@ -142,7 +143,7 @@ it('gives back any message when a field is added and then removed', () => {
 
 describe('text format', () => {
   const editedText = (type, text, changes) =>
-    String(editText(schema.findType(type), Buffer.from(text), editorOf(type, changes), schema));
+    String(editSource(schema.findType(type), formatOf(text), Buffer.from(text), editorOf(type, changes), schema));
 
   it.each([
     ['Event', '# why\nstep: 0x10  # hex\nwall_time: 1e0\n', ['step=3'], '# why\nstep: 3  # hex\nwall_time: 1e0\n'],
@@ -152,7 +153,12 @@ describe('text format', () => {
       ['-step', 'session_log.msg=a'],
       'session_log {\r\n  msg: "a"\r\n}\r\n',
     ],
-    ['Event', '# all\n# record 1\nstep: 1\n# record 2', ['step=2'], '# all\n# record 1\nstep: 2\n# record 2\nstep: 2'],
+    [
+      'Event',
+      '# all\n# record 1\nstep: 1\n# record 2',
+      ['step=2'],
+      '# all\n# record 1\nstep: 2\n# record 2\nstep: 2\n',
+    ],
     ['Event', '3: "a"  # by number\n', ['file_version=b'], 'file_version: "b"\n'],
     ['Operation', 'control_op_ids: [1, 2]  # ids', ['control_op_ids[0]=5'], 'control_op_ids: [5, 2]  # ids'],
     [
@@ -160,6 +166,45 @@ describe('text format', () => {
       "node { name: 'a' }  # A\nnode { name: 'b', }\nnode { name: 'c' }\n",
       ['node[0].op=X', '-node[name=c]'],
       "node { name: 'a' op: \"X\" }  # A\nnode { name: 'b', }\n",
+    ],
+    [
+      'TensorProto',
+      'float_val: 1.50 # a\nfloat_val: 2 # b\n',
+      ['float_val[1]=7'],
+      'float_val: 1.50 # a\nfloat_val: 7 # b\n',
+    ],
+    ['NodeDef', "input: ['x', # a\n 'y']", ['input[1]=z', 'input[2]=w'], `input: ['x', # a\n "z",\n "w"]`],
+    ['GraphDef', "node [{ name: 'a' }, < # b\n>]", ['-node[0]', 'node[0].op=X'], 'node [< # b\n  op: "X"\n>]'],
+    [
+      'google.rpc.Status',
+      'details { [a.b/tensorflow.Event] { step: 1 # c\n} }',
+      ['details[0].[tensorflow.Event].step=2'],
+      'details { [a.b/tensorflow.Event] { step: 2 # c\n} }',
+    ],
+    [
+      'Event',
+      '{"step": 1, "wall_time": 1e0}\n{}\n',
+      ['file_version=a'],
+      '{"step": 1, "wall_time": 1e0, "file_version": "a"}\n{"fileVersion":"a"}\n',
+    ],
+    [
+      'Event',
+      '{\r\n\t"step": 1,\r\n\t"wallTime": null\r\n}',
+      ['-step', 'wall_time=2', 'session_log.msg=a'],
+      '{\r\n\t"wallTime": 2,\r\n\t"sessionLog": {\r\n\t\t"msg": "a"\r\n\t}\r\n}',
+    ],
+    [
+      'Features',
+      '{"feature":{"a_b":{"int64List":{"value":[1,2]}},"c":{}}}',
+      ['feature[a_b].int64_list.value[-1]=9', '-feature[c]'],
+      '{"feature":{"a_b":{"int64List":{"value":[1,"9"]}}}}',
+    ],
+    ['google.protobuf.Struct', '{"a": 1.0}', ['fields[b].string_value=x'], '{"a": 1.0, "b": "x"}'],
+    [
+      'google.rpc.Status',
+      '{"details":[{"step":1,"@type":"a.b/tensorflow.Event"}]}',
+      ['details[0].[tensorflow.Event].wall_time=2'],
+      '{"details":[{"step":1,"@type":"a.b/tensorflow.Event","wallTime":2}]}',
     ],
   ])('keeps what is not changed in %s %j', (type, text, changes, expected) => {
     expect(editedText(type, text, changes)).toBe(expected);
@@ -178,5 +223,23 @@ describe('text format', () => {
       );
     });
     fc.assert(property, { seed: 4, numRuns: 100 });
+  });
+
+  it('leaves indented JSON indented', () => {
+    const type = schema.findType('NodeDef');
+    const changes = ['-input[0]', 'attr[T].list.i[0]=1', '-attr[a]', 'op=', 'experimental_type.args[0].s=x'];
+    const anyNode = fc.record({
+      op: fc.string(),
+      input: fc.array(fc.string()),
+      attr: fc.dictionary(fc.constantFrom('a', 'T', 'z'), fc.constant({ b: true })),
+    });
+    const property = fc.property(anyNode, (node) => {
+      const text = JSON.stringify({ name: 'n', ...node }, null, 4);
+      const edited = editedText('NodeDef', text, changes);
+      expect(edited).toMatch(/^\{\n {4}"name": "n",\n/);
+      const expected = editorOf('NodeDef', changes).apply(parseMessage(type, text));
+      expect(parse('NodeDef', edited)).toBe(hexOf(expected));
+    });
+    fc.assert(property, { seed: 4, numRuns: 50 });
   });
 });

@@ -193,3 +193,38 @@ it('locates a field by its path', () => {
   expect(locateField(text, 'text', ['m', 'k', 'x'])).toEqual({ line: 4, column: 22 });
   expect(locateField('{"a": [{},\n {"longName": 1}]}', 'json', ['a', 1, 'long_name'])).toEqual({ line: 2, column: 3 });
 });
+
+describe('long lists and strings', () => {
+  const encoded = (message) => hexOf(codec('tensorflow.TensorProto').encode(message));
+  const halves = (value) => ({ low: Number(BigInt.asIntN(32, value)), high: Number(value >> 32n) });
+
+  it('come out as protobufjs writes them', () => {
+    const anyInt64 = fc.tuple(fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n), fc.bigInt(0n, 63n)).map(([n, by]) => n >> by);
+    const anyDouble = fc.double({ noNaN: true, noDefaultInfinity: true }).map((value) => value + 0);
+    const spell = (byte) =>
+      /[\w ']/.test(String.fromCharCode(byte)) ? String.fromCharCode(byte) : `\\${byte.toString(8).padStart(3, '0')}`;
+    const property = fc.property(
+      fc.array(anyInt64),
+      fc.array(anyDouble),
+      fc.uint8Array({ minLength: 1 }),
+      (ints, doubles, bytes) => {
+        const lists = { doubleVal: doubles, int64Val: ints.map(halves) };
+        const text = `tensor_content: "${Array.from(bytes, spell).join('')}" double_val: [${doubles}]`;
+        expect(parse('TensorProto', text + ints.map((each) => `\nint64_val: ${each}`).join(''))).toBe(
+          encoded({ tensorContent: bytes, ...lists }),
+        );
+        expect(parse('TensorProto', JSON.stringify({ doubleVal: doubles, int64Val: ints.map(String) }))).toBe(
+          encoded(lists),
+        );
+      },
+    );
+    fc.assert(property, { seed: 2, numRuns: 200 });
+  });
+
+  it.each(['int_val: 1 int_val: 2 int_val: 3 int_val: 2147483648', '{"intVal":[1,2,3,2147483648]}'])(
+    'name the item in %s',
+    (text) => {
+      expect(failure(() => parse('TensorProto', text))).toMatch(/al\[3\]: expected an integer/);
+    },
+  );
+});

@@ -14,7 +14,7 @@ import {
   placeOf,
 } from '../../../input/messages.ts';
 import type { Editor } from '../../../proto/edit/changes.ts';
-import { editText } from '../../../proto/edit/text-editor.ts';
+import { editSource } from '../../../proto/edit/source-editor.ts';
 import { createPrinter, type PrintOptions } from '../../../proto/print/printer.ts';
 import type { Schema } from '../../../schema/lookup.ts';
 import type { MessageType } from '../../../schema/message-type.ts';
@@ -39,8 +39,8 @@ export function writeEdited(output: Sink, { input, editor, envelope, schema, end
   const { form } = envelope;
   if (form !== 'text' && form !== 'json') return writeBytes(output, envelope, edited(input, editor, schema));
   const original = form === input.envelope.form ? input.readText?.() : undefined;
-  if (original && form === 'text') {
-    const text = within(input.name, () => editText(type, original, editor, schema));
+  if (original) {
+    const text = within(input.name, () => editSource(type, form, original, editor, schema));
     reportUnused(editor);
     return writeChunks(
       output,
@@ -48,8 +48,11 @@ export function writeEdited(output: Sink, { input, editor, envelope, schema, end
       once(endsLine && text.at(-1) !== 0x0a ? Buffer.concat([text, Buffer.from('\n')]) : text),
     );
   }
-  const options = { format: form, schema, protoNames: original !== undefined && hasProtoNames(original) };
-  return writeChunks(output, envelope, printed(type, options, isStream, edited(input, editor, schema)));
+  return writeChunks(
+    output,
+    envelope,
+    printed(type, { format: form, schema }, isStream, edited(input, editor, schema)),
+  );
 }
 
 async function* edited(input: MessageInput, editor: Editor, schema: Schema): AsyncGenerator<MessageRecord[]> {
@@ -66,12 +69,6 @@ async function* edited(input: MessageInput, editor: Editor, schema: Schema): Asy
     yield records;
   }
   if (input.isStream) reportUnused(editor);
-}
-
-/** Whether JSON goes by the names in the .proto file. A map's keys may have underscores in either case. */
-function hasProtoNames(json: Buffer): boolean {
-  const opening = json.toString('latin1', 0, 2 ** 16);
-  return /"\w+_\w+"\s*:/.test(opening) && !/"[a-z]+[A-Z]\w*"\s*:/.test(opening);
 }
 
 /** Records as bytes in `envelope`. A stream with no framing has a message on each line. */
