@@ -7,7 +7,7 @@ import { Schema } from '../schema/lookup.ts';
 import { type MessageType, UNTYPED } from '../schema/message-type.ts';
 import { allTypes, builtInType } from '../schema/type-source.ts';
 import { type ByteContent, type ContentOptions, type Envelope, openContent, type TextContent } from './content.ts';
-import { chooseType, settleType, type TypeOptions, type TypeSearch } from './find-type.ts';
+import type { TypeOptions, TypeSearch } from './find-type.ts';
 import { tensorFileKind } from './known-files.ts';
 import { asUtf8, plainInput } from './plain.ts';
 import { type Batches, type MessageRecord, named, numbering, placeOf } from './records.ts';
@@ -131,8 +131,9 @@ async function openOne(
 async function openBytes(content: ByteContent, search: TypeSearch): Promise<OpenInput> {
   const { isStream, envelope, batches } = content;
   const { name, type, findType } = search;
-  const typed = type || findType === 'never' ? { type: type ?? UNTYPED, batches } : await chooseType(content, search);
-  return { name, isStream, envelope, ...typed };
+  if (type || findType === 'never') return { name, isStream, envelope, type: type ?? UNTYPED, batches };
+  const { chooseType } = await import('./find-type.ts');
+  return { name, isStream, envelope, ...(await chooseType(content, search)) };
 }
 
 async function openText(content: TextContent, search: TypeSearch & MessageOptions): Promise<OpenInput> {
@@ -159,7 +160,7 @@ async function openTensorFile(input: Input, search: TypeSearch): Promise<OpenInp
   const { bundleEntries, tensorRecords } = await import('./tensor-files.ts');
   return {
     name: input.name,
-    type: search.type ?? settleType([tensorProto], search),
+    type: search.type ?? (await import('./find-type.ts')).settleType([tensorProto], search),
     isStream: true,
     envelope: { form: 'binary', framing: 'tfrecord', hasSurroundings: true },
     batches: isIndexWanted ? bundleEntries(input) : tensorRecords(input, kind),

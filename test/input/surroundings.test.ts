@@ -99,6 +99,12 @@ it.each([
   `|  1|[${SPACED.toUpperCase()}]|`,
   `<reply>${BASE64}</reply>`,
   `${TEXT}>>> `,
+  TEXT.replace(/^(?=.)/gm, (_, at) => `I0412 08:15:02.${441000 + at} 2290 dump.cc:69] `),
+  TEXT.replace(/^(?=.)/gm, '[rank0]: '),
+  JSON.stringify(JSON.parse(JSON_TEXT), null, 2).replace(/^/gm, '(Worker pid=2290) '),
+  `id,body\n7,"${LINE.replaceAll('"', '""')}"`,
+  `id,body\n7,"${JSON_TEXT.replaceAll('"', '""')}"\n`,
+  `HEADERS: headers=GrpcHttp2ResponseHeaders[:status: 200]\nDATA: length=26 bytes=0000000015${HEX}\nPING: bytes=1234`,
 ])('takes the message out of %j', async (text) => expect((await read(text, TYPE)).hex).toBe(HEX));
 
 it.each([
@@ -119,6 +125,11 @@ it.each([
 it.each([
   [`id=0801 data=${HEX.slice(0, 14)}...`, /ellipsis/],
   [`got ${BASE64.slice(0, 12)} [truncated]`, /ellipsis/],
+  [`got ${HEX.slice(0, 14)} (21 bytes)`, /says 21 bytes, but holds 7/],
+  [`size=21 data=${HEX.slice(0, 14)}`, /says 21 bytes, but holds 7/],
+  [`got ${HEX.slice(0, 14)} <14 bytes omitted>`, /truncated/],
+  [`got ${HEX.slice(0, 14)} (first 7 of 21 bytes)`, /truncated/],
+  ['x.cc:1] got health_status: OK [14 more bytes]', /line 1/],
   [`frame=ffff${HEX}[...]`, /truncated/],
   [`id,body\n1,${HEX}\n2,ff${HEX}f\n`, /line 3/],
   [`got ${SPACED.replace('03 ', '03\u200b ')}`, /line 1/],
@@ -184,6 +195,11 @@ it('reads a live log without waiting for more of it', async () => {
 it('still joins a wrapped value that follows whole ones', async () => {
   const log = `starting\nrecv data=${HEX}\nrecv data=${HEX}\nrecv data=${HEX.slice(0, 32)}\n${HEX.slice(32)}\n`;
   expect((await read(log, TYPE)).messages).toEqual([HEX, HEX, HEX]);
+});
+
+it('joins fields that a logger printed a line each, until one comes again', async () => {
+  const message = '[rank0]: health_status: 1\n[rank0]: hostname: "b"\n';
+  expect((await read(message + message, TYPE)).messages).toEqual([OTHER, OTHER]);
 });
 
 it('says what it took', async () => {

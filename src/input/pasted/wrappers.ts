@@ -22,14 +22,15 @@ const LENGTH_BEFORE =
 /** The shape that `print` puts after a tensor, or the length that `xxd -i` adds. */
 const LENGTH_AFTER = /^[\]};,\s]*(?:shape=\((\d+),\)|unsigned int \w+_len = (\d+);)/;
 /** `len=21 data=` or `(21 bytes): ` in a log. */
-const LOGGED_LENGTH = /(?:\b(?:len|length)[=:] ?(\d+)|\b(\d+) bytes)\)?[,:]? +(?:\w+[=:] ?)?.$/;
+const LOGGED_LENGTH = /(?:\b(?:len|length|size)[=:] ?(\d+)|\b(\d+) bytes)\)?[,:]? +(?:\w+[=:] ?)?.$/;
+const LOGGED_LENGTH_AFTER = /^ \((\d+) bytes\)/;
 
 /** Compares the `count` items of a value with what the text around it says. `value` starts at its bracket or quote. */
 export function checkStatedLength(value: Span, count: number, noun = 'byte'): Flaw | undefined {
   const { text, start, end } = value;
   const before = text.slice(Math.max(0, start - 120), start + 1);
   const numberIn = (match: RegExpExecArray | null) => Number(match?.slice(1).find(Boolean) ?? count);
-  const logged = numberIn(LOGGED_LENGTH.exec(before));
+  const logged = numberIn(LOGGED_LENGTH.exec(before) ?? LOGGED_LENGTH_AFTER.exec(text.slice(end, end + 24)));
   const isShort = logged > count && logged !== end - start;
   const isListed = noun !== 'byte' || '[{'.includes(text[start]!);
   const declared = isListed

@@ -9,7 +9,7 @@ import { type ByteForm, Flaw, ONLY_THE_BYTES, type Reading, TRUNCATED } from '..
 import { attemptReadings, isReading } from '../pasted/readings.ts';
 import { checkStatedLength } from '../pasted/wrappers.ts';
 import { EXCERPT_START, type Excerpt, excerptsAt, type Shape } from './excerpts.ts';
-import { lineBefore, MAX_ESCAPE_DEPTH } from './margins.ts';
+import { CUT_MARK, lineBefore, MAX_ESCAPE_DEPTH } from './margins.ts';
 
 /** Ids, counts and times are seldom this many bytes long and a message too. */
 const CONVINCING_BYTES = 8;
@@ -19,8 +19,7 @@ const MAX_JUNK_CHARACTERS = 12;
 const LABEL = /(?<![\w.])([A-Za-z_][\w.]{0,40}["']?[ \t]?(?::\d+\]|[:=]))[ \t]*(?:[\w.]{0,40}[[({<][ \t]*){0,3}$/;
 /** An id, a count, a time or a shape. */
 const NUMBER = /^["']?(?:0x[\da-f]{8}|[1-9][\d:.-]*|\d\d:[\d:]+|[[(][\d, ]{1,12}[\])])["']?$/;
-/** What a logger puts where it cut a value short. */
-const CUT_MARK = /\.\.|,?[ \t]?[<[(]?(?:\.\.\.(?!\.)|\xe2\x80\xa6|truncated|snip\b|\+?\d+ more)/iy;
+const CUT_AFTER_VALUE = new RegExp(`\\.\\.|,?[ \\t]?${CUT_MARK}`, 'iy');
 const CLEAN_START = /^$|[\s=:,;|([{<>'"`]/;
 const CLEAN_END = /[\s,;|)\]}>'"`&<]|[.:!?](?!\S)|$/y;
 
@@ -94,7 +93,7 @@ function candidateOf(text: string, excerpt: Excerpt, search: ValueSearch, previo
   const { expectation, like } = search;
   const { shape, start, end, isMarked } = excerpt;
   const isNumber = NUMBER.test(excerpt.text.slice(0, 40));
-  const isNextItem = previous?.shape === shape && /^(?!\[$)[\s,[\]]{0,80}$/.test(text.slice(previous.end, start));
+  const isNextItem = previous?.shape === shape && /^(?!\[?$)[\s,[\]]{0,80}$/.test(text.slice(previous.end, start));
   const { label, slot, isInTable } = isNextItem ? previous : placeOf(text, excerpt);
   const isCountInProse = isNumber && shape === 'word' && /\w $|\w\[$/.test(text.slice(Math.max(0, start - 2), start));
   // Most of a long log is times and ids, which need not be read once it is known where its messages stand.
@@ -147,8 +146,8 @@ function readExcerpt(text: string, { expectation, asked }: ValueSearch): Reading
 function flawAround(text: string, { shape, start, end }: Excerpt, { parts }: Reading): Flaw | undefined {
   // After a closing quote or bracket, an ellipsis is a matter of prose unless a list goes on.
   const mayGoOn = (shape !== 'string' && shape !== 'list') || /[['"]\s*,?\s*$/.test(lineBefore(text, start));
-  CUT_MARK.lastIndex = shape === 'dump' ? end + 1 : end;
-  const cut = mayGoOn ? CUT_MARK.exec(text) : null;
+  CUT_AFTER_VALUE.lastIndex = shape === 'dump' ? end + 1 : end;
+  const cut = mayGoOn ? CUT_AFTER_VALUE.exec(text) : null;
   if (cut) {
     return new Flaw(
       cut.index + cut[0].search(/[^ \t,]/),

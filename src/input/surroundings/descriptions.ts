@@ -1,9 +1,10 @@
 // Finds messages in text format or JSON among other text.
+import type { MessageType } from '../../schema/message-type.ts';
 import { closingQuote, readEscapes } from '../pasted/escapes.ts';
 import type { Expectation } from '../pasted/expectation.ts';
 import { Flaw } from '../pasted/reading.ts';
 import { outlineFields, outlineObject, skipSpace, type TextFormat } from '../text/syntax.ts';
-import { endOfLine, lineBefore, MAX_ESCAPE_DEPTH } from './margins.ts';
+import { blank, CUT_MARK, endOfLine, isSamePrefix, lineBefore, MAX_ESCAPE_DEPTH } from './margins.ts';
 
 /** One message that was found. */
 export interface Description {
@@ -15,6 +16,8 @@ export interface Description {
   readonly isSlight: boolean;
   /** Whether words follow it on its line. */
   readonly isInProse?: boolean;
+  /** Whether it was put together from lines that each have a prefix. */
+  readonly isContinued?: boolean;
   readonly names: readonly string[];
 }
 
@@ -22,6 +25,7 @@ export interface Description {
 const DEBUG_MARKER = /goo\.gle\/(?:debugstr|debugonly|debugproto)\b/.source;
 /** The marker, a field's name, a JSON object, or a string that may hold any of them escaped. */
 const OPENING = `(${DEBUG_MARKER})|(?<=^|[\\s[({<=:,'"\`|])(?:[A-Za-z_]\\w*[ \\t]*[:{<]|(?<!\\\\)['"])|\\{\\s*"`;
+const CUT_AFTER_FIELD = new RegExp(`^(?=\\W)${CUT_MARK}`, 'i');
 /** A wrapper is read again from its inside, which hostile nesting would make quadratic. */
 const MAX_PASSES = 32;
 /** More unknown fields than this are a message of another type, whose insides are not searched. */
@@ -48,7 +52,10 @@ export function findDescriptions(text: string, expectation: Expectation, depth =
           : fieldsAt(text, start, expectation, isMarked);
     for (const description of result.found) {
       const last = found.at(-1);
-      const whole = last && expectation.type && rejoined(text, last, description);
+      const whole =
+        last &&
+        expectation.type &&
+        (continued(text, last, description, expectation.type) ?? rejoined(text, last, description));
       if (whole) found[found.length - 1] = whole;
       else found.push(description);
     }
@@ -60,6 +67,26 @@ export function findDescriptions(text: string, expectation: Expectation, depth =
   const isByChance = ({ isSlight, isInProse, names }: Description) =>
     leader && isSlight && (isInProse || (!expectation.type && names.length === 1 && !leader.names.includes(names[0]!)));
   return found.filter((each) => each.format === (leader ?? found[0]!).format && !isByChance(each));
+}
+
+/** `first` with one more field, if a logger printed it a field a line, each after the same prefix. */
+function continued(text: string, first: Description, second: Description, type: MessageType): Description | undefined {
+  const { names } = first;
+  const name = second.names[0]!;
+  if (second.format !== 'text' || second.names.length !== 1) return undefined;
+  const prefix = lineBefore(text, second.start);
+  const isNextLine = first.start + first.text.length + 1 + prefix.length === second.start;
+  if (!isNextLine || (names.length > 1 && !first.isContinued)) return undefined;
+  const isList =
+    name === names.at(-1) && name !== names[0] && type.fields.some((each) => each.name === name && each.repeated);
+  if (!isSamePrefix(lineBefore(text, first.start), prefix) || (names.includes(name) && !isList)) return undefined;
+  return {
+    ...first,
+    text: `${first.text}\n${blank(prefix)}${second.text}`,
+    isSlight: false,
+    isContinued: true,
+    names: isList ? names : [...names, name],
+  };
 }
 
 /** Two runs of different fields with only junk between are one message, in which the parser will report the junk. */
@@ -123,12 +150,24 @@ function movedBy(descriptions: readonly Description[], offset: number): Descript
 /** A JSON log, or Python's repr, quotes a message and escapes its line ends and quotes. */
 function inString(text: string, open: number, expectation: Expectation, depth: number): Search {
   const close = closingQuote(text, open);
+  if (text[close + 1] === '"' && close > open + 1 && text[open] === '"' && depth < MAX_ESCAPE_DEPTH) {
+    const end = endOfCsvCell(text, close);
+    const cell = text.slice(open + 1, end).replaceAll('""', '"');
+    if (end > 0) return { found: movedBy(findDescriptions(cell, expectation, depth + 1), open + 1), end: end + 1 };
+  }
   const body = text.slice(open + 1, Math.max(open, close));
   if (!body.includes('\\') || body.includes('\n')) return { found: [], end: open + 1 };
   const bytes = depth < MAX_ESCAPE_DEPTH ? readEscapes({ text, start: open + 1, end: close }) : undefined;
   const inner =
     !bytes || bytes instanceof Flaw ? [] : findDescriptions(bytes.toString('latin1'), expectation, depth + 1);
   return { found: movedBy(inner, open + 1), end: close + 1 };
+}
+
+/** The quote that closes a cell of CSV, in which quotes are doubled from `from` on, or -1. */
+function endOfCsvCell(text: string, from: number): number {
+  let at = from;
+  while (at >= 0 && text[at + 1] === '"') at = text.indexOf('"', at + 2);
+  return /[,;\t\n]/.test(text[at + 1] ?? '\n') ? at : -1;
 }
 
 /** `step 5` or `step = 5` is a mistake in the message, which must not be dropped as if it were no part of it. */
@@ -175,7 +214,7 @@ function withStrayField(text: string, start: number, expectation: Expectation): 
 function withStrayTail(text: string, end: number, expectation: Expectation): number {
   const next = skipSpace(text, end);
   const after = /^.*/.exec(text.slice(next, next + 240))![0];
-  if (/^(?:\.\.\.|\xe2\x80\xa6|[<[(]truncated)/i.test(after)) return next + after.length;
+  if (CUT_AFTER_FIELD.test(after)) return next + after.length;
   // A closing bracket or a comma leads on to the next item of a container.
   if (/^[,)\]}]/.test(after)) return end;
   const name = /^(?![[({'"])([^:{]{1,60})[:{]/.exec(text.slice(next, next + 61))?.[1] ?? '';

@@ -33,6 +33,7 @@ const LIST_OPENING =
   /(?:<Buffer|<<|[[{(])\s*(?:\/\*.*?\*\/\s*|\/\/.*\s*)?(?:\(byte\) ?)?(?:-?\d\w{0,3}|[a-f][\da-f])[\s,]/y;
 const LIST_PIECE = /[\w\s,.\x80-\xff-]+|\/\*.{0,200}?\*\/|(?:\/\/|# ).*|\(byte\)/y;
 const WORD = /[\w+/-]{2,}(?:={1,2}(?![\w'"[{(\\+/=]))?/y;
+const CLASS_NAME = /^(?:[A-Z][a-z]{2,12}\d{0,2}){3,8}$/;
 /** One more line of wrapped hex, but for a stray letter. It is kept with the value, so that it is reported. */
 const GARBLED_HEX_LINE = /[ \t\r]*\n[ \t]*(?=[\da-f]{3}.{7})[\da-f]+ ?[g-z=]{1,2} ?[\da-f]{2,}(?=[ \t\r]*(?:\n|$))/iy;
 
@@ -142,7 +143,7 @@ function wordAt(text: string, start: number): Excerpt | undefined {
   const word = text.slice(start, end);
   const isData = (line: string) =>
     /\d|[A-Z].*=$|^(?:[a-f]{2})+$/i.test(line) || /[a-z][A-Z]|[A-Z]{2}[a-z]|^[A-Z]{8}/.test(line);
-  if (!isData(word)) return undefined;
+  if (!isData(word) || CLASS_NAME.test(word)) return undefined;
   const nextLine = /[ \t\r]*\n[ \t]*([\w+/-]\S*)(?=[ \t\r]*(?:\n|$))/y;
   for (let last = word; matchEnd(nextLine, text, end) > 0; end = nextLine.lastIndex) {
     const line = text.slice(end, nextLine.lastIndex).trim();

@@ -42,7 +42,7 @@ function isLineByLine(arrived: Buffer, search: ValueSearch, read: (line: string)
   const text = withLineFeeds(arrived.toString('latin1', 0, arrived.lastIndexOf('\n') + 1));
   if (isDescribed(text, search)) return false;
   const together = findValues(text, search);
-  const apart = text.split('\n').map(read).flat();
+  const apart = text.split('\n').flatMap<Buffer | Flaw>(read);
   return together !== undefined && !(together instanceof Flaw) && isDeepStrictEqual(together.parts, apart);
 }
 

@@ -12,11 +12,14 @@ export function findValues(text: string, search: ValueSearch): Reading | Flaw | 
   const candidates = candidatesIn(withoutTypography(withoutMargins(text)), search);
   const joined = search.like ? undefined : joinedPieces(candidates, search.expectation);
   if (joined) return joined;
-  const slots = new Set(leadersOf(candidates, search).map((leader) => leader.slot));
+  const leaders = leadersOf(candidates, search);
+  const slots = new Set(leaders.map((leader) => leader.slot));
+  // Netty logs the number in a ping under the same label as gRPC's frames.
+  const areFrames = (search.like?.parts[0] ?? leaders[0]?.bytes)?.[0] === 0;
   if (search.like?.slot) slots.add(search.like.slot);
   // Beside a message, a damaged one is reported and never passed over.
-  const taken = candidates.filter(({ slot, label, fits, opensWell, isStrong, isInTable, result }) =>
-    slots.has(slot)
+  const taken = candidates.filter(({ slot, label, fits, opensWell, isStrong, isInTable, isNumber, result }) =>
+    slots.has(slot) && !(isNumber && areFrames)
       ? label !== '' || fits || opensWell || (isInTable && isStrong)
       : isStrong && opensWell && result instanceof Flaw,
   );
