@@ -51,8 +51,8 @@ export class FieldChange {
   private newIndex = 0;
 
   constructor(
-    readonly old: Items,
-    readonly fresh: Items,
+    private readonly old: Items,
+    private readonly fresh: Items,
   ) {}
 
   get isEmptied(): boolean {

@@ -1,9 +1,9 @@
 // Carries an edit of wire bytes into the JSON that they came from, so that its names, order and indentation stay.
+import { TfwireError } from '../../base/error.ts';
 import { type Field, typeAround } from '../../schema/message-type.ts';
 import { ANY } from '../binary/embedded.ts';
 import { hasOwnForm } from '../encode/json-encoder.ts';
 import type { JsonScanner } from '../encode/json-scanner.ts';
-import { Char } from '../encode/scanner.ts';
 import { formatMessage } from '../print/printer.ts';
 import { asSingle } from './assigned-value.ts';
 import { type FieldChange, fieldChanges, type ItemChange } from './field-changes.ts';
@@ -33,10 +33,13 @@ export class JsonPatch extends SourcePatch<JsonScanner> {
   private message(change: MessageChange, indent: string | undefined): void {
     const { type, before, after } = change;
     const contents = type.name === ANY ? this.insideAny(change) : change;
-    const field = type.isUnwrapped ? type.fields[0]! : undefined;
-    const items = field?.repeated ? fieldChanges(type, before, after).get(field) : undefined;
-    if (items) this.items(field!, items);
-    else if (contents && !hasOwnForm(contents.type)) this.members(contents);
+    const isEmpty = this.text[this.scanner.pos + 1] === this.text[this.scanner.pos]! + 2;
+    // JSON writes a Struct, a list of values or a Value as the one field that it has.
+    const [only, other] = type.isUnwrapped && !isEmpty ? fieldChanges(type, before, after) : [];
+    const [field, changed] = only && !other ? only : [];
+    if (field?.repeated) this.items(field, changed!);
+    else if (field?.child && !changed!.isAtEnd && !changed!.isEmptied) this.value(field, changed!.next()!, indent);
+    else if (contents && !isEmpty && !hasOwnForm(contents.type)) this.members(contents);
     else this.replaceValue(this.print(type.root, after, indent));
   }
 
@@ -48,21 +51,26 @@ export class JsonPatch extends SourcePatch<JsonScanner> {
       item: () => {
         const indent = this.indentAt(scanner.pos);
         const name = scanner.name();
-        const first = scanner.colon();
+        scanner.colon();
         const field =
           type.fields.find((each) => each.jsonName === name) ?? type.fields.find((each) => each.name === name);
         if (field && field.name !== field.jsonName) this.protoNames = name === field.name;
         const changed = field && changes.get(field);
         if (!changed) return () => scanner.skipValue(0);
         if (changed.isEmptied) return undefined;
-        if (first === Char.LowerN)
+        // The text has `null` or empty brackets.
+        if (changed.isAtEnd)
           return () => this.replaceValue(this.print(field, Buffer.concat(changed.takeAdded()), indent));
         return () => (field.repeated ? this.items(field, changed) : this.value(field, changed.next()!, indent));
       },
       added: (indent) =>
         [...changes].flatMap(([field, changed]) => {
           const added = changed.takeAdded();
-          if (!field || added.length === 0) return [];
+          if (!field)
+            throw new TfwireError('usage', 'JSON has no form for a field that the type lacks', {
+              hint: 'add --to text',
+            });
+          if (added.length === 0) return [];
           return (
             JSON.stringify(this.protoNames ? field.name : field.jsonName) +
             this.colon +

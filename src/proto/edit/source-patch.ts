@@ -16,7 +16,7 @@ export interface MessageChange {
 
 /** How to change the items between a pair of brackets. */
 export interface ListPatch {
-  /** Looks at the item here. Undefined, with the scanner anywhere, removes it; the function moves past it or changes it. */
+  /** Looks at the item here. Returns a function that changes it or moves past it, or undefined if it is to go. */
   item(): (() => void) | undefined;
   /** Moves past the item here. */
   skip(): void;

@@ -41,8 +41,9 @@ const SHARED_BYTES = 2 ** 16;
 /** A message that is being written. There is one for each level, used again for every message at that level. */
 export class OpenMessage {
   type = UNTYPED;
-  /** Where its contents start in the output. */
+  /** Where its contents start in the output, and where it opens in the text. */
   start = 0;
+  textStart = 0;
   /** Differs for each message at this level. An element of `givenIn` or `chosenIn` counts only if it equals this. */
   serial = 0;
   /** By field index, and by oneof. */
@@ -158,6 +159,7 @@ export abstract class Encoder<S extends Scanner> {
     }
     message.type = type;
     message.start = this.out.pos;
+    message.textStart = this.scanner.pos;
     message.serial++;
     message.field = undefined;
     message.last = undefined;
@@ -346,17 +348,31 @@ export abstract class Encoder<S extends Scanner> {
   protected path(namesItem = true): string {
     let path = '';
     for (const [level, message] of this.messages.slice(0, this.depth + 1).entries()) {
-      const { type, field, keyStart } = message;
-      if (type.isMapEntry && keyStart >= 0) path += `[${this.keyAt(keyStart)}]`;
-      if (field === undefined || (type.isMapEntry && keyStart >= 0)) continue;
+      const { type, field, nameStart } = message;
+      const keyStart = type.isMapEntry ? this.keyStartOf(message) : -1;
+      if (keyStart >= 0) path += `[${this.keyAt(keyStart)}]`;
+      if (field === undefined || keyStart >= 0) continue;
+      // JSON does not spell the one field of a wrapper, a Struct or a Value, but a path does.
       const isCamel =
-        this.format === 'json' && this.scanner.excerpt(message.nameStart, Infinity).startsWith(`"${field.jsonName}"`);
-      // JSON does not spell the one field of a wrapper, a Struct or a Value.
-      if (message.nameStart >= 0) path = fieldPath(path, isCamel ? field.jsonName : field.name);
+        this.format === 'json' &&
+        nameStart >= 0 &&
+        this.scanner.excerpt(nameStart, Infinity).startsWith(`"${field.jsonName}"`);
+      path = fieldPath(path, isCamel ? field.jsonName : field.name);
       if (field.repeated && !field.isMap && (namesItem || level < this.depth))
         path = itemPath(path, message.counts[field.index]!);
     }
     return path;
+  }
+
+  /** Text format may give an entry's key after its value. */
+  private keyStartOf({ keyStart, field, textStart }: OpenMessage): number {
+    if (keyStart >= 0 || field?.index !== 1) return keyStart;
+    let found = -1;
+    this.scanner.pos = textStart;
+    this.scanner.skipValue(0, ({ name, valueStart }) => {
+      if (name === 'key') found = valueStart;
+    });
+    return found;
   }
 
   private keyAt(start: number): string {

@@ -199,6 +199,8 @@ describe('text format', () => {
       ['feature[a_b].int64_list.value[-1]=9', '-feature[c]'],
       '{"feature":{"a_b":{"int64List":{"value":[1,"9"]}}}}',
     ],
+    ['NodeDef', '{\n "input": []\n}', ['input=x'], '{\n "input": [\n  "x"\n ]\n}'],
+    ['google.protobuf.Struct', '{"a":[1.0,2]}', ['fields[a].list_value.values[1].bool_value=true'], '{"a":[1.0,true]}'],
     ['google.protobuf.Struct', '{"a": 1.0}', ['fields[b].string_value=x'], '{"a": 1.0, "b": "x"}'],
     [
       'google.rpc.Status',

@@ -228,3 +228,10 @@ describe('long lists and strings', () => {
     },
   );
 });
+
+it.each([
+  ['NodeDef', 'attr { value { i: x } key: "k" }', 'attr["k"].i'],
+  ['google.protobuf.Struct', '{"a":[1,"\\ud800"]}', 'fields["a"].list_value.values[1].string_value'],
+])('names a mistake in %s %s by a path that --set takes', (type, text, path) => {
+  expect(failure(() => parse(type, text))).toContain(`: ${path}: `);
+});
