@@ -250,3 +250,13 @@ test('a capture of more calls than the heap could hold is read', async () => {
   const { status, stdout } = await tfwire(['calls', saved(Buffer.concat(parts)), '--op', 'Sub'], { env });
   expect([status, stdout.split('\n').length - 1]).toEqual([0, connections * 66]);
 });
+
+test('a replay keeps a long pause before a failure, says so, and can be interrupted in it', async () => {
+  const talk = new Conversation().unary(1, '/tensorflow.WorkerService/GetStatus', Buffer.alloc(0), Buffer.alloc(0));
+  talk.timeUs += 3600e6;
+  talk.open(3, '/tensorflow.MasterService/CloseSession').message(CLIENT, 3, Buffer.alloc(0), true).finish(3, 10);
+  const { child, output, done } = startTfwire(['calls', '--replay', '--sim'], { input: pcap(talk.packets) });
+  await until(() => output().stderr.includes('waiting 1h before CloseSession'));
+  child.kill('SIGINT');
+  expect(await done).toMatchObject({ status: 130, stdout: '' });
+});

@@ -18,6 +18,9 @@ import { addSchemaOptions, loadSchema, type SchemaOptions } from '../options/sch
 import { servingOptions } from '../options/sim.ts';
 import { addTargetOptions } from '../options/target.ts';
 
+/** By then start-up is over, which a small heap would slow. */
+const LONG_CAPTURE_CALLS = 10_000;
+
 interface CallsOptions extends CallViewOptions, SchemaOptions, Omit<ClientOptions, 'replay'> {
   replay?: boolean;
 }
@@ -69,13 +72,20 @@ Where a capture begins after a call's headers, the method is worked out from the
   });
 }
 
+/** Nothing outlives its call, yet over a long capture V8 would let garbage double the size of the process. */
+function keepHeapSmall(): void {
+  const { setFlagsFromString } = require('node:v8') as typeof import('node:v8');
+  setFlagsFromString('--semi-space-growth-factor=1');
+  setFlagsFromString('--heap-growing-percent=30');
+}
+
 async function showCalls(input: Input, schema: Schema, printer: CallPrinter, options: CallsOptions): Promise<void> {
   const { method, op, worker } = options;
   let read = 0;
   let shown = 0;
   await readCalls(input, schema, {
     call(call, decoded, context, startMs) {
-      read++;
+      if (++read === LONG_CAPTURE_CALLS) keepHeapSmall();
       if ((method && !isMethod(call, method)) || (op && !context.ops.includes(op))) return;
       if (worker && !worker.includes(call.worker ?? 0)) return;
       shown++;
@@ -115,6 +125,7 @@ async function replayCalls(input: Input, schema: Schema, printer: CallPrinter, o
     const { sent, differences, stoppedEarly } = await replay(script, workers, {
       timeoutMs: options.timeout,
       signal,
+      notify: notice,
       onDifference({ call, context }, { status, error, response: bytes }) {
         const response = bytes && { bytes, size: bytes.length };
         const now = { ...call, status, error, response, durationMs: undefined, recordedStatus: call.status };

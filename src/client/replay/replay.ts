@@ -1,6 +1,7 @@
 // Sends a recording's requests to simulated workers again, and compares the statuses.
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { ClientDuplexStream, ServiceError } from '@grpc/grpc-js';
-import { MAX_TIMER_MS } from '../../base/duration.ts';
+import { formatDuration, MAX_TIMER_MS } from '../../base/duration.ts';
 import { TfwireError } from '../../base/error.ts';
 import { plural } from '../../base/text.ts';
 import { decodeOrSkip, failureInBody, workerMethod } from '../../calls/call.ts';
@@ -24,6 +25,7 @@ export interface ReplayOptions {
   /** How long to wait for an answer. 0 waits for ever. */
   readonly timeoutMs: number;
   readonly signal: AbortSignal;
+  notify(text: string): void;
   onDifference(recorded: RecordedCall, outcome: Outcome): void;
 }
 
@@ -42,6 +44,8 @@ interface SentCall {
 const NO_ANSWER: Outcome = { status: 'PENDING', error: '' };
 /** How long a call that was still waiting when the recorded workers shut down has to get an answer. */
 const LAST_ANSWER_MS = 1000;
+/** A pause this long would look like a hang. */
+const LONG_PAUSE_MS = 3000;
 
 /** A request is sent once every answer that came before it in the recording has come again. */
 export async function replay(
@@ -120,7 +124,11 @@ class Replayer {
       !['OK', 'CANCELLED', 'PENDING', 'UNIMPLEMENTED'].includes(status) || method === 'Inject';
     if (before?.timeMs === undefined || after.timeMs === undefined || !(matters(before) || matters(after))) return;
     const pauseMs = after.timeMs - before.timeMs - (before.durationMs ?? 0);
-    if (pauseMs >= 1) await this.within(pauseMs, new Promise<never>(() => {}));
+    if (pauseMs < 1) return;
+    const { notify, signal } = this.options;
+    if (pauseMs >= LONG_PAUSE_MS)
+      notify(`waiting ${formatDuration(pauseMs)} before ${after.method}, as the client did`);
+    await sleep(Math.min(pauseMs, MAX_TIMER_MS), undefined, { signal }).catch(() => signal.throwIfAborted());
   }
 
   private async send({ call }: RecordedCall): Promise<SentCall> {

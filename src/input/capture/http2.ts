@@ -49,7 +49,7 @@ export class Http2Connection {
   isIgnored = false;
   hasFrames = false;
   private readonly senders: readonly [Sender, Sender];
-  private streams = new Map<number, Stream>();
+  private readonly streams = new Map<number, Stream>();
   /** Frames that were already on their way arrive after a stream has ended. */
   private readonly ended = new RecentStreams();
   /** Known from a SYN. This side must open with the preface. */
@@ -241,8 +241,6 @@ export class Http2Connection {
     });
     const assembler = (side: Side) =>
       new MessageAssembler(side, listener, Boolean(request) || side === alignedSide, this.report);
-    // V8 puts each new table of an aged Map in the old heap, where they would pile up by the megabyte.
-    if (id % 512 === 1 && this.streams.size < 512) this.streams = new Map(this.streams);
     this.streams.set(id, { listener, messages: [assembler(0), assembler(1)] });
   }
 
