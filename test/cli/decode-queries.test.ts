@@ -11,12 +11,16 @@ const loss = (step, value, time = 1) =>
 
 const cwd = tempDir();
 function logDirectory(name, ...files) {
-  mkdirSync(joinPath(cwd, name));
+  mkdirSync(joinPath(cwd, name), { recursive: true });
   for (const [index, events] of files.entries())
     writeFileSync(joinPath(cwd, name, `events.out.tfevents.${index}`), records(events));
 }
 logDirectory('run', [loss(1, 2), loss(2, 1)], [loss(3, Number.NaN), loss(4, Number.NaN), loss(5, Number.NaN)]);
 logDirectory('rerun', [loss(1, 2, 9), loss(3, Number.NaN, 9), loss(4, Number.NaN, 9), loss(5, 0.5, 9)]);
+logDirectory('old/eval', [loss(1, 7)]);
+logDirectory('old/train', [loss(1, 2)], [loss(2, 1)]);
+logDirectory('new/test', [loss(1, 7)]);
+logDirectory('new/train', [loss(1, 2), loss(2, 3)]);
 const run = (...args) => tfwire(args, { cwd });
 
 test('a log directory needs no type, and gives one table', async () => {
@@ -84,9 +88,43 @@ test('diff matches the records of two runs by a key', async () => {
   expect(await run('diff', 'run', 'rerun', '--ignore', 'wall_time', '--key', 'step')).toMatchObject({
     status: 1,
     stdout: expect.stringMatching(
-      /^record 5: summary.value\[0\].simple_value: nan -> 0.5\nrecord 2: \{.* step: 2 .*\} -> \(absent\)\n$/,
+      /^record 5: summary.value\[0\].simple_value: nan -> 0.5 {2}# "loss", step 5\nrecord 2: \{.*\} -> \(absent\) {2}# "loss", step 2\n$/,
     ),
   });
+});
+
+test('diff matches the runs of two log directories by name', async () => {
+  const { status, stdout } = await run('diff', 'old', 'new', '--format', 'json');
+  expect([status, ...jsonLines(stdout)]).toEqual([
+    1,
+    { run: 'eval', path: '', a: '1 event file', b: null },
+    { run: 'train', record: 2, path: 'summary.value[0].simple_value', a: '1', b: '3' },
+    { run: 'test', path: '', a: null, b: '1 event file' },
+  ]);
+});
+
+test('diff matches events by step and tag', async () => {
+  const event = (tag) => JSON.stringify({ step: 1, summary: { value: [{ tag }] } });
+  writeFileSync(joinPath(cwd, 'both.json'), `${event('lr')}\n${event('loss')}\n`);
+  const args = ['diff', 'Event', 'both.json', '-', '--key', 'step', '--key', 'tag'];
+  const { stdout } = await tfwire(args, { cwd, input: event('loss') });
+  expect(stdout).toMatch(/^record 1: .*"lr".* -> \(absent\).*\n$/);
+});
+
+test('an answer from one of several runs says which', async () => {
+  const { stdout, stderr } = await run('decode', 'old', '--last', '1', '--field', 'step');
+  expect([stdout, stderr]).toEqual(['2\n', expect.stringMatching(/from old.train, one of 2 runs/)]);
+});
+
+test('diff matches drains in CSV by worker, device and seq, and gives their numbers the dtype of the other side', async () => {
+  const csv = (...rows) => ['worker,device,seq,loss', ...rows, ''].join('\r\n');
+  const item = (device, dtype, values) =>
+    JSON.stringify({ worker: 0, device, seq: 0, tensors: [{ dtype, shape: [], values }] });
+  writeFileSync(joinPath(cwd, 'a.csv'), csv('0,0,0,0.1', '0,1,0,2'));
+  writeFileSync(joinPath(cwd, 'b.csv'), csv('0,1,0,2.5', '0,0,0,0.1'));
+  writeFileSync(joinPath(cwd, 'a.jsonl'), `${item(1, 'float16', 2)}\n${item(0, 'float64', 0.1)}\n`);
+  expect((await run('diff', 'a.csv', 'b.csv')).stdout).toBe('worker 0, device 1, seq 0: loss: 2 -> 2.5, off by 0.5\n');
+  expect(await run('diff', 'a.csv', 'a.jsonl')).toMatchObject({ status: 0, stdout: '' });
 });
 
 test('diff matches two drains by worker, device and seq', async () => {

@@ -16,6 +16,11 @@ for run, factor in [("train", 1), ("rerun", 1 + 1e-5), ("other", 1.01)]:
             tf.summary.scalar("accuracy", np.nan if step == 2 else step / 16, step=10 * step)
         writer.close()
 
+with tf.Graph().as_default(), v1.summary.FileWriter("old-logs/train") as writer:
+    for step, loss in enumerate(losses):
+        values = [dict(tag="accuracy", simple_value=np.nan), dict(tag="loss", simple_value=loss)]
+        writer.add_summary(v1.Summary(value=values), 10 * step)
+
 with tf.Graph().as_default() as graph, v1.Session() as session:
     proj = v1.get_variable("proj", initializer=np.float32(rng.normal(size=(40, 3))))
     tf.matmul(v1.placeholder(tf.float32, [None, 40]), proj, name="out")

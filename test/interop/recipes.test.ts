@@ -1,5 +1,5 @@
 // Runs the commands of docs/recipes.md, as they are printed, on files that TensorFlow has just written.
-import { readFileSync } from 'node:fs';
+import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { beforeAll, expect, test } from 'vitest';
@@ -19,24 +19,29 @@ beforeAll(async () => {
 }, 180_000);
 
 /** Runs the one recipe that holds `words`, and gives what it printed. */
-async function recipe(words) {
+async function recipe(words, logs = 'logs') {
   const commands = codeBlocks('docs/recipes.md', 'sh').filter((command) => command.includes(words));
   expect(commands).toHaveLength(1);
-  const { status, stdout, stderr } = await shell(commands[0], { cwd });
+  const { status, stdout, stderr } = await shell(commands[0].replace('logs/', `${logs}/`), { cwd });
   expect(status, stderr).toBe(0);
   return stdout;
 }
 
-test('the loss curve as CSV, and as a plot', async () => {
-  const [, ...rows] = (await recipe('--format csv')).trimEnd().split('\r\n');
+test.each(['logs', 'old-logs'])('the loss curve of %s as CSV, and as a plot', async (logs) => {
+  const [, ...rows] = (await recipe('--name loss --format csv', logs)).trimEnd().split('\r\n');
   const points = rows.map((row) => row.split(',').map((cell) => Math.fround(Number(cell))));
   expect(points).toEqual(losses.map((loss, step) => [10 * step, loss]));
-  const plot = await recipe('--plot');
+  const plot = await recipe('--plot', logs);
   for (const label of ['150', 'NaN']) expect(plot).toContain(label);
 });
 
-test('the first step at which the loss is NaN', async () => {
-  expect(await recipe('=nan')).toBe(`${10 * losses.findIndex(Number.isNaN)}\n`);
+test('the loss beside other fields', async () => {
+  const [, ...rows] = (await recipe('--field wall_time')).trimEnd().split('\r\n');
+  expect(rows.map((row) => Math.fround(Number(row.split(',')[2])))).toEqual(losses);
+});
+
+test.each(['logs', 'old-logs'])('the first step at which the loss in %s is NaN', async (logs) => {
+  expect(await recipe('=nan', logs)).toBe(`${10 * losses.findIndex(Number.isNaN)}\n`);
 });
 
 test.each(['proj.npy', 'kernel.npy'])('%s is the file that numpy saves', async (name) => {
@@ -47,7 +52,7 @@ test.each(['proj.npy', 'kernel.npy'])('%s is the file that numpy saves', async (
 test('the features that are ever missing, and one image', async () => {
   const rows = (await recipe('--stats')).split('\n').map((row) => row.split(/ +/));
   expect(rows.filter((row) => row[1] === '2').map((row) => row.slice(0, 3))).toEqual([
-    ['features.feature["mask"].float_list.value', '2', '3'],
+    ['features.feature["mask"]', '2', '3'],
   ]);
   await recipe('image.png');
   expect(file('image.png')).toEqual(file('want-image.png'));
@@ -68,6 +73,16 @@ test.each([
   const { status, stdout } = await tfwire(['diff', a, b], { cwd });
   expect(status).toBe(1);
   expect(stdout).toMatch(/dense\/kernel.*differs in 1 of 10 elements\n {2}first at \[1,1\]: .* -> 7\n/);
+});
+
+test('a SavedModel differs from one without its variables, and --ignore takes the name of one', async () => {
+  cpSync(join(cwd, 'saved', 'saved_model.pb'), join(cwd, 'bare', 'saved_model.pb'));
+  expect(await tfwire(['diff', 'saved', 'bare'], { cwd })).toMatchObject({
+    status: 1,
+    stdout: 'variables: a checkpoint -> (absent)\n',
+  });
+  const args = ['diff', 'saved', 'saved-later', '--ignore', 'dense', '--ignore', 'meta_graphs'];
+  expect(await tfwire(args, { cwd })).toMatchObject({ status: 0, stdout: '' });
 });
 
 test('one field of a blob, with the other bytes untouched', async () => {

@@ -1,8 +1,8 @@
-import { dirname } from 'node:path';
 import { Option } from 'commander';
 import { TfwireError } from '../../base/error.ts';
 import { plural } from '../../base/text.ts';
 import type { MessageInput } from '../../input/messages.ts';
+import { contentsOf } from '../../input/paths.ts';
 import { createPrinter, FORMATS, type Format, soundMessage } from '../../proto/print/printer.ts';
 import type { Question } from '../../proto/query/answer.ts';
 import type { Schema } from '../../schema/lookup.ts';
@@ -13,6 +13,7 @@ import { addInputOptions, type InputOptions, openMessagesAt, splitTypeArgument }
 import { addSchemaOptions, loadSchema, type SchemaOptions } from '../options/schema.ts';
 import { integer, repeated } from '../options/values.ts';
 import { printRecords } from './decode/print-records.ts';
+import { runsIn } from './decode/runs.ts';
 
 interface DecodeOptions extends InputOptions, SchemaOptions {
   format: Question['format'];
@@ -41,7 +42,7 @@ The default format, pretty, is protobuf text format with comments: the values of
 
 A field path is like worker_log[0].step, attrs["T"].type, node[name=proj].op or, by field number, 4.1. One --field prints bare values. Several make rows, as a table, csv or json. The raw format writes the bytes of a field.
 
-A condition is PATH, which holds if the field is set, or PATH OP VALUE with =, !=, <, <=, >, >= or ~ (a regular expression). Over a list or a tensor, any item will do, and =nan finds NaN. --skip, --last and --count count the records that pass.
+A condition is PATH, which holds if the field is set, or PATH OP VALUE with =, !=, <, <=, >, >= or ~ (a regular expression), and ! before it gives its opposite. Over a list, a tensor or a feature, any item will do, and =nan finds NaN. --where keeps whole records; a selector such as summary.value[tag=loss] picks items. --skip, --last and --count count the records that pass.
 
 On damaged input, pretty and text print what did parse. The error gives the byte offset, the field and the likely cause, and the exit status is 3.`,
     )
@@ -104,7 +105,7 @@ async function decode(first: string | undefined, rest: string[], options: Decode
   const binaryHint = format === 'raw' ? 'write a file with -o, or pipe it on' : undefined;
   let skipped: TfwireError | undefined;
   await withOutput({ path: options.output, binaryHint }, async (output) => {
-    const failure = await printInput(input, options, schema, output);
+    const failure = await printInput(input, paths, options, schema, output);
     // What was salvaged is the result that was asked for, so -o keeps it.
     if (options.skipDamaged) skipped = failure;
     else if (failure) throw failure;
@@ -125,6 +126,7 @@ function checkFlags({ format, field: fields = [], stats, tensors }: DecodeOption
 /** Returns the damage that the input had, if any. */
 async function printInput(
   input: MessageInput,
+  paths: readonly string[],
   options: DecodeOptions,
   schema: Schema,
   output: Output,
@@ -134,37 +136,47 @@ async function printInput(
   const tensorValues = options.tensors === 'values';
   const settings = { ...options, palette: output.palette, schema, tensorValues, onDoubt: notice };
   const isWhole = fields.length === 0 && !stats && format !== 'raw';
-  const queries = isWhole && where.length === 0 ? undefined : await import('../../proto/query/answer.ts');
+  const question = { ...settings, fields, stats, notify: notice };
   const answer = isWhole
     ? undefined
-    : queries!.createAnswer(type, { ...settings, fields, stats, notify: notice }, output);
+    : (await import('../../proto/query/answer.ts')).createAnswer(type, question, output);
   const printer = answer ?? createPrinter(type, { ...settings, format: format as Format }, output);
-  const passes = where.length > 0 ? queries!.compileFilter(type, where, schema) : undefined;
+  const filter =
+    where.length > 0
+      ? new (await import('../../proto/query/filter.ts')).Filter(type, where, fields, schema)
+      : undefined;
   const admit = (bytes: Uint8Array) => {
     const message = soundMessage(type, bytes, settings);
-    return !passes || passes(message) ? message : undefined;
+    return !filter || filter.passes(message) ? message : undefined;
   };
 
   const { read, printed, files, failure } = await printRecords(input, printer, {
     ...options,
-    admit: passes || (options.skipDamaged && input.isStream) ? admit : undefined,
+    admit: filter || (options.skipDamaged && input.isStream) ? admit : undefined,
     headings: isWhole && format !== 'json',
   });
   const unset = answer?.finish() ?? [];
-  // Nothing in a row says which run it is from.
-  const runs = new Set([...files].filter((file) => file.includes('tfevents')).map((file) => dirname(file)));
-  if (answer && runs.size > 1)
-    notice(`that covers ${runs.size} runs; give one directory for one: ${[...runs].slice(0, 5).join(', ')}`);
+  if (answer) noteRuns(paths, files);
+  if (read > 0) for (const remark of filter?.remarks() ?? []) notice(remark);
   if (failure) return failure;
   if (printed === 0) {
     if (read > 0 && !stats) notice(`nothing to print, of ${plural(read, 'record')} read`);
     return undefined;
   }
   const never = (path: string) =>
-    `${input.name}: ${path} is not set${input.isStream ? ' in any record' : ''}${passes ? ' that passes' : ''}`;
+    `${input.name}: ${path} is not set${input.isStream ? ' in any record' : ''}${filter ? ' that passes' : ''}`;
   if (unset.length > 0 && unset.length === fields.length) {
-    throw new TfwireError('input', never(unset[0]!), { hint: 'leave --field out to see what is' });
+    throw new TfwireError('input', never(unset[0]!), { hint: '--stats lists the paths that are' });
   }
   for (const path of unset) notice(never(path));
   return undefined;
+}
+
+/** Nothing in an answer says which run it is from. `files` are those that went into it. */
+function noteRuns(paths: readonly string[], files: ReadonlySet<string>): void {
+  const all = runsIn(paths.flatMap((path) => (path === '-' ? [] : contentsOf(path).files)));
+  const used = [...runsIn([...files]).keys()];
+  if (all.size < 2 || used.length === 0) return;
+  if (used.length === 1) notice(`that is from ${used[0]}, one of ${all.size} runs`);
+  else notice(`that covers ${used.length} runs; give one directory for one: ${used.slice(0, 5).join(', ')}`);
 }

@@ -29,7 +29,7 @@ export function diffCommand(): TfwireCommand {
     .description(
       `Compare two messages, or two streams record by record, and print the path of each field that differs. Either input may be binary, pasted bytes, text format or JSON, or a log directory or a SavedModel. Without TYPE, the one type that fits A best is used.
 
-Two drains are compared by worker, device and seq. Checkpoints, .npy and .npz files, and directories of them are compared by the names of their tensors.
+Log directories are compared run by run, and drains by worker, device and seq. Checkpoints, .npy and .npz files, and directories of them are compared by the names of their tensors.
 
 The order of fields and of map entries does not count, nor does a zero that is the same as no value. A tensor is compared by its values, however they are stored, and the first and the worst differing index are given.
 

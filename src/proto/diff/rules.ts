@@ -6,7 +6,7 @@ import { type TypeSource, typeNamed } from '../../schema/type-source.ts';
 import { ANY, embeddingOf } from '../binary/embedded.ts';
 import { countOf, partOfEntry, type Value, valuesOf } from '../binary/values.ts';
 import { type PathStep, resolvePath } from '../path/resolve.ts';
-import { follow, holdsAll, isSet, someValueAt } from '../path/select.ts';
+import { follow, holdsAll, isSet, isSingle, isWholeList, someValueAt } from '../path/select.ts';
 import { selectorPath } from '../path/syntax.ts';
 
 /** What is left of each ignored path that leads through the present place. */
@@ -58,17 +58,22 @@ function picker(step: PathStep): (parent: Value, value: Value, index: number) =>
   };
 }
 
+export const EVENT = 'tensorflow.Event';
+export const EVENT_TAG = 'summary.value.tag';
+
 /** The fields by which the items of lists, and the records of streams, are matched. */
 export class Keys {
+  private readonly names: readonly string[] = [];
   private readonly byType = new Map<MessageType, readonly (readonly [name: string, path: PathStep[]])[]>();
 
   /** Throws a usage error for a name that no message inside `root` has. */
   constructor(
     root: MessageType,
-    private readonly names: readonly string[],
+    names: readonly string[],
     private readonly schema: TypeSource | undefined,
   ) {
     if (names.length === 0) return;
+    this.names = [...new Set(names.flatMap((name) => this.spellingsOf(root, name)))];
     const types = new Set([root]);
     for (const type of types) {
       for (const field of type.fields) {
@@ -86,6 +91,15 @@ export class Keys {
         all.flatMap((type) => type.fields.map(({ name }) => name)),
       ),
     });
+  }
+
+  /** `node.name` also matches the items of `node` by `name`, and an Event's `tag` is that of its summary. */
+  private spellingsOf(root: MessageType, name: string): string[] {
+    if (root.name === EVENT && name === 'tag') return [EVENT_TAG, name];
+    const path = this.resolve(root, name) ?? [];
+    const inItem = path.slice(path.findLastIndex(isWholeList) + 1);
+    const isPlain = inItem.length > 0 && inItem.every(isSingle);
+    return isPlain && inItem.length < path.length ? [name, inItem.map(({ field }) => field!.name).join('.')] : [name];
   }
 
   appliesTo(type: MessageType): boolean {

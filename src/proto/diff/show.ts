@@ -3,11 +3,16 @@ import { Cursor, Wire } from '../../base/cursor.ts';
 import { spell } from '../../base/out.ts';
 import type { Palette } from '../../base/palette.ts';
 import { formatCount, plural, printable } from '../../base/text.ts';
-import { isUnknown, type Value } from '../binary/values.ts';
+import type { MessageType } from '../../schema/message-type.ts';
+import { isUnknown, numberOf, type Value } from '../binary/values.ts';
+import { resolvePath } from '../path/resolve.ts';
+import { followSingle, someValueAt } from '../path/select.ts';
+import { spellKey } from '../path/syntax.ts';
 import { formatOneLine } from '../print/printer.ts';
 import { writeScalar } from '../print/scalars.ts';
 import { writeEscaped } from '../print/strings.ts';
 import type { Difference, ElementDifference, Sides } from './difference.ts';
+import { EVENT, EVENT_TAG } from './rules.ts';
 
 const SHOWN_BYTES = 48;
 const SHOWN_CHARACTERS = 100;
@@ -48,39 +53,58 @@ function showValue(value: Value): string {
   return isUnknown(field) ? `a group ${shown}` : shown;
 }
 
+/** Gives the tag and the step of a record of `type`, if it is an Event with a summary. */
+export function subjectReader(type: MessageType): (record: Value) => string | undefined {
+  if (type.name !== EVENT) return () => undefined;
+  const [tags, step] = [resolvePath(type, EVENT_TAG), resolvePath(type, 'step')];
+  return (event) => {
+    const names: string[] = [];
+    someValueAt(event, tags, (tag) => names.push(spellKey(tag)) > 1);
+    if (names.length === 0) return undefined;
+    const at = `step ${numberOf(followSingle(event, step[0]!)!)}`;
+    return names.length === 1 ? `${names[0]}, ${at}` : at;
+  };
+}
+
 /** Where in two inputs a difference is, beyond its path. Each part is left out where it does not apply. */
 export interface Origin {
-  /** Counts from 1, through all the files of an input. */
+  /** The directory below a log directory, when there are several such. */
+  readonly run?: string | undefined;
+  /** Counts from 1, through all the files of an input or a run. */
   readonly record?: number | undefined;
   readonly worker?: number | undefined;
   readonly device?: number | undefined;
   readonly seq?: number | undefined;
   readonly step?: number | undefined;
+  /** What the record is about, such as an event's tag and step. For people, so JSON leaves it out. */
+  readonly subject?: (() => string | undefined) | undefined;
 }
 
-export function differenceAsText(difference: Difference, origin: Origin, palette: Palette): string {
+export function differenceAsText(difference: Difference, { subject, ...origin }: Origin, palette: Palette): string {
   const { path, elements } = difference;
-  const where = Object.entries(origin).flatMap(([name, number]) => (number === undefined ? [] : `${name} ${number}`));
-  const place = [where.join(', '), printable(path)].filter(Boolean).join(': ');
+  const where = Object.entries(origin).flatMap(([name, value]) => (value === undefined ? [] : `${name} ${value}`));
+  const place = printable([where.join(', '), path].filter(Boolean).join(': '));
+  const about = subject?.();
+  const comment = about ? palette.faint(`  # ${about}`) : '';
   const label = place && `${palette.name(place)}: `;
   const absent = palette.faint('(absent)');
   const change = ({ a, b }: Sides) => `${a ? palette.bad(a) : absent} -> ${b ? palette.good(b) : absent}`;
   const sides = difference.sides();
-  if (!elements) return `${label}${change(sides)}\n`;
+  if (!elements) return `${label}${change(sides)}${comment}\n`;
 
   const { differing, total, first, worst } = elements;
   const offBy = worst ? `, off by ${formatDistance(worst.distance)}` : '';
-  if (total === 1) return `${label}${change(first)}${offBy}\n`;
+  if (total === 1) return `${label}${change(first)}${offBy}${comment}\n`;
   const at = (element: ElementDifference) => `at [${element.index.join(',')}]: ${change(element)}`;
   const lines = [
-    `${label}${sides.a} differs in ${formatCount(differing)} of ${plural(total, 'element')}`,
+    `${label}${sides.a} differs in ${formatCount(differing)} of ${plural(total, 'element')}${comment}`,
     `  first ${at(first)}`,
     ...(worst ? [`  worst ${at(worst)}${offBy}`] : []),
   ];
   return `${lines.join('\n')}\n`;
 }
 
-export function differenceAsJson(difference: Difference, origin: Origin): string {
+export function differenceAsJson(difference: Difference, { subject, ...origin }: Origin): string {
   const { a = null, b = null } = difference.sides();
   const json = { ...origin, path: difference.path, a, b, ...difference.elements };
   return `${printable(JSON.stringify(json, (_key, value) => (value === Number.POSITIVE_INFINITY ? 'Infinity' : value)))}\n`;

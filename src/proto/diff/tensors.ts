@@ -1,7 +1,10 @@
-import { elementReader } from '../../tensor/core/elements.ts';
+import { TfwireError } from '../../base/error.ts';
+import { type DType, dtypeByName } from '../../tensor/core/dtype.ts';
+import { elementReader, fromElements, storedElements } from '../../tensor/core/elements.ts';
+import { convertTensor } from '../../tensor/core/fit.ts';
 import { formatSpec, sameSpec } from '../../tensor/core/spec.ts';
 import { bytesAt, elementCount, storedCount, type Tensor, unravel } from '../../tensor/core/tensor.ts';
-import { formatElement } from '../print/numbers.ts';
+import { formatElement, formatNumber } from '../print/numbers.ts';
 import { type Difference, distanceBetween, isWithin, type Sides, type Tolerance } from './difference.ts';
 import { showBytes } from './show.ts';
 
@@ -33,6 +36,35 @@ export function diffTensors(path: string, a: Tensor, b: Tensor, tolerance: Toler
   const hasDistance = !a.ends && a.dtype.kind !== 'bool';
   const elements = { differing, total, first: at(first), ...(hasDistance && { worst: { ...at(worst), distance } }) };
   return { path, sides, elements };
+}
+
+interface Operand {
+  readonly tensor: Tensor;
+  /** Whether it was written as numbers with no dtype, so that the one it has is a guess. */
+  readonly isUntyped?: boolean | undefined;
+}
+
+/** Numbers that were written with no dtype take that of the other side, if they fit it. */
+export function inOneDType(a: Operand, b: Operand): [Tensor, Tensor] {
+  const [x, y] = [a.tensor, b.tensor];
+  if (x.dtype === y.dtype || x.ends || y.ends || !(a.isUntyped || b.isUntyped)) return [x, y];
+  const widest = dtypeByName(x.dtype.kind === 'float' || y.dtype.kind === 'float' ? 'float64' : 'int64');
+  const dtype = !a.isUntyped ? x.dtype : !b.isUntyped ? y.dtype : widest;
+  try {
+    return [retyped(x, dtype), retyped(y, dtype)];
+  } catch (error) {
+    if (error instanceof TfwireError) return [x, y];
+    throw error;
+  }
+}
+
+/** Goes by the digits that were written: 0.1 as a float32 is not 0.1 as a float64. */
+function retyped(tensor: Tensor, dtype: DType): Tensor {
+  if (tensor.dtype === dtype || tensor.dtype.name !== 'float32') return convertTensor(tensor, dtype);
+  const written = Float64Array.from(storedElements(tensor) as Float32Array, (value) =>
+    Number.isFinite(value) ? Number(formatNumber(value, true)) : value,
+  );
+  return convertTensor(fromElements(dtypeByName('float64'), tensor.shape, written), dtype);
 }
 
 interface Pairs {

@@ -3,11 +3,12 @@ import { Wire } from '../../base/cursor.ts';
 import { messageOf, TfwireError } from '../../base/error.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { type Field, Kind } from '../../schema/message-type.ts';
+import { type DType, dtypeByName } from '../../tensor/core/dtype.ts';
 import { elementReader, lanesOf, roundTo } from '../../tensor/core/elements.ts';
 import { bytesAt, storedCount, type Tensor } from '../../tensor/core/tensor.ts';
-import { tensorIn } from '../../tensor/formats/tensor-proto/tensor-proto.ts';
 import { TENSOR } from '../binary/embedded.ts';
-import { isUnknown, numberOf, type Value } from '../binary/values.ts';
+import { numberOf, singleValueOf, type Value } from '../binary/values.ts';
+import { FEATURE, float32ScalarOf, itemsOfFeature, SUMMARY_VALUE, tensorOf } from './contents.ts';
 import { isQuoted, type Operator, spellKey, unquote } from './syntax.ts';
 
 export type Test = (value: Value) => boolean;
@@ -27,6 +28,8 @@ const ACCEPTS: Readonly<Record<Exclude<Operator, '~'>, (order: number) => boolea
 
 /** Compiles a comparison for the values of `field`, or of a field of no known type. Throws if it can never hold. */
 export function compileTest(field: Field | undefined, operator: Operator, operand: string): Test {
+  if (field?.typeName === FEATURE) return featureTest(field, operator, operand);
+  if (field?.typeName === SUMMARY_VALUE) return summaryTest(field, operator, operand);
   if (field?.child && field.typeName !== TENSOR) {
     const names = field.child.fields.map(({ name }) => name).join(', ');
     throw new TfwireError(
@@ -114,21 +117,49 @@ function compareUntyped(value: Value, wanted: Numeric, isWhole: boolean): number
   return compareNumbers(wanted < 0 ? BigInt.asIntN(wire === Wire.Fixed32 ? 32 : 64, BigInt(bits)) : bits, wanted);
 }
 
+/** A Feature passes if any of its items does. A list of numbers cannot meet an operand that is no number. */
+function featureTest(feature: Field, operator: Operator, operand: string): Test {
+  const isNumeric = operator !== '~' && parseNumber(unquote(operand).toString(), undefined) !== undefined;
+  const items = feature.child!.fields.map((list) => list.child!.fields[0]!);
+  const comparable = items.filter(({ kind }) => isNumeric || kind === Kind.Bytes);
+  const tests = new Map(comparable.map((item) => [item, compileTest(item, operator, operand)]));
+  return (value) => {
+    const values = itemsOfFeature(value);
+    for (let item = values.next(); item; item = values.next()) if (tests.get(item.field)?.(item)) return true;
+    return false;
+  };
+}
+
+/** TensorFlow 1 logs a number in `simple_value` and TensorFlow 2 in `tensor`. One condition serves both. */
+function summaryTest(summary: Field, operator: Operator, operand: string): Test {
+  const tests = summary
+    .child!.fields.filter(({ name }) => name === 'simple_value' || name === 'tensor')
+    .map((field) => ({ field, test: compileTest(field, operator, operand) }));
+  return (value) => {
+    for (const { field, test } of tests) {
+      const held = singleValueOf(value, field);
+      if (held) return test(held);
+    }
+    return false;
+  };
+}
+
 /** A tensor passes if any of its elements does. */
 function tensorTest(
   accepts: (order: number) => boolean,
   wanted: Numeric | undefined,
   onString: (bytes: Uint8Array) => boolean,
 ): Test {
+  const float32Bound = boundFor(dtypeByName('float32'), wanted ?? 0);
   return (value) => {
-    const tensor = tensorIn(value.bytes());
+    const scalar = wanted === undefined ? undefined : float32ScalarOf(value);
+    if (scalar !== undefined) return accepts(compareNumbers(scalar, float32Bound));
+    const tensor = tensorOf(value);
     if (!tensor) return false;
     if (tensor.ends) return someString(tensor, onString);
     if (wanted === undefined) return accepts(Number.NaN);
     const { dtype } = tensor;
-    const rounded = dtype.kind === 'float' || dtype.kind === 'complex' ? roundTo(dtype, Number(wanted)) : wanted;
-    // A bound past the range of a narrow float rounds to infinity or NaN, and must not then equal those.
-    const bound = typeof rounded === 'number' && !Number.isFinite(rounded) ? wanted : rounded;
+    const bound = boundFor(dtype, wanted);
     const read = elementReader(tensor);
     const isComplex = lanesOf(dtype) === 2;
     for (let index = storedCount(tensor) - 1; index >= 0; index--) {
@@ -139,6 +170,13 @@ function tensorTest(
     }
     return false;
   };
+}
+
+/** The operand at the precision of a dtype. One past its range would round to infinity or NaN, and stays as it is. */
+function boundFor(dtype: DType, wanted: Numeric): Numeric {
+  if (dtype.kind !== 'float' && dtype.kind !== 'complex') return wanted;
+  const rounded = roundTo(dtype, Number(wanted));
+  return Number.isFinite(rounded) ? rounded : wanted;
 }
 
 function someString(tensor: Tensor, test: (bytes: Uint8Array) => boolean): boolean {
@@ -156,7 +194,7 @@ function patternTest(field: Field | undefined, operand: string): Test {
   return (value) => {
     if (value.field.kind < Kind.String) return pattern.test(spellKey(value));
     if (!value.field.child) return pattern.test(value.bytes().toString());
-    const tensor = isUnknown(value.field) ? undefined : tensorIn(value.bytes());
+    const tensor = tensorOf(value);
     return tensor?.ends !== undefined && someString(tensor, (bytes) => pattern.test(Buffer.from(bytes).toString()));
   };
 }

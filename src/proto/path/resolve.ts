@@ -41,6 +41,8 @@ export interface MapKey {
 export interface Condition {
   readonly path: readonly PathStep[];
   readonly test: Test | undefined;
+  /** Whether it holds for just the other messages. */
+  readonly isNegated: boolean;
 }
 
 /**
@@ -51,7 +53,7 @@ export function resolvePath(root: MessageType, text: string, schema?: TypeSource
   return new PathResolver(root, schema, 0).resolve(text);
 }
 
-/** Reads `PATH` or `PATH OP VALUE`. */
+/** Reads `PATH` or `PATH OP VALUE`, or either after `!`. */
 export function resolveCondition(root: MessageType, text: string, schema?: TypeSource): Condition {
   return new PathResolver(root, schema, 0).condition(text);
 }
@@ -76,9 +78,19 @@ class PathResolver {
   }
 
   condition(text: string): Condition {
-    const { path, operator, value } = splitAtOperator(text);
+    const isNegated = text.startsWith('!');
+    const { path, operator, value } = splitAtOperator(isNegated ? text.slice(1) : text);
+    if (operator === '~' && path.endsWith('!')) {
+      throw usage('there is no operator !~', `write !${path.slice(0, -1)}~${value}`);
+    }
+    if (operator === '=' && value.startsWith('~')) {
+      throw usage(
+        'there is no operator =~',
+        `write ${path}${value} to match a pattern, or ${path}="${value}" for that text`,
+      );
+    }
     const steps = this.resolve(path);
-    return { path: steps, test: operator && compileTest(steps.at(-1)!.field, operator, value.trim()) };
+    return { path: steps, test: operator && compileTest(steps.at(-1)!.field, operator, value.trim()), isNegated };
   }
 
   private add(part: PathPart): void {
@@ -87,6 +99,8 @@ class PathResolver {
     const isList = last !== undefined && last.index === undefined && (last.field?.repeated ?? true);
     // After a list that goes by name, a bare word is an item or a key. After one that goes by number, it is a field.
     const mayNarrow = isBracketed || (isList && !last.isByNumber);
+    // JSONPath spells out "every item", which is what a list alone means here.
+    if (isList && isBracketed && !last.field?.isMap && text === '*') return;
     if (!last || !mayNarrow) this.addField(part);
     else if (isList && last.field?.isMap) this.addKey(last, part);
     else if (INTEGER.test(text)) {
@@ -101,7 +115,7 @@ class PathResolver {
 
   /** Brackets with no operator in them may also hold the name of an extension, or the type in an Any. */
   private isSelector(last: PathStep, text: string): boolean {
-    if (splitAtOperator(text).operator) return true;
+    if (text.startsWith('!') || splitAtOperator(text).operator) return true;
     const type = last.field?.child;
     return type !== undefined && last.field!.repeated && findField(type, splitPath(text)[0]!.text) !== undefined;
   }
@@ -153,11 +167,16 @@ class PathResolver {
     }
     if (type === UNTYPED)
       throw usage(`with no type, a field has no name such as ${name}`, 'give its number, as in 4.1');
+    throw usage(`${type.shortName} has no field ${name}`, this.adviceFor(type, name));
+  }
+
+  private adviceFor(type: MessageType, name: string): string {
+    const deeper = pathsTo(type, name);
+    if (deeper.length > 0) return `did you mean ${deeper.join(' or ')}?`;
     const names = type.fields.map((each) => each.name);
-    throw usage(
-      `${type.shortName} has no field ${name}`,
-      didYouMean(name, names) ?? `it has ${names.join(', ') || 'none'}`,
-    );
+    const key = this.steps.at(-2)?.key?.bytes;
+    const asKey = key ? `; a key with a dot in it goes in brackets, as in ["${key}.${name}"]` : '';
+    return didYouMean(name, names) ?? `it has ${names.join(', ') || 'none'}${asKey}`;
   }
 
   /** `[pkg.Type]` after an Any leads into its value, for each Any that holds that type. */
@@ -169,7 +188,7 @@ class PathResolver {
     const test: Test = (given) => nameInUrl(given.bytes().toString()) === type.name;
     Object.assign(this.push(any, value.number, value, false), {
       opens: type,
-      guards: [{ path, test }],
+      guards: [{ path, test, isNegated: false }],
       identity: type.name,
     });
   }
@@ -202,6 +221,15 @@ function findField(type: MessageType, name: string): Field | undefined {
     type.fields.find((field) => field.name === name) ??
     type.fields.find((field) => field.jsonName === name || field.textName === name)
   );
+}
+
+/** The first few paths to a field of this name in the messages just below `type`. */
+function pathsTo(type: MessageType, name: string, levels = 2): string[] {
+  const paths = type.fields.flatMap(({ name: outer, child, isMap }) => {
+    if (!child || isMap || levels === 0) return [];
+    return (findField(child, name) ? [name] : pathsTo(child, name, levels - 1)).map((rest) => `${outer}.${rest}`);
+  });
+  return paths.slice(0, 3);
 }
 
 function nameOf({ field, number }: PathStep): string {

@@ -119,8 +119,8 @@ export function someValueAt(
 
 export function holdsAll(message: Value, conditions: readonly Condition[]): boolean {
   for (let index = 0; index < conditions.length; index++) {
-    const { path, test = isSet } = conditions[index]!;
-    if (!someValueAt(message, path, test)) return false;
+    const { path, test = isSet, isNegated } = conditions[index]!;
+    if (someValueAt(message, path, test) === isNegated) return false;
   }
   return true;
 }

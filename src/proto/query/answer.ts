@@ -5,11 +5,8 @@ import { NO_COLOR } from '../../base/palette.ts';
 import type { Sink } from '../../base/sink.ts';
 import { formatCount, printableJson } from '../../base/text.ts';
 import { Kind, type MessageType } from '../../schema/message-type.ts';
-import type { TypeSource } from '../../schema/type-source.ts';
-import type { Validation } from '../binary/validation.ts';
 import { type Value, wholeMessage } from '../binary/values.ts';
-import { resolveCondition, resolvePath } from '../path/resolve.ts';
-import { holdsAll } from '../path/select.ts';
+import { resolvePath } from '../path/resolve.ts';
 import { type Format, type Printer, type PrintOptions, printerOn, soundMessage } from '../print/printer.ts';
 import { type Cell, type Column, cellText, jsonCellWriter, PLAIN_CELL_BYTES, writePlainCell } from './cells.ts';
 import { createGrid } from './grid.ts';
@@ -142,14 +139,4 @@ function jsonRows(columns: readonly Column[], options: PrintOptions, out: Out): 
     }
     out.text('}\n');
   });
-}
-
-/** Tells whether a sound message meets every condition. */
-export function compileFilter(
-  type: MessageType,
-  texts: readonly string[],
-  schema: TypeSource | undefined,
-): (message: Validation) => boolean {
-  const conditions = texts.map((text) => within(`--where ${text}`, () => resolveCondition(type, text, schema)));
-  return (message) => holdsAll(wholeMessage(message), conditions);
 }

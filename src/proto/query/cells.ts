@@ -7,10 +7,9 @@ import { Kind } from '../../schema/message-type.ts';
 import { elementReader } from '../../tensor/core/elements.ts';
 import type { Tensor } from '../../tensor/core/tensor.ts';
 import { writeTensorJson } from '../../tensor/formats/json/write-json.ts';
-import { tensorIn } from '../../tensor/formats/tensor-proto/tensor-proto.ts';
-import { TENSOR } from '../binary/embedded.ts';
 import { looksLikeText } from '../binary/utf8.ts';
-import { numberOf, type Value } from '../binary/values.ts';
+import { numberOf, type Value, type Values } from '../binary/values.ts';
+import { FEATURE, float32ScalarOf, itemsOfFeature, tensorOf } from '../path/contents.ts';
 import type { PathStep } from '../path/resolve.ts';
 import { quote } from '../path/syntax.ts';
 import { writeJsonScalar } from '../print/json.ts';
@@ -37,7 +36,7 @@ export interface CellText {
 }
 
 export function scalarTensorIn(value: Value): Tensor | undefined {
-  const tensor = value.field.typeName === TENSOR ? tensorIn(value.bytes()) : undefined;
+  const tensor = tensorOf(value);
   return tensor?.shape.length === 0 && !tensor.dtype.message ? tensor : undefined;
 }
 
@@ -51,6 +50,12 @@ export function cellText(cell: Cell): CellText | undefined {
   return { text: `[${items.join(', ')}]`, isNumber: false };
 }
 
+function listOf(values: Values): Value[] {
+  const items: Value[] = [];
+  for (let item = values.next(); item; item = values.next()) items.push(item);
+  return items;
+}
+
 function valueText(value: Value): CellText {
   const { field } = value;
   const { kind } = field;
@@ -59,7 +64,10 @@ function valueText(value: Value): CellText {
   }
   if (kind < Kind.String) return { text: spell((out) => writeScalar(out, field, value.cursor())), isNumber: true };
   if (!field.child) return bytesText(value.bytes(), kind === Kind.String);
-  const tensor = field.typeName === TENSOR ? tensorIn(value.bytes()) : undefined;
+  const float32 = float32ScalarOf(value);
+  if (float32 !== undefined) return { text: formatNumber(float32, true), isNumber: true };
+  if (field.typeName === FEATURE) return cellText(listOf(itemsOfFeature(value))) ?? { text: '[]', isNumber: false };
+  const tensor = tensorOf(value);
   if (!tensor || tensor.dtype.message) return { text: formatOneLine(field.child, value.bytes()), isNumber: false };
   if (tensor.shape.length > 0) return { text: jsonValuesOf(tensor), isNumber: false };
   if (tensor.ends) return bytesText(Buffer.from(tensor.data), false);
@@ -83,17 +91,26 @@ export function writePlainCell(out: Out, cell: Cell): boolean {
   const { kind } = field;
   if (kind === Kind.Float || kind === Kind.Double) writeNumber(out, numberOf(value), kind === Kind.Float);
   else if (kind < Kind.String) writeScalar(out, field, value.cursor());
-  else if (field.child) {
-    const tensor = scalarTensorIn(value);
-    if (!tensor || !['float', 'int', 'uint'].includes(tensor.dtype.kind)) return false;
-    writeNumber(out, elementReader(tensor)(0), printsAsFloat32(tensor.dtype));
-  } else {
+  else if (field.child) return writeScalarTensor(out, value);
+  else {
     if (end - start > MAX_PLAIN_BYTES) return false;
     for (let at = start; at < end; at++) {
       if (!isWordByte(source.bytes[at]!)) return false;
       out.byte(source.bytes[at]!);
     }
   }
+  return true;
+}
+
+function writeScalarTensor(out: Out, value: Value): boolean {
+  const float32 = float32ScalarOf(value);
+  if (float32 !== undefined) {
+    writeNumber(out, float32, true);
+    return true;
+  }
+  const tensor = scalarTensorIn(value);
+  if (!tensor || !['float', 'int', 'uint'].includes(tensor.dtype.kind)) return false;
+  writeNumber(out, elementReader(tensor)(0), printsAsFloat32(tensor.dtype));
   return true;
 }
 
@@ -121,10 +138,13 @@ export function jsonCellWriter(out: Out, options: PrintOptions): (cell: Cell, co
   const writeMessage = jsonWriter(out, options);
 
   function writeValue(value: Value, { heading }: Column): void {
-    const tensor = scalarTensorIn(value);
+    const float32 = float32ScalarOf(value);
+    const isPlain = Number.isFinite(float32);
+    const tensor = isPlain ? undefined : scalarTensorIn(value);
     const { child } = value.field;
     out.reserve(0);
-    if (tensor) out.write(jsonValuesOf(tensor));
+    if (isPlain) writeNumber(out, float32!, true);
+    else if (tensor) out.write(jsonValuesOf(tensor));
     else if (child) within(`in the value of ${heading}`, () => writeMessage(child, value.bytes()));
     else writeJsonScalar(out, value.field, value.cursor());
   }

@@ -6,6 +6,7 @@ import { Kind, typeAround } from '../../schema/message-type.ts';
 import { joinRanges } from '../binary/arrange.ts';
 import { isUtf8Between } from '../binary/utf8.ts';
 import { arrangementOf, type Value } from '../binary/values.ts';
+import { FEATURE, itemsOfFeature } from '../path/contents.ts';
 import { follow, isMisfit, isWholeList, someValueAt } from '../path/select.ts';
 import { writeJsonScalar } from '../print/json.ts';
 import { messagePrinter, type PrintOptions } from '../print/printer.ts';
@@ -57,10 +58,16 @@ export function fieldWriter(column: Column, options: PrintOptions, out: Out): (m
   return (message) => void someValueAt(message, toParent, writeField);
 }
 
-/** Writes the bytes of a string, of a message, or of the string in a scalar tensor, with nothing around them. */
+/** Writes the bytes of a string, of a message, or of the strings in a scalar tensor or a Feature, with nothing around them. */
 export function rawWriter(column: Column, out: Out): (message: Value) => void {
   function writeValue(value: Value): false {
     if (value.field.kind < Kind.String) return false;
+    const items = value.field.typeName === FEATURE ? itemsOfFeature(value) : undefined;
+    let item = items?.next();
+    if (item?.field.kind === Kind.Bytes) {
+      for (; item; item = items!.next()) writeValue(item);
+      return false;
+    }
     column.found++;
     const tensor = scalarTensorIn(value);
     out.write(tensor?.dtype.kind === 'string' ? tensor.data : value.bytes());

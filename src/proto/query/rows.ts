@@ -1,14 +1,19 @@
 // Turns a message into rows, one column a path. Paths that share a list stay paired, with a row for each of its items.
 import { NO_VALUES, type Value } from '../binary/values.ts';
 import type { PathStep } from '../path/resolve.ts';
-import { follow, followSingle, isSingle, isWholeList } from '../path/select.ts';
+import { follow, followSingle, holdsAll, isSingle, isWholeList } from '../path/select.ts';
 import type { Cell, Column } from './cells.ts';
+
+/**
+ * What a branch does with its step. `single` and `values` follow it, and `list` puts all that it leads to in one cell.
+ * `filter` stays at the item that the branch above is at, if that meets the step's selectors.
+ */
+type Role = 'single' | 'values' | 'list' | 'filter';
 
 /** One step that some of the paths share. */
 interface Branch {
   readonly step: PathStep;
-  /** Whether the step is a whole list that goes into one cell. */
-  readonly isListCell: boolean;
+  readonly role: Role;
   /** The columns whose paths end here, and those that end here or below. */
   readonly own: number[];
   readonly all: number[];
@@ -43,10 +48,12 @@ export function rowMaker(columns: readonly Column[], emit: (cells: readonly Cell
   /** Fills the cells that have one value under `parent`, and adds the branches that have several to `forks`. */
   function fill(branches: readonly Branch[], parent: Value, forks: Fork[]): Fork[] {
     for (const branch of branches) {
-      const { step } = branch;
-      const values = isSingle(step) ? NO_VALUES : follow(parent, step);
-      const first = isSingle(step) ? followSingle(parent, step) : values.next();
-      if (branch.isListCell) {
+      const { step, role } = branch;
+      const values = role === 'values' || role === 'list' ? follow(parent, step) : NO_VALUES;
+      let first: Value | undefined;
+      if (role === 'filter') first = holdsAll(parent, step.selectors) ? parent : undefined;
+      else first = role === 'single' ? followSingle(parent, step) : values.next();
+      if (role === 'list') {
         const items: Value[] = [];
         for (let item = first; item; item = values.next()) items.push(item);
         place(branch, items);
@@ -82,19 +89,34 @@ function branchesOf(columns: readonly Column[]): Branch[] {
   const trunk: Branch[] = [];
   for (const [column, { path }] of columns.entries()) {
     let branches = trunk;
-    for (const [depth, step] of path.entries()) {
-      const isLast = depth === path.length - 1;
-      // A list that is the only column has nothing to stay beside, and reads better down the page.
-      const isListCell = isLast && isWholeList(step) && columns.length > 1;
-      let branch = branches.find((each) => each.step.identity === step.identity && each.isListCell === isListCell);
+    const enter = (step: PathStep, role: Role): Branch => {
+      let branch = branches.find((each) => each.step.identity === step.identity && each.role === role);
       if (!branch) {
-        branch = { step, isListCell, own: [], all: [], branches: [] };
+        branch = { step, role, own: [], all: [], branches: [] };
         branches.push(branch);
       }
       branch.all.push(column);
-      if (isLast) branch.own.push(column);
       branches = branch.branches;
+      return branch;
+    };
+    for (const [depth, step] of path.entries()) {
+      const isLast = depth === path.length - 1;
+      // Where another column goes through every item, what a selector picks belongs in the rows of its own items.
+      const isSelection = step.selectors.length > 0 && step.index === undefined && step.opens === undefined;
+      const whole = isSelection && columns.find((other) => crossesWholeList(other.path, path, depth))?.path[depth];
+      if (whole) enter(whole, 'values');
+      // A list that is the only column has nothing to stay beside, and reads better down the page.
+      const isListCell = isLast && isWholeList(step) && columns.length > 1;
+      const branch = enter(step, whole ? 'filter' : isListCell ? 'list' : isSingle(step) ? 'single' : 'values');
+      if (isLast) branch.own.push(column);
     }
   }
   return trunk;
+}
+
+/** Whether `path` goes the way of `other` to the list at `depth`, and then on through each of its items. */
+export function crossesWholeList(path: readonly PathStep[], other: readonly PathStep[], depth: number): boolean {
+  const step = path[depth];
+  if (!step || depth === path.length - 1 || !isWholeList(step) || step.field !== other[depth]?.field) return false;
+  return path.slice(0, depth).every(({ identity }, index) => identity === other[index]!.identity);
 }

@@ -5,7 +5,6 @@ import { formatCount, plural, printableJson } from '../../base/text.ts';
 import { type Field, Kind } from '../../schema/message-type.ts';
 import { elementReader, lanesOf } from '../../tensor/core/elements.ts';
 import { elementCount, storedCount } from '../../tensor/core/tensor.ts';
-import { tensorIn } from '../../tensor/formats/tensor-proto/tensor-proto.ts';
 import { TENSOR } from '../binary/embedded.ts';
 import {
   arrangementOf,
@@ -17,6 +16,7 @@ import {
   type Values,
   valuesOf,
 } from '../binary/values.ts';
+import { FEATURE, float32ScalarOf, tensorOf } from '../path/contents.ts';
 import { isSet } from '../path/select.ts';
 import { fieldPath, spellKey } from '../path/syntax.ts';
 import { formatNumber, printsAsFloat32 } from '../print/numbers.ts';
@@ -128,17 +128,17 @@ export class Statistics {
   }
 
   write(format: 'table' | 'csv' | 'json', palette: Palette, out: Out): void {
-    const tallies = inOrder(this.root);
+    const figures = () => descendantsOf(this.root).map((tally) => this.figuresOf(tally));
     if (format === 'json') {
-      out.write(`${printableJson({ records: this.records, fields: tallies.map((tally) => this.figuresOf(tally)) })}\n`);
+      out.write(`${printableJson({ records: this.records, fields: figures() })}\n`);
     } else if (format === 'csv') {
       const headings = ['path', 'records', 'missing', 'values', 'min', 'max', 'nan', 'minBytes', 'maxBytes'] as const;
       const grid = createGrid('csv', headings, palette, out);
-      for (const figures of tallies.map((tally) => this.figuresOf(tally))) {
-        grid.add(headings.map((key) => ({ text: String(figures[key] ?? ''), isNumber: key !== 'path' })));
+      for (const row of figures()) {
+        grid.add(headings.map((key) => ({ text: String(row[key] ?? ''), isNumber: key !== 'path' })));
       }
       grid.flush();
-    } else this.writeTable(tallies, palette, out);
+    } else this.writeTable(palette, out);
   }
 
   private figuresOf(tally: Tally) {
@@ -164,19 +164,55 @@ export class Statistics {
     };
   }
 
-  private writeTable(tallies: readonly Tally[], palette: Palette, out: Out): void {
+  private writeTable(palette: Palette, out: Out): void {
     out.text(`${plural(this.records, 'record')}\n`);
-    if (tallies.length === 0) return;
+    const rows = tableRows(this.root);
+    if (rows.length === 0) return;
     const grid = createGrid('table', ['field', 'records', 'missing', 'values', 'range'], palette, out);
-    for (const tally of tallies.filter((each) => !isImplied(each))) {
-      const { path, records, values } = tally;
+    // Nothing here may be cut short, and every part is printable already.
+    const add = (...texts: string[]) => grid.add(texts.map((text) => ({ text, isNumber: true })));
+    for (const { path, records, values, range } of rows) {
+      const lines = wrapPath(path);
+      for (const line of lines.slice(0, -1)) add(line, '', '', '', '');
       const missing = records < this.records ? formatCount(this.records - records) : '';
-      const texts = [path, formatCount(records), missing, formatCount(values), describeRange(tally)];
-      // Nothing here may be cut short, and every part is printable already.
-      grid.add(texts.map((text) => ({ text, isNumber: true })));
+      add(lines.at(-1)!, formatCount(records), missing, formatCount(values), range);
     }
     grid.flush();
   }
+}
+
+interface TableRow extends Pick<Tally, 'path' | 'records' | 'values'> {
+  readonly range: string;
+}
+
+function tableRows(parent: Tally): TableRow[] {
+  return childrenOf(parent).flatMap((tally) => {
+    const { path, records, values, field, inner } = tally;
+    // A Feature that always has the same kind of list takes one row, for the items of that.
+    const list = field?.typeName === FEATURE && inner.size === 1 ? childrenOf(tally)[0]! : undefined;
+    const items = list?.field && list.inner.size === 1 ? list.inner.get(1) : undefined;
+    if (items) {
+      const empty = items.records < records ? `, empty in ${formatCount(records - items.records)}` : '';
+      return { path, records, values: items.values, range: describeRange(items) + empty };
+    }
+    const own = isImplied(tally) ? [] : [{ path, records, values, range: describeRange(tally) }];
+    return [...own, ...tableRows(tally)];
+  });
+}
+
+/** One long path would widen every row of the table. */
+const MAX_PATH_COLUMNS = 42;
+
+/** Breaks a long path before its dots and brackets, and indents the lines after the first. */
+function wrapPath(path: string): string[] {
+  const lines: string[] = [];
+  for (const part of path.match(/\["(?:[^"\\]|\\.)*"\]|.[^.[]*/g)!) {
+    const last = lines.at(-1);
+    if (last === undefined) lines.push(part);
+    else if (last.length + part.length > MAX_PATH_COLUMNS) lines.push(`  ${part}`);
+    else lines[lines.length - 1] += part;
+  }
+  return lines;
 }
 
 function addNumber(tally: Tally, value: Numeric, isFloat32: boolean, times: number): void {
@@ -186,7 +222,9 @@ function addNumber(tally: Tally, value: Numeric, isFloat32: boolean, times: numb
 }
 
 function addElements(tally: Tally, value: Value): void {
-  const tensor = tensorIn(value.bytes());
+  const float32 = float32ScalarOf(value);
+  if (float32 !== undefined) addNumber(tally, float32, true, 1);
+  const tensor = float32 === undefined ? tensorOf(value) : undefined;
   if (!tensor || tensor.ends || lanesOf(tensor.dtype) > 1) return;
   const read = elementReader(tensor);
   const isFloat32 = printsAsFloat32(tensor.dtype);
@@ -196,9 +234,13 @@ function addElements(tally: Tally, value: Value): void {
   }
 }
 
-/** Fields in order of number and keys in order of spelling, each before what lies inside it. */
-function inOrder({ inner }: Tally): Tally[] {
-  return [...inner].sort(([a], [b]) => (a < b ? -1 : 1)).flatMap(([, tally]) => [tally, ...inOrder(tally)]);
+/** Fields in order of number, and keys in order of spelling. */
+function childrenOf({ inner }: Tally): Tally[] {
+  return [...inner].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, tally]) => tally);
+}
+
+function descendantsOf(parent: Tally): Tally[] {
+  return childrenOf(parent).flatMap((tally) => [tally, ...descendantsOf(tally)]);
 }
 
 /** Whether the row of a message would only repeat that of a field inside it, which every such record has. */

@@ -168,7 +168,7 @@ it.each([
   [nodes(']1'), nodes(']2'), 'node[name="]"].op: "]1" -> "]2"'],
   ['node { op: "a" }', 'node { op: "b" }', 'node[0].op: "a" -> "b"'],
 ])('matches items by a key: %s against %s', (a, b, expected) => {
-  expect(diff('GraphDef', a, b, { keys: ['name'] })).toBe(expected);
+  for (const key of ['name', 'node.name']) expect(diff('GraphDef', a, b, { keys: [key] })).toBe(expected);
 });
 
 it.each([

@@ -4,7 +4,8 @@ import { capture } from '../../../src/base/out.ts';
 import { Validation } from '../../../src/proto/binary/validation.ts';
 import { parseMessage } from '../../../src/proto/encode/parse-message.ts';
 import { formatMessage } from '../../../src/proto/print/printer.ts';
-import { compileFilter, createAnswer } from '../../../src/proto/query/answer.ts';
+import { createAnswer } from '../../../src/proto/query/answer.ts';
+import { Filter } from '../../../src/proto/query/filter.ts';
 import { Schema } from '../../../src/schema/lookup.ts';
 import { UNTYPED } from '../../../src/schema/message-type.ts';
 import { anyMessage, int, join, len, packedFloats, sample, tag } from '../binary/wire.ts';
@@ -23,6 +24,7 @@ function ask(name, messages, question) {
 }
 
 const scalar = (dtype, values) => `tensor { dtype: DT_${dtype} tensor_shape {} ${values} }`;
+const ONE_FLOAT = 'tensor_content: "\\0\\0\\200?"';
 const GRAPH = `node { name: "a" op: "Const" attr { key: "é" value { i: 1 } } attr { key: "x=]" value { i: 2 } } }
   node { name: "b.c" op: "Add" input: ["a", "a:1"] } node { name: "d" op: "Add" input: "a" }`;
 
@@ -43,6 +45,8 @@ describe('a path', () => {
     ['1[1].2', 'Add'],
     ['1.1', 'a\nb.c\nd'],
     ['node[name=z].op', ''],
+    ['node[*].input[*]', 'a\na:1\na'],
+    ['node[!input].name', 'a'],
   ])('%s gives %j', (path, text) => {
     expect(ask('GraphDef', GRAPH, { fields: [path] }).trimEnd()).toBe(text);
   });
@@ -69,6 +73,14 @@ describe('a path', () => {
     expect(() => ask('GraphDef', GRAPH, { fields: [path] })).toThrow(reason);
   });
 
+  test.each([
+    ['Event', 'simple_value', 'did you mean summary.value.simple_value?'],
+    ['Example', 'features.feature.box.xmin', '["box.xmin"]'],
+  ])('in %s, %s gets the spelling that was meant', (type, path, advice) => {
+    const hint = expect.stringContaining(advice);
+    expect(() => ask(type, '', { fields: [path] })).toThrow(expect.objectContaining({ hint }));
+  });
+
   test.each(['Modern', 'Legacy'])(
     'finds in shuffled and repeated fields of %s what the whole message holds',
     (name) => {
@@ -88,7 +100,7 @@ describe('a path', () => {
 describe('a condition', () => {
   const holds = (text, condition) => {
     const type = typeOf('Event');
-    return compileFilter(type, [condition], schema)(new Validation(type, bytesOf(type, text)));
+    return new Filter(type, [condition], [], schema).passes(new Validation(type, bytesOf(type, text)));
   };
   const value = (text) => `summary { value { tag: "acc" } value { tag: "loss" ${text} } }`;
 
@@ -112,16 +124,78 @@ describe('a condition', () => {
     ['summary.value.tensor=0.1', value(scalar('FLOAT', 'float_val: 0.1')), value(scalar('INT32', ''))],
     ['summary.value.tensor~^h', value(scalar('STRING', 'string_val: "hi"')), value(scalar('INT32', ''))],
     ['summary.value[tag=loss].tensor>1', value(scalar('INT64', 'int64_val: 2')), value('')],
+    ['summary.value.tensor=0.1', value(scalar('FLOAT', 'float_val: 0.1')), value(scalar('FLOAT', 'float_val: 1'))],
+    [
+      'summary.value.tensor=1e39',
+      value(scalar('DOUBLE', 'double_val: 1e39')),
+      value(scalar('FLOAT', 'float_val: inf')),
+    ],
+    ['summary.value.tensor=1', value(scalar('FLOAT', ONE_FLOAT)), value(scalar('INT32', ONE_FLOAT))],
+    ['summary.value[tag=loss]=nan', value('simple_value: nan'), value(scalar('FLOAT', 'float_val: 1'))],
+    ['summary.value[tag=loss]>1', value(scalar('FLOAT', 'float_val: 2')), value('simple_value: 1')],
+    ['!summary', 'step: 1', value('')],
+    ['!summary.value.tag~^lo', 'summary { value { tag: "acc" } }', value('')],
   ])('%s', (condition, passing, failing) => {
     expect([holds(passing, condition), holds(failing, condition)]).toEqual([true, false]);
   });
 
   test.each([
     ['step=ten', '"ten" is none'],
+    ['file_version=~a', 'no operator =~'],
+    ['file_version!~a', 'no operator !~'],
     ['summary=1', 'summary is a message'],
     ['file_version~(', 'invalid regular expression'],
     ['log_message.level=WARM', '"WARM" is none'],
   ])('%s is refused', (condition, reason) => expect(() => holds('', condition)).toThrow(reason));
+
+  test.each([
+    [['summary.value.tag=loss'], ['summary.value.simple_value'], /pick items with summary.value\[tag=loss\]$/],
+    [['summary.value.tag=acc', 'summary.value.simple_value=1'], [], /pick items with summary.value\[tag=acc\]$/],
+    [['summary.value.tag=loss'], ['step', 'summary.value[tag=loss].simple_value'], /^$/],
+    [['summary.value.tag~.'], ['summary.value.tag'], /^$/],
+    [['summary.value[tag=loss].tensor=nan'], [], /tensor is not set in any record; TensorFlow 1/],
+    [['step=0', 'summary.value[tag=los]=nan'], [], /^summary.value\[tag=los\] is not set/],
+    [['summary.value[tag=loss]=nan'], [], /^$/],
+  ])('%j with the fields %j gets the remark %s', (conditions, fields, remark) => {
+    const type = typeOf('Event');
+    const filter = new Filter(type, conditions, fields, schema);
+    filter.passes(new Validation(type, bytesOf(type, value('simple_value: 1'))));
+    expect(filter.remarks().join()).toMatch(remark);
+  });
+});
+
+describe('a feature stands for its items', () => {
+  const example = (list) => `features { feature { key: "x" value { ${list} } } }`;
+  const lists = [
+    'int64_list { value: [-1, 7] }',
+    'float_list { value: 0.1 }',
+    'bytes_list { value: "cat" }',
+    'float_list {}',
+  ];
+  const examples = [...lists.map(example), ''];
+  const fields = ['features.feature.x'];
+
+  test.each([
+    ['=7', 0],
+    ['=0.1', 1],
+    ['=cat', 2],
+    ['~^c', 2],
+  ])('in the condition %s', (comparison, index) => {
+    const type = typeOf('Example');
+    const filter = new Filter(type, [fields[0] + comparison], [], schema);
+    expect(examples.filter((text) => filter.passes(new Validation(type, bytesOf(type, text))))).toEqual([
+      examples[index],
+    ]);
+  });
+
+  test('in a cell, as raw bytes and in the table of statistics', () => {
+    expect(ask('Example', examples, { format: 'csv', fields })).toBe(
+      `${fields}\r\n"[-1, 7]"\r\n0.1\r\ncat\r\n[]\r\n""\r\n`,
+    );
+    expect(ask('Example', examples[2], { format: 'raw', fields })).toBe('cat');
+    const table = ask('Example', [examples[1], examples[3], ''], { stats: true });
+    expect(table).toMatch(/^features.feature\["x"\] +2 +1 +1 +0.1, empty in 1$/m);
+  });
 });
 
 describe('rows', () => {
@@ -139,6 +213,11 @@ describe('rows', () => {
   test('never put the items of separate lists side by side', () => {
     const rows = csv('GraphDef', GRAPH, 'node[op=Add].name', 'node[name=a].op', 'node[name!=d].op');
     expect(rows).toEqual(['b.c,Const,', 'd,Const,', ',Const,Const', ',Const,Add']);
+  });
+
+  test('put what a selector picks beside its own item', () => {
+    expect(csv('GraphDef', GRAPH, 'node[op=Const].op', 'node.name')).toEqual(['Const,a', ',b.c', ',d']);
+    expect(csv('GraphDef', GRAPH, 'node.name', 'node[op=Add].input[-1]')).toEqual(['a,', 'b.c,a:1', 'd,a']);
   });
 
   test('hold a whole list in one cell', () => {
@@ -195,4 +274,12 @@ test('statistics count each field and map key, and give its range', () => {
   expect(at('["x"].float_list.value')).toMatchObject({ records: 2, missing: 0, values: 3, min: -2, max: 0.1, nan: 1 });
   expect(at('["id"]')).toMatchObject({ records: 1, missing: 1 });
   expect(at('["id"].int64_list.value').max).toBe('9007199254740993');
+});
+
+test('a long path is broken, so that the table of statistics fits a terminal', () => {
+  const model = 'meta_graphs { graph_def { library { function { signature { input_arg { name: "x" } } } } } }';
+  const lines = ask('SavedModel', model, { stats: true }).split('\n');
+  expect(Math.max(...lines.map(({ length }) => length))).toBeLessThanOrEqual(80);
+  const path = lines.slice(2).map((line) => line.trim().split(' ')[0]);
+  expect(path.join('')).toBe('meta_graphs.graph_def.library.function.signature.input_arg.name');
 });

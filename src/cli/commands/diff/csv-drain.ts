@@ -1,0 +1,58 @@
+// Reads what `outfeed drain --format csv` wrote as items. As one table of numbers, its rows would have to be in order.
+import { TfwireError, within } from '../../../base/error.ts';
+import { contentsOf } from '../../../input/paths.ts';
+import { asUtf8 } from '../../../input/plain.ts';
+import { fileInput, type Input } from '../../../input/source.ts';
+import { type FoundTensor, found } from '../../../input/tensors/found.ts';
+import type { TensorSource } from '../../../input/tensors.ts';
+import { fromStrings } from '../../../tensor/core/tensor.ts';
+import { readCell, readListText } from '../../../tensor/formats/printed/list-text.ts';
+import { tensorFromText } from '../../../tensor/formats/printed/parse-values.ts';
+
+const HEADER = /^\ufeff?worker,device,seq,/;
+
+/** The input, if `source` is such a file. */
+export function asCsvDrain(source: TensorSource): Input | undefined {
+  if (typeof source === 'string' && contentsOf(source).kind !== 'file') return undefined;
+  const input = typeof source === 'string' ? fileInput(source) : source;
+  // Peeking at a named pipe would take bytes that a later reader needs.
+  if (input !== source && input.size === undefined) return undefined;
+  if (HEADER.test(input.peek(32).toString('utf8', 0, 32))) return input;
+  if (input !== source) input.close?.();
+  return undefined;
+}
+
+/** A cell that is no number, such as the summary of a larger tensor, is a string. */
+export async function* tensorsInCsvDrain(
+  input: Input,
+  notify: (message: string) => void,
+): AsyncGenerator<Iterable<FoundTensor>> {
+  const [header, ...rows] = parseRows(input);
+  let hasText = false;
+  for (const [row, [worker, device, seq, ...cells]] of rows.entries()) {
+    const place = `${input.name}: row ${row + 2}`;
+    const core = { worker: Number(worker), device: Number(device), seq: Number(seq) };
+    const columns = cells
+      .map((cell, column) => ({ cell, name: header![column + 3]! }))
+      .filter(({ cell }) => cell !== '');
+    yield columns.map(({ cell, name }, index) => {
+      const item = { ...core, index, name };
+      if (!/^[-+]?0\d/.test(cell) && readCell(cell)) {
+        const tensor = within(place, () => tensorFromText(readListText(cell), { keepDigits: true }));
+        return found(name, tensor, place, { item, isUntyped: true });
+      }
+      hasText = true;
+      return found(name, fromStrings([], [Buffer.from(cell)]), place, { item });
+    });
+  }
+  if (hasText) notify(`cells of ${input.name} were compared as text; only --format json keeps all of a larger tensor`);
+}
+
+function parseRows(input: Input): string[][] {
+  const { parse, CsvError } = require('csv-parse/sync') as typeof import('csv-parse/sync');
+  try {
+    return parse(asUtf8(input).readAll(), { bom: true, skip_empty_lines: true });
+  } catch (cause) {
+    throw cause instanceof CsvError ? new TfwireError('input', `${input.name}: ${cause.message}`, { cause }) : cause;
+  }
+}
