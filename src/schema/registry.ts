@@ -6,7 +6,7 @@ import type { Declaration } from './declaration.ts';
 import { type Catalogue, camelCase, type MessageDescriptor } from './descriptor.ts';
 
 /** Loaded on first use, since reading and writing a built-in type by its descriptor never needs it. */
-const library = () => require('protobufjs/light') as typeof protobuf;
+const library = () => require('protobufjs/light.js') as typeof protobuf;
 
 let builtRoot: protobuf.Root | undefined;
 

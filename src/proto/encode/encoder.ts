@@ -4,12 +4,13 @@ import { Wire } from '../../base/cursor.ts';
 import { MAX_MESSAGE_BYTES, MAX_NESTING } from '../../base/limits.ts';
 import { printable } from '../../base/text.ts';
 import { type Schema, unknownName } from '../../schema/lookup.ts';
-import { createField, type Field, Kind, type MessageType, UNTYPED } from '../../schema/message-type.ts';
+import { createField, type Field, Kind, type MessageType } from '../../schema/message-type.ts';
 import { nameInUrl } from '../../schema/type-source.ts';
 import { fieldPath, itemPath, quote, unquote } from '../path/syntax.ts';
 import { joinPackedRuns, sortFields } from './field-order.ts';
 import { describeWanted, suggestField, suggestValue } from './hints.ts';
 import { NameTable } from './names.ts';
+import { OpenMessage } from './open-message.ts';
 import { Char, type Scanner, SourceError, tooDeep } from './scanner.ts';
 import type { SourceFormat } from './source-format.ts';
 import { WireWriter } from './writer.ts';
@@ -37,36 +38,6 @@ const LARGE_FLOAT = 3.4e38;
 
 /** Small messages of a stream share a buffer of this size. */
 const SHARED_BYTES = 2 ** 16;
-
-/** A message that is being written. There is one for each level, used again for every message at that level. */
-export class OpenMessage {
-  type = UNTYPED;
-  /** Where its contents start in the output, and where it opens in the text. */
-  start = 0;
-  textStart = 0;
-  /** Differs for each message at this level. An element of `givenIn` or `chosenIn` counts only if it equals this. */
-  serial = 0;
-  /** By field index, and by oneof. */
-  givenIn = new Float64Array(0);
-  chosenIn = new Float64Array(0);
-  /** By field index, how many items a list has so far. */
-  counts = new Float64Array(0);
-  /** The field being read, and where its name is in the text. */
-  field: Field | undefined = undefined;
-  nameStart = 0;
-  /** The last field that was written. */
-  last: Field | undefined = undefined;
-  isUnordered = false;
-  hasSplitList = false;
-  /** Where the tag and the contents of an unfinished packed list start, or -1. */
-  packedTag = -1;
-  packedStart = 0;
-  /** Fields given by number come last. They start here, or -1, until a named field makes them wait in `waiting`. */
-  numberedStart = -1;
-  waiting: WireWriter | undefined = undefined;
-  /** For a map's entry, where its key is in the text, or -1. */
-  keyStart = -1;
-}
 
 export abstract class Encoder<S extends Scanner> {
   protected readonly out = new WireWriter(0);

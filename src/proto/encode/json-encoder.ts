@@ -2,10 +2,11 @@
 import { TfwireError } from '../../base/error.ts';
 import { type Field, Kind, type MessageType } from '../../schema/message-type.ts';
 import { ANY } from '../binary/embedded.ts';
-import { Encoder, type EncoderSettings, type OpenMessage } from './encoder.ts';
+import { Encoder, type EncoderSettings } from './encoder.ts';
 import { findRepeatedKey } from './field-order.ts';
 import { describeWanted } from './hints.ts';
 import { floatIn, integerIn, JsonScanner } from './json-scanner.ts';
+import type { OpenMessage } from './open-message.ts';
 import { Char, type Entry, SourceError } from './scanner.ts';
 import { STRING_FORMS } from './well-known.ts';
 

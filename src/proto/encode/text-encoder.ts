@@ -4,9 +4,10 @@ import { Wire } from '../../base/cursor.ts';
 import { MAX_NESTING } from '../../base/limits.ts';
 import { type Field, Kind, type MessageType } from '../../schema/message-type.ts';
 import { ANY } from '../binary/embedded.ts';
-import { Encoder, type EncoderSettings, type OpenMessage } from './encoder.ts';
+import { Encoder, type EncoderSettings } from './encoder.ts';
 import { NameTable } from './names.ts';
 import { writeNumbered } from './numbered-fields.ts';
+import type { OpenMessage } from './open-message.ts';
 import { Char, SourceError } from './scanner.ts';
 import { floatIn, integerIn, isQuote, opensMessage, TextScanner } from './text-scanner.ts';
 

@@ -1,4 +1,5 @@
 // Answers protobuf's conformance runner: a length-prefixed request on stdin, a length-prefixed response on stdout.
+import '../../../scripts/provide-require.ts';
 import { readdirSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { readSome, writeFully } from '../../../src/base/descriptor.ts';
