@@ -48,6 +48,8 @@ const UNPAIRED_NOTICE = 'the input does not show which request some responses an
 const UNKNOWN_METHOD: NamedMethod = { service: '', method: '', type: undefined };
 /** How many messages each way go into working out a method. */
 const SAMPLES = 8;
+/** Each hears every message of its connection. A client has one eager stream for each of its contexts. */
+const MAX_LISTENING_BACKLOGS = 256;
 /** A caller's timer starts before its request is seen, so it gives up a little before the deadline that it sent. */
 const DEADLINE_SLACK_MS = 50;
 
@@ -205,7 +207,7 @@ export class PairedStream implements StreamListener {
 
   private setBacklog(backlog: Backlog | undefined): void {
     if (this.backlog) this.connectionBacklogs.delete(this.backlog);
-    if (backlog) this.connectionBacklogs.add(backlog);
+    if (backlog && this.connectionBacklogs.size < MAX_LISTENING_BACKLOGS) this.connectionBacklogs.add(backlog);
     this.backlog = backlog;
   }
 
