@@ -120,6 +120,8 @@ it.each([
   `[${TEXT}, health_status: RECEIVED_SHUTDOWN_SIGNAL\nhostname: "b"\n]`,
   `x.cc:1] got ${LINE}\nx.cc:1] got health_status: RECEIVED_SHUTDOWN_SIGNAL hostname: "b"`,
   `[${JSON_TEXT}, {"healthStatus": 1, "hostname": "b"}]`,
+  `2025-02-11T09:14:55Z ${LINE}\n2025-02-11T09:14:56Z health_status: 1 hostname: "b"\n`,
+  `>>> for reply in replies: print(reply)\n${TEXT}\nhealth_status: 1\nhostname: "b"\n\n>>> `,
 ])('takes several messages out of %j', async (text) => expect((await read(text, TYPE)).hex).toBe(`${HEX} ${OTHER}`));
 
 it.each([
@@ -200,6 +202,16 @@ it('still joins a wrapped value that follows whole ones', async () => {
 it('joins fields that a logger printed a line each, until one comes again', async () => {
   const message = '[rank0]: health_status: 1\n[rank0]: hostname: "b"\n';
   expect((await read(message + message, TYPE)).messages).toEqual([OTHER, OTHER]);
+});
+
+it('keeps an empty first item of a logged list', async () => {
+  expect((await read(`x] got [b'', ${PYTHON}]`, TYPE)).messages).toEqual(['', HEX]);
+});
+
+it('does not make one stream of a request and its response', async () => {
+  const log = `x] req=0802120408e0d403 resp=${HEX}`;
+  expect((await read(log)).error).toMatch(/ambiguous.*req=.*resp=/);
+  expect((await read(log, TYPE)).hex).toBe(HEX);
 });
 
 it('says what it took', async () => {

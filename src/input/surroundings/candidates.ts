@@ -107,7 +107,8 @@ function candidateOf(text: string, excerpt: Excerpt, search: ValueSearch, previo
   if (!reading || isWords) return undefined;
   const result = reading instanceof Flaw ? reading.movedBy(start) : (flawAround(text, excerpt, reading) ?? reading);
   const bytes = reading instanceof Flaw ? openingOf(excerpt, reading) : reading.parts[0]!;
-  const fits = !(result instanceof Flaw) && isMessage(result, expectation) && (bytes.length > 0 || isNextItem);
+  const isItem = isNextItem || (isMarked && text[start - 1] === '[');
+  const fits = !(result instanceof Flaw) && isMessage(result, expectation) && (bytes.length > 0 || isItem);
   const isLong = bytes.length >= CONVINCING_BYTES && (fits || /\d/.test(excerpt.text));
   const isStrong = isMarked || isLong || (result instanceof Flaw && result.isFinal);
   const opensWell = expectation.opensWell(bytes);

@@ -32,6 +32,8 @@ const MAX_PASSES = 32;
 const MAX_WRAPPER_FIELDS = 3;
 /** More than this between two runs of fields, such as a log's prefix, parts two messages. */
 const MAX_JUNK_CHARACTERS = 6;
+/** A blank line, as `print` leaves after a message, or a line's timestamp, which has been blanked. */
+const BETWEEN_MESSAGES = /\n(?: *\n| {16})/;
 const MAX_STRAY_LETTERS = 3;
 /** A shorter name is too often a part of another word. */
 const LEAST_GARBLED_LETTERS = 6;
@@ -39,6 +41,7 @@ const LEAST_GARBLED_LETTERS = 6;
 export function findDescriptions(text: string, expectation: Expectation, depth = 0): Description[] {
   const found: Description[] = [];
   const opening = new RegExp(OPENING, 'g');
+  let nextAfterMessage = -1;
   let budget = MAX_PASSES * text.length;
   for (let match = opening.exec(text); match && budget > 0; match = opening.exec(text)) {
     const isMarked = match[1] !== undefined;
@@ -49,7 +52,7 @@ export function findDescriptions(text: string, expectation: Expectation, depth =
         ? inString(text, start, expectation, depth)
         : first === '{'
           ? objectAt(text, start, expectation, depth)
-          : fieldsAt(text, start, expectation, isMarked);
+          : fieldsAt(text, start, expectation, isMarked, start === nextAfterMessage);
     for (const description of result.found) {
       const last = found.at(-1);
       const whole =
@@ -59,6 +62,7 @@ export function findDescriptions(text: string, expectation: Expectation, depth =
       if (whole) found[found.length - 1] = whole;
       else found.push(description);
     }
+    if (result.found.length > 0) nextAfterMessage = skipSpace(text, result.end);
     budget -= result.end - start;
     opening.lastIndex = Math.max(match.index + 1, result.isWrapper ? start + 1 : result.end);
   }
@@ -77,16 +81,19 @@ function continued(text: string, first: Description, second: Description, type: 
   const prefix = lineBefore(text, second.start);
   const isNextLine = first.start + first.text.length + 1 + prefix.length === second.start;
   if (!isNextLine || (names.length > 1 && !first.isContinued)) return undefined;
-  const isList =
-    name === names.at(-1) && name !== names[0] && type.fields.some((each) => each.name === name && each.repeated);
-  if (!isSamePrefix(lineBefore(text, first.start), prefix) || (names.includes(name) && !isList)) return undefined;
+  const isNextItem = name === names.at(-1) && name !== names[0] && isList(type, name);
+  if (!isSamePrefix(lineBefore(text, first.start), prefix) || (names.includes(name) && !isNextItem)) return undefined;
   return {
     ...first,
     text: `${first.text}\n${blank(prefix)}${second.text}`,
     isSlight: false,
     isContinued: true,
-    names: isList ? names : [...names, name],
+    names: isNextItem ? names : [...names, name],
   };
+}
+
+function isList(type: MessageType, name: string): boolean {
+  return type.fields.some((field) => field.name === name && field.repeated);
 }
 
 /** Two runs of different fields with only junk between are one message, in which the parser will report the junk. */
@@ -129,17 +136,28 @@ function objectAt(text: string, start: number, expectation: Expectation, depth: 
   return { found: [{ format: 'json', text: text.slice(start, end), start, isSlight, names }], end };
 }
 
-function fieldsAt(text: string, start: number, expectation: Expectation, isMarked: boolean): Search {
-  const { hasField } = expectation;
+function fieldsAt(
+  text: string,
+  start: number,
+  expectation: Expectation,
+  isMarked: boolean,
+  followsMessage: boolean,
+): Search {
+  const { hasField, type } = expectation;
   // A misspelt name stays in the message, for the parser to report. `INFO:` and `Status:` do not.
-  const continues = (name: string) => !/^[A-Z]/.test(name) || hasField(name) || hasField(name.toLowerCase());
+  let isFollowed = false;
+  const continues = (name: string, gap: string, before: readonly string[]) => {
+    isFollowed =
+      name === before[0] && BETWEEN_MESSAGES.test(gap) && (type ? !isList(type, name) : name !== before.at(-1));
+    return !isFollowed && (!/^[A-Z]/.test(name) || hasField(name) || hasField(name.toLowerCase()));
+  };
   const { end, names, hasSubmessage } = outlineFields(text, start, continues);
   const known = names.filter(hasField).length;
   if (known === 0 && !isMarked) return { found: [], end, isWrapper: names.length <= MAX_WRAPPER_FIELDS };
   const isSlight = !isMarked && (known < names.length || (known === 1 && !hasSubmessage));
   const isInProse = /^[ \t,]*\w/.test(text.slice(end, end + 8));
-  const from = isMarked ? start : withStrayField(text, start, expectation);
-  const to = withStrayTail(text, end, expectation);
+  const from = isMarked || followsMessage ? start : withStrayField(text, start, expectation);
+  const to = isFollowed ? end : withStrayTail(text, end, expectation);
   return { found: [{ format: 'text', text: text.slice(from, to), start: from, isSlight, isInProse, names }], end: to };
 }
 

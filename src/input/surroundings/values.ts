@@ -55,8 +55,10 @@ function joinedPieces(candidates: readonly Candidate[], expectation: Expectation
 }
 
 /** The candidates that show where the messages are. */
-function leadersOf(candidates: readonly Candidate[], { like }: ValueSearch): readonly Candidate[] {
+function leadersOf(candidates: readonly Candidate[], { like, expectation }: ValueSearch): readonly Candidate[] {
   const strong = candidates.filter((each) => each.isStrong && each.fits);
+  // With no type, values under two labels may be a request and its response.
+  if (!expectation.fits) refuseRivals(strong.filter((each) => each.label.endsWith('=')));
   if (strong.length > 0 || like) return strong;
   // A short number is likelier an id than the message, if anything else could be that.
   const hasOthers = candidates.some((each) => each.isStrong || (each.fits && !each.isNumber));
@@ -66,17 +68,20 @@ function leadersOf(candidates: readonly Candidate[], { like }: ValueSearch): rea
   );
   const longest = [...weak, ...damaged].sort((a, b) => b.end - b.start - (a.end - a.start))[0];
   if (longest && !longest.fits) return [longest];
-  const rivals = [...new Map(weak.map((each) => [each.slot, each])).values()].slice(0, 2);
-  if (rivals.length > 1) {
-    const advice = 'paste only the value that you mean';
-    onlyOne(
-      rivals.map(({ result, label }) => ({
-        ...(result as Reading),
-        form: 'hex',
-        title: `the value after ${label || 'no label'}`,
-        advice,
-      })),
-    );
-  }
+  refuseRivals(weak);
   return weak.slice(0, 1);
+}
+
+/** Throws if two of `sound` differ both in their bytes and in where they stand. */
+function refuseRivals(sound: readonly Candidate[]): void {
+  const rivals = [...new Map(sound.map((each) => [each.slot, each])).values()].slice(0, 2);
+  if (rivals.length < 2) return;
+  onlyOne(
+    rivals.map(({ result, label }) => ({
+      ...(result as Reading),
+      form: 'hex',
+      title: `the value after ${label || 'no label'}`,
+      advice: 'paste only the value that you mean',
+    })),
+  );
 }

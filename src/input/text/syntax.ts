@@ -40,14 +40,18 @@ export function skipSpace(text: string, from: number): number {
 }
 
 /** The fields from `start` on, for as long as `continues` accepts their names. An open bracket runs to the end. */
-export function outlineFields(text: string, start: number, continues: (name: string) => boolean = () => true): Outline {
+export function outlineFields(
+  text: string,
+  start: number,
+  continues: (name: string, gap: string, before: readonly string[]) => boolean = () => true,
+): Outline {
   const names: string[] = [];
   let hasSubmessage = false;
   let end = start;
   for (let at = start; ; at = skipSpace(text, /[,;]/.test(text[end] ?? '') ? end + 1 : end)) {
     FIELD_NAME.lastIndex = at;
     const [, name, colon] = FIELD_NAME.exec(text) ?? [];
-    if (!name || !continues(name)) break;
+    if (!name || !continues(name, text.slice(end, at), names)) break;
     const value = FIELD_NAME.lastIndex;
     const isSubmessage = /^(?:\[\s*)?[{<]/.test(text.slice(value, value + 40));
     const valueEnd = isSubmessage || colon ? endOfValue(text, value) : -1;
