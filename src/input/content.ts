@@ -121,13 +121,17 @@ async function* valueRecords(
 ): AsyncGenerator<MessageRecord[]> {
   const number = numbering({ name, isStream: true });
   const detect = (value: Buffer) => detectFraming(sourceOf(value), options.framing ?? 'auto');
+  const isBare = ({ framing, compression }: FramedBytes) => framing === 'none' && !compression;
   let areBare: boolean | undefined;
   for (const values of batches) {
     if (values.length === 0) continue;
-    areBare ??= detect(values[0]!).framing === 'none' && !detect(values[0]!).compression;
+    areBare ??= isBare(detect(values[0]!));
     envelope.hasSurroundings ||= !areBare;
-    if (areBare) yield number(values);
-    for (const value of areBare ? [] : values) {
+    if (areBare) {
+      yield number(values);
+      continue;
+    }
+    for (const value of values) {
       for await (const records of framesOf(name, detect(value), envelope, options))
         yield number(records.map(({ bytes }) => bytes));
     }

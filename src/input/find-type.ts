@@ -1,5 +1,5 @@
 // Finds the type of messages that came with none.
-import { TfwireError } from '../base/error.ts';
+import { TfwireError, within } from '../base/error.ts';
 import { checkMessage, fitsType } from '../proto/binary/check.ts';
 import { FIT_SAMPLE_BYTES, rankTypes } from '../proto/binary/fit.ts';
 import type { Schema } from '../schema/lookup.ts';
@@ -114,11 +114,7 @@ function bestFor(sample: readonly MessageRecord[], isTfRecord: boolean, search: 
 }
 
 function refuseDamage(record: MessageRecord): void {
-  try {
-    checkMessage(UNTYPED, record.bytes);
-  } catch (error) {
-    throw error instanceof TfwireError ? error.at(placeOf(record)) : error;
-  }
+  within(placeOf(record), () => checkMessage(UNTYPED, record.bytes));
 }
 
 function unsettled(name: string, tied: readonly MessageType[]): TfwireError {

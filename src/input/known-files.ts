@@ -86,6 +86,8 @@ export function refuseKnownFile(source: ByteSource, { isWellFormed, fits = isWel
       hint: 'if these are empty gRPC frames, give --framing grpc',
     });
   }
+  // For a small message, this is quicker than compiling the patterns.
+  if ((source.size ?? Number.POSITIVE_INFINITY) <= OPENING_BYTES && fits(source.peek(OPENING_BYTES))) return;
   const head = source.peek(1).subarray(0, OPENING_BYTES);
   const [text, hex] = [head.toString('latin1'), head.toString('hex')];
   const known = KNOWN_FILES.find(([opening]) =>

@@ -27,7 +27,7 @@ export function attemptReadings(pasted: string, asked: ByteForm | undefined): At
 
 /** Bytes that went into JSON as a string have a character each, where a literal in Go or C would hold UTF-8. */
 function asLatin1(literal: Attempt, pasted: string): Reading[] {
-  if (!('parts' in literal) || literal.form !== 'escaped' || literal.parts.length !== 1) return [];
+  if (!isReading(literal) || literal.form !== 'escaped' || literal.parts.length !== 1) return [];
   if (!pasted.includes('\\u00') || /\\[0-7x]/.test(pasted.replaceAll('\\\\', ''))) return [];
   const text = literal.parts[0]!.toString();
   if (text.length === literal.parts[0]!.length || /[\u0100-\uffff]/.test(text)) return [];
@@ -39,11 +39,11 @@ function asLatin1(literal: Attempt, pasted: string): Reading[] {
 
 /** A log in JSON, or the repr of a string, escapes the backslashes of the bytes that it quotes. */
 function unescapedAgain(outer: Attempt): Reading[] {
-  if (!('parts' in outer) || outer.form !== 'escaped' || outer.parts.length !== 1) return [];
+  if (!isReading(outer) || outer.form !== 'escaped' || outer.parts.length !== 1) return [];
   const text = outer.parts[0]!.toString('latin1');
   if (/[^ -~]/.test(text) || !ESCAPE.test(text)) return [];
   return attemptOnce(text, undefined)
-    .filter((inner) => 'parts' in inner)
+    .filter(isReading)
     .map((inner) => ({ ...inner, title: `${inner.title}, escaped twice`, doubt: outer.doubt }));
 }
 
@@ -164,7 +164,7 @@ function literalAttempts(values: readonly Span[][], asked: ByteForm | undefined)
   // Quotes also come around hex and base64, as from JSON or Python's b64encode.
   const end = first.end - (first.text.startsWith('\\n', first.end - 2) ? 2 : 0);
   const inner = digitAttempts({ ...first, end }, asked);
-  return [...inner.filter((each) => asked || 'parts' in each), literal];
+  return [...inner.filter((each) => asked || isReading(each)), literal];
 }
 
 /** Without quotes, spaces at either end may be bytes or not, as may spaces between `\xHH` escapes. */

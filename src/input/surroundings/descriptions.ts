@@ -4,7 +4,8 @@ import { closingQuote, readEscapes } from '../pasted/escapes.ts';
 import type { Expectation } from '../pasted/expectation.ts';
 import { Flaw } from '../pasted/reading.ts';
 import { outlineFields, outlineObject, skipSpace, type TextFormat } from '../text/syntax.ts';
-import { blank, CUT_MARK, endOfLine, isSamePrefix, lineBefore, MAX_ESCAPE_DEPTH } from './margins.ts';
+import { blank, isSamePrefix, lineBefore, MAX_ESCAPE_DEPTH } from './margins.ts';
+import { withStrayField, withStrayTail } from './stray-fields.ts';
 
 /** One message that was found. */
 export interface Description {
@@ -25,7 +26,6 @@ export interface Description {
 const DEBUG_MARKER = /goo\.gle\/(?:debugstr|debugonly|debugproto)\b/.source;
 /** The marker, a field's name, a JSON object, or a string that may hold any of them escaped. */
 const OPENING = `(${DEBUG_MARKER})|(?<=^|[\\s[({<=:,'"\`|])(?:[A-Za-z_]\\w*[ \\t]*[:{<]|(?<!\\\\)['"])|\\{\\s*"`;
-const CUT_AFTER_FIELD = new RegExp(`^(?=\\W)${CUT_MARK}`, 'i');
 /** A wrapper is read again from its inside, which hostile nesting would make quadratic. */
 const MAX_PASSES = 32;
 /** More unknown fields than this are a message of another type, whose insides are not searched. */
@@ -34,9 +34,6 @@ const MAX_WRAPPER_FIELDS = 3;
 const MAX_JUNK_CHARACTERS = 6;
 /** A blank line, as `print` leaves after a message, or a line's timestamp, which has been blanked. */
 const BETWEEN_MESSAGES = /\n(?: *\n| {16})/;
-const MAX_STRAY_LETTERS = 3;
-/** A shorter name is too often a part of another word. */
-const LEAST_GARBLED_LETTERS = 6;
 
 export function findDescriptions(text: string, expectation: Expectation, depth = 0): Description[] {
   const found: Description[] = [];
@@ -186,55 +183,4 @@ function endOfCsvCell(text: string, from: number): number {
   let at = from;
   while (at >= 0 && text[at + 1] === '"') at = text.indexOf('"', at + 2);
   return /[,;\t\n]/.test(text[at + 1] ?? '\n') ? at : -1;
-}
-
-/** `step 5` or `step = 5` is a mistake in the message, which must not be dropped as if it were no part of it. */
-function isStrayField(line: string, { type, hasField }: Expectation): boolean {
-  const [, name, rest] = /^[^\w\n]{0,8}([a-z_]\w*)["']?[ \t]*[:=]?[ \t]*(\S.*)/.exec(line.trim()) ?? [];
-  if (!name || !rest || /:$/.test(rest) || /\w/.test(line[line.indexOf(name) + name.length]!)) return false;
-  if (type && hasField(name)) return /^[-+\w"'{[]/.test(rest);
-  // `peer=10.0.0.8` is how logs write their own fields.
-  return !line.includes(`${name}=`) && /^(?:[-+\d][^\s"]*|(["'])(?:(?!\1).)*\1,?)$/.test(rest);
-}
-
-/** A field's name, perhaps with junk at one place in it, which may be invisible. */
-function isGarbledName(word: string, { type, hasField }: Expectation): boolean {
-  if (!type || /['"]$/.test(word)) return false;
-  const letters = word.replace(/\W/g, '');
-  if (hasField(letters)) return true;
-  for (let stray = 1; stray <= Math.min(MAX_STRAY_LETTERS, letters.length - LEAST_GARBLED_LETTERS); stray++) {
-    for (let at = 0; at + stray <= letters.length; at++)
-      if (hasField(letters.slice(0, at) + letters.slice(at + stray))) return true;
-  }
-  return false;
-}
-
-/** `start`, or the start of a stray field just before it. */
-function withStrayField(text: string, start: number, expectation: Expectation): number {
-  let end = start;
-  while (end > 0 && text.charCodeAt(end - 1) <= 0x20) end--;
-  const before = lineBefore(text, end);
-  const near = text.slice(Math.max(0, end - 120), end);
-  const value = /:(?:\W{0,4}\w{1,3}\s)?[^\w"]{0,4}(?:"[^"]*"|\w[\w.+-]*(?:=\w+)?)(?:\s\w{1,3})?[^\w:,=[({]{0,4}$/.exec(
-    near,
-  );
-  for (const { index } of value ? near.slice(0, value.index).matchAll(/(?<!\S)\S/g) : []) {
-    if (isGarbledName(near.slice(index, value!.index), expectation)) return end - near.length + index!;
-  }
-  // On the line above, `at step 100` is prose, but a name with a constant is a field wherever it stands.
-  const [field, name, constant] = /\b([a-z_]\w*)\W+(\w+)$/.exec(before) ?? [];
-  const isPlainly = /^[A-Z_]{2,}$/.test(constant ?? '') || !text.slice(end, start).includes('\n');
-  if (field && isPlainly && expectation.type && expectation.hasField(name!)) return end - field.length;
-  return isStrayField(before, expectation) ? end - before.length : start;
-}
-
-/** `end`, or the end of a stray field or an ellipsis just after it. */
-function withStrayTail(text: string, end: number, expectation: Expectation): number {
-  const next = skipSpace(text, end);
-  const after = /^.*/.exec(text.slice(next, next + 240))![0];
-  if (CUT_AFTER_FIELD.test(after)) return next + after.length;
-  // A closing bracket or a comma leads on to the next item of a container.
-  if (/^[,)\]}]/.test(after)) return end;
-  const name = /^(?![[({'"])([^:{]{1,60})[:{]/.exec(text.slice(next, next + 61))?.[1] ?? '';
-  return isGarbledName(name, expectation) || isStrayField(after, expectation) ? endOfLine(text, next) : end;
 }
