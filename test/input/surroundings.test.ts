@@ -21,6 +21,8 @@ const XXD = [
   '00000010: 6c6f 7431 31                             lot11',
 ].join('\n');
 
+const asSaved = (text) => ['\n', '\r\n', '  \n'].map((end) => text.replaceAll('\n', end));
+
 const VALUES = [
   HEX,
   `0x${HEX.toUpperCase()}`,
@@ -105,7 +107,9 @@ it.each([
   `id,body\n7,"${LINE.replaceAll('"', '""')}"`,
   `id,body\n7,"${JSON_TEXT.replaceAll('"', '""')}"\n`,
   `HEADERS: headers=GrpcHttp2ResponseHeaders[:status: 200]\nDATA: length=26 bytes=0000000015${HEX}\nPING: bytes=1234`,
-])('takes the message out of %j', async (text) => expect((await read(text, TYPE)).hex).toBe(HEX));
+])('takes the message out of %j', async (text) => {
+  for (const saved of asSaved(text)) expect((await read(saved, TYPE)).hex).toBe(HEX);
+});
 
 it.each([
   `a | \\x${HEX}\nb | \\x${OTHER}\n(2 rows)`,
@@ -122,7 +126,9 @@ it.each([
   `[${JSON_TEXT}, {"healthStatus": 1, "hostname": "b"}]`,
   `2025-02-11T09:14:55Z ${LINE}\n2025-02-11T09:14:56Z health_status: 1 hostname: "b"\n`,
   `>>> for reply in replies: print(reply)\n${TEXT}\nhealth_status: 1\nhostname: "b"\n\n>>> `,
-])('takes several messages out of %j', async (text) => expect((await read(text, TYPE)).hex).toBe(`${HEX} ${OTHER}`));
+])('takes several messages out of %j', async (text) => {
+  for (const saved of asSaved(text)) expect((await read(saved, TYPE)).hex).toBe(`${HEX} ${OTHER}`);
+});
 
 it.each([
   [`id=0801 data=${HEX.slice(0, 14)}...`, /ellipsis/],
@@ -201,7 +207,7 @@ it('still joins a wrapped value that follows whole ones', async () => {
 
 it('joins fields that a logger printed a line each, until one comes again', async () => {
   const message = '[rank0]: health_status: 1\n[rank0]: hostname: "b"\n';
-  expect((await read(message + message, TYPE)).messages).toEqual([OTHER, OTHER]);
+  for (const saved of asSaved(message + message)) expect((await read(saved, TYPE)).messages).toEqual([OTHER, OTHER]);
 });
 
 it('keeps an empty first item of a logged list', async () => {

@@ -33,7 +33,7 @@ const MAX_WRAPPER_FIELDS = 3;
 /** More than this between two runs of fields, such as a log's prefix, parts two messages. */
 const MAX_JUNK_CHARACTERS = 6;
 /** A blank line, as `print` leaves after a message, or a line's timestamp, which has been blanked. */
-const BETWEEN_MESSAGES = /\n(?: *\n| {16})/;
+const BETWEEN_MESSAGES = /\n(?:[ \t\r]*\n| {16})/;
 
 export function findDescriptions(text: string, expectation: Expectation, depth = 0): Description[] {
   const found: Description[] = [];
@@ -76,13 +76,14 @@ function continued(text: string, first: Description, second: Description, type: 
   const name = second.names[0]!;
   if (second.format !== 'text' || second.names.length !== 1) return undefined;
   const prefix = lineBefore(text, second.start);
-  const isNextLine = first.start + first.text.length + 1 + prefix.length === second.start;
+  const lineEnd = text.slice(first.start + first.text.length, second.start - prefix.length);
+  const isNextLine = /^[ \t\r]*\n$/.test(lineEnd);
   if (!isNextLine || (names.length > 1 && !first.isContinued)) return undefined;
   const isNextItem = name === names.at(-1) && name !== names[0] && isList(type, name);
   if (!isSamePrefix(lineBefore(text, first.start), prefix) || (names.includes(name) && !isNextItem)) return undefined;
   return {
     ...first,
-    text: `${first.text}\n${blank(prefix)}${second.text}`,
+    text: `${first.text}${lineEnd}${blank(prefix)}${second.text}`,
     isSlight: false,
     isContinued: true,
     names: isNextItem ? names : [...names, name],
@@ -182,5 +183,5 @@ function inString(text: string, open: number, expectation: Expectation, depth: n
 function endOfCsvCell(text: string, from: number): number {
   let at = from;
   while (at >= 0 && text[at + 1] === '"') at = text.indexOf('"', at + 2);
-  return /[,;\t\n]/.test(text[at + 1] ?? '\n') ? at : -1;
+  return /[,;\s]/.test(text[at + 1] ?? '\n') ? at : -1;
 }

@@ -6,7 +6,7 @@ export const MAX_ESCAPE_DEPTH = 2;
 const TIMESTAMP = /\[?\d{4}-\d\d-\d\d[T ][\d:.,]{5,18}(?:Z|[+-]\d\d:?\d\d)?\]?/.source;
 /** A quotation's `>`, the service that Compose names, or the timestamp of a container or a CI job. */
 const LINE_MARGIN = new RegExp(`^(?:>(?: >)*(?= |$)|[a-z][\\w.-]*[-_]\\d+ +\\|(?= )|${TIMESTAMP}(?= ))+`, 'gm');
-const PREFIXED_BRACE = /^([^\n{}"]{0,200}[^\s{}"]) {0,80}\}$/m;
+const PREFIXED_BRACE = /^([^\n{}"]{0,200}[^\s{}"]) {0,80}\}[ \t\r]*$/m;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: colours are made of them.
 const COLOR = /\x1b\[[\d;]*[mK]/g;
 /** Typographic quotes, and the no-break spaces that web pages keep columns with, in UTF-8. */
@@ -43,7 +43,7 @@ function withoutBlockPrefixes(text: string): string {
     let first = at;
     while (hasPrefix(lines[first - 1])) first--;
     while (hasPrefix(lines[at + 1])) at++;
-    if (!lines.slice(first, at).some((line) => line.endsWith('{'))) continue;
+    if (!lines.slice(first, at).some((line) => line.trimEnd().endsWith('{'))) continue;
     for (let next = first; next <= at; next++) lines[next] = blank(prefix) + lines[next]!.slice(prefix.length);
   }
   return lines.join('\n');
