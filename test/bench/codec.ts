@@ -1,6 +1,17 @@
 import { BUF, PEERS, PROTOC, protocSchemaArgs } from '../interop/support/peers.ts';
 import { RUNS } from './compare.ts';
-import { denseTensor, doubleList, enqueue, eventStream, floatList, heartbeat, int64List, outputOf } from './inputs.ts';
+import {
+  denseTensor,
+  doubleList,
+  enqueue,
+  eventStream,
+  floatList,
+  heartbeat,
+  int64List,
+  nonAsciiStrings,
+  outputOf,
+  smallTensors,
+} from './inputs.ts';
 import { pythonPeer, tfwire } from './run.ts';
 
 // The peers get a descriptor set, which is their fastest way to a schema.
@@ -15,19 +26,21 @@ const bufToJson = ({ type, path }) => buf(type, `${path}#format=binpb`, '-#forma
 const decode = ({ type, path }, format) => ({ argv: tfwire('decode', type, path, '--format', format) });
 
 const LARGE = {
-  'a heartbeat of 500,000 events': () => heartbeat(500_000),
-  '100,000 operations': () => enqueue(100_000),
-  '100,000 operations with a tensor each': () => enqueue(100_000, true),
+  'a heartbeat of a million events': () => heartbeat(1_000_000),
+  '250,000 operations': () => enqueue(250_000),
+  '250,000 operations with a tensor each': () => enqueue(250_000, true),
   '2 million float_val': () => floatList(2_000_000),
 };
 
 /** Contents that suit protoc better, which only it is run beside. */
 const HARD = {
-  '2 million double_val': () => doubleList(2_000_000),
-  '2 million int64_val': () => int64List(2_000_000),
-  '24 MB of tensor_content': () => denseTensor(6_000_000),
-  '100,000 operations as unknown fields': () => ({
-    ...enqueue(100_000),
+  '6 million double_val': () => doubleList(6_000_000),
+  '5 million int64_val': () => int64List(5_000_000),
+  '50 MB of tensor_content': () => denseTensor(12_500_000),
+  '500,000 strings beyond ASCII': () => nonAsciiStrings(500_000),
+  'a million small tensors': () => smallTensors(1_000_000),
+  '250,000 operations as unknown fields': () => ({
+    ...enqueue(250_000),
     type: 'tensorflow.eager.CloseContextResponse',
   }),
 };

@@ -62,6 +62,35 @@ export const enqueue = (operations, inline = false) =>
     queue: times(operations, (id) => ({ operation: operation(id, inline) })),
   }));
 
+const LETTERS = [...'損失の値が減りましたошибкаперегрузκαλημέραéüñ학습率🙂  ,abc'];
+
+/** Sentences in several scripts, nearly all of whose bytes text format escapes. */
+export const nonAsciiStrings = (size) =>
+  message(`strings-${size}`, 'tensorflow.TensorProto', () => ({
+    ...vector(size),
+    dtype: 7,
+    stringVal: times(size, () => Buffer.from(times(randomInt(5, 80), () => pick(LETTERS)).join(''))),
+  }));
+
+function smallTensor() {
+  const shape = times(randomInt(3), () => randomInt(1, 5));
+  const size = shape.reduce((product, length) => product * length, 1);
+  const integers = () => times(size, () => randomInt(-5, 1000));
+  const values = pick([
+    () => ({ dtype: 1, tensorContent: Buffer.from(randomFloats(size).buffer) }),
+    () => ({ dtype: 1, floatVal: [...randomFloats(size)] }),
+    () => ({ dtype: 3, tensorContent: Buffer.from(Int32Array.from(integers()).buffer) }),
+    () => ({ dtype: 9, int64Val: integers() }),
+  ])();
+  return { ...values, tensorShape: { dim: shape.map((length) => ({ size: length })) } };
+}
+
+/** Scalars, vectors and matrices of up to 16 values, as a step fetches them. */
+export const smallTensors = (count) =>
+  message(`tensors-${count}`, 'tensorflow.RunStepResponse', () => ({
+    tensor: times(count, () => ({ name: `${word()}:0`, tensor: smallTensor() })),
+  }));
+
 export const floatList = (size) =>
   message(`floats-${size}`, 'tensorflow.TensorProto', () => ({ ...vector(size), floatVal: [...randomFloats(size)] }));
 
