@@ -12,6 +12,12 @@ export enum Wire {
 
 export const MAX_VARINT_BYTES = 10;
 
+/** A message this small is read byte by byte sooner than a DataView of it is made. */
+export const SMALL_MESSAGE_BYTES = 128;
+
+/** The top bit of each byte in a word. */
+export const TOP_BITS = 0x80808080 | 0;
+
 /** Where each group's contents end. Without it, stepping over nested groups would read them once for every level. */
 export class GroupIndex {
   private readonly starts: number[] = [];
@@ -40,7 +46,7 @@ export class GroupIndex {
 
 /**
  * Reads wire values into its own fields, so that reading allocates nothing.
- * Only `varint` is safe on any bytes; the rest trust that they have been checked.
+ * Only `varint` and `shortFieldAt` are safe on any bytes; the rest trust that they have been checked.
  */
 export class Cursor {
   pos = 0;
@@ -59,7 +65,11 @@ export class Cursor {
 
   /** Made on first use unless one is given, since making it takes longer than reading a small message does. */
   get view(): DataView {
-    this.madeView ??= new DataView(this.bytes.buffer, this.bytes.byteOffset, this.bytes.length);
+    return this.madeView ?? this.makeView();
+  }
+
+  private makeView(): DataView {
+    this.madeView = new DataView(this.bytes.buffer, this.bytes.byteOffset, this.bytes.length);
     return this.madeView;
   }
 
@@ -73,35 +83,42 @@ export class Cursor {
     return first;
   }
 
+  /** Takes four bytes at a time, so that there are few branches on a length that the processor cannot foresee. */
   private longVarint(): number {
+    const { pos } = this;
+    if (this.bytes.length - pos < SMALL_MESSAGE_BYTES) return this.varintByBytes();
+    const { view } = this;
+    const first = view.getInt32(pos, true);
+    let lasts = ~first & TOP_BITS;
+    let low = sevenBitGroups(first, lasts);
+    let high = 0;
+    let length = bytesUpTo(lasts);
+    if (lasts === 0) {
+      const second = view.getInt32(pos + 4, true);
+      lasts = ~second & TOP_BITS;
+      const middle = sevenBitGroups(second, lasts);
+      low |= middle << 28;
+      high = middle >> 4;
+      length = 4 + bytesUpTo(lasts);
+    }
+    if (lasts === 0) {
+      const third = view.getUint16(pos + 8, true);
+      const hasTenth = (third >> 7) & 1;
+      high |= ((third & 0x7f) << 24) | (((third >> 8) & hasTenth) << 31);
+      length = 9 + hasTenth + (hasTenth & (third >> 15));
+    }
+    this.pos = pos + length;
+    this.low = low;
+    this.high = high;
+    return low;
+  }
+
+  private varintByBytes(): number {
     const { bytes } = this;
     let { pos } = this;
     let low = 0;
     let high = 0;
-    let shift = 0;
-    // Four bytes at once, which covers most numbers with no branch on their length.
-    if (pos + 4 <= bytes.length) {
-      const word = wordAt(bytes, pos);
-      const lasts = ~word & 0x80808080;
-      const kept = word & (lasts ^ (lasts - 1));
-      low = sevenBitGroups(kept);
-      if (lasts !== 0) {
-        this.pos = pos + 4 - (Math.clz32(lasts & -lasts) >> 3);
-        this.low = low;
-        this.high = 0;
-        return low;
-      }
-      pos += 4;
-      shift = 28;
-      const next = pos + 4 <= bytes.length ? wordAt(bytes, pos) : 0;
-      if ((~next & 0x80808080) === 0) {
-        low |= next << 28;
-        high = sevenBitGroups(next) >> 4;
-        pos += 4;
-        shift = 56;
-      }
-    }
-    for (; ; shift += 7) {
+    for (let shift = 0; ; shift += 7) {
       if (shift === 70 || pos >= bytes.length) {
         pos++;
         break;
@@ -128,6 +145,38 @@ export class Cursor {
       this.end = this.pos;
     } else if (wire === Wire.Varint) this.varint();
     else this.readRarer(wire);
+  }
+
+  /** Reads the field that starts at `at`, and returns its tag. */
+  fieldAt(at: number): number {
+    return this.shortFieldAt(at, this.bytes.length) || this.longFieldAt(at);
+  }
+
+  /**
+   * `fieldAt` for the commonest fields: a tag of one byte, and then a length or a number of one byte. Returns 0 for any
+   * other, and for one that runs past `limit`.
+   */
+  shortFieldAt(at: number, limit: number): number {
+    const { bytes } = this;
+    const tag = bytes[at]!;
+    const second = (tag & 0x85) === 0 ? bytes[at + 1]! : 0x80;
+    if (!(second < 0x80)) return 0;
+    const isVarint = (tag & 7) === Wire.Varint;
+    const end = at + 2 + (isVarint ? 0 : second);
+    if (end > limit) return 0;
+    this.low = second;
+    this.high = 0;
+    this.start = isVarint ? at + 1 : at + 2;
+    this.end = end;
+    this.pos = end;
+    return tag;
+  }
+
+  private longFieldAt(at: number): number {
+    this.pos = at;
+    const tag = this.varint();
+    this.read(tag & 7);
+    return tag;
   }
 
   private readRarer(wire: Wire): void {
@@ -173,9 +222,15 @@ export function wordAt(bytes: Uint8Array, at: number): number {
   return bytes[at]! | (bytes[at + 1]! << 8) | (bytes[at + 2]! << 16) | (bytes[at + 3]! << 24);
 }
 
-/** The 28 bits that four bytes of a varint carry. */
-function sevenBitGroups(word: number): number {
-  return (word & 0x7f) | ((word >> 1) & 0x3f80) | ((word >> 2) & 0x1fc000) | ((word >> 3) & 0xfe00000);
+/** The up to 28 bits that four bytes of a varint carry. `lasts` has the top bit of each byte that ends a varint. */
+function sevenBitGroups(word: number, lasts: number): number {
+  const own = word & (lasts ^ (lasts - 1));
+  return (own & 0x7f) | ((own >> 1) & 0x3f80) | ((own >> 2) & 0x1fc000) | ((own >> 3) & 0xfe00000);
+}
+
+/** How many of a word's bytes come up to the first that is marked in `lasts`, that one included. */
+function bytesUpTo(lasts: number): number {
+  return 4 - (Math.clz32(lasts ^ (lasts - 1)) >> 3);
 }
 
 /** How many varints end between `start` and `end`. */

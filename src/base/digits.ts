@@ -4,9 +4,10 @@ import type { Out } from './out.ts';
 const ZERO = 0x30;
 const POINT = 0x2e;
 
-/** "00" to "99", each as a little-endian pair of characters. */
-const PAIRS = new Uint16Array(100);
-for (let n = 0; n < 100; n++) PAIRS[n] = ZERO + ((n / 10) | 0) + ((ZERO + (n % 10)) << 8);
+const ZEROS = 0x30303030;
+
+/** "0000" to "9999", each as a big-endian word. Filled in on demand. */
+const QUADS = new Int32Array(10000);
 
 const LEAST_POWER = -350;
 /** Filled in on demand. */
@@ -36,44 +37,53 @@ export function digitCount(value: number): number {
 
 /** Writes a number below 2^31 as exactly `count` digits. */
 export function writeDigits(out: Out, value: number, count: number): void {
-  const { view, pos } = out;
-  let left = count;
-  let rest = value | 0;
-  for (; left > 3; left -= 4) {
-    const quotient = (rest / 10000) | 0;
-    view.setInt32(pos + left - 4, fourDigits((rest - quotient * 10000) | 0), true);
-    rest = quotient;
+  // This lets V8 divide integers, and not doubles.
+  value |= 0;
+  if (count <= 4) writeLastDigits(out, fourDigits(value), count);
+  else if (count <= 8) {
+    const upper = (value / 1e4) | 0;
+    writeLastDigits(out, fourDigits(upper), count - 4);
+    writeLastDigits(out, fourDigits((value - upper * 1e4) | 0), 4);
+  } else {
+    const upper = (value / 1e8) | 0;
+    writeLastDigits(out, fourDigits(upper), count - 8);
+    writeEightDigits(out, (value - upper * 1e8) | 0);
   }
-  if (left > 1) {
-    const quotient = (rest / 100) | 0;
-    view.setUint16(pos + left - 2, PAIRS[rest - quotient * 100]!, true);
-    rest = quotient;
-  }
-  if (left & 1) view.setUint8(pos, ZERO + rest);
-  out.pos = pos + count;
 }
 
 /** Writes a number below 10^8 as exactly eight digits. */
 export function writeEightDigits(out: Out, value: number): void {
   const { view, pos } = out;
-  const upper = (value / 10000) | 0;
-  view.setInt32(pos, fourDigits(upper), true);
-  view.setInt32(pos + 4, fourDigits((value - upper * 10000) | 0), true);
+  const upper = ((value | 0) / 1e4) | 0;
+  view.setInt32(pos, fourDigits(upper));
+  view.setInt32(pos + 4, fourDigits((value - upper * 1e4) | 0));
   out.pos = pos + 8;
-}
-
-/** Splits a number below 10^4 into its hundreds and the rest, and both of those into tens and ones at once. */
-function fourDigits(value: number): number {
-  const hundreds = Math.imul(value, 5243) >> 19;
-  const pairs = hundreds | ((value - Math.imul(hundreds, 100)) << 16);
-  const tens = (Math.imul(pairs, 103) >> 10) & 0x000f000f;
-  return tens | ((pairs - Math.imul(tens, 10)) << 8) | 0x30303030;
 }
 
 /** Writes a count, which may be any safe integer that is not negative. */
 export function writeWhole(out: Out, count: number): void {
-  if (count < 2 ** 31) writeDigits(out, count, digitCount(count));
+  if (count < 1e4) {
+    const digits = fourDigits(count);
+    writeLastDigits(out, digits, 4 - (Math.clz32((digits ^ ZEROS) | 1) >> 3));
+  } else if (count < 2 ** 31) writeDigits(out, count, digitCount(count));
   else out.text(String(count));
+}
+
+function writeLastDigits(out: Out, digits: number, count: number): void {
+  out.view.setInt32(out.pos, digits << (32 - 8 * count));
+  out.pos += count;
+}
+
+/** The characters of a number below 10^4, with the first in the top byte. */
+export function fourDigits(value: number): number {
+  return QUADS[value]! || learnDigits(value);
+}
+
+function learnDigits(value: number): number {
+  let digits = ZEROS;
+  for (let rest = value, shift = 0; rest > 0; rest = (rest / 10) | 0, shift += 8) digits |= (rest % 10) << shift;
+  QUADS[value] = digits;
+  return digits;
 }
 
 /**

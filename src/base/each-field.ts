@@ -12,12 +12,21 @@ export function forEachField(
   visit: (tag: number, start: number, end: number) => void,
 ): void {
   for (let at = from; at < to; ) {
-    const tag = tagAt(cursor, at);
-    const end = endOfValue(cursor, tag, to, MAX_NESTING);
-    if (end > to) throw new RangeError(`the field at byte ${at} runs past the end`);
-    visit(tag, cursor.start, end);
-    at = end;
+    const tag = checkedFieldAt(cursor, at, to);
+    at = cursor.end;
+    visit(tag, cursor.start, at);
   }
+}
+
+/** One step of `forEachField`, for a loop too hot for a callback. Returns the tag, and sets `cursor.start` and `end`. */
+export function checkedFieldAt(cursor: Cursor, at: number, to: number): number {
+  const short = cursor.shortFieldAt(at, to);
+  if (short >= 8) return short;
+  const tag = tagAt(cursor, at);
+  const end = endOfValue(cursor, tag, to, MAX_NESTING);
+  if (end > to) throw new RangeError(`the field at byte ${at} runs past the end`);
+  cursor.end = end;
+  return tag;
 }
 
 function tagAt(cursor: Cursor, at: number): number {

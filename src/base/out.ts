@@ -2,7 +2,7 @@ import { NO_COLOR, type Paint } from './palette.ts';
 import type { Sink } from './sink.ts';
 
 /** This much of a packed text is always written, whatever its length. */
-const PACKED_BYTES = 32;
+const PACKED_BYTES = 16;
 
 /** Text that is written often, kept as 8-byte words so that a label takes a few stores rather than one a letter. */
 export class PackedText {
@@ -42,12 +42,10 @@ export class Out implements Sink {
   put({ length, words }: PackedText): void {
     this.reserve(length);
     const { view, pos } = this;
-    // Writing four words whatever the length is quicker than a loop whose count the processor cannot foresee.
+    // Writing two words whatever the length is quicker than a loop whose count the processor cannot foresee.
     view.setFloat64(pos, words[0]!, true);
     view.setFloat64(pos + 8, words[1]!, true);
-    view.setFloat64(pos + 16, words[2]!, true);
-    view.setFloat64(pos + 24, words[3]!, true);
-    for (let word = 4; word < words.length; word++) view.setFloat64(pos + 8 * word, words[word]!, true);
+    for (let at = PACKED_BYTES; at < length; at += 8) view.setFloat64(pos + at, words[at >> 3]!, true);
     this.pos = pos + length;
   }
 

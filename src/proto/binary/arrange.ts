@@ -22,8 +22,7 @@ export function arrange(cursor: Cursor, type: MessageType, parts: Ranges): Arran
   for (let part = 0; part < parts.length; part += 2) {
     for (cursor.pos = parts[part]!; cursor.pos < parts[part + 1]!; ) {
       const at = cursor.pos;
-      const tag = cursor.varint();
-      cursor.read(tag & 7);
+      const tag = cursor.fieldAt(at);
       const field = type.find(tag);
       if (field === undefined || (!type.isMapEntry && field.closed && hasUnlisted(cursor, field, at))) {
         extend(unknown, at, cursor.pos);
@@ -48,9 +47,7 @@ export function arrange(cursor: Cursor, type: MessageType, parts: Ranges): Arran
 
 /** Whether the field at `at` holds a number that its closed enum lacks. Leaves the cursor after the field. */
 export function hasUnlisted(cursor: Cursor, field: Field, at: number): boolean {
-  cursor.pos = at;
-  const wire = cursor.varint() & 7;
-  cursor.read(wire);
+  const wire = cursor.fieldAt(at) & 7;
   if (wire === Wire.Varint) return !isListed(field, cursor.low);
   const { start, end } = cursor;
   const value = field.child?.fields[1];

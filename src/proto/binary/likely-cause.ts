@@ -3,12 +3,12 @@ import { bufferView } from '../../base/bytes.ts';
 import { Cursor } from '../../base/cursor.ts';
 import { type MessageType, UNTYPED } from '../../schema/message-type.ts';
 import { allTypes, type TypeSource } from '../../schema/type-source.ts';
-import { isCut } from './damage.ts';
+import { type Damage, isCut } from './damage.ts';
 import { type Fit, rankTypes } from './fit.ts';
 import { Validation } from './validation.ts';
 
 /** Looks at bytes that `type` cannot read, and names what happened to them if that can be told. */
-type Suspect = (bytes: Buffer, type: MessageType) => string | undefined;
+type Suspect = (bytes: Buffer, type: MessageType, damage: Damage | undefined) => string | undefined;
 
 /** Guesses that copy the input are made only up to this size. */
 const MAX_REPAIR_BYTES = 16 * 1024 * 1024;
@@ -22,10 +22,10 @@ export function likelyCause(validation: Validation, schema: TypeSource | undefin
   const { type, damage } = validation;
   if (damage?.problem === 'nesting') return undefined;
   for (const suspect of SUSPECTS) {
-    const cause = suspect(bytes, type);
+    const cause = suspect(bytes, type, damage);
     if (cause) return cause;
   }
-  const isWellFormed = !new Validation(UNTYPED, bytes).damage;
+  const isWellFormed = !damage || !new Validation(UNTYPED, bytes).damage;
   const others = isWellFormed && schema ? betterTypes(validation, schema) : undefined;
   if (others) return `probably the wrong type; ${others}`;
   if (damage?.problem === 'utf8') {
@@ -66,8 +66,9 @@ const strayNewline: Suspect = (bytes, type) => {
   return undefined;
 };
 
-const padding: Suspect = (bytes, type) => {
-  if (bytes.at(-1) !== 0) return undefined;
+const padding: Suspect = (bytes, type, found) => {
+  if (!found || bytes.at(-1) !== 0) return undefined;
+  // What was found may be only an unknown field that comes before the padding.
   const { damage } = new Validation(type, bytes);
   if (damage?.problem !== 'number-zero' || damage.trail.length > 1 || damage.intact === 0) return undefined;
   if (bytes.subarray(damage.intact).some((byte) => byte !== 0)) return undefined;
@@ -93,7 +94,8 @@ const frameHeader: Suspect = (bytes, type) => {
 const textInstead: Suspect = (bytes) => {
   const text = bytes.toString('utf8', 0, TEXT_SAMPLE_BYTES);
   // The sample may end in the middle of a character.
-  if (/[^\P{Cc}\t\r\n]|\ufffd(?!$)/u.test(text)) return undefined;
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: a property escape would be looked up on every start.
+  if (/[\0-\x08\v\f\x0e-\x1f\x7f-\x9f]|\ufffd(?!$)/.test(text)) return undefined;
   // A message of nothing but strings is text too, but it opens with a tag such as a newline.
   if (text.length < 4 || /^\s/.test(text)) return undefined;
   return 'this is text, where binary was wanted; give only the part that spells out bytes, or say how with --from hex, base64, escaped or decimal';

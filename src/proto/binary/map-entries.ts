@@ -19,9 +19,7 @@ export function readEntry(cursor: Cursor, type: MessageType): Entry {
   let high = 0;
   let low = 0;
   for (cursor.pos = start; cursor.pos < end; ) {
-    const tag = cursor.varint();
-    cursor.read(tag & 7);
-    if (type.find(tag) !== key) continue;
+    if (type.find(cursor.fieldAt(cursor.pos)) !== key) continue;
     high = key.kind === Kind.String ? cursor.start : cursor.high;
     low = key.kind === Kind.String ? cursor.end : cursor.low;
   }

@@ -1,7 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import type { Cursor } from '../../base/cursor.ts';
-
-const SMALL_MESSAGE_BYTES = 128;
+import { type Cursor, SMALL_MESSAGE_BYTES, TOP_BITS } from '../../base/cursor.ts';
 
 export function isUtf8Between(cursor: Cursor, start: number, end: number): boolean {
   return isAscii(cursor, start, end) || isUtf8(cursor.bytes.subarray(start, end));
@@ -11,14 +9,15 @@ export function isUtf8Between(cursor: Cursor, start: number, end: number): boole
 export function isAscii(cursor: Cursor, start: number, end: number): boolean {
   const { bytes } = cursor;
   let bits = 0;
-  let pos = start;
-  // A small message is checked sooner than a view of it is made.
-  if (bytes.length > SMALL_MESSAGE_BYTES) {
+  if (end - start < 4 || bytes.length <= SMALL_MESSAGE_BYTES) {
+    for (let pos = start; pos < end; pos++) bits |= bytes[pos]!;
+  } else {
     const { view } = cursor;
-    for (; pos + 4 <= end; pos += 4) if ((view.getInt32(pos, true) & 0x80808080) !== 0) return false;
+    // The last word may overlap the one before it.
+    bits = view.getInt32(end - 4);
+    for (let pos = start; pos < end - 4 && (bits & TOP_BITS) === 0; pos += 4) bits |= view.getInt32(pos);
   }
-  for (; pos < end; pos++) bits |= bytes[pos]!;
-  return bits < 0x80;
+  return (bits & TOP_BITS) === 0;
 }
 
 /** Whether the bytes just read are UTF-8 with no control characters but tabs and line ends. */

@@ -1,4 +1,4 @@
-import { Cursor, GroupIndex, MAX_VARINT_BYTES, Wire } from '../../base/cursor.ts';
+import { Cursor, GroupIndex, MAX_VARINT_BYTES, TOP_BITS, Wire } from '../../base/cursor.ts';
 import { MAX_NESTING } from '../../base/limits.ts';
 import { type Field, Kind, type MessageType, UNTYPED } from '../../schema/message-type.ts';
 import { hasUnlisted } from './arrange.ts';
@@ -16,7 +16,9 @@ interface ValidationRules {
 
 const MAX_HEADER_BYTES = 5;
 const UNKNOWN_INDEX = 2 ** 30;
-const LONG_LIST_BYTES = 256;
+/** A long packed list is checked a block at a time, and each block this many bytes at a step. */
+const BLOCK_BYTES = 4096;
+const STRIDE = 16;
 const FAILED = -1;
 
 /**
@@ -92,13 +94,22 @@ export class Validation {
       }
       this.fields++;
 
-      // Most values are a one-byte varint, or have a one-byte length.
+      // Most values are a one-byte varint, have a one-byte length, or have a fixed width.
+      const wire = tag & 7;
       const first = pos < end ? bytes[pos]! : 0x80;
-      if (first < 0x80 && (tag & 7) === Wire.Varint) pos++;
-      else if (first < 0x80 && (tag & 7) === Wire.Length && first < end - pos) {
-        if (!this.payload(field, at, pos + 1, pos + 1 + first, levels)) return this.unwind(type, start, at);
-        pos += 1 + first;
-      } else {
+      if (first < 0x80 && wire === Wire.Varint) pos++;
+      else if (first < 0x80 && wire === Wire.Length && first < end - pos) {
+        const from = pos + 1;
+        pos = from + first;
+        const { child } = field;
+        const isSound =
+          child !== undefined && levels > 0
+            ? this.message(child, from, pos, levels - 1, 0) !== FAILED
+            : this.payload(field, at, from, pos, levels);
+        if (!isSound) return this.unwind(type, start, at);
+      } else if (wire === Wire.Fixed32 && end - pos >= 4) pos += 4;
+      else if (wire === Wire.Fixed64 && end - pos >= 8) pos += 8;
+      else {
         cursor.pos = pos;
         if (!this.value(field, tag, at, end, levels)) return this.unwind(type, start, at);
         pos = cursor.pos;
@@ -164,10 +175,10 @@ export class Validation {
       return left === 0 || this.fail('packed-cut', end - left, end);
     }
     const { bytes } = this;
-    if (end - start > LONG_LIST_BYTES && holdsWholeVarints(this.cursor.view, start, end)) return true;
-    for (let element = start; element < end; ) {
-      // Looking back from as far as one number may reach skips most bytes.
-      let next = Math.min(end, element + MAX_VARINT_BYTES);
+    for (let element = start, isQuick = true; element < end; ) {
+      isQuick &&= end - element > BLOCK_BYTES && lacksLongVarints(this.cursor.view, element, element + BLOCK_BYTES);
+      // Looking back from as far as the numbers are known to be sound skips most bytes.
+      let next = Math.min(end, element + (isQuick ? BLOCK_BYTES : MAX_VARINT_BYTES));
       while (next > element && bytes[next - 1]! >= 0x80) next--;
       if (next === element)
         return this.fail(end - element < MAX_VARINT_BYTES ? 'packed-cut' : 'varint-long', element, end);
@@ -258,22 +269,28 @@ function startsAt(trail: readonly Enclosure[], start: number): boolean {
   return trail.some((step) => step.start === start);
 }
 
-/** Whether no number in a packed list is too long or cut short. Takes four bytes at a time, with no branch on them. */
-function holdsWholeVarints(view: DataView, start: number, end: number): boolean {
-  // The bytes of the present number so far, all of which said that more follow.
-  let run = 0;
-  let spare = 0;
-  let pos = start;
-  for (; pos + 4 <= end; pos += 4) {
-    const lasts = ~view.getInt32(pos, true) & 0x80808080;
-    const leading = (32 - Math.clz32((lasts - 1) & ~lasts)) >> 3;
-    const trailing = Math.clz32(lasts) >> 3;
-    spare |= MAX_VARINT_BYTES - 1 - run - leading;
-    run = trailing + (run & -(trailing >> 2));
+/**
+ * Whether a packed list has no number that is too long from `start` to `end`, a multiple of STRIDE apart.
+ * Gathers a bit for each byte that says that more follow, and looks for ten of those in a row.
+ */
+function lacksLongVarints(view: DataView, start: number, end: number): boolean {
+  let more = 0;
+  let tens = 0;
+  for (let pos = start | 0; pos < end; pos = (pos + STRIDE) | 0) {
+    more =
+      (more >>> 16) |
+      (topBits(view.getInt32(pos, true)) << 16) |
+      (topBits(view.getInt32(pos + 4, true)) << 20) |
+      (topBits(view.getInt32(pos + 8, true)) << 24) |
+      (topBits(view.getInt32(pos + 12, true)) << 28);
+    const twos = more & (more >>> 1);
+    const fours = twos & (twos >>> 2);
+    tens |= fours & (fours >>> 4) & (twos >>> 8);
   }
-  for (; pos < end; pos++) {
-    run = view.getInt8(pos) < 0 ? run + 1 : 0;
-    spare |= MAX_VARINT_BYTES - 1 - run;
-  }
-  return spare >= 0 && run === 0;
+  return tens === 0;
+}
+
+/** The top bits of a word's four bytes, side by side. */
+function topBits(word: number): number {
+  return Math.imul(word & TOP_BITS, 0x00204081) >>> 28;
 }

@@ -85,9 +85,7 @@ class Walker implements Body {
     const parts = this.parts ?? [this.offset, this.end];
     for (let part = 0; part < parts.length; part += 2) {
       for (cursor.pos = parts[part]!; cursor.pos < parts[part + 1]!; ) {
-        const next = cursor.varint();
-        if (next === tag) return true;
-        cursor.read(next & 7);
+        if (cursor.fieldAt(cursor.pos) === tag) return true;
       }
     }
     return false;
@@ -116,18 +114,20 @@ class Walker implements Body {
     const { cursor, visitor } = this;
     for (let pos = start; pos < end; ) {
       const at = pos;
-      cursor.pos = at;
-      const tag = cursor.varint();
+      const tag = cursor.fieldAt(at);
       const field = type.find(tag);
       if (field === undefined) return this.unknown(type, at, end, next);
-      if (field.index > next) this.fillIn(type, next, field.index);
+      if (field.index > next && (this.defaults || type.expectsFields)) {
+        this.fillIn(type, next, field.index);
+        // The visitor may have moved the cursor.
+        cursor.fieldAt(at);
+      }
       next = field.index + 1;
       const { child } = field;
       if (field.isMap) {
         pos = this.map(field, [at, end]);
         continue;
       }
-      cursor.read(tag & 7);
       pos = cursor.pos;
       if (child !== undefined) this.message(field, cursor.start, cursor.end, undefined);
       else if ((tag & 7) !== field.wire) this.packed(field);
@@ -179,9 +179,7 @@ class Walker implements Body {
     let pos = 0;
     for (let run = 0; run < runs.length; run += 2) {
       for (pos = runs[run]!; pos < runs[run + 1]!; pos = cursor.pos) {
-        cursor.pos = pos;
-        if (cursor.varint() !== entryTag) break;
-        cursor.read(Wire.Length);
+        if (cursor.fieldAt(pos) !== entryTag) break;
         entries.push(readEntry(cursor, field.child!));
       }
     }
@@ -197,9 +195,7 @@ class Walker implements Body {
     this.fillIn(type, next, type.fields.length);
     for (let pos = start; pos < end; ) {
       const at = pos;
-      cursor.pos = at;
-      const tag = cursor.varint();
-      cursor.read(tag & 7);
+      const tag = cursor.fieldAt(at);
       pos = cursor.pos;
       const field = type.find(tag);
       if (field === undefined || field.isMap || (tag & 7) !== Wire.Length) visitor.unknown(tag, cursor, at);

@@ -1,5 +1,5 @@
 import { type Cursor, Wire } from '../../base/cursor.ts';
-import { digitCount, writeDigits, writeEightDigits } from '../../base/digits.ts';
+import { writeEightDigits, writeWhole } from '../../base/digits.ts';
 import type { Out } from '../../base/out.ts';
 import { Kind } from '../../schema/message-type.ts';
 
@@ -9,38 +9,49 @@ const HEX_PREFIX = 0x7830;
 
 /** Writes an integer of any of protobuf's kinds in decimal. */
 export function writeInteger(out: Out, kind: Kind, { low, high }: Cursor): void {
-  if (kind === Kind.Sint32 || kind === Kind.Sint64) {
-    const sign = -(low & 1);
-    low = ((low >>> 1) | (kind === Kind.Sint64 ? high << 31 : 0)) ^ sign;
-    high = (high >>> 1) ^ sign;
-  }
-  if (kind < Kind.Int64) high = kind === Kind.Uint32 ? 0 : low >> 31;
-  if (high < 0 && kind !== Kind.Uint64) {
-    out.byte(MINUS);
-    low = -low | 0;
-    high = low === 0 ? -high | 0 : ~high;
-  }
-  if (high === 0 && low >= 0) writeDigits(out, low, digitCount(low));
+  if (kind === Kind.Sint32 || kind === Kind.Sint64) writeZigzag(out, kind === Kind.Sint64 ? high : 0, low);
+  else if (kind === Kind.Int64) writeSigned(out, high, low);
+  else if (kind === Kind.Uint64) writeUnsigned(out, high, low);
+  else writeSigned(out, kind === Kind.Uint32 ? 0 : low >> 31, low);
+}
+
+function writeZigzag(out: Out, high: number, low: number): void {
+  const sign = 0 - (low & 1);
+  writeSigned(out, (high >>> 1) ^ sign, ((low >>> 1) | (high << 31)) ^ sign);
+}
+
+/** Has no branch on the sign, which in a list of hashes the processor cannot foresee. */
+function writeSigned(out: Out, high: number, low: number): void {
+  const sign = high >> 31;
+  out.bytes[out.pos] = MINUS;
+  out.pos -= sign;
+  writeUnsigned(out, ((high ^ sign) + (sign & +(low === 0))) | 0, ((low ^ sign) - sign) | 0);
+}
+
+export function writeUnsigned(out: Out, high: number, low: number): void {
+  if (high === 0 && low >= 0) writeWhole(out, low);
   else writeLarge(out, high, low);
 }
 
-/** Works in base 10^8. A double gives the quotient to within one, and the low 32 bits then give the exact remainder. */
+/**
+ * Works in base 10^8. A double gives each quotient, or one less, and the low 32 bits then give the exact remainder.
+ * Neither quotient waits for the other, and no branch depends on them.
+ */
 function writeLarge(out: Out, high: number, low: number): void {
-  const quotient = Math.floor(((high >>> 0) * 2 ** 32 + (low >>> 0)) * 1e-8);
-  let top = ((quotient + 0.5) * 1e-8) | 0;
-  let middle = (quotient - top * 1e8) | 0;
-  let ones = (low - Math.imul(Math.imul(top, 1e8) + middle, 1e8)) | 0;
-  if (ones < 0 || ones >= 1e8) {
-    const carry = ones < 0 ? -1 : 1;
-    const secondCarry = middle + carry < 0 || middle + carry >= 1e8 ? carry : 0;
-    ones = (ones - carry * 1e8) | 0;
-    middle = (middle + carry - secondCarry * 1e8) | 0;
-    top += secondCarry;
-  }
+  const near = (high >>> 0) * 2 ** 32 + (low >>> 0);
+  const quotient = (near * 1e-8 - 0.01) | 0;
+  let top = (near * 1e-16 - 0.01) | 0;
+  let ones = ((low | 0) - Math.imul(quotient, 1e8)) | 0;
+  const carry = +(ones >= 1e8);
+  let middle = (quotient + carry - Math.imul(top, 1e8)) | 0;
+  const secondCarry = +(middle >= 1e8);
+  ones -= carry * 1e8;
+  middle -= secondCarry * 1e8;
+  top += secondCarry;
   if (top > 0) {
-    writeDigits(out, top, digitCount(top));
+    writeWhole(out, top);
     writeEightDigits(out, middle);
-  } else writeDigits(out, middle, digitCount(middle));
+  } else writeWhole(out, middle);
   writeEightDigits(out, ones);
 }
 

@@ -37,31 +37,38 @@ export class Level {
     return (field.id < this.labels.length ? this.labels[field.id] : undefined) ?? this.createLabel(field);
   }
 
-  /** `12: `, or `12 {` with no line end. */
+  /** `12 {` with its line end, or `12: `. */
   unknownLabel(number: number, opensBraces: boolean): PackedText {
     const { unknownLabels } = this;
     const slot = 2 * number + (opensBraces ? 1 : 0);
-    const known = slot < unknownLabels.length ? unknownLabels[slot] : undefined;
-    if (known !== undefined) return known;
-    const label = new PackedText(
-      `${this.marginText}${this.palette.warning(String(number))}${opensBraces ? ' {' : ': '}`,
-    );
-    if (number < KEPT_NUMBERS) {
-      while (unknownLabels.length <= slot) unknownLabels.push(undefined);
-      unknownLabels[slot] = label;
-    }
-    return label;
+    return (slot < unknownLabels.length ? unknownLabels[slot] : undefined) ?? this.createUnknownLabel(slot);
   }
 
   inner(): Level {
-    this.indented ??= new Level(this.palette, `${this.marginText}  `, this);
-    return this.indented;
+    return this.indented ?? this.createInner();
   }
 
   /** The level of a message shown inside a comment. */
   comment(): Level {
     this.commented ??= new Level(this.palette, `${this.marginText}${this.palette.faint('#')}   `, this);
     return this.commented;
+  }
+
+  private createInner(): Level {
+    this.indented = new Level(this.palette, `${this.marginText}  `, this);
+    return this.indented;
+  }
+
+  private createUnknownLabel(slot: number): PackedText {
+    const number = slot >>> 1;
+    const label = new PackedText(
+      `${this.marginText}${this.palette.warning(String(number))}${slot & 1 ? ' {\n' : ': '}`,
+    );
+    if (number < KEPT_NUMBERS) {
+      while (this.unknownLabels.length <= slot) this.unknownLabels.push(undefined);
+      this.unknownLabels[slot] = label;
+    }
+    return label;
   }
 
   private createLabel(field: Field): PackedText {

@@ -7,7 +7,8 @@ const MAX_COLUMNS = 100;
 /** The most that a line and the value that overfills it can take. The buffer must not be flushed in between. */
 const ROOM_BYTES = 24 * 1024;
 
-const COLOR_CODE = /\p{Cc}\[[\d;]*m/gu;
+// biome-ignore lint/suspicious/noControlCharactersInRegex: a colour code opens with ESC.
+const COLOR_CODE = /\x1b\[[\d;]*m/g;
 const NEWLINE = 0x0a;
 const SPACE = 0x20;
 const CLOSING_BRACE = 0x7d;

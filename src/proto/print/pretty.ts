@@ -22,7 +22,7 @@ import { NEWLINE, TextPrinter } from './text.ts';
 import { Special, Treatments } from './treatments.ts';
 import { STRING_FORMS } from './well-known.ts';
 
-/** The longest bytes value, string or unknown value, and list of numbers or bytes that are printed whole. */
+/** The longest bytes value, string, and list of numbers or bytes that are printed whole. */
 const MAX_SHOWN_BYTES = 256;
 const MAX_SHOWN_TEXT = 4096;
 const MAX_SHOWN_ITEMS = LIST_HEAD;
@@ -54,7 +54,7 @@ interface PrettySettings {
   readonly schema: TypeSource | undefined;
 }
 
-/** Text format with comments for a person, with short things on one line, and with long payloads left out. */
+/** Text format with comments for a person, with short things on one line, and with long payloads of known fields left out. */
 export class PrettyPrinter extends TextPrinter {
   private readonly innerTypes = new InnerTypes();
   private readonly treatments = new Treatments(this.innerTypes);
@@ -155,7 +155,7 @@ export class PrettyPrinter extends TextPrinter {
     if (type !== undefined) this.embeddedMessage(type, value.payload(), '');
   }
 
-  restOfList({ wire }: Field, value: Cursor): void {
+  override restOfList({ wire }: Field, value: Cursor): void {
     const { bytes, start, end } = value;
     this.items +=
       wire === Wire.Varint ? countVarints(bytes, start, end) : (end - start) / (wire === Wire.Fixed32 ? 4 : 8);
@@ -175,11 +175,6 @@ export class PrettyPrinter extends TextPrinter {
     this.line.breakAll();
     if (type !== UNTYPED) this.comment(this.palette.warning(`unknown: ${whyUnknown(type, tag)}`));
     super.unknown(tag, value, at);
-  }
-
-  protected override unknownBytes(source: Cursor, start: number, end: number): void {
-    if (end - start > MAX_SHOWN_TEXT) this.trailingComment(this.shortened(Kind.Bytes, source, start, end));
-    else super.unknownBytes(source, start, end);
   }
 
   private openMessage(field: Field, isOnOneLine: boolean, isFixed: boolean): void {

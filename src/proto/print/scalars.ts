@@ -1,5 +1,5 @@
 import { type Cursor, Wire } from '../../base/cursor.ts';
-import { type Out, spell } from '../../base/out.ts';
+import { type Out, PackedText, spell } from '../../base/out.ts';
 import type { Paint, Palette } from '../../base/palette.ts';
 import { type Field, Kind } from '../../schema/message-type.ts';
 import { isUnknown } from '../binary/values.ts';
@@ -15,11 +15,26 @@ export function writeScalar(out: Out, field: Field, value: Cursor): void {
   else if (kind === Kind.Double) writeDouble(out, value.double());
   else if (kind === Kind.Bool) out.text((value.low | value.high) === 0 ? 'false' : 'true');
   else if (field.wire !== Wire.Varint && isUnknown(field)) writeBits(out, field.wire, value);
-  else {
-    const name = field.enumNames?.get(value.low);
-    if (name === undefined) writeInteger(out, kind, value);
-    else out.text(name);
-  }
+  else if (kind === Kind.Enum) writeEnum(out, field, value);
+  else writeInteger(out, kind, value);
+}
+
+/** The names of the enum values met so far, by the id of their field and by number. */
+const enumTexts: (PackedText | undefined)[][] = [];
+
+function writeEnum(out: Out, field: Field, value: Cursor): void {
+  const text = enumTexts[field.id]?.[value.low] ?? learnEnum(field, value.low);
+  if (text === undefined) writeInteger(out, Kind.Enum, value);
+  else out.put(text);
+}
+
+function learnEnum({ id, enumNames }: Field, number: number): PackedText | undefined {
+  const name = enumNames!.get(number);
+  if (name === undefined) return undefined;
+  const text = new PackedText(name);
+  enumTexts[id] ??= [];
+  enumTexts[id][number] = text;
+  return text;
 }
 
 /** A number, a bool or an enum value as a string. */

@@ -3,7 +3,7 @@ import { type Out, PackedText } from '../../base/out.ts';
 import type { Palette } from '../../base/palette.ts';
 import { type Field, Kind } from '../../schema/message-type.ts';
 import type { Body, Visitor } from '../binary/walker.ts';
-import { writeBits, writeInteger } from './integers.ts';
+import { writeBits, writeUnsigned } from './integers.ts';
 import { Level } from './level.ts';
 import { codesOf, paintFor, writeScalar } from './scalars.ts';
 import { writeEscaped } from './strings.ts';
@@ -13,6 +13,9 @@ export const NEWLINE = 0x0a;
 
 /** How many levels down protoc goes on guessing that unknown bytes are a message. */
 const GUESS_LEVELS = 10;
+
+/** How many bytes of a long packed list are printed in one call. */
+const LIST_STRETCH = 1024;
 
 /** Text format, as `protoc --decode` lays it out. */
 export class TextPrinter implements Visitor {
@@ -48,10 +51,13 @@ export class TextPrinter implements Visitor {
   }
 
   scalar(field: Field, value: Cursor): void {
-    this.out.put(this.level.label(field));
-    writeScalar(this.out, field, value);
-    this.endColor(field.kind);
-    this.out.byte(NEWLINE);
+    this.scalarLine(this.level.label(field), field, value);
+  }
+
+  restOfList(field: Field, value: Cursor): void {
+    const { start, end } = value;
+    // V8 compiles a loop that it has to enter half-way to slower code than one in a function that is called often.
+    for (value.pos = start; value.pos < end; ) this.packedLines(field, value, Math.min(end, value.pos + LIST_STRETCH));
   }
 
   absent(_field: Field): void {}
@@ -64,16 +70,27 @@ export class TextPrinter implements Visitor {
     if (this.colorEnds !== undefined) this.out.text(this.colorEnds[kind]!);
   }
 
-  /** Writes the value of an unknown field that is no message. */
-  protected unknownBytes(source: Cursor, start: number, end: number): void {
-    writeEscaped(this.out, source, start, end);
-  }
-
-  protected trailingComment(text: string): void {
+  private trailingComment(text: string): void {
     const { out } = this;
     out.put(this.commentStart);
     out.text(text);
     out.put(this.commentEnd);
+  }
+
+  private scalarLine(label: PackedText, field: Field, value: Cursor): void {
+    const { out } = this;
+    out.put(label);
+    writeScalar(out, field, value);
+    this.endColor(field.kind);
+    out.byte(NEWLINE);
+  }
+
+  private packedLines(field: Field, value: Cursor, end: number): void {
+    const label = this.level.label(field);
+    while (value.pos < end) {
+      value.read(field.wire);
+      this.scalarLine(label, field, value);
+    }
   }
 
   /**
@@ -81,33 +98,64 @@ export class TextPrinter implements Visitor {
    * here. `at` is where the field starts, or -1 if it is known to be written in the usual way.
    */
   private unknownField(tag: number, value: Cursor, at: number, levels: number): void {
-    const { out } = this;
-    const { start, end } = value;
-    const wire = tag & 7;
-    const mark = at < 0 ? undefined : exactBytesMark(value, wire, at, value.pos);
-    const isGroup = wire === Wire.StartGroup;
-    const isMessage = wire === Wire.Length && levels > 0 && mark === undefined && isPlainMessage(value, start, end);
-    out.put(this.level.unknownLabel(tag >>> 3, isGroup || isMessage));
-    if (!isGroup && !isMessage) {
-      if (wire === Wire.Length) this.unknownBytes(value, start, end);
-      else if (wire === Wire.Varint) writeInteger(out, Kind.Uint64, value);
-      else writeBits(out, wire, value);
-      if (mark !== undefined) this.trailingComment(mark);
-      out.byte(NEWLINE);
-      return;
+    const mark = at < 0 ? undefined : exactBytesMark(value, tag & 7, at, value.pos);
+    if ((tag & 7) === Wire.StartGroup) this.unknownGroup(tag, value, mark, levels);
+    else if (mark === undefined) this.plainField(tag, value, levels);
+    else {
+      this.unknownValue(tag, value);
+      this.trailingComment(mark);
+      this.out.byte(NEWLINE);
     }
-    if (isGroup) this.trailingComment(mark === undefined ? 'group' : `group ${mark}`);
-    out.byte(NEWLINE);
-    this.level = this.level.inner();
+  }
+
+  private unknownGroup(tag: number, value: Cursor, mark: string | undefined, levels: number): void {
+    const { start, end } = value;
+    this.openUnknown(tag);
+    this.out.pos--;
+    this.trailingComment(mark === undefined ? 'group' : `group ${mark}`);
+    this.out.byte(NEWLINE);
     for (let pos = start; pos < end; ) {
-      const innerAt = isGroup ? pos : -1;
-      value.pos = pos;
-      const innerTag = value.varint();
-      value.read(innerTag & 7);
+      const at = pos;
+      const innerTag = value.fieldAt(at);
       pos = value.pos;
-      this.unknownField(innerTag, value, innerAt, levels - 1);
+      this.unknownField(innerTag, value, at, levels - 1);
     }
     this.close();
+  }
+
+  /** An unknown field that is written in the usual way, and is no group. */
+  private plainField(tag: number, value: Cursor, levels: number): void {
+    const { start, end } = value;
+    if ((tag & 7) === Wire.Length && levels > 0 && isPlainMessage(value, start, end)) {
+      this.plainMessage(tag, value, start, end, levels - 1);
+    } else {
+      this.unknownValue(tag, value);
+      this.out.byte(NEWLINE);
+    }
+  }
+
+  private plainMessage(tag: number, value: Cursor, start: number, end: number, levels: number): void {
+    this.openUnknown(tag);
+    for (let pos = start; pos < end; ) {
+      const innerTag = value.fieldAt(pos);
+      pos = value.pos;
+      this.plainField(innerTag, value, levels);
+    }
+    this.close();
+  }
+
+  private openUnknown(tag: number): void {
+    this.out.put(this.level.unknownLabel(tag >>> 3, true));
+    this.level = this.level.inner();
+  }
+
+  private unknownValue(tag: number, value: Cursor): void {
+    const { out } = this;
+    const wire = tag & 7;
+    out.put(this.level.unknownLabel(tag >>> 3, false));
+    if (wire === Wire.Length) writeEscaped(out, value, value.start, value.end);
+    else if (wire === Wire.Varint) writeUnsigned(out, value.high, value.low);
+    else writeBits(out, wire, value);
   }
 
   private close(): void {

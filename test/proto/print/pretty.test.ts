@@ -120,7 +120,6 @@ describe('long payloads are left out so that the text no longer parses', () => {
     ['TensorProto', join(int(1, 1), shape(5000), len(5, packedFloats(Array(5000).fill(1)))), '4,996 more left out'],
     ['Int64List', len(1, Buffer.alloc(101, 1)), '1 more left out'],
     ['LogMessage', len(2, 'x'.repeat(5000)), '5,000 bytes in all'],
-    ['LogMessage', len(9, Buffer.alloc(5000, 0xff)), '5,000 bytes in all'],
   ])('%#: in a %s', (name, bytes, words) => {
     const text = pretty(name, bytes);
     expect(text).toContain(words);

@@ -69,8 +69,8 @@ test('pretty says when a field is a retired one', () => {
   expect(text).toContain('field 3 is a retired field');
 });
 
-test('every pair of bytes survives text in a message of some megabytes', () => {
+test.each(['text', 'pretty'])('every pair of bytes survives %s in a message of some megabytes', (format) => {
   const pairs = new Uint8Array(Uint16Array.from({ length: 2 ** 16 }, (_, pair) => pair).buffer);
   const bytes = join(len(50, pairs), len(51, Buffer.alloc(2 ** 21, 'w')));
-  expect(bytes.equals(parseMessage(EVENT, formatMessage(EVENT, bytes, { format: 'text' })))).toBe(true);
+  expect(bytes.equals(parseMessage(EVENT, formatMessage(EVENT, bytes, { format })))).toBe(true);
 });
