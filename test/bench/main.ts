@@ -6,6 +6,7 @@ import { codecComparisons } from './codec.ts';
 import { compare, RUNS } from './compare.ts';
 import { drainComparisons } from './drain.ts';
 import { editGrowthChecks } from './edit.ts';
+import { encodeComparisons } from './encode.ts';
 import { growthChecks, measureGrowth } from './growth.ts';
 import { queryComparisons } from './queries.ts';
 import { runtimeComparisons } from './runtime.ts';
@@ -19,6 +20,7 @@ console.log(`${cpus().length} x ${cpus()[0].model}, Node ${process.version}, med
 console.log('| Work | tfwire | Memory | Peer | Peer takes | tfwire is |\n|---|---|---|---|---|---|');
 const comparisons = [
   codecComparisons,
+  encodeComparisons,
   queryComparisons,
   tensorComparisons,
   callsComparisons,
