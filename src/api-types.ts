@@ -139,6 +139,8 @@ export interface DrainSettings {
   count?: number | undefined;
   /** Takes what is queued, and does not wait for more. */
   now?: boolean | undefined;
+  /** For the tensors of each item. */
+  names?: readonly string[] | undefined;
 }
 
 /** Simulated workers that run in this process. Each method does what the command of that name does. */

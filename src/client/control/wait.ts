@@ -11,6 +11,11 @@ export const WORKER_STATES = ['running', 'preempted', 'internal-error', 'shuttin
 /** The simulator keeps the time, so that it can say what it saw. This is how late its answer may be. */
 const ANSWER_ALLOWANCE_MS = 10_000;
 
+/** How long the calls that find the simulator may take. A short wait on a busy machine must still say what it saw. */
+export function answerTimeoutMs(waitMs: number): number {
+  return waitMs === 0 ? 0 : Math.max(waitMs, ANSWER_ALLOWANCE_MS);
+}
+
 /** Resolves once all that `condition` asks for holds on every chosen worker. A `timeoutMs` of 0 waits for ever. */
 export async function waitFor(
   simulators: readonly Simulator[],

@@ -5,7 +5,7 @@ import { plural } from '../../base/text.ts';
 import type { Scenario } from '../../schema/generated/messages.ts';
 import { takesEnqueues } from '../faults/outfeed-faults.ts';
 import { type PlannedFault, planFault } from '../faults/schedule.ts';
-import { MAX_CORES, MAX_DEPTH, MAX_PORT, MAX_WORKERS } from '../limits.ts';
+import { MAX_CORES, MAX_PORT, MAX_WORKERS } from '../limits.ts';
 import type { Feed } from '../produce/feeder.ts';
 import { type OutfeedFlags, planFeeds, readLayers } from './feeds.ts';
 import { chosenIn, durationIn, inField, numberIn, scenarioError } from './fields.ts';
@@ -52,7 +52,6 @@ export interface ClusterSetup {
 
 /** Throws a ScenarioError for what is wrong in the scenario, and a plain TfwireError for what is wrong in the flags. */
 export async function setupOf(scenario: Scenario, directory: string, flags: SimFlags): Promise<ClusterSetup> {
-  checkFlags(flags);
   const own = {
     workers: numberIn('workers', scenario.workers, 1, MAX_WORKERS),
     cores: numberIn('cores', scenario.cores, 1, MAX_CORES),
@@ -91,25 +90,6 @@ export async function setupOf(scenario: Scenario, directory: string, flags: SimF
     });
   });
   return { port, flags, workers: feeds.map((each, worker) => ({ ...shared, feeds: each, faults: faults[worker]! })) };
-}
-
-/** The command line has checked these already, but a Node program's are seen here first. */
-function checkFlags(flags: SimFlags): void {
-  const unbounded = Number.MAX_SAFE_INTEGER;
-  const ranges = {
-    workers: [1, MAX_WORKERS],
-    cores: [1, MAX_CORES],
-    port: [0, MAX_PORT],
-    depth: [1, MAX_DEPTH],
-    seed: [0, unbounded],
-    steps: [0, unbounded],
-  } as const;
-  for (const [name, [min, max]] of Object.entries(ranges)) {
-    const value = flags[name as keyof typeof ranges];
-    if (value === undefined) continue;
-    if (!Number.isInteger(value)) throw new TfwireError('usage', `${name} must be a whole number, not ${value}`);
-    numberIn(name, value, min, max);
-  }
 }
 
 function jobName(name: string): string {

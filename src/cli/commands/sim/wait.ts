@@ -1,6 +1,6 @@
 import { Option } from 'commander';
 import type { WaitCondition } from '../../../api-types.ts';
-import { WORKER_STATES, waitFor } from '../../../client/control/wait.ts';
+import { answerTimeoutMs, WORKER_STATES, waitFor } from '../../../client/control/wait.ts';
 import { TfwireCommand } from '../../command.ts';
 import type { ListingFormat } from '../../io/listing.ts';
 import type { ClientOptions } from '../../options/client.ts';
@@ -31,7 +31,7 @@ export function waitCommand(): TfwireCommand {
     .option('--taken <n>', 'it has given out at least n outfeed items, over all its cores', integer())
     .option('--op <name>', 'it has run this op since the scenario began (repeatable)', repeated(String));
   return addChangeOptions(command).action((options: ClientOptions & WaitCondition & { format: ListingFormat }) =>
-    withControl(options, async (simulators) => {
+    withControl({ ...options, timeout: answerTimeoutMs(options.timeout) }, async (simulators) => {
       const workers = await waitFor(simulators, options, options.timeout);
       if (options.format === 'json') printStatus('json', workers);
     }),
