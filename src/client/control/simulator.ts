@@ -114,10 +114,14 @@ function describes(state: WorkerState, worker: WorkerClient): boolean {
   return state.address === worker.address.replace('localhost', '127.0.0.1');
 }
 
-/** Asks one gateway after another until every chosen worker has been found in some simulator's cluster. */
+/**
+ * Asks one gateway after another until every chosen worker has been found in some simulator's cluster. `only` has the
+ * addresses of the one cluster that will do, since another simulator may take the port of a worker that has ended.
+ */
 async function findSimulators(
   chosen: readonly WorkerClient[],
   gateways: readonly WorkerClient[],
+  only?: string,
 ): Promise<Simulator[]> {
   const simulators: Simulator[] = [];
   const unplaced = new Set(chosen);
@@ -129,6 +133,10 @@ async function findSimulators(
         gateway === gateways.at(-1) ? { timeoutMs: STANDBY_TIMEOUT_MS } : {},
       );
       const { workers } = await gateway.call(methodOf('tfwire.Simulator', 'DescribeCluster'), {}, { repeatable: true });
+      const addresses = workers.map(({ address }) => address).join();
+      if (addresses !== (only ?? addresses)) {
+        throw new TfwireError('unreachable', `${gateway.label} is gone: another simulator has its port`);
+      }
       const places = new Map<number, number>();
       for (const worker of unplaced) {
         // A worker that answered is known by what it says, since its port may be a forwarded one.
@@ -138,7 +146,7 @@ async function findSimulators(
         unplaced.delete(worker);
       }
       const placed = chosen.filter(({ index }) => [...places.values()].includes(index));
-      const findAgain = async () => (await findSimulators(placed, gateways))[0]!;
+      const findAgain = async () => (await findSimulators(placed, gateways, addresses))[0]!;
       if (places.size > 0) simulators.push(new Simulator(gateway, places, findAgain));
     } catch (error) {
       // These calls pass a hanging worker, so silence from a worker means that the whole process is stuck.

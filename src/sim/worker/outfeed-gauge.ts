@@ -1,7 +1,7 @@
 import { defaultName } from '../../rpc/signature.ts';
 import { elementsOf } from '../../tensor/core/elements.ts';
 import { Series } from '../../tensor/core/series.ts';
-import { elementCount, type TensorSpec } from '../../tensor/core/tensor.ts';
+import { isScalar } from '../../tensor/core/spec.ts';
 import type { Item } from '../outfeed/item.ts';
 import type { Clock } from './clock.ts';
 
@@ -63,9 +63,4 @@ export class OutfeedGauge {
       this.series.get(name)?.add(item.seq, Number(elementsOf(tensor)[0]));
     }
   }
-}
-
-/** TPUEstimator sends its scalars with the shape [1]. */
-function isScalar({ dtype, shape }: TensorSpec): boolean {
-  return dtype.byteSize > 0 && dtype.kind !== 'complex' && elementCount(shape) === 1;
 }

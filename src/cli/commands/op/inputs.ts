@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { TfwireError, within } from '../../../base/error.ts';
+import { inputOf } from '../../../input/source.ts';
 import { readTensors, type TensorSource } from '../../../input/tensors.ts';
 import { parseMessage } from '../../../proto/encode/parse-message.ts';
 import { codec, type Init } from '../../../schema/codec.ts';
@@ -14,6 +15,9 @@ import { notice } from '../../io/notice.ts';
 import { parseHandleKey } from '../handle/key.ts';
 
 const HANDLE = codec('tensorflow.eager.RemoteTensorHandle');
+
+/** What begins like `DTYPE:` or `DTYPE=` and is not: a TensorProto's text, `loss=np.float32(2)`, and padded base64. */
+const PASTED = /^(dtype:|[\w.]+=([\w.]+\(|=?$))/;
 
 /** Reads one `--input`. Plain values get the dtype `dtypeId` when the op or its attrs call for one. */
 export async function parseInput(text: string, dtypeId: number | null | undefined): Promise<Init<Operation_Input>> {
@@ -32,17 +36,23 @@ export async function parseInput(text: string, dtypeId: number | null | undefine
 /** A tensor on the command line: `[1,2]`, `float32:3`, `int64[2,2]:0`, `string:@FILE`, tensor JSON or a file. */
 export async function readTensorArgument(text: string, dtypeId: number | null | undefined): Promise<Tensor> {
   if (text === '-' || existsSync(text)) return onlyTensor(text, text === '-' ? openInput(text) : text);
-  if (text.trimStart().startsWith('{')) return onlyTensor(text, openInput(undefined, text));
+  if (text.trimStart().startsWith('{')) return onlyTensor(text, inputOf('--input', text));
   const [, name, shape, values = ''] = /^([A-Za-z][\w.]*)(\[[\d,\s]*\])?[:=](.*)$/s.exec(text) ?? [];
   if (name === undefined && /^[\w./-]*[./][A-Za-z]\w*$/.test(text)) return onlyTensor(text, text);
-  return within(`"${text.slice(0, 40)}"`, () => {
-    if (name === undefined) return parseTensorValues(text, dtypeById(dtypeId ?? 0));
-    const dtype = dtypeByName(name);
-    if (dtype.kind === 'string' && !/^(b?["']|\[)/.test(values)) {
-      return fromStrings([], [values.startsWith('@') ? openInput(values.slice(1)).readAll() : Buffer.from(values)]);
-    }
-    return parseTensorValues(values, dtype, shape === undefined ? undefined : parseShape(shape));
-  });
+  try {
+    return within(`"${text.slice(0, 40)}"`, () => {
+      if (name === undefined) return parseTensorValues(text, dtypeById(dtypeId ?? 0));
+      const dtype = dtypeByName(name);
+      if (dtype.kind === 'string' && !/^(b?["']|\[)/.test(values)) {
+        return fromStrings([], [values.startsWith('@') ? openInput(values.slice(1)).readAll() : Buffer.from(values)]);
+      }
+      return parseTensorValues(values, dtype, shape === undefined ? undefined : parseShape(shape));
+    });
+  } catch (error) {
+    // To the reader of pasted logs, a mistyped `flaot32:[1]` is values after a label, and would lose its dtype.
+    if (name !== undefined && !PASTED.test(text)) throw error;
+    return onlyTensor(text, inputOf('--input', text)).catch(() => Promise.reject(error));
+  }
 }
 
 async function onlyTensor(name: string, source: TensorSource): Promise<Tensor> {

@@ -103,11 +103,15 @@ function plotLines(curves: readonly Curve[], rows: number, { columns, palette }:
   return [palette.faint(clip(`${printable(curve.name)}, on worker ${curve.worker}`, columns)), ...plot.split('\n')];
 }
 
-/** The same thing on several workers, or several times over, takes one line. */
+/**
+ * The same thing on several workers, or several times over, takes one line. Refusals that differ only in their message
+ * count as the same, or a client that retries would push the fault that caused them off the screen.
+ */
 function incidentLines(incidents: readonly Incident[], rows: number, { columns, palette }: Canvas): string[] {
+  const gistOf = ({ text }: Incident) => text.split(': ', 2).join();
   const groups: Incident[][] = [];
   for (const incident of incidents) {
-    const same = groups.findLast(([first]) => first!.text === incident.text);
+    const same = groups.findLast(([first]) => gistOf(first!) === gistOf(incident));
     if (same && (same === groups.at(-1) || incident.timeMs - same[0]!.timeMs < 100)) same.push(incident);
     else groups.push([incident]);
   }

@@ -1,4 +1,5 @@
 // A tensor in one cell of a row, for the table, CSV and the recap.
+
 import { stripVTControlCharacters } from 'node:util';
 import { spell } from '../../../base/out.ts';
 import type { Palette } from '../../../base/palette.ts';
@@ -7,8 +8,9 @@ import { displayWidth } from '../../../base/width.ts';
 import { defaultName } from '../../../rpc/signature.ts';
 import type { DType } from '../../../tensor/core/dtype.ts';
 import { elementReader } from '../../../tensor/core/elements.ts';
+import { isScalar } from '../../../tensor/core/spec.ts';
 import type { Statistics } from '../../../tensor/core/statistics.ts';
-import { elementCount, type Tensor, type TensorSpec } from '../../../tensor/core/tensor.ts';
+import type { Tensor } from '../../../tensor/core/tensor.ts';
 import { writeClose, writeExact } from '../../../tensor/display/figures.ts';
 import type { DrainedItem } from '../delivery.ts';
 
@@ -18,11 +20,6 @@ export const SCALAR_DIGITS = 6;
 /** A name for each tensor of `item`, whether or not it was given one. */
 export function namesOf({ tensors, names, missing = [] }: DrainedItem): readonly string[] {
   return names ?? tensors.map((_, index) => defaultName(missing.length + index));
-}
-
-/** Whether a tensor is one real number, whatever its rank. */
-export function isScalar({ dtype, shape }: TensorSpec): boolean {
-  return dtype.kind !== 'complex' && elementCount(shape) === 1;
 }
 
 /** The place of the tensor that counts an item's training steps, or -1. */

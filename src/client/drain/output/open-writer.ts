@@ -1,9 +1,9 @@
 import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { onFile, TfwireError } from '../../../base/error.ts';
+import { isScalar } from '../../../tensor/core/spec.ts';
 import type { FormatOptions } from '../../../tensor/display/values.ts';
 import type { DrainedItem, ItemWriter } from '../delivery.ts';
-import { isScalar } from './cells.ts';
 import { csvEncoder } from './csv.ts';
 import type { Destination } from './destination.ts';
 import { openPath, refuseExisting, Trimmer } from './file-destination.ts';

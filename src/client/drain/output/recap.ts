@@ -3,22 +3,13 @@ import { formatCount, plural, printable } from '../../../base/text.ts';
 import type { DType } from '../../../tensor/core/dtype.ts';
 import { elementReader } from '../../../tensor/core/elements.ts';
 import { Series } from '../../../tensor/core/series.ts';
-import { formatSpec } from '../../../tensor/core/spec.ts';
+import { formatSpec, isScalar } from '../../../tensor/core/spec.ts';
 import { hasNaN } from '../../../tensor/core/statistics.ts';
 import { elementCount, type Tensor } from '../../../tensor/core/tensor.ts';
 import { formatCurve, formatPlot } from '../../../tensor/display/plot.ts';
 import { formatValues } from '../../../tensor/display/values.ts';
 import type { DrainedItem } from '../delivery.ts';
-import {
-  isScalar,
-  namesOf,
-  numberText,
-  padEnd,
-  paintNumber,
-  SCALAR_DIGITS,
-  stepIndexOf,
-  widthOfText,
-} from './cells.ts';
+import { namesOf, numberText, padEnd, paintNumber, SCALAR_DIGITS, stepIndexOf, widthOfText } from './cells.ts';
 import type { TableOptions } from './table.ts';
 
 const MAX_STRETCHES = 512;
