@@ -18,14 +18,16 @@ const DRAIN = ['outfeed', 'drain', '--format', 'json'];
 async function interrupted({ env, toFile, delayMs }, flags, mischief) {
   const path = join(tempDir(), 'items');
   const drain = startTfwire([...DRAIN, ...flags, ...(toFile ? ['-o', path] : [])], { env });
-  await until(() => (toFile ? existsSync(path) && statSync(path).size : drain.output().bytes.length) > 0);
+  const written = () => (toFile ? existsSync(path) && statSync(path).size : drain.output().bytes.length);
+  // On a busy machine, a drain with a short timeout may end before it has written anything.
+  await until(() => written() > 0 || drain.child.exitCode !== null);
   await sleep(delayMs);
   await mischief(drain.child);
   const { status, signal, stdout } = await drain.done;
   // A killed drain's file is trimmed a moment after it dies.
   const whole = () => /(^|\n)$/.test(readFileSync(path, 'utf8').slice(-1));
   if (toFile && signal) await sleep(100).then(() => until(whole));
-  return { status: status ?? signal, text: toFile ? readFileSync(path, 'utf8') : stdout };
+  return { status: status ?? signal, text: toFile && written() ? readFileSync(path, 'utf8') : stdout };
 }
 
 const signalled = (signal) => (round) => interrupted(round, [], (child) => child.kill(signal));

@@ -1,7 +1,7 @@
 // What only the command can show: exit statuses, signals, pipes and files. test/client has the rest.
 import { mkdirSync, readdirSync, readFileSync, watch, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { jsonLines, tempDir, tfwire } from '../support/cli.ts';
 import { counting, range, seqs, workersHere } from '../support/drain.ts';
 import { startProxy } from '../support/proxy.ts';
@@ -20,7 +20,7 @@ async function stalledDrain({ startDrain, cores }, ...flags) {
   return drain;
 }
 
-test('the demo says what each number is, in 30 lines of 80 columns', async () => {
+test.concurrent('the demo says what each number is, in 30 lines of 80 columns', async () => {
   const { status, stdout, stderr } = await tfwire(['outfeed', 'drain', '--sim']);
   const lines = (stdout + stderr).trimEnd().split('\n');
   expect([status, lines.length, Math.max(...lines.map((line) => line.length))]).toEqual([0, 30, 80]);
@@ -29,7 +29,7 @@ test('the demo says what each number is, in 30 lines of 80 columns', async () =>
   expect(stderr).toMatch(/^loss +2.275 +0.6967 +0.6967 +2.2923 +█[▁-▇]+▁$/m);
 });
 
-test('--names, --dtype and --shape reach the drain, and {device} gives each core a file', async () => {
+test.concurrent('--names, --dtype and --shape reach the drain, and {device} gives each core a file', async () => {
   const { drain, cwd } = await counting('int32[],float32[2]', 2, { cores: 2 });
   const asked = ['--dtype', 'int32', '--dtype', 'float32', '--shape', '[]', '--shape', '2'];
   expect((await drain('--names', 'a, b', ...asked, '-o', 'out/d{device}.jsonl')).status).toBe(0);
@@ -38,7 +38,7 @@ test('--names, --dtype and --shape reach the drain, and {device} gives each core
   );
 });
 
-test('--fail-on-nan writes the item that holds it, and the next drain goes on after it', async () => {
+test.concurrent('--fail-on-nan writes the item that holds it, and the next drain goes on after it', async () => {
   const { push, end, drain, rest } = await counting('none');
   await push(['[1.0]', '[nan]', '[2.0]']);
   await end();
@@ -48,7 +48,7 @@ test('--fail-on-nan writes the item that holds it, and the next drain goes on af
   expect(await rest()).toEqual([2]);
 });
 
-test.each(['-o part', '> part'])('when the disk fills under %s, it holds only whole items', async (to) => {
+test.concurrent.each(['-o part', '> part'])('when the disk fills under %s, it holds only whole items', async (to) => {
   const { sh, rest, cwd } = await counting('int32[5]', 200);
   expect((await sh(`ulimit -f 4; tfwire outfeed drain --format json ${to}`)).status).toBe(8);
   const written = seqs(readFileSync(join(cwd, 'part'), 'utf8'));
@@ -56,11 +56,14 @@ test.each(['-o part', '> part'])('when the disk fills under %s, it holds only wh
   expect([...written, ...(await rest())]).toEqual(range(0, 200));
 });
 
-test('a stalled reader holds up the producer and a second drain, which goes on in order after SIGINT', async () => {
+test.concurrent('a stalled reader holds up the producer and a second drain, which goes on in order after SIGINT', async () => {
   const here = await counting('int32[20]', 30_000);
   const first = await stalledDrain(here);
   expect((await here.cores())[0].produced).toBeLessThan(20_000);
-  await expect(here.rest({ timeoutMs: 200 })).rejects.toThrow('another drain holds the next items');
+  // On a busy machine an earlier call may be the one to time out.
+  await until(async () =>
+    /another drain holds/.test(await here.rest({ timeoutMs: 200 }).then(expect.unreachable, String)),
+  );
   const second = here.rest();
   first.child.kill('SIGINT');
   first.child.on('exit', () => first.child.stdout.resume());
@@ -68,10 +71,10 @@ test('a stalled reader holds up the producer and a second drain, which goes on i
   expect([status, ...seqs(stdout), ...(await second)]).toEqual([130, ...range(0, 30_000)]);
 });
 
-test('a waiting drain prints each item as it is pushed, and close ends it without reading its input', async () => {
+test.concurrent('a waiting drain prints each item as it is pushed, and close ends it without reading its input', async () => {
   const { run, startDrain, options, push } = await counting('none');
   const waiting = startDrain();
-  await run('outfeed', 'push', '-d', '5');
+  await run('outfeed push -d 5');
   await until(() => waiting.output().stdout.endsWith('\n'));
   const closed = await tfwire(['outfeed', 'close', '--format', 'json'], {
     ...options,
@@ -84,7 +87,7 @@ test('a waiting drain prints each item as it is pushed, and close ends it withou
   await expect(push(['6'])).rejects.toMatchObject({ kind: 'refused' });
 });
 
-test('when a worker dies the others are finished, and the drain says what it got from each', async () => {
+test.concurrent('when a worker dies the others are finished, and the drain says what it got from each', async () => {
   const { push, end, inject, startDrain } = await counting('none', 0, { workers: 2 });
   const waiting = startDrain();
   await Promise.all([0, 1].map((worker) => push(['1'], { worker })));
@@ -98,7 +101,7 @@ test('when a worker dies the others are finished, and the drain says what it got
   expect(stderr).not.toMatch(/ECONN|Resolution note|RST_STREAM/);
 });
 
-test('in a large cluster, workers that gave the same number share a line', async () => {
+test.concurrent('in a large cluster, workers that gave the same number share a line', async () => {
   const scenario = 'workers: 12 cores: 1 outfeed { steps: 3 } fault { worker: 4 at_step: 1 crash {} }';
   const { status, stderr } = await (await workersHere({ scenario })).drain();
   expect(status).toBe(4);
@@ -106,7 +109,9 @@ test('in a large cluster, workers that gave the same number share a line', async
   expect(stderr).toContain('hint: worker 4 ended with exit code 137: crashed');
 });
 
-test('a drain that could not settle its lease when the connection dropped repeats nothing', async () => {
+test.concurrent('a drain that could not settle its lease when the connection dropped repeats nothing', async ({
+  onTestFinished,
+}) => {
   const here = await counting('int32[20]', 20_000);
   const proxy = await startProxy(here.target);
   onTestFinished(proxy.close);
@@ -119,7 +124,7 @@ test('a drain that could not settle its lease when the connection dropped repeat
   expect([status, seqs(stdout)]).toEqual([0, range(0, 20_000)]);
 });
 
-test('a receipt reaches the next drain whatever their TMPDIRs, even one that is no directory', async () => {
+test.concurrent('a receipt reaches the next drain whatever their TMPDIRs, even one that is no directory', async () => {
   const { inject, options } = await counting('int32[]', 40);
   const drain = (TMPDIR, ...flags) =>
     tfwire(['outfeed', 'drain', '--format', 'json', ...flags], { env: { ...options.env, TMPDIR } });
@@ -130,7 +135,7 @@ test('a receipt reaches the next drain whatever their TMPDIRs, even one that is 
   expect(seqs(first.stdout + second.stdout)).toEqual(range(0, 40));
 });
 
-test('a drain after a killed one says how many items may be repeats, and skips none', async () => {
+test.concurrent('a drain after a killed one says how many items may be repeats, and skips none', async () => {
   const here = await counting('int32[20]', 5000);
   const killed = await stalledDrain(here);
   killed.child.kill('SIGKILL');
@@ -143,7 +148,7 @@ test('a drain after a killed one says how many items may be repeats, and skips n
   expect(before.length + after.length - 5000).toBeLessThanOrEqual(doubtful);
 });
 
-test('-o waits for the reader of a FIFO, and /dev/stdout is standard output', async () => {
+test.concurrent('-o waits for the reader of a FIFO, and /dev/stdout is standard output', async () => {
   const { sh } = await counting('int32[]', 3);
   const { stdout } = await sh(`mkfifo fifo
     tfwire outfeed drain --format json --count 2 -o fifo & cat fifo; wait
@@ -151,7 +156,9 @@ test('-o waits for the reader of a FIFO, and /dev/stdout is standard output', as
   expect(seqs(stdout)).toEqual([0, 1, 2]);
 });
 
-test('an npy drain that is killed leaves only whole .npy files, and the next one leaves no draft', async () => {
+test.concurrent('an npy drain that is killed leaves only whole .npy files, and the next one leaves no draft', async ({
+  onTestFinished,
+}) => {
   const { startDrain, drain, cwd } = await counting('uint8[500000],uint8[500000],uint8[500000]', 12);
   const out = join(cwd, 'out');
   mkdirSync(out);
@@ -166,14 +173,14 @@ test('an npy drain that is killed leaves only whole .npy files, and the next one
   expect(readdirSync(out).map((name) => name.slice(-4))).toEqual(Array(36).fill('.npy'));
 });
 
-test('a closed pipe ends the drain with 141, and the count of items that the pipe got', async () => {
+test.concurrent('a closed pipe ends the drain with 141, and the count of items that the pipe got', async () => {
   const { sh, rest } = await counting('int32[]', 1_000_000);
   const { stdout, stderr } = await sh('(tfwire outfeed drain --format json; echo "exit $?" >&2) | head -n 1');
   const [, handed] = /closed after ([\d,]+) items.*\nexit 141\n$/s.exec(stderr);
   expect([seqs(stdout), await rest({ count: 1 })]).toEqual([[0], [Number(handed.replace(',', ''))]]);
 });
 
-test('a closed pipe does not hide a dead worker', async () => {
+test.concurrent('a closed pipe does not hide a dead worker', async () => {
   const { inject, startDrain } = await counting('int32[]', 10, { workers: 2 });
   await inject('crash', { worker: 1 });
   const drain = startDrain();
@@ -181,13 +188,13 @@ test('a closed pipe does not hide a dead worker', async () => {
   expect((await drain.done).status).toBe(4);
 });
 
-test('a large item crosses a pipe whole', async () => {
+test.concurrent('a large item crosses a pipe whole', async () => {
   const { sh } = await counting('uint8[3000000]', 4);
   const { bytes } = await sh('tfwire outfeed drain --format raw | cat');
   expect(bytes.equals(Buffer.concat(range(0, 4).map((step) => Buffer.alloc(3_000_000, step))))).toBe(true);
 });
 
-test('push --close takes what is piped in, and needs nothing', async () => {
+test.concurrent('push --close takes what is piped in, and needs nothing', async () => {
   const { sh, items, options } = await counting('none', 0, { cores: 4 });
   const close = (device, more) => tfwire(['outfeed', 'push', '--close', '--device', device], { ...options, ...more });
   await Promise.all([
@@ -202,17 +209,17 @@ test('push --close takes what is piped in, and needs nothing', async () => {
   ]);
 });
 
-test('a push that fails on one core says which took it', async () => {
+test.concurrent('a push that fails on one core says which took it', async () => {
   const { run, end, items } = await counting('none', 0, { cores: 2 });
   await end({ device: 1 });
   const tuple = ['--tuple', '--dtype', 'int64', '-d', '9007199254740993', '-d', '[]'];
-  const { status, stderr } = await run('outfeed', 'push', '--device', '0,1', ...tuple);
+  const { status, stderr } = await run(['outfeed', 'push', '--device', '0,1', ...tuple]);
   expect([status, stderr]).toEqual([6, expect.stringContaining('device 0 took the first 1 item of 1')]);
   const [{ tensors }] = await items({ now: true });
   expect([Buffer.from(tensors[0].data).readBigInt64LE(), tensors[1].shape]).toEqual([9007199254740993n, [0]]);
 });
 
-test('op run takes no item when it has nowhere to write it, and -o of a drain never overwrites', async () => {
+test.concurrent('op run takes no item when it has nowhere to write it, and -o of a drain never overwrites', async () => {
   const { sh, drain, rest, cwd } = await counting('int32[]', 2);
   const dequeue = 'tfwire op run OutfeedDequeue --device TPU:0 --attr dtype=int32 --attr shape=[] --fetch';
   writeFileSync(join(cwd, 'old'), 'precious');

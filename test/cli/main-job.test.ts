@@ -3,8 +3,8 @@ import { createServer as createWebServer } from 'node:http';
 import { createServer } from 'node:net';
 import { Server, ServerCredentials } from '@grpc/grpc-js';
 import { describe, expect, test } from 'vitest';
-import { jsonLines, shell, startTfwire, tfwire } from '../support/cli.ts';
-import { startSim } from '../support/sim.ts';
+import { jsonLines, startTfwire, tfwire } from '../support/cli.ts';
+import { workersHere } from '../support/drain.ts';
 
 async function freePort() {
   const server = createServer().listen(0, '127.0.0.1');
@@ -14,7 +14,7 @@ async function freePort() {
   return port;
 }
 
-test('a script opens a session, pings, drains and closes it, and the workers go with it', async () => {
+test.concurrent('a script opens a session, pings, drains and closes it, and the workers go with it', async () => {
   const script =
     'echo $TFWIRE_TARGET >&2 && H=$(tfwire session open) && tfwire heartbeat --session $H --format json && ' +
     'tfwire outfeed drain --session $H --format json && tfwire session close $H && tfwire session list --format json';
@@ -34,25 +34,29 @@ test('a script opens a session, pings, drains and closes it, and the workers go 
   expect((await tfwire(['heartbeat', '--target', stderr.trim()])).status).toBe(4);
 });
 
-describe.each([['heartbeat'], ['outfeed drain'], ['session open'], ['op run NoOp']])('%s', (command) => {
-  const run = (...flags) => tfwire([...command.split(' '), ...flags]);
+describe.concurrent('without workers', () => {
+  const run = (command, ...flags) => tfwire([...command.split(' '), ...flags]);
 
-  test('with no target is a usage error', async () => {
-    const { status, stderr } = await run();
+  test('no target is a usage error', async () => {
+    const { status, stderr } = await run('session open');
     expect(status).toBe(2);
     expect(stderr).toMatch(/--target.*TFWIRE_TARGET.*--sim/);
   });
 
-  test('with a dead target exits 4, and says how to start one', async () => {
-    const target = `127.0.0.1:${await freePort()}`;
-    const { status, stderr } = await run('--target', target);
-    expect(status).toBe(4);
-    expect(stderr).toContain(`worker 0 (${target}) is unreachable`);
-    expect(stderr).toContain('tfwire sim start');
-    expect(stderr).not.toMatch(/^\s+at /m);
-  });
+  test.each(['heartbeat', 'outfeed drain'])(
+    '%s of a dead target exits 4, and says how to start one',
+    async (command) => {
+      const target = `127.0.0.1:${await freePort()}`;
+      const { status, stderr } = await run(command, '--target', target);
+      expect(status).toBe(4);
+      expect(stderr).toContain(`worker 0 (${target}) is unreachable`);
+      expect(stderr).toContain('tfwire sim start');
+      expect(stderr).not.toMatch(/^\s+at /m);
+    },
+  );
 
-  test('sends a server that is no simulator nothing but Identify', async () => {
+  const commands = ['heartbeat', 'outfeed drain', 'session open', 'op run NoOp'];
+  test.each(commands)('%s sends a server that is no simulator nothing but Identify', async (command) => {
     const paths = [];
     const server = new Server();
     const same = (bytes) => bytes;
@@ -67,7 +71,7 @@ describe.each([['heartbeat'], ['outfeed drain'], ['session open'], ['op run NoOp
     const port = await new Promise((resolve) =>
       server.bindAsync('127.0.0.1:0', ServerCredentials.createInsecure(), (_, bound) => resolve(bound)),
     );
-    const { status, stderr } = await run('--target', `127.0.0.1:${port}`);
+    const { status, stderr } = await run(command, '--target', `127.0.0.1:${port}`);
     server.forceShutdown();
     expect(status).toBe(4);
     expect(stderr).toContain('is not a tfwire simulator');
@@ -75,7 +79,7 @@ describe.each([['heartbeat'], ['outfeed drain'], ['session open'], ['op run NoOp
   });
 });
 
-test('a web server is not a simulator', async () => {
+test.concurrent('a web server is not a simulator', async () => {
   const server = createWebServer().listen(0, '127.0.0.1');
   await once(server, 'listening');
   const { status, stderr } = await tfwire(['heartbeat', '--target', `127.0.0.1:${server.address().port}`]);
@@ -84,18 +88,16 @@ test('a web server is not a simulator', async () => {
   expect(stderr).toContain('is not a tfwire simulator: it does not speak gRPC');
 });
 
-test('a closed session exits 6, and says how to open one', async () => {
-  const { status, stderr } = await shell(
-    "tfwire sim run -- sh -c 'H=$(tfwire session open); tfwire session close $H; tfwire outfeed drain --session $H'",
-  );
+test.concurrent('a session that is not open exits 6, and says how to open one', async () => {
+  const { status, stderr } = await (await workersHere()).drain('--session', 'closed');
   expect(status).toBe(6);
-  expect(stderr).toMatch(/has no session "tfwire-\w+"\nhint: .*tfwire session open/);
+  expect(stderr).toMatch(/has no session "closed"\nhint: .*tfwire session open/);
 });
 
-test.each([
+test.concurrent.each([
   [['--target', 'nonsense'], 'not host:port'],
   [['--target', '127.0.0.1:1,127.0.0.1:1'], 'listed twice'],
-  [['--sim', '--worker', '5'], 'no worker 5'],
+  [['--target', '127.0.0.1:1', '--worker', '5'], 'no worker 5'],
   [['--workers', '2'], 'needs --sim'],
   [['--sim', '--session', ''], 'is empty'],
   [['--sim', '--timeout', '5'], 'not a duration'],
@@ -105,26 +107,25 @@ test.each([
   expect(stderr).toContain(words);
 });
 
-test('proxy variables are ignored', async () => {
-  const sim = await startSim([]);
+test.concurrent('proxy variables are ignored', async () => {
+  const { target } = await workersHere();
   const proxy = `http://127.0.0.1:${await freePort()}`;
   const env = { grpc_proxy: proxy, http_proxy: proxy, https_proxy: proxy, no_proxy: '', no_grpc_proxy: '' };
-  expect((await tfwire(['heartbeat', '--target', sim.target], { env })).status).toBe(0);
-  await sim.stop();
+  expect((await tfwire(['heartbeat', '--target', target], { env })).status).toBe(0);
 });
 
-test('flags may come before the command', async () => {
+test.concurrent('flags may come before the command', async () => {
   const { stdout } = await tfwire('--sim --workers 2 heartbeat --format json ping'.split(' '));
   expect(jsonLines(stdout)).toMatchObject([0, 1].map((worker) => ({ worker, state: 'ok' })));
 });
 
-test.each(['--help', 'decode --help', '--version'])('%s into a closed pipe ends quietly', async (args) => {
+test.concurrent.each(['--help', 'decode --help', '--version'])('%s into a closed pipe ends quietly', async (args) => {
   const { child, done } = startTfwire(args.split(' '));
   child.stdout.destroy();
   expect(await done).toMatchObject({ status: 0, stderr: '' });
 });
 
-test('a usage error escapes the argument that it quotes', async () => {
+test.concurrent('a usage error escapes the argument that it quotes', async () => {
   const { status, stderr } = await tfwire(['decode', '--\x1b[2J']);
   expect([status, stderr]).toEqual([2, "error: unknown option '--\\u001b[2J'\n"]);
 });

@@ -5,7 +5,7 @@ import { beforeEach, describe, expect, test, vi } from 'vitest';
 import { capture } from '../../src/base/out.ts';
 import { buildOperation } from '../../src/cli/commands/op/operation.ts';
 import { fetchHandle, runInline, runKept } from '../../src/client/operations.ts';
-import { newSessionHandle, Session, withSession } from '../../src/client/session.ts';
+import { Session, withSession } from '../../src/client/session.ts';
 import { codec } from '../../src/schema/codec.ts';
 import { Context } from '../../src/sim/runtime/services/eager/context.ts';
 import { writeTensorJson } from '../../src/tensor/formats/json/write-json.ts';
@@ -27,10 +27,7 @@ async function json(line) {
   return jsonLines(stdout);
 }
 
-async function open(sessionHandle = newSessionHandle(), isolateSessionState = true) {
-  await Promise.all(here.workers.map((worker) => Session.open(worker, { sessionHandle, isolateSessionState })));
-  return sessionHandle;
-}
+const open = (...settings) => here.openSession(...settings);
 
 const asJson = (tensor) => JSON.parse(capture((sink) => writeTensorJson(tensor, sink)));
 
@@ -148,9 +145,7 @@ describe('op run', () => {
       { attr: ['dtype=int32', 'shape=[]', 'device_ordinal=0'] },
       { session, id: 7 },
     );
-    const later = here.run(
-      ...`op run Identity --session ${session} --after 7 --input 7:0 --fetch --format values`.split(' '),
-    );
+    const later = here.run(`op run Identity --session ${session} --after 7 --input 7:0 --fetch --format values`);
     await until(() => awaitOps.mock.calls.length > 0);
     await here.push(['5']);
     await waiting;
@@ -161,6 +156,9 @@ describe('op run', () => {
     ['Const', { attr: ['value=[1,2]', 'dtype=int8'] }, { dtype: 'int8', shape: [2], values: [1, 2] }],
     ['tf.raw_ops.Identity', { input: ['int64[2]:3'] }, { dtype: 'int64', shape: [2], values: ['3', '3'] }],
     ['Identity', { input: ['string:a:b'] }, { dtype: 'string', shape: [], values: 'a:b' }],
+    ['Identity', { input: ['dtype: DT_INT8 int_val: 7'] }, { dtype: 'int8', shape: [], values: 7 }],
+    ['Identity', { input: ['CAMSADoBBw=='] }, { dtype: 'int32', shape: [], values: 7 }],
+    ['Identity', { input: ['loss=np.float16(2)'] }, { dtype: 'float16', shape: [], values: 2 }],
     ['IdentityN', { input: ['1.5'] }, { dtype: 'float32', shape: [], values: 1.5 }],
     [
       'Cast',
@@ -175,6 +173,7 @@ describe('op run', () => {
 
   test.each([
     ['Identity', { input: ['3'] }, 'usage', '3:0 for the output of op 3, or int32:3'],
+    ['Identity', { input: ['flaot32:[1]'] }, 'usage', 'did you mean float32?'],
     ['Identity', { input: ['absent.npy'] }, 'io', 'absent.npy'],
     ['Identity', { input: ['string:\ufffd'] }, expect.any(String), 'U+FFFD'],
     ['Cast', { input: ['1.0'], attr: ['DstType=int32'] }, 'usage', 'no attr "DstType"'],
@@ -187,9 +186,13 @@ describe('op run', () => {
 });
 
 test('a dequeue past the end of the outfeed is told why it waits', async () => {
-  const dequeue = 'op run OutfeedDequeue --device TPU:1 --attr dtype=int32 --attr shape=[] --timeout 500ms';
-  const { status, stderr } = await tfwire(`${dequeue} --sim --outfeed int32[] --steps 0`.split(' '));
-  expect([status, stderr]).toEqual([5, expect.stringContaining('the outfeed of TPU:1 has ended after 0 items')]);
+  const dequeue = 'op run OutfeedDequeue --device TPU:1 --attr dtype=int32 --attr shape=[]';
+  const { child, done, output } = startTfwire(`${dequeue} --sim --outfeed int32[] --steps 0`.split(' '));
+  await until(() => output().stderr.includes('the outfeed of TPU:1 has ended after 0 items'));
+  child.kill();
+  expect((await done).status).toBe(143);
+  await here.inject('stall');
+  expect((await here.run(`${dequeue} --timeout 50ms`)).status).toBe(5);
 });
 
 describe('with a worker that fails', () => {
@@ -211,8 +214,8 @@ describe('with a worker that fails', () => {
   });
 
   test('a temporary session whose context times out is closed', async () => {
-    await here.inject('hang', { method: 'CreateContext' });
-    await expect(Session.use(here.connect(500)[0], undefined)).rejects.toMatchObject({ kind: 'timeout' });
+    await here.inject('fail', { method: 'CreateContext', status: 'DEADLINE_EXCEEDED' });
+    await expect(Session.use(here.workers[0], undefined)).rejects.toMatchObject({ kind: 'timeout' });
     expect(await here.sessions()).toEqual([]);
   });
 });

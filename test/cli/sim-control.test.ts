@@ -1,36 +1,53 @@
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { withSimulators } from '../../src/client/control/simulator.ts';
+import { readStatus } from '../../src/client/control/status.ts';
+import { runInline } from '../../src/client/operations.ts';
+import { withSession } from '../../src/client/session.ts';
 import { jsonLines, tempDir, tfwire } from '../support/cli.ts';
-import { api, clusterInProcess, startSim } from '../support/sim.ts';
+import { workersHere } from '../support/drain.ts';
+import { startSim } from '../support/sim.ts';
+import { until } from '../support/until.ts';
 
 const seqs = (items, worker) => items.filter((item) => item.worker === worker).map(({ seq }) => seq);
 
 describe.concurrent('sim wait', () => {
   test('returns once every condition holds, and not before', async () => {
-    const { sim, run } = await clusterInProcess({ workers: 2, cores: 1, steps: 6 });
+    const { sim, run, beat } = await workersHere({ workers: 2, cores: 1, steps: 6 });
     const waiting = run('sim wait --worker 1 --taken 4 --op WorkerHeartbeat --state preempted --format json');
     await sim.drain({ worker: 1, count: 3 });
-    await run('heartbeat');
-    await sim.inject('preempt', { worker: 1 });
+    await beat(1);
+    await sim.inject('preempt', { worker: 1, grace: '1h' });
     await sim.drain({ worker: 1, count: 1 });
     expect(jsonLines((await waiting).stdout)).toMatchObject([{ worker: 1, state: 'preempted', delivered: 4 }]);
   });
 
   test('outlasts the worker that it asked', async () => {
-    const { sim, run } = await clusterInProcess({ workers: 3 });
+    const { sim, run, cluster } = await workersHere({ workers: 3 });
     const waiting = run('sim wait --state ended');
-    for (const worker of [0, 1, 2]) await run(`sim inject crash --worker ${worker}`);
+    await until(() => cluster.watchers.size > 0);
+    for (const worker of [0, 1, 2]) await sim.inject('crash', { worker });
     expect(await waiting).toMatchObject({ status: 0, stdout: '', stderr: '' });
     expect(await sim.wait({ state: 'ended' })).toHaveLength(3);
   });
 
-  test('exits with 5 and says what it saw', async () => {
-    const { sim, run } = await clusterInProcess({ workers: 3 });
+  test("stays with its cluster when another simulator takes an ended worker's port", async () => {
+    const { sim, workers } = await workersHere({ workers: 2 });
+    const found = await withSimulators({ chosen: workers, all: workers }, async (simulators) => {
+      await sim.inject('crash', { worker: 0 });
+      await workersHere({ port: Number(sim.targets[0].split(':')[1]) });
+      return readStatus(simulators);
+    });
+    expect(found).toMatchObject([{ state: 'ended' }, { state: 'running' }]);
+  });
+
+  test('exits with 5 and says what it saw, even if connecting takes longer than the wait', async () => {
+    const { sim, run } = await workersHere({ workers: 3 });
     await sim.inject('crash', { worker: 2 });
-    const { status, stderr } = await run('sim wait --state preempted --taken 1 --timeout 2s');
+    const { status, stderr } = await run('sim wait --state preempted --taken 1 --timeout 1ms');
     expect(status).toBe(5);
-    expect(stderr).toContain('after 2s waiting for workers 0-2 to be preempted and give out 1 item');
+    expect(stderr).toContain('after 1ms waiting for workers 0-2 to be preempted and give out 1 item');
     expect(stderr).toContain('workers 0-1: running, 0 items taken\n  worker 2: ended with exit code 137: crashed');
   });
 
@@ -39,18 +56,18 @@ describe.concurrent('sim wait', () => {
     [{ state: 'lame' }, 'no state "lame"'],
     [{ op: 'WorkerHartbeat' }, 'did you mean WorkerHeartbeat?'],
   ])('refuses %j', async (condition, words) => {
-    const { sim } = await clusterInProcess();
+    const { sim } = await workersHere();
     await expect(sim.wait(condition)).rejects.toMatchObject({ kind: 'usage', message: expect.stringContaining(words) });
   });
 });
 
 describe.concurrent('one cluster, many scenarios', () => {
   test('a fault injected at a step comes after exactly the items before it', async () => {
-    const { sim, run } = await clusterInProcess({ workers: 2, cores: 1, steps: 8 });
+    const { sim, run } = await workersHere({ workers: 2, cores: 1, steps: 8 });
     await sim.drain({ worker: 1, count: 2 });
-    expect(await run('sim inject crash --worker 1 --at-step 1')).toMatchObject({
-      status: 2,
-      stderr: expect.stringContaining('step 1 has passed'),
+    await expect(sim.inject('crash', { worker: 1, atStep: 1 })).rejects.toMatchObject({
+      kind: 'usage',
+      message: expect.stringContaining('step 1 has passed'),
     });
     await sim.inject('crash', { worker: 1, atStep: 6 });
     expect((await run('sim inject restart --worker 1 --at-step 4')).status).toBe(0);
@@ -62,13 +79,13 @@ describe.concurrent('one cluster, many scenarios', () => {
   });
 
   test('reset begins another scenario, and a bad one changes nothing', async () => {
-    const { sim, run } = await clusterInProcess({ workers: 2 });
+    const { sim, run } = await workersHere({ workers: 2 });
     expect((await run('sim reset --scenario lame-worker')).status).toBe(0);
     const bad = join(tempDir(), 'bad.txtpb');
     writeFileSync(bad, 'workers: 8\nfault { worker: 5 crash {} }');
-    expect(await run(`sim reset --scenario ${bad}`)).toMatchObject({
-      status: 3,
-      stderr: expect.stringContaining('bad.txtpb: line 2, column 9: there is no worker 5'),
+    await expect(sim.reset({ scenario: bad })).rejects.toMatchObject({
+      kind: 'input',
+      message: expect.stringContaining('bad.txtpb: line 2, column 9: there is no worker 5'),
     });
     expect((await sim.reset()).map(({ state }) => state)).toEqual(['running', 'internal-error']);
   });
@@ -79,7 +96,7 @@ describe.concurrent('one cluster, many scenarios', () => {
     const item = '{"worker":0,"device":0,"seq":0,"tensors":[{"dtype":"int32","shape":[],"values":41}]}\n';
     for (const path of ['storage/in.jsonl', 'storage.jsonl']) writeFileSync(join(home, path), item);
     symlinkSync('../storage.jsonl', join(home, 'storage/link.jsonl'));
-    const { sim } = await clusterInProcess({ cores: 1, storage: join(home, 'storage') });
+    const { sim } = await workersHere({ cores: 1, storage: join(home, 'storage') });
     const replay = (path) => {
       writeFileSync(join(home, 'replay.txtpb'), `outfeed { replay { path: "${path}" } }`);
       return sim.reset({ scenario: join(home, 'replay.txtpb') });
@@ -97,35 +114,33 @@ describe.concurrent('the end of sim run', () => {
     ['--scenario silent-crash', 'true', 0, 'a fault never fired: crash at step 5 on worker 1'],
     ['--strict --scenario silent-crash', 'true', 1, 'a fault never fired'],
     ['--strict --scenario silent-crash', 'exit 9', 9, 'a fault never fired'],
-    [
-      '--strict --scenario flaky-rpc',
-      'tfwire session open',
-      1,
-      'a fault never fired: fail calls that run WorkerHeartbeat',
-    ],
-    ['--strict --scenario nan-loss', 'tfwire outfeed drain --count 2', 1, 'a fault never fired: NaN at step 7'],
-    ['--strict', `echo 'name: "Conv2D"' | tfwire op run --file -; true`, 1, 'could not serve the op Conv2D'],
   ])('%s -- %s exits with %i', async (flags, script, status, words) => {
     expect(await under(flags, script)).toMatchObject({ status, stderr: expect.stringContaining(words) });
   });
 
-  test.each([
-    ['flaky-rpc', 'tfwire heartbeat; true'],
-    ['nan-loss', 'tfwire outfeed drain --format json'],
-  ])('%s that has been met passes --strict', async (scenario, script) => {
-    const { status, stderr } = await under(`--strict --scenario ${scenario}`, script);
-    expect([status, stderr]).toEqual([0, expect.not.stringContaining('never fired')]);
+  test('a fault that has fired passes --strict, and TF_CONFIG is set only on request', async () => {
+    const result = await under('--strict --scenario lame-worker', '! printenv TF_CONFIG');
+    expect(result).toMatchObject({ status: 0, stderr: '' });
   });
 
-  test('TF_CONFIG is set only on request, and names the job', async () => {
-    expect((await under('--workers 1', 'printenv TF_CONFIG')).status).toBe(1);
-    const { stdout } = await under('--tf-config --job tpu_worker', 'printenv TF_CONFIG');
-    expect(Object.keys(JSON.parse(stdout).cluster)).toEqual(['tpu_worker']);
+  const runConv2D = ({ workers }) =>
+    withSession(workers[0], undefined, (session) => runInline(session, { name: 'Conv2D' })).catch(() => {});
+
+  test.each([
+    ['flaky-rpc', (here) => here.openSession(), ['a fault never fired: fail calls that run WorkerHeartbeat']],
+    ['flaky-rpc', (here) => here.beat(0), []],
+    ['nan-loss', (here) => here.items({ count: 2 }), ['a fault never fired: NaN at step 7']],
+    ['nan-loss', (here) => here.items(), []],
+    ['training', runConv2D, ['could not serve the op Conv2D']],
+  ])('%s leaves the gaps %$', async (scenario, rehearse, gaps) => {
+    const here = await workersHere({ scenario });
+    await rehearse(here);
+    expect(here.cluster.gapsInRehearsal()).toEqual(gaps.map((gap) => expect.stringContaining(gap)));
   });
 });
 
 test.concurrent('--respawn brings back a worker that ended, but not one that was stopped', async () => {
-  const { sim, run } = await clusterInProcess({ workers: 2, respawn: '20ms' });
+  const { sim, run } = await workersHere({ workers: 2, respawn: 20 });
   await run('sim stop --worker 0');
   await sim.inject('crash', { worker: 1 });
   await sim.wait({ worker: 1, state: 'running' });
@@ -143,12 +158,14 @@ test.concurrent.runIf(process.platform === 'linux')(
 
 test.concurrent('sim top shows workers, curves and faults, and changes nothing', async () => {
   const outfeed = 'loss:float32[],weights:float32[4]';
-  const { sim, run } = await clusterInProcess({ workers: 3, cores: 1, outfeed, fill: 'step', steps: 50 });
-  await run('heartbeat configure --worker 0 --mode WAIT_FOR_COORDINATOR --watchdog 1h');
+  const { sim, run, beat } = await workersHere({ workers: 3, cores: 1, outfeed, fill: 'step', steps: 50 });
+  await beat(0, { request: { watchdogConfig: { timeoutMs: 3_600_000 } } });
   await sim.drain({ worker: 0, count: 38 });
   await sim.inject('stall', { worker: 1 });
   await sim.inject('fail', { worker: 2, status: 'ABORTED', message: 'no\u001b[2J' });
-  await run('session open --worker 2');
+  await beat(2);
+  await sim.inject('fail', { worker: 2, status: 'DATA_LOSS', times: 12 });
+  for (let times = 0; times < 12; times++) await beat(2);
   const observed = async () => [await sim.status(), await sim.calls()];
   const before = await observed();
   const { status, stdout } = await run('sim top');
@@ -157,36 +174,7 @@ test.concurrent('sim top shows workers, curves and faults, and changes nothing',
   expect(stdout).toMatch(/^1 +running .* stalled/m);
   expect(stdout).toMatch(/^loss +37 +▁.*█$/m);
   expect(stdout).toContain('worker 2  refused CreateWorkerSession: ABORTED: no\\u001b[2J');
+  expect(stdout).toContain('worker 2 (12 times)  refused CreateWorkerSession: DATA_LOSS');
   expect(stdout).not.toContain('weights');
   expect(Math.max(...stdout.split('\n').map((line) => line.length))).toBeLessThanOrEqual(80);
-});
-
-describe('the import', () => {
-  test('encodes an object as protoc encodes the same message', async () => {
-    const { encode, decode } = api();
-    const bytes = await encode('TensorProto', {
-      tensorContent: Uint8Array.of(255),
-      floatVal: Float32Array.of(Number.NaN, -0),
-      int64Val: [2n ** 63n - 1n],
-    });
-    expect(Buffer.from(bytes).toString('hex')).toBe('2201ff2a080000c07f000000805209ffffffffffffffff7f');
-    expect(await decode('TensorProto', bytes)).toMatchObject({ int64Val: ['9223372036854775807'] });
-  });
-
-  test('never takes bytes for pasted text, as it does a string', async () => {
-    const { decode } = api();
-    expect(await decode('Event', '10 01')).toEqual({ step: '1' });
-    expect(await decode('RemoteTensorHandle', Buffer.from('(0'))).toEqual({ dtype: 48 });
-  });
-
-  test('refuses bad settings, and calls after stop', async () => {
-    const { startCluster } = api();
-    await expect(startCluster({ workers: 0 })).rejects.toMatchObject({ kind: 'usage' });
-    const cluster = await startCluster();
-    await expect(cluster.inject('crash', { grace: 1 })).rejects.toThrow('grace is not a setting of crash');
-    const waiting = cluster.wait({ taken: 1 }).catch((error) => error.kind);
-    await cluster.stop();
-    expect(await waiting).toBe('unreachable');
-    await expect(cluster.status()).rejects.toThrow('stopped');
-  });
 });

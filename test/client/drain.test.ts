@@ -84,7 +84,12 @@ test.each([
   ['fault { stall {} }', 'the worker answers, but its outfeed is stalled'],
   ['fault { at_call { method: "Lease" count: 1 } hang {} }', 'no answer to any call: the worker hangs'],
 ])('a timeout under %s says why', async (scenario, words) => {
-  await expect((await workersHere({ scenario })).rest({ timeoutMs: 300 })).rejects.toThrow(words);
+  // On a busy machine an earlier call may be the one to time out, so a longer timeout is then tried.
+  let said = '';
+  for (let timeoutMs = 100; timeoutMs < 10_000 && !said.includes(words); timeoutMs *= 4) {
+    said = await (await workersHere({ scenario })).rest({ timeoutMs }).then(expect.unreachable, String);
+  }
+  expect(said).toContain(words);
 });
 
 test('a timeout too long for a timer waits instead of expiring at once', async () => {

@@ -1,20 +1,4 @@
-import { createRequire } from 'node:module';
-import { afterAll } from 'vitest';
 import { startTfwire, tfwire } from './cli.ts';
-
-/** The built package, as a user's program gets it. */
-export const api = () => createRequire(import.meta.url)('tfwire');
-
-const clusters = [];
-afterAll(() => Promise.all(clusters.map((cluster) => cluster.stop())));
-
-/** Workers in the test's own process, which start sooner than `sim start`. `run` runs a command against them. */
-export async function clusterInProcess(settings) {
-  const sim = await api().startCluster(settings);
-  clusters.push(sim);
-  const env = { TFWIRE_TARGET: sim.targets.join() };
-  return { sim, env, run: (line) => tfwire(typeof line === 'string' ? line.split(' ') : line, { env }) };
-}
 
 /**
  * Runs `tfwire sim start` until `stop`. `target` is the line it printed, `done` gives its status once it has ended,
