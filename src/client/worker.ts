@@ -112,6 +112,10 @@ export class WorkerClient {
     });
   }
 
+  get isConnected(): boolean {
+    return this.channel?.isConnected ?? false;
+  }
+
   close(): void {
     this.channel?.close();
     this.channel = undefined;
@@ -199,5 +203,3 @@ export class WorkerClient {
 export function wasNeverServed(error: unknown): boolean {
   return error instanceof TfwireError && error.cause instanceof ConnectionError && error.cause.problem === 'ending';
 }
-
-export { WorkerClient as Worker };

@@ -36,6 +36,7 @@ describe.concurrent('sim wait', () => {
     const { sim, workers } = await workersHere({ workers: 2 });
     const found = await withSimulators({ chosen: workers, all: workers }, async (simulators) => {
       await sim.inject('crash', { worker: 0 });
+      await until(() => !workers[0].isConnected);
       await workersHere({ port: Number(sim.targets[0].split(':')[1]) });
       return readStatus(simulators);
     });

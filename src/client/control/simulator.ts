@@ -40,13 +40,15 @@ export class Simulator {
     request: Init<RequestOf<Service, M>>,
     options: WorkerCallOptions = {},
   ): Promise<ResponseOf<Service, M>> {
-    for (let retries = RETRY_DELAYS_MS.length; ; retries--) {
+    for (let failures = 0; ; failures++) {
+      // Left to itself the channel would connect again, to whatever has the port by now.
+      if (failures > 0 || !this.gateway.isConnected) this.gateway = (await this.findAgain()).gateway;
       try {
         return await this.gateway.call(methodOf('tfwire.Simulator', name), request, options);
       } catch (error) {
         const wasLost = error instanceof TfwireError && error.kind === 'unreachable';
-        if (!wasLost || !(READS.includes(name) || wasNeverServed(error)) || retries === 0) throw plainly(error);
-        this.gateway = (await this.findAgain()).gateway;
+        if (!wasLost || !(READS.includes(name) || wasNeverServed(error)) || failures === RETRY_DELAYS_MS.length)
+          throw plainly(error);
       }
     }
   }
