@@ -73,6 +73,11 @@ test('raw writes the bytes of a field, by number where there is no type', async 
   expect([...bytes]).toEqual([0xff, 0, 10]);
 });
 
+test('a guessed type does not get in the way of a path by number', async () => {
+  const { status, stdout } = await run('decode', '-d', '0a 03 08 96 01 10 05', '--field', '1.1', '--where', '!3');
+  expect([status, stdout]).toEqual([0, '150\n']);
+});
+
 test('--tensors values writes a tensor as its values', async () => {
   const input = len(8, int(1, 1), len(2, len(2, int(1, 2))), len(4, packedFloats([1.5, 2])));
   const { stdout } = await tfwire(['decode', 'AttrValue', '--format', 'json', '--tensors', 'values'], { input });

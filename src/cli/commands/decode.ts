@@ -6,6 +6,7 @@ import { contentsOf } from '../../input/paths.ts';
 import { createPrinter, FORMATS, type Format, soundMessage } from '../../proto/print/printer.ts';
 import type { Question } from '../../proto/query/answer.ts';
 import type { Schema } from '../../schema/lookup.ts';
+import { UNTYPED } from '../../schema/message-type.ts';
 import { TfwireCommand } from '../command.ts';
 import { notice } from '../io/notice.ts';
 import { type Output, withOutput } from '../io/output.ts';
@@ -94,13 +95,15 @@ async function decode(first: string | undefined, rest: string[], options: Decode
   const { format, field: fields = [], where = [] } = options;
   const schema = await loadSchema(options);
   const { type, paths } = splitTypeArgument(first === undefined ? [] : [first, ...rest], schema);
-  const isByNumber = fields.length > 0 && [...fields, ...where].every((path) => /^\d/.test(path));
-  const input = await openMessagesAt(paths, {
+  const asked = [...fields, ...where];
+  const isByNumber = !type && asked.length > 0 && asked.every((path) => /^!?\d/.test(path));
+  const opened = await openMessagesAt(paths, {
     ...options,
     type,
     schema,
     findType: isByNumber ? 'optional' : 'required',
   });
+  const input = isByNumber ? await unlessMisguessed(opened, asked, schema) : opened;
 
   const binaryHint = format === 'raw' ? 'write a file with -o, or pipe it on' : undefined;
   let skipped: TfwireError | undefined;
@@ -111,6 +114,19 @@ async function decode(first: string | undefined, rest: string[], options: Decode
     else if (failure) throw failure;
   });
   if (skipped) throw skipped;
+}
+
+/** Paths by number need no type, so one that was only guessed must not get in their way. */
+async function unlessMisguessed(input: MessageInput, paths: readonly string[], schema: Schema): Promise<MessageInput> {
+  const { resolveCondition } = await import('../../proto/path/resolve.ts');
+  try {
+    for (const path of paths) resolveCondition(input.type, path, schema);
+    return input;
+  } catch (error) {
+    if (!(error instanceof TfwireError)) throw error;
+    if (input.type !== UNTYPED) notice(`the paths do not fit ${input.type.shortName}, so no type is used`);
+    return { ...input, type: UNTYPED };
+  }
 }
 
 function checkFlags({ format, field: fields = [], stats, tensors }: DecodeOptions): void {

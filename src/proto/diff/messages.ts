@@ -20,7 +20,7 @@ import {
   valuesOf,
   zeroOf,
 } from '../binary/values.ts';
-import { anyPath, fieldPath, itemPath, spellKey } from '../path/syntax.ts';
+import { anyPath, fieldPath, itemPath } from '../path/syntax.ts';
 import { type Difference, distanceBetween, isWithin, type Tolerance } from './difference.ts';
 import { Pairing } from './pairing.ts';
 import { type Ignored, type IgnoreTest, ignoreTestFor, Keys, resolveIgnored } from './rules.ts';
@@ -100,8 +100,8 @@ export class MessageDiffer {
         continue;
       }
       const [itemsA, itemsB] = [valuesOf(a, field, left), valuesOf(b, field, right)];
-      if (field.isMap || (field.child && this.keys.appliesTo(field.child)))
-        this.byKey(parents, test, path, field, [itemsA, itemsB]);
+      if (field.isMap) this.byMapKey(parents, test, path, itemsA, itemsB);
+      else if (field.child && this.keys.appliesTo(field.child)) this.byKey(parents, test, path, [itemsA, itemsB]);
       else this.byPosition(parents, test, itemsA, itemsB, (index) => itemPath(path, index));
     }
     if (left.unknown.length + right.unknown.length > 0) this.unknownFields(parents, ignored, left, right);
@@ -134,13 +134,20 @@ export class MessageDiffer {
     }
   }
 
-  private byKey(
-    parents: Parents,
-    test: IgnoreTest,
-    path: string,
-    field: Field,
-    lists: readonly [Values, Values],
-  ): void {
+  /** Takes the keys of A in order, and then those that only B has. */
+  private byMapKey(parents: Parents, test: IgnoreTest, path: string, entriesA: Values, entriesB: Values): void {
+    const pathOf = (entry: Value) => itemPath(path, partOfEntry(entry, 0));
+    const inB = new Map<string, Value>();
+    for (let b = entriesB.next(); b; b = entriesB.next()) inB.set(pathOf(b), b);
+    for (let a = entriesA.next(); a; a = entriesA.next()) {
+      const at = pathOf(a);
+      this.pair(parents, test, at, a, inB.get(at), 0);
+      inB.delete(at);
+    }
+    for (const [at, b] of inB) this.pair(parents, test, at, undefined, b, 0);
+  }
+
+  private byKey(parents: Parents, test: IgnoreTest, path: string, lists: readonly [Values, Values]): void {
     const pairing = new Pairing<Item>((a, b) => {
       const item = (a ?? b)!;
       this.pair(parents, test, item.path, a?.value, b?.value, item.index, b?.index);
@@ -152,9 +159,9 @@ export class MessageDiffer {
         const value = lists[side].next();
         if (!value) continue;
         hasMore = true;
-        const key = field.isMap ? `[${spellKey(partOfEntry(value, 0))}]` : this.keys.selectorOf(value);
-        const earlier = field.isMap ? 0 : (seen[side]!.get(key) ?? 0);
-        if (!field.isMap) seen[side]!.set(key, earlier + 1);
+        const key = this.keys.selectorOf(value);
+        const earlier = seen[side]!.get(key) ?? 0;
+        seen[side]!.set(key, earlier + 1);
         const itemAt = key === '' ? itemPath(path, index) : earlier > 0 ? itemPath(path + key, earlier) : path + key;
         pairing.add(side, key, { value, index, path: itemAt });
       }

@@ -100,6 +100,12 @@ it.each([
     'attr { key: "é]\\n" value { i: 2 } }',
     'attr["é]\\n"].i: 1 -> 2',
   ],
+  [
+    'JobDef',
+    'tasks { key: 2 value: "a" } tasks { key: 3 value: "b" }',
+    'tasks { key: 1 value: "a" } tasks { key: 3 value: "c" }',
+    'tasks[2]: "a" -> (absent)\ntasks[3]: "b" -> "c"\ntasks[1]: (absent) -> "a"',
+  ],
   ['JobDef', 'tasks { key: -1 value: "a" }', '', 'tasks[-1]: "a" -> (absent)'],
   ['Event', '99: 1 99: 0x00000002', '99: 1', '99[1]: 0x00000002 -> (absent)'],
   ['Event', '2: "a" step: 1', 'step: 1', '2: "a" -> (absent)'],
