@@ -248,6 +248,7 @@ describe('where only text is wanted', () => {
     '\u200bhealth_status: OK\nhostname: "a"',
     'reply { hostname: "a" }',
     '{"hostname": "a", "reply": {"hostname": "b"}}',
+    'I1 x.cc:1] health_status: SHUTTING_DOWN\n]hostname: "a"',
   ])('the mistake in %j is not taken for surroundings', (text) => expect(() => encode(text)).toThrow(/^in: line/));
 });
 

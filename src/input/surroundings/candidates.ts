@@ -190,6 +190,8 @@ function isBrokenOff(
   if (!previous || !(previous.fits || next.fits)) return false;
   if (!isDigits(previous.shape) && !(previous.shape === 'list' && next.shape === 'cells')) return false;
   const gap = text.slice(previous.end, next.start);
+  // A list that was closed too early, as in `[8, 3], 26, 1, 65]`.
+  if (previous.shape === 'list' && /^, ?$/.test(gap)) return true;
   const hasOwnLabel = /[a-z]["']? ?[:=]\W*$/i.test(gap) && /^\W/.test(gap);
   if (gap.length > MAX_JUNK_CHARACTERS || hasOwnLabel) return false;
   if (previous.isNumber && /[|,;\t\n\] ]/.test(gap) && !previous.label) return false;

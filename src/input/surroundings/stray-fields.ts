@@ -53,8 +53,8 @@ export function withStrayTail(text: string, end: number, expectation: Expectatio
   const next = skipSpace(text, end);
   const after = /^.*/.exec(text.slice(next, next + 240))![0];
   if (CUT_AFTER_FIELD.test(after)) return next + after.length;
-  // A closing bracket or a comma leads on to the next item of a container.
-  if (/^[,)\]}]/.test(after)) return end;
+  // A closing bracket or a comma leads on to the next item of a container, but a bracket never straight to a name.
+  if (/^(?:,|[)\]}](?![a-z]))/i.test(after)) return end;
   const name = /^(?![[({'"])([^:{]{1,60})[:{]/.exec(text.slice(next, next + 61))?.[1] ?? '';
   return isGarbledName(name, expectation) || isStrayField(after, expectation) ? endOfLine(text, next) : end;
 }

@@ -107,6 +107,7 @@ it.each([
   ['[8, 1', /never closed/],
   ['0x4040 <buf>:\t0x0108', /not bytes in hex/],
   ['0x4040 <buf>:\t56\t20\t56\t17', /not bytes in hex/],
+  ['[8, 1], 34, 2, 97, 98]', /not one value/],
   ['[8, 1, 256]', /256 is not a byte/],
   ['08fd012202616', /odd number of hex digits/],
   ['08 fd 01 22 02 6l 62', /column 17: expected a hex digit but found "l"/],
