@@ -8,7 +8,7 @@ import { type MessageRecord, numbering } from './records.ts';
 import type { Input } from './source.ts';
 import type { FoundTensor } from './tensors/found.ts';
 import { tensorsInCheckpoint, tensorsInNpy } from './tensors/in-files.ts';
-import { tensorsInJson } from './tensors/in-text.ts';
+import { tensorsInJson } from './tensors/in-json.ts';
 
 const EVERY_TENSOR = { wants: () => true };
 

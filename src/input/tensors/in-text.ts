@@ -193,5 +193,3 @@ function mentionBytes(tensor: Tensor, { notify, preferValues }: TensorSearch): v
     notify?.('these numbers are also the bytes of a TensorProto; --from decimal reads them as that');
   }
 }
-
-export { tensorsInJson } from './in-json.ts';

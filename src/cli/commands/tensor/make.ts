@@ -24,11 +24,12 @@ With --shape, the values are rearranged in row-major order, or a single value fi
     .action(make);
 }
 
-async function make(paths: string[], options: Omit<SourceOptions, 'framing'> & OutputOptions): Promise<void> {
-  const messages: Uint8Array[] = [];
-  // --framing is that of the output here.
-  for await (const batch of openTensors(paths, { ...options, framing: undefined }, { preferValues: true })) {
-    for (const { tensor, place } of batch) messages.push(within(place, () => encodeTensor(tensor)));
+function make(paths: string[], options: Omit<SourceOptions, 'framing'> & OutputOptions): Promise<void> {
+  async function* encoded(): AsyncGenerator<Uint8Array[]> {
+    // --framing is that of the output here.
+    for await (const batch of openTensors(paths, { ...options, framing: undefined }, { preferValues: true })) {
+      for (const { tensor, place } of batch) yield [within(place, () => encodeTensor(tensor))];
+    }
   }
-  await writeMessages(options, [messages]);
+  return writeMessages(options, encoded());
 }
