@@ -12,7 +12,9 @@ export class CoreQueue {
   names: readonly string[] | undefined;
   /** Whether a TPU program replaces what this queue holds. */
   givesWay = false;
-  /** Whether one has. */
+  /** Whether it generates nothing, so that a TPU program has it to itself, with what was pushed before. */
+  onlyTakesEnqueues = false;
+  /** Whether a TPU program has taken it over, in either way. */
   runsProgram = false;
   produced = 0;
   delivered = 0;
@@ -101,8 +103,8 @@ export class CoreQueue {
 
   /** See `Outfeed.claim`. */
   giveWay(): void {
-    if (!this.givesWay) return;
-    if (!this.runsProgram) {
+    if (!this.givesWay && !this.onlyTakesEnqueues) return;
+    if (this.givesWay && !this.runsProgram) {
       this.withdraw();
       this.programStart = this.produced;
     }
@@ -118,9 +120,9 @@ export class CoreQueue {
     this.ended = false;
   }
 
-  /** See `Outfeed.shutDown`. A program may shut the system down before it begins, which ends nothing. */
+  /** See `Outfeed.shutDown`. */
   endProgram(): void {
-    if (this.runsProgram && this.produced > this.programStart) this.end();
+    if (this.runsProgram) this.end();
   }
 
   /** Only when `canTake`. */

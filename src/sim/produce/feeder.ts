@@ -35,6 +35,7 @@ export class Feeder {
     this.nextItem = new Alarm(clock, () => this.produce());
     queue.names = feed.names;
     queue.givesWay = feed.givesWay ?? false;
+    queue.onlyTakesEnqueues = feed.steps === 0 && feed.keepOpen;
   }
 
   /** How many items the core has had, generated or enqueued. */

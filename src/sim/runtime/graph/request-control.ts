@@ -11,7 +11,8 @@ import { Allowance } from '../state/memory.ts';
 const SLICE_MS = 10;
 
 /** Reading the clock costs as much as a small op does. */
-const NODES_PER_CLOCK_READING = 8;
+const NODES_PER_CLOCK_READING = 32;
+const LARGE_TENSOR_BYTES = 16_384;
 
 /** What all the ops of one request share: its cancellation, its share of the thread and its allowance. */
 export class RequestControl {
@@ -39,6 +40,12 @@ export class RequestControl {
   abort(reason: RpcError): void {
     this.failure ??= reason;
     this.controller?.abort(this.failure);
+  }
+
+  /** Counts a tensor that an op has computed. A large one may have taken long, so the clock is read before the next op. */
+  charge(bytes: number): void {
+    this.allowance.spendBytes(bytes);
+    if (bytes > LARGE_TENSOR_BYTES) this.untilClockReading = 0;
   }
 
   isDueToPause(): boolean {

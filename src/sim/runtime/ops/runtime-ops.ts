@@ -4,6 +4,7 @@ import { TRANSFER_OPS } from './control/transfers.ts';
 import { DATASET_OPS } from './data/datasets.ts';
 import { ITERATOR_OPS } from './data/iterators.ts';
 import { LIST_OPS } from './data/lists.ts';
+import { TENSOR_ARRAY_OPS } from './data/tensor-arrays.ts';
 import type { Op } from './op.ts';
 import { FEED_OPS } from './tpu/feeds.ts';
 import { WORKER_HEARTBEAT } from './tpu/heartbeat.ts';
@@ -22,4 +23,5 @@ export const RUNTIME_OPS: Record<string, Op> = {
   ...DATASET_OPS,
   ...ITERATOR_OPS,
   ...LIST_OPS,
+  ...TENSOR_ARRAY_OPS,
 };

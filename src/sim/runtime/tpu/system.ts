@@ -7,6 +7,8 @@ const infeedOf = (core: number) => `infeed of TPU:${core}`;
 
 /** One worker's part of the TPU system. A restart loses it. */
 export class TpuSystem {
+  /** Whether a core has put anything in its outfeed since the system was last initialized or shut down. */
+  hasEnqueued = false;
   private isInitialized = false;
 
   constructor(
@@ -17,6 +19,7 @@ export class TpuSystem {
   /** Initializing and shutting down both empty the infeeds. */
   reset(isInitialized: boolean): void {
     this.isInitialized = isInitialized;
+    this.hasEnqueued = false;
     for (let core = 0; core < this.cores; core++) this.rendezvous.cleanup(infeedOf(core));
   }
 

@@ -1,6 +1,8 @@
 import { formatShape } from '../../../../tensor/core/spec.ts';
 import { elementCount, stridesOf, type Tensor } from '../../../../tensor/core/tensor.ts';
 import { invalid } from '../../errors.ts';
+import type { Environment } from '../op.ts';
+import { andThen, type Computed } from './kit/define.ts';
 import { multiplyMatrices } from './kit/matrix.ts';
 import { TensorBuilder, takeView } from './kit/rearrange.ts';
 import { reduce, SUM } from './kit/reduce.ts';
@@ -11,7 +13,7 @@ import type { Shape } from './kit/values.ts';
 type Label = string | number;
 
 /** Evaluates an equation such as `...ij,jk->...ik`, of one or two operands, as one batch of matrix products. */
-export function einsum(equation: string, operands: readonly Tensor[]): Tensor {
+export function einsum(equation: string, operands: readonly Tensor[], env: Environment): Computed {
   const [, left, right] = /^([^>]*)->([^>,]*)$/.exec(equation) ?? [];
   const terms = left?.split(',') ?? [];
   if (right === undefined || terms.length > 2 || terms.length !== operands.length) {
@@ -42,10 +44,11 @@ export function einsum(equation: string, operands: readonly Tensor[]): Tensor {
     const grouped = groups.map((group) => elementCount(shapeOf(group)));
     return reduce(SUM, takeView(operand, shapeOf(order), viewBy(order, inputs[at]!, operand.shape), grouped), [3]);
   });
-  const product = b ? multiplyMatrices(a!, b, false, true) : a!;
   const order = [...batch, ...free.flat()];
-  const builder = new TensorBuilder(product.dtype, shapeOf(output));
-  return builder.place(shapeOf(order), viewBy(order, output, builder.shape), product).finish();
+  const builder = new TensorBuilder(a!.dtype, shapeOf(output));
+  return andThen(b ? multiplyMatrices(a!, b, false, true, env) : a!, (product) =>
+    builder.place(shapeOf(order), viewBy(order, output, builder.shape), product).finish(),
+  );
 }
 
 /** `dots` is how many axes `...` stands for. */

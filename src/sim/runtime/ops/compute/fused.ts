@@ -6,7 +6,7 @@ import { invalid } from '../../errors.ts';
 import { type Attr, attr } from '../attrs.ts';
 import type { AttrValues, Invocation, Op } from '../op.ts';
 import { BATCH_NORM_OPS, normalizeRows } from './batch-norm.ts';
-import { op } from './kit/define.ts';
+import { andThen, type Computed, op } from './kit/define.ts';
 import { dtypes, FLOAT32 } from './kit/dtypes.ts';
 import { map } from './kit/elementwise.ts';
 import { erfc } from './kit/error-function.ts';
@@ -40,9 +40,14 @@ const ACTIVATIONS = new Map(
 const STEPS_WITH_ARGUMENT = ['BiasAdd', 'Add', 'Mul'];
 const STEPS = [...STEPS_WITH_ARGUMENT, ...ACTIVATIONS.keys(), 'Relu', 'Relu6', 'Elu', 'LeakyRelu', 'Tanh', 'Sigmoid'];
 
-/** None of these ops waits. */
-function runPlain(name: string, inputs: readonly Tensor[], attrs: AttrValues, invocation: Invocation<unknown>): Tensor {
-  return (PLAIN_OPS.get(name)!.run({ ...invocation, inputs, attrs }) as readonly Tensor[])[0]!;
+function runPlain(
+  name: string,
+  inputs: readonly Tensor[],
+  attrs: AttrValues,
+  invocation: Invocation<unknown>,
+): Computed {
+  const outputs = PLAIN_OPS.get(name)!.run({ ...invocation, inputs, attrs });
+  return outputs instanceof Promise ? outputs.then(([output]) => output!) : outputs[0]!;
 }
 
 /** The op `product`, and then each of the `fused_ops`, of which some take the next of `args`. */
@@ -63,19 +68,17 @@ function fusedProduct(product: string, args: string, flags: Record<string, Attr<
       throw invalid(`The fused ops [${steps}] do not take ${extras.length} extra arguments.`);
     }
     const plainAttrs = { ...values, data_format: 'NHWC', alpha: values.leakyrelu_alpha };
-    return steps.reduce(
-      (value, step) => {
-        const float = ACTIVATIONS.get(step);
-        if (float) return map({ float }, value);
-        return runPlain(
-          step,
-          STEPS_WITH_ARGUMENT.includes(step) ? [value, extras.shift()!] : [value],
-          plainAttrs,
-          invocation,
-        );
-      },
-      runPlain(product, [a, b], plainAttrs, invocation),
-    );
+    const apply = (step: string) => (value: Tensor) => {
+      const float = ACTIVATIONS.get(step);
+      if (float) return map({ float }, value);
+      return runPlain(
+        step,
+        STEPS_WITH_ARGUMENT.includes(step) ? [value, extras.shift()!] : [value],
+        plainAttrs,
+        invocation,
+      );
+    };
+    return steps.map(apply).reduce<Computed>(andThen, runPlain(product, [a, b], plainAttrs, invocation));
   });
 }
 
@@ -111,7 +114,9 @@ export const FUSED_OPS: Record<string, Op> = {
     ([x], attrs, invocation) => {
       if (attrs.op_names.length === 0 || !attrs.op_names.every(isUnaryOnFloats))
         throw invalid(`Cannot compose the ops [${attrs.op_names}]`);
-      return attrs.op_names.reduce((value, name) => runPlain(name, [value], attrs, invocation), x);
+      return attrs.op_names
+        .map((name) => (value: Tensor) => runPlain(name, [value], attrs, invocation))
+        .reduce<Computed>(andThen, x);
     },
   ),
 

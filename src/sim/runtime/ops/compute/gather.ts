@@ -1,3 +1,4 @@
+import type { DType } from '../../../../tensor/core/dtype.ts';
 import { fromElements } from '../../../../tensor/core/elements.ts';
 import { formatShape, sameShape } from '../../../../tensor/core/spec.ts';
 import { elementCount, stridesOf, type Tensor } from '../../../../tensor/core/tensor.ts';
@@ -21,9 +22,8 @@ import {
   STRING,
   typeWithKernels,
 } from './kit/dtypes.ts';
-import { ADD, MAXIMUM, type Operation } from './kit/elementwise.ts';
-import { putRows, TensorBuilder, takeRows } from './kit/rearrange.ts';
-import { foldRows } from './kit/reduce.ts';
+import { ADD, MAXIMUM, MINIMUM, type Operation, SUBTRACT } from './kit/elementwise.ts';
+import { putRows, type Scatter, scatter, TensorBuilder, takeRows } from './kit/rearrange.ts';
 import {
   axisIn,
   checkIndices,
@@ -36,14 +36,12 @@ import {
   listOf,
   type Shape,
   scalarOf,
-  toTensor,
   validShape,
-  valuesOf,
   vector,
 } from './kit/values.ts';
 
 const SHORT_INDEX_TYPE = attr.type(INDICES_AND_INT16);
-const POLICY = { bad_indices_policy: attr.choice('', 'DEFAULT', 'ERROR', 'IGNORE') };
+export const POLICY = { bad_indices_policy: attr.choice('', 'DEFAULT', 'ERROR', 'IGNORE') };
 const KEY_ATTRS = { T: typeWithKernels(undefined, [...REALS, BOOL, STRING]), out_idx: INDEX_TYPE_INT32 };
 
 /** The first `batchAxes` axes of `params` and `indices` are paired, and not crossed. */
@@ -93,24 +91,33 @@ export function gatherNd(params: Tensor, indices: Tensor, policy = ''): Tensor {
   return takeRows(params, rows, shape);
 }
 
-/** `target`, with each of `rows` combined with its slice of `updates`, or without an operation replaced by it. */
-export function scatter(target: Tensor, rows: readonly number[], updates: Tensor, operation?: Operation): Tensor {
-  if (!operation) return putRows(TensorBuilder.from(target), rows, updates).finish();
-  const values = valuesOf(target).slice();
-  foldRows(operation, values, updates, rows);
-  return toTensor(target.dtype, target.shape, values);
-}
-
-function scatterNd(target: Tensor, indices: Tensor, updates: Tensor, policy: string, operation?: Operation): Tensor {
+/** The scatter of `updates` to the slices of `target` that `indices` name. */
+export function atSlices(
+  target: Tensor,
+  indices: Tensor,
+  updates: Tensor,
+  policy: string,
+  operation?: Operation,
+): Scatter {
   // A vector of indices is taken as a column.
   const column = indices.shape.length === 1 ? { ...indices, shape: [...indices.shape, 1] } : indices;
   const { rows, shape } = slicesAt(target.shape, column, policy);
   if (sameShape(shape, updates.shape) && (rows.length === 0 || !target.shape.includes(0)))
-    return scatter(target, rows, updates, operation);
+    return { rows, updates, operation };
   throw invalid(
     `Cannot scatter updates ${formatShape(updates.shape)} at indices ${formatShape(indices.shape)} into shape ${formatShape(target.shape)}`,
   );
 }
+
+const scatterNd = (...args: Parameters<typeof atSlices>) => scatter(args[0], atSlices(...args));
+
+const tensorScatter = (summary: string, operation: Operation, kernels: readonly DType[]) =>
+  op(
+    `A tensor with some slices ${summary}`,
+    'tensor: T, indices: Tindices, updates: T -> output: T',
+    { T: typeWithKernels(undefined, kernels), Tindices: INDEX_TYPE, ...POLICY },
+    ([x, indices, updates], { bad_indices_policy }) => scatterNd(x, indices, updates, bad_indices_policy, operation),
+  );
 
 /** The shape of one slice of `data`, which has a slice for each element of `indices`. */
 export function sliceShape(data: Tensor, indices: Tensor): Shape {
@@ -212,12 +219,10 @@ export const GATHER_OPS: Record<string, Op> = {
     ([x, indices, updates], { bad_indices_policy }) => scatterNd(x, indices, updates, bad_indices_policy),
   ),
 
-  TensorScatterAdd: op(
-    'A tensor with some slices added to',
-    'tensor: T, indices: Tindices, updates: T -> output: T',
-    { T: typeWithKernels(undefined, NUMBERS), Tindices: INDEX_TYPE, ...POLICY },
-    ([x, indices, updates], { bad_indices_policy }) => scatterNd(x, indices, updates, bad_indices_policy, ADD),
-  ),
+  TensorScatterAdd: tensorScatter('added to', ADD, NUMBERS),
+  TensorScatterSub: tensorScatter('subtracted from', SUBTRACT, NUMBERS),
+  TensorScatterMax: tensorScatter('raised', MAXIMUM, REALS),
+  TensorScatterMin: tensorScatter('lowered', MINIMUM, REALS),
 
   DynamicStitch: STITCH,
   ParallelDynamicStitch: STITCH,

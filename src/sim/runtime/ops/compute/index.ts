@@ -17,6 +17,7 @@ import { SHAPE_OPS } from './shapes.ts';
 import { SLICE_OPS } from './slices.ts';
 import { SPARSE_OPS } from './sparse.ts';
 import { STRING_OPS } from './strings.ts';
+import { VARIABLE_SCATTER_OPS } from './variable-scatters.ts';
 import { VARIABLE_OPS } from './variables.ts';
 
 /** The ops whose results follow from their inputs, their attrs, the variables and the seed. */
@@ -39,5 +40,6 @@ export const COMPUTE_OPS: Record<string, Op> = {
   ...STRING_OPS,
   ...DEBUGGING_OPS,
   ...VARIABLE_OPS,
+  ...VARIABLE_SCATTER_OPS,
   ...OPTIMIZER_OPS,
 };

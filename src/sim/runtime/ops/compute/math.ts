@@ -2,6 +2,7 @@ import type { DType } from '../../../../tensor/core/dtype.ts';
 import { elementCount } from '../../../../tensor/core/tensor.ts';
 import { invalid } from '../../errors.ts';
 import { type Attr, attr } from '../attrs.ts';
+import { sumOf } from '../data/tensor-list.ts';
 import type { Op } from '../op.ts';
 import * as z from './kit/complex.ts';
 import { op } from './kit/define.ts';
@@ -23,6 +24,7 @@ import {
   STRING,
   typeWithKernels,
   UINT8,
+  VARIANT,
 } from './kit/dtypes.ts';
 import {
   ADD,
@@ -251,12 +253,8 @@ export const MATH_OPS: Record<string, Op> = {
   AddN: op(
     'Sums tensors of one shape',
     'inputs: N*T -> sum: T',
-    { N: attr.count(1), T: typeWithKernels([...NUMBERS, ...QUANTIZED, ...dtypes('variant')], NUMBERS) },
-    (inputs) =>
-      inputs.reduce((sum, next) => {
-        checkSameShape(sum, next, 'Inputs to AddN');
-        return add(sum, next);
-      }),
+    { N: attr.count(1), T: typeWithKernels([...NUMBERS, ...QUANTIZED, VARIANT], [...NUMBERS, VARIANT]) },
+    (inputs) => inputs.reduce((sum, next) => sumOf(sum, next)),
   ),
 
   ClipByValue: op(

@@ -2,9 +2,9 @@ import { formatShape, sameShape } from '../../../../tensor/core/spec.ts';
 import { elementCount, type Tensor } from '../../../../tensor/core/tensor.ts';
 import { invalid } from '../../errors.ts';
 import { attr } from '../attrs.ts';
-import type { Op } from '../op.ts';
+import type { Environment, Op } from '../op.ts';
 import { einsum } from './einsum.ts';
-import { op } from './kit/define.ts';
+import { type Computed, op } from './kit/define.ts';
 import {
   INDEX_TYPE_INT64,
   INDICES,
@@ -34,10 +34,15 @@ const DIAGONAL_ATTRS = {
 };
 const MIXED_TYPE = attr.type([...INEXACT, ...SIGNED, UINT8]);
 
-function multiplyBatches(x: Tensor, y: Tensor, { adj_x, adj_y }: { adj_x: boolean; adj_y: boolean }): Tensor {
+function multiplyBatches(
+  x: Tensor,
+  y: Tensor,
+  { adj_x, adj_y }: { adj_x: boolean; adj_y: boolean },
+  env: Environment,
+): Computed {
   checkRank(x, 'x', 2, Infinity);
   checkRank(y, 'y', 2, Infinity);
-  return multiplyMatrices(adj_x ? conjugate(x) : x, adj_y ? conjugate(y) : y, adj_x, adj_y);
+  return multiplyMatrices(adj_x ? conjugate(x) : x, adj_y ? conjugate(y) : y, adj_x, adj_y, env);
 }
 
 /** The lowest and the highest of some diagonals, of which the main one is 0. */
@@ -123,16 +128,16 @@ export const MATRIX_OPS: Record<string, Op> = {
       grad_a: attr.bool(false),
       grad_b: attr.bool(false),
     },
-    ([a, b], { transpose_a, transpose_b }) =>
-      multiplyMatrices(checkRank(a, 'a', 2), checkRank(b, 'b', 2), transpose_a, transpose_b),
+    ([a, b], { transpose_a, transpose_b }, { env }) =>
+      multiplyMatrices(checkRank(a, 'a', 2), checkRank(b, 'b', 2), transpose_a, transpose_b, env),
   ),
 
   BatchMatMul: op(
     'The products of two equal batches of matrices',
     'x: T, y: T -> output: T',
     { T: attr.type([...INEXACT, ...INDICES]), ...BATCH_ATTRS },
-    ([x, y], attrs) => {
-      if (sameShape(x.shape.slice(0, -2), y.shape.slice(0, -2))) return multiplyBatches(x, y, attrs);
+    ([x, y], attrs, { env }) => {
+      if (sameShape(x.shape.slice(0, -2), y.shape.slice(0, -2))) return multiplyBatches(x, y, attrs, env);
       throw invalid(`x and y must have the same batch dimensions: ${formatShape(x.shape)} vs. ${formatShape(y.shape)}`);
     },
   ),
@@ -141,7 +146,7 @@ export const MATRIX_OPS: Record<string, Op> = {
     'The products of batches of matrices, with broadcasting',
     'x: T, y: T -> output: T',
     { T: typeWithKernels([...KERNELS, ...UNSIGNED], KERNELS), ...BATCH_ATTRS },
-    ([x, y], attrs) => multiplyBatches(x, y, attrs),
+    ([x, y], attrs, { env }) => multiplyBatches(x, y, attrs, env),
   ),
 
   BatchMatMulV3: op(
@@ -156,14 +161,14 @@ export const MATRIX_OPS: Record<string, Op> = {
       ),
       ...BATCH_ATTRS,
     },
-    ([x, y], attrs) => multiplyBatches(cast(x, attrs.Tout), cast(y, attrs.Tout), attrs),
+    ([x, y], attrs, { env }) => multiplyBatches(cast(x, attrs.Tout), cast(y, attrs.Tout), attrs, env),
   ),
 
   Einsum: op(
     'A sum of products, in Einstein notation',
     'inputs: N*T -> output: T',
     { equation: attr.string(), N: attr.count(1), T: typeWithKernels(undefined, [...INEXACT, ...INDICES]) },
-    (inputs, { equation }) => einsum(equation, inputs),
+    (inputs, { equation }, { env }) => einsum(equation, inputs, env),
   ),
 
   MatrixDiagV3: op(

@@ -4,13 +4,21 @@ import type { Tensor } from '../../../../tensor/core/tensor.ts';
 import { invalid } from '../../errors.ts';
 import { attr } from '../attrs.ts';
 import type { Op } from '../op.ts';
-import { scatter } from './gather.ts';
 import { type AttrsOf, op } from './kit/define.ts';
 import { INDEX_TYPE, INEXACT, NUMBER_TYPE } from './kit/dtypes.ts';
 import { add, checkSameShape, divide, map, multiply, SQUARE_ROOT, subtract } from './kit/elementwise.ts';
-import { concatenate, takeRows } from './kit/rearrange.ts';
+import { concatenate, type Scatter, takeRows } from './kit/rearrange.ts';
 import { checkIndices, checkRank, constant, listOf } from './kit/values.ts';
-import { NOT_FOUND, ON_REFERENCE, ON_RESOURCE, readVariable, UNINITIALIZED, writeVariable } from './kit/variable.ts';
+import {
+  NOT_FOUND,
+  ON_REFERENCE,
+  ON_RESOURCE,
+  peekVariable,
+  readVariable,
+  scatterVariable,
+  UNINITIALIZED,
+  writeVariable,
+} from './kit/variable.ts';
 
 type Named<Name extends string> = Record<Name, Tensor>;
 
@@ -73,7 +81,12 @@ function optimizerOp(
       const values: Named<string> = {};
       for (const [at, name] of names.entries()) values[name] = given[at]!;
       const olds = variables.map((name) =>
-        readVariable(env, values[name]!, attrValues.T as DType, isResource ? NOT_FOUND : UNINITIALIZED),
+        (isSparse ? peekVariable : readVariable)(
+          env,
+          values[name]!,
+          attrValues.T as DType,
+          isResource ? NOT_FOUND : UNINITIALIZED,
+        ),
       );
       for (const old of olds) checkSameShape(olds[0]!, old, 'A variable and its slots');
       for (const input of inputs) if (input !== gradient) checkRank(values[input]!, input, 0);
@@ -83,10 +96,12 @@ function optimizerOp(
         for (const [at, name] of variables.entries()) named[name] = current[at]!;
         return step(named, attrValues as Record<string, boolean>);
       };
-      const news = isSparse
-        ? stepOnRows(olds, values[gradient]!, listOf(values.indices!, 'indices'), stepOn)
-        : stepOn(olds, values[gradient]!);
-      for (const [at, value] of news.entries()) writeVariable(env, given[at]!, value);
+      if (isSparse) {
+        const changes = stepOnRows(olds, values[gradient]!, listOf(values.indices!, 'indices'), stepOn);
+        for (const [at, change] of changes.entries()) scatterVariable(env, given[at]!, olds[at]!, change);
+      } else {
+        for (const [at, value] of stepOn(olds, values[gradient]!).entries()) writeVariable(env, given[at]!, value);
+      }
       return isResource ? [] : given[0];
     },
     isResource ? ON_RESOURCE : ON_REFERENCE,
@@ -99,7 +114,7 @@ function stepOnRows(
   grad: Tensor,
   rows: readonly number[],
   stepOn: (current: readonly Tensor[], grad: Tensor) => Tensor[],
-): Tensor[] {
+): Scatter[] {
   const { shape } = checkRank(olds[0]!, 'var', 1, Infinity);
   if (!sameShape(grad.shape, shape.with(0, rows.length))) {
     throw invalid(
@@ -114,20 +129,17 @@ function stepOnRows(
     return stepOn(
       olds.map((old) => takeRows(old, rows, grad.shape)),
       grad,
-    ).map((slices, at) => scatter(olds[at]!, rows, slices));
+    ).map((updates) => ({ rows, updates }));
   }
   for (const [at, row] of rows.entries())
     stepped.set(row, stepOn(stepped.get(row) ?? olds.map((old) => rowOf(old, row)), rowOf(grad, at)));
-  return olds.map((old, at) =>
-    scatter(
-      old,
-      [...stepped.keys()],
-      concatenate(
-        [...stepped.values()].map((each) => each[at]!),
-        0,
-      ),
+  return olds.map((_, at) => ({
+    rows: [...stepped.keys()],
+    updates: concatenate(
+      [...stepped.values()].map((each) => each[at]!),
+      0,
     ),
-  );
+  }));
 }
 
 const sqrt = (x: Tensor) => map(SQUARE_ROOT, x);

@@ -4,6 +4,7 @@ import { formatShape, sameShape } from '../../../../tensor/core/spec.ts';
 import { elementCount, type Tensor } from '../../../../tensor/core/tensor.ts';
 import { invalid } from '../../errors.ts';
 import { attr } from '../attrs.ts';
+import { zerosLike } from '../data/tensor-list.ts';
 import type { Op } from '../op.ts';
 import { op } from './kit/define.ts';
 import {
@@ -186,9 +187,7 @@ export const SHAPE_OPS: Record<string, Op> = {
     },
   ),
 
-  ZerosLike: op('Zeros of the same dtype and shape', 'x: T -> y: T', { T: ANY_TYPE }, ([x]) =>
-    constant(x.dtype, 0, x.shape),
-  ),
+  ZerosLike: op('Zeros of the same dtype and shape', 'x: T -> y: T', { T: ANY_TYPE }, ([x]) => zerosLike(x)),
   OnesLike: op('Ones of the same dtype and shape', 'x: T -> y: T', { T: attr.type([...NUMBERS, BOOL]) }, ([x]) =>
     constant(x.dtype, 1, x.shape),
   ),

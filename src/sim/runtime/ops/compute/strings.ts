@@ -1,3 +1,4 @@
+import { createContext, Script } from 'node:vm';
 import { messageOf } from '../../../../base/error.ts';
 import { Code, RpcError } from '../../../../rpc/status.ts';
 import { fromElements } from '../../../../tensor/core/elements.ts';
@@ -26,6 +27,9 @@ import {
 
 /** The most characters that AsString may be asked to pad to, or to put after the point. */
 const MAX_NUMBER_WIDTH = 1000;
+
+/** The worker answers no other call during a match. */
+const MAX_MATCH_MS = 1000;
 
 /** Joins the `count` strings that `partAt` gives for each element of `shape`. Texts are Latin-1, a character a byte. */
 function joinEach(shape: Shape, count: number, separator: string, partAt: (at: number, n: number) => string): Tensor {
@@ -61,12 +65,31 @@ function compile(pattern: string, use: 'whole' | 'first' | 'all'): RegExp {
   }
 }
 
+/** Only a script's timeout can stop a match that is under way. */
+let matcher: { script: Script; context: { work?: () => unknown } } | undefined;
+
+/** Applies a pattern to each string. Unlike RE2, JavaScript backtracks, and so could take years over a short one. */
+function matchEach<Result>(input: Tensor, pattern: string, match: (text: string) => Result): Result[] {
+  const texts = textsOf(input);
+  matcher ??= { script: new Script('work()'), context: createContext() };
+  const { script, context } = matcher;
+  context.work = () => texts.map(match);
+  try {
+    return script.runInContext(context, { timeout: MAX_MATCH_MS });
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
+    throw exhausted(`an op ${MAX_MATCH_MS} ms to match a pattern`, `${pattern} took longer.`);
+  } finally {
+    delete context.work;
+  }
+}
+
 function fullMatch(input: Tensor, pattern: string): Tensor {
   const regex = compile(pattern, 'whole');
   return fromElements(
     BOOL,
     input.shape,
-    textsOf(input).map((text) => Number(regex.test(text))),
+    matchEach(input, pattern, (text) => Number(regex.test(text))),
   );
 }
 
@@ -222,7 +245,7 @@ export const STRING_OPS: Record<string, Op> = {
       );
       return fromTexts(
         x.shape,
-        textsOf(x).map((text) => text.replace(regex, replacement)),
+        matchEach(x, pattern, (text) => text.replace(regex, replacement)),
       );
     },
   ),

@@ -5,40 +5,21 @@ import { shapeToProto } from '../../../../tensor/formats/tensor-proto/tensor-pro
 import { invalid } from '../../errors.ts';
 import type { Device } from '../../state/devices.ts';
 import { ANONYMOUS, DEFAULT_CONTAINER, NO_SHARED_NAME, resourceOf, variableHandle } from '../../state/resource.ts';
-import { type Attr, attr, type PartialShape, toShape } from '../attrs.ts';
+import { attr, type PartialShape, toShape } from '../attrs.ts';
 import type { KernelState, Op } from '../op.ts';
-import { gather, gatherNd, scatter } from './gather.ts';
+import { gather, gatherNd } from './gather.ts';
 import { op, STATEFUL } from './kit/define.ts';
-import {
-  ANY_TYPE,
-  FLOATS,
-  INDEX_TYPE,
-  INDEX_TYPE_INT32,
-  INDICES,
-  NUMBER_TYPE,
-  NUMBERS,
-  REALS,
-  typeWithKernels,
-} from './kit/dtypes.ts';
-import { ADD, combine, DIVIDE, MAXIMUM, MINIMUM, MULTIPLY, type Operation, SUBTRACT } from './kit/elementwise.ts';
+import { ANY_TYPE, INDEX_TYPE, INDEX_TYPE_INT32, NUMBER_TYPE, NUMBERS, typeWithKernels } from './kit/dtypes.ts';
+import { ADD, combine, type Operation, SUBTRACT } from './kit/elementwise.ts';
 import { TensorBuilder } from './kit/rearrange.ts';
 import { broadcastView, findBroadcastShape } from './kit/strides.ts';
-import {
-  boolScalar,
-  checkIndices,
-  checkRank,
-  fitsShape,
-  formatPartialShape,
-  indicesOf,
-  isZeroKey,
-  keysOf,
-  withShape,
-} from './kit/values.ts';
+import { boolScalar, fitsShape, formatPartialShape } from './kit/values.ts';
 import {
   checkDType,
   NOT_FOUND,
   ON_REFERENCE,
   ON_RESOURCE,
+  peekVariable,
   readVariable,
   UNINITIALIZED,
   UNREADABLE,
@@ -104,63 +85,6 @@ function assignOps(name: string, summary: string, operation: Operation): Record<
   };
 }
 
-function scatterRows(old: Tensor, indices: Tensor, updates: Tensor, operation: Operation | undefined): Tensor {
-  const shape = checkRank(old, 'The variable', 1, Infinity).shape.toSpliced(0, 1, ...indices.shape);
-  if (updates.shape.length > 0 && !sameShape(updates.shape, shape)) {
-    throw invalid(
-      `updates must be a scalar or have shape ${formatShape(shape)}, but have shape ${formatShape(updates.shape)}`,
-    );
-  }
-  const rows = indicesOf(indices);
-  checkIndices(rows, old.shape[0]!);
-  return scatter(old, rows, withShape(updates, shape), operation);
-}
-
-/** `ScatterNAME` for references, and `ResourceScatterNAME` for resources. */
-function scatterOps(
-  name: string,
-  summary: string,
-  operation: Operation | undefined,
-  T: Attr<DType>,
-  dtype = T,
-): Record<string, Op> {
-  return {
-    [`Scatter${name}`]: op(
-      `${summary} some rows of a v1 variable`,
-      'ref: Ref(T), indices: Tindices, updates: T -> output_ref: Ref(T)',
-      { T, Tindices: INDEX_TYPE, use_locking: attr.bool(!operation) },
-      ([ref, indices, updates], _, { env }) => {
-        writeVariable(
-          env,
-          ref,
-          scatterRows(readVariable(env, ref, updates.dtype, UNINITIALIZED), indices, updates, operation),
-        );
-        return ref;
-      },
-      ON_REFERENCE,
-    ),
-
-    [`ResourceScatter${name}`]: op(
-      `${summary} some rows of a variable`,
-      'resource: resource, indices: Tindices, updates: dtype ->',
-      { dtype, Tindices: INDEX_TYPE },
-      ([resource, indices, updates], _, { env }) => {
-        if (operation === DIVIDE && Array.from(keysOf(updates)).some(isZeroKey))
-          throw invalid('updates must not contain 0');
-        writeVariable(
-          env,
-          resource,
-          scatterRows(readVariable(env, resource, updates.dtype, NOT_FOUND), indices, updates, operation),
-        );
-        return [];
-      },
-      ON_RESOURCE,
-    ),
-  };
-}
-
-const ORDERED_TYPES = [attr.type([...FLOATS, ...INDICES]), { ...NUMBER_TYPE, kernels: REALS }] as const;
-
 export const VARIABLE_OPS: Record<string, Op> = {
   VarHandleOp: op(
     'Gives a handle to a variable, which exists once it is assigned',
@@ -217,7 +141,7 @@ export const VARIABLE_OPS: Record<string, Op> = {
     "A variable's shape",
     'input: resource -> output: out_type',
     { out_type: INDEX_TYPE_INT32 },
-    ([resource], { out_type }, { env }) => shapeTensor(readVariable(env, resource, undefined, NOT_FOUND), out_type),
+    ([resource], { out_type }, { env }) => shapeTensor(peekVariable(env, resource, undefined, NOT_FOUND), out_type),
     ON_RESOURCE,
   ),
 
@@ -256,7 +180,7 @@ export const VARIABLE_OPS: Record<string, Op> = {
     'resource: resource, indices: Tindices -> output: dtype',
     { batch_dims: attr.smallInt(0), validate_indices: attr.bool(true), dtype: ANY_TYPE, Tindices: INDEX_TYPE },
     ([resource, indices], { batch_dims, dtype }, { env }) =>
-      gather(readVariable(env, resource, dtype, NOT_FOUND), indices, batch_dims, batch_dims),
+      gather(peekVariable(env, resource, dtype, NOT_FOUND), indices, batch_dims, batch_dims),
     ON_RESOURCE,
   ),
 
@@ -264,7 +188,7 @@ export const VARIABLE_OPS: Record<string, Op> = {
     'The slices of a variable at indices of several axes',
     'resource: resource, indices: Tindices -> output: dtype',
     { dtype: ANY_TYPE, Tindices: INDEX_TYPE },
-    ([resource, indices], { dtype }, { env }) => gatherNd(readVariable(env, resource, dtype, NOT_FOUND), indices),
+    ([resource, indices], { dtype }, { env }) => gatherNd(peekVariable(env, resource, dtype, NOT_FOUND), indices),
     ON_RESOURCE,
   ),
 
@@ -325,11 +249,4 @@ export const VARIABLE_OPS: Record<string, Op> = {
 
   ...assignOps('Add', 'Adds to', ADD),
   ...assignOps('Sub', 'Subtracts from', SUBTRACT),
-  ...scatterOps('Update', 'Replaces', undefined, ANY_TYPE),
-  ...scatterOps('Add', 'Adds to', ADD, NUMBER_TYPE),
-  ...scatterOps('Sub', 'Subtracts from', SUBTRACT, NUMBER_TYPE),
-  ...scatterOps('Mul', 'Multiplies', MULTIPLY, NUMBER_TYPE),
-  ...scatterOps('Div', 'Divides', DIVIDE, NUMBER_TYPE),
-  ...scatterOps('Max', 'Raises', MAXIMUM, ...ORDERED_TYPES),
-  ...scatterOps('Min', 'Lowers', MINIMUM, ...ORDERED_TYPES),
 };

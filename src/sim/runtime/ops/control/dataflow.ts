@@ -1,9 +1,8 @@
-import { Code, RpcError } from '../../../../rpc/status.ts';
 import type { Tensor } from '../../../../tensor/core/tensor.ts';
-import { resourceOf } from '../../state/resource.ts';
 import { attr } from '../attrs.ts';
 import { INT32 } from '../compute/kit/dtypes.ts';
 import { constant, onlyValueOf } from '../compute/kit/values.ts';
+import { readVariable, UNINITIALIZED } from '../compute/kit/variable.ts';
 import { DEAD, defineOp, type Flow, type Op } from '../op.ts';
 
 const ENTER_ATTRS = {
@@ -109,11 +108,6 @@ export const DATAFLOW_OPS: Record<string, Op> = {
     runs: 'resource',
     inputs: { reference: 'resource' },
     outputs: { value: 'any' },
-    run({ inputs, env }) {
-      const handle = resourceOf(inputs[0]!);
-      const value = env.variables.get(handle);
-      if (!value) throw new RpcError(Code.FAILED_PRECONDITION, `Attempting to use uninitialized value ${handle.name}`);
-      return [value];
-    },
+    run: ({ inputs, env }) => [readVariable(env, inputs[0]!, undefined, UNINITIALIZED)],
   }),
 };

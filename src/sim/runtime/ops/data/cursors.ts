@@ -1,6 +1,7 @@
 import type { DType } from '../../../../tensor/core/dtype.ts';
 import { elementReader, fromElements } from '../../../../tensor/core/elements.ts';
 import type { Tensor } from '../../../../tensor/core/tensor.ts';
+import { invalid } from '../../errors.ts';
 import type { GraphFunction } from '../../graph/functions.ts';
 import { onlyValueOf } from '../compute/kit/values.ts';
 import type { Invocation } from '../op.ts';
@@ -22,14 +23,27 @@ export function indexed(count: number, elementAt: (index: number) => Element): C
   };
 }
 
-export function slices(components: readonly Tensor[]): Cursor {
-  return indexed(components[0]!.shape[0]!, (index) => components.map((component) => rowOf(component, index)));
+export function checkSliceable(components: Element): Element {
+  if (components.some(({ shape }) => shape.length === 0))
+    throw invalid('All components must be at least 1-dimensional');
+  if (components.every(({ shape }) => shape[0] === components[0]!.shape[0])) return components;
+  throw invalid('All components must have the same size in the 0th dimension');
+}
+
+export function slices(components: Element): Cursor {
+  return indexed(checkSliceable(components)[0]!.shape[0]!, (index) =>
+    components.map((component) => rowOf(component, index)),
+  );
+}
+
+export function rangeOf(bounds: readonly Tensor[]): { start: bigint; step: bigint; count: number } {
+  const [start, stop, step] = bounds.map((bound) => BigInt(elementReader(bound)(0))) as [bigint, bigint, bigint];
+  return { start, step, count: Math.max(0, Number((stop - start + step - (step > 0 ? 1n : -1n)) / step)) };
 }
 
 export function range(bounds: readonly Tensor[], dtype: DType): Cursor {
-  const [start, stop, step] = bounds.map((bound) => BigInt(elementReader(bound)(0))) as [bigint, bigint, bigint];
-  const count = (stop - start + step - (step > 0 ? 1n : -1n)) / step;
-  return indexed(Number(count), (index) => [fromElements(dtype, [], [start + BigInt(index) * step])]);
+  const { start, step, count } = rangeOf(bounds);
+  return indexed(count, (index) => [fromElements(dtype, [], [start + BigInt(index) * step])]);
 }
 
 export function map(input: Cursor, fn: GraphFunction, captured: readonly Tensor[]): Cursor {
@@ -39,7 +53,7 @@ export function map(input: Cursor, fn: GraphFunction, captured: readonly Tensor[
   };
 }
 
-export function filter(
+function filter(
   input: Cursor,
   keeps: (element: Element, site: Invocation<unknown>) => Routine<boolean> | boolean,
 ): Cursor {
@@ -53,11 +67,64 @@ export function filter(
   };
 }
 
+function* accepts(predicate: GraphFunction, inputs: Element, site: Invocation<unknown>): Routine<boolean> {
+  const [verdict] = yield site.env.callFunction(predicate, inputs, site);
+  return verdict !== undefined && onlyValueOf(verdict, 'The result of the predicate') !== 0;
+}
+
 export function filterByFunction(input: Cursor, predicate: GraphFunction, captured: readonly Tensor[]): Cursor {
-  return filter(input, function* (element, site) {
-    const [verdict] = yield site.env.callFunction(predicate, [...element, ...captured], site);
-    return verdict !== undefined && onlyValueOf(verdict, 'The result of the predicate') !== 0;
-  });
+  return filter(input, (element, site) => accepts(predicate, [...element, ...captured], site));
+}
+
+export function takeWhile(input: Cursor, predicate: GraphFunction, captured: readonly Tensor[]): Cursor {
+  let hasEnded = false;
+  return function* (site) {
+    const element = hasEnded ? undefined : yield* input(site);
+    hasEnded = !element || !(yield* accepts(predicate, [...element, ...captured], site));
+    return hasEnded ? undefined : element;
+  };
+}
+
+/** Opens a pass for each element of `input`, `cycle` of them at a time, and takes `block` elements from each in turn. */
+export function interleave(input: Cursor, open: (element: Element) => Cursor, cycle = 1, block = 1): Cursor {
+  const passes = new Map<number, Cursor>();
+  let [turn, taken, isInputSpent] = [0, 0, false];
+  const endTurn = () => {
+    [turn, taken] = [(turn + 1) % cycle, 0];
+  };
+  return function* (site) {
+    while (!isInputSpent || passes.size > 0) {
+      yield nextRound(site.env);
+      if (!passes.has(turn) && !isInputSpent) {
+        const source = yield* input(site);
+        if (source) passes.set(turn, open(source));
+        else isInputSpent = true;
+      }
+      const pass = passes.get(turn);
+      const element = pass && (yield* pass(site));
+      if (!element) passes.delete(turn);
+      if (!element || ++taken === block) endTurn();
+      if (element) return element;
+    }
+    return undefined;
+  };
+}
+
+/** Has the elements once a pass has reached the end. */
+export interface Cache {
+  elements?: readonly Element[];
+}
+
+export function cached(open: () => Cursor, cache: Cache): Cursor {
+  const { elements } = cache;
+  if (elements) return indexed(elements.length, (index) => elements[index]!);
+  const [input, seen]: [Cursor, Element[]] = [open(), []];
+  return function* (site) {
+    const element = yield* input(site);
+    if (element) seen.push(element);
+    else cache.elements ??= seen;
+    return element;
+  };
 }
 
 export function filterByIndex(input: Cursor, keeps: (index: number) => boolean): Cursor {
@@ -88,7 +155,13 @@ export function take(input: Cursor, count: number): Cursor {
   };
 }
 
-export function batch(input: Cursor, size: number, dropsRemainder: boolean): Cursor {
+/** `pad` gives the rows of one component of a batch the same shape. */
+export function batch(
+  input: Cursor,
+  size: number,
+  dropsRemainder: boolean,
+  pad: (rows: Element, component: number) => Element = (rows) => rows,
+): Cursor {
   // Kept between calls, so that one which is cancelled part way loses nothing.
   let gathered: Element[] = [];
   return function* (site) {
@@ -102,7 +175,10 @@ export function batch(input: Cursor, size: number, dropsRemainder: boolean): Cur
     if (elements.length < (dropsRemainder ? size : 1)) return undefined;
     const stack = (component: number) =>
       stackRows(
-        elements.map((element) => element[component]!),
+        pad(
+          elements.map((element) => element[component]!),
+          component,
+        ),
         site.env.allowance,
       );
     return elements[0]!.map((_, component) => stack(component));

@@ -1,29 +1,35 @@
+import { Code, RpcError } from '../../../../rpc/status.ts';
 import { codec } from '../../../../schema/codec.ts';
 import { dtypeByName } from '../../../../tensor/core/dtype.ts';
 import { fromElements } from '../../../../tensor/core/elements.ts';
-import type { Tensor } from '../../../../tensor/core/tensor.ts';
+import { fromStrings, type Tensor } from '../../../../tensor/core/tensor.ts';
 import { Random } from '../../../produce/random.ts';
 import { invalid } from '../../errors.ts';
 import type { FunctionLibrary, GraphFunction } from '../../graph/functions.ts';
 import { resourceHandle } from '../../state/resources.ts';
 import { type Attr, attr } from '../attrs.ts';
-import { onlyValueOf } from '../compute/kit/values.ts';
+import { listOf, onlyValueOf, textOf } from '../compute/kit/values.ts';
 import { defineOp, type Invocation, type Op } from '../op.ts';
 import * as cursors from './cursors.ts';
+import { padRows } from './rows.ts';
 import { Variant } from './variant.ts';
 
 // A dataset is a variant that records the op which made it: its name, its inputs and the functions that it calls.
 
-const TYPE_PREFIX = 'tfwire.Dataset.';
+export const TYPE_PREFIX = 'tfwire.Dataset.';
+const AUTOTUNE = -1;
+/** TensorFlow's choice depends on the machine's cores. */
+const TUNED_CYCLE = 2;
 const LIBRARY = codec('tensorflow.FunctionDefLibrary');
 
 export const ELEMENT_ATTRS = { output_types: attr.types(1), output_shapes: attr.shapes() };
 const USUAL_ATTRS = { ...ELEMENT_ATTRS, metadata: attr.string('') };
 const COMPONENT_ATTRS = { Toutput_types: attr.types(1), output_shapes: attr.shapes(), metadata: attr.string('') };
+const CALLING = { input_dataset: 'variant', other_arguments: 'Targuments' };
+const CALL_ATTRS = { f: attr.func(), Targuments: attr.types(0), ...USUAL_ATTRS };
+const PREDICATE = { inputs: CALLING, attrs: { predicate: attr.func(), Targuments: attr.types(0), ...USUAL_ATTRS } };
 const MAP_ATTRS = {
-  f: attr.func(),
-  Targuments: attr.types(0),
-  ...USUAL_ATTRS,
+  ...CALL_ATTRS,
   use_inter_op_parallelism: attr.bool(true),
   preserve_cardinality: attr.bool(false),
 };
@@ -37,10 +43,13 @@ type Dataset = () => cursors.Cursor;
 /** What a dataset op recorded, read back. */
 interface Recorded {
   readonly tensors: readonly Tensor[];
-  /** The dataset in the tensor at `position`. */
+  /** A pass over the dataset in the tensor at `position`. */
   input(position?: number): cursors.Cursor;
+  /** A negative position counts from the end. */
   number(position: number): number;
   fn(): GraphFunction;
+  /** A pass over a dataset that the function has made. */
+  nested(dataset: Tensor): cursors.Cursor;
 }
 
 interface DatasetKind {
@@ -54,9 +63,9 @@ interface DatasetKind {
   open?(recorded: Recorded): cursors.Cursor;
 }
 
-function atLeast(minimum: number, position: number, problem: string): NonNullable<DatasetKind['record']> {
+function checkBatchSize(position: number): NonNullable<DatasetKind['record']> {
   return ({ inputs }) => {
-    if (onlyValueOf(inputs[position]!, 'The count') < minimum) throw invalid(problem);
+    if (onlyValueOf(inputs.at(position)!, 'batch_size') < 1) throw invalid('Batch size must be greater than zero.');
     return inputs;
   };
 }
@@ -82,6 +91,38 @@ const SHUFFLE: Omit<DatasetKind, 'inputs'> = {
   },
 };
 
+/** What each cached dataset has kept, by the tensors that it recorded. */
+const caches = new WeakMap<readonly Tensor[], cursors.Cache>();
+
+const CACHE: Omit<DatasetKind, 'inputs'> = {
+  summary: 'Keeps the elements of the first whole pass, in memory',
+  attrs: USUAL_ATTRS,
+  record({ inputs }) {
+    if (textOf(inputs[1]!, 'filename') === '') return inputs.slice(0, 1);
+    throw new RpcError(Code.UNIMPLEMENTED, 'The simulator has no file datasets. Call cache() without a file name.');
+  },
+  open({ tensors, input }) {
+    if (!caches.has(tensors)) caches.set(tensors, {});
+    return cursors.cached(input, caches.get(tensors)!);
+  },
+};
+
+/** `tuning` names the inputs after the cycle and block lengths, which change only its speed. */
+function interleaving(attrs: DatasetKind['attrs'], ...tuning: string[]): DatasetKind {
+  const names = ['cycle_length', 'block_length', ...tuning];
+  return {
+    summary: 'Takes turns among the datasets that a function makes of the elements',
+    inputs: { ...CALLING, ...Object.fromEntries(names.map((name) => [name, 'int64'])) },
+    attrs,
+    open({ tensors, input, fn, number, nested }) {
+      const [cycle, block] = [number(-names.length), number(1 - names.length)];
+      if ((cycle < 1 && cycle !== AUTOTUNE) || block < 1) throw invalid('cycle_length and block_length must be > 0');
+      const datasets = cursors.map(input(), fn(), tensors.slice(1, -names.length));
+      return cursors.interleave(datasets, ([each]) => nested(each!), cycle === AUTOTUNE ? TUNED_CYCLE : cycle, block);
+    },
+  };
+}
+
 const KINDS: Readonly<Record<string, DatasetKind>> = {
   TensorDataset: {
     summary: 'Has one element',
@@ -95,12 +136,7 @@ const KINDS: Readonly<Record<string, DatasetKind>> = {
     stateful: true,
     inputs: { components: 'Toutput_types' },
     attrs: { ...COMPONENT_ATTRS, is_files: attr.bool(false), replicate_on_split: attr.bool(false) },
-    record({ inputs }) {
-      if (inputs.some(({ shape }) => shape.length === 0))
-        throw invalid('All components must be at least 1-dimensional');
-      if (inputs.every(({ shape }) => shape[0] === inputs[0]!.shape[0])) return inputs;
-      throw invalid('All components must have the same size in the 0th dimension');
-    },
+    record: ({ inputs }) => cursors.checkSliceable(inputs),
     open: ({ tensors }) => cursors.slices(tensors),
   },
   RangeDataset: {
@@ -120,21 +156,61 @@ const KINDS: Readonly<Record<string, DatasetKind>> = {
   },
   MapDataset: {
     summary: 'Calls a function on each element',
-    inputs: { input_dataset: 'variant', other_arguments: 'Targuments' },
+    inputs: CALLING,
     attrs: { ...MAP_ATTRS, force_synchronous: attr.bool(false) },
     open: ({ tensors, input, fn }) => cursors.map(input(), fn(), tensors.slice(1)),
   },
   ParallelMapDatasetV2: {
     summary: 'As MapDataset',
-    inputs: { input_dataset: 'variant', other_arguments: 'Targuments', num_parallel_calls: 'int64' },
+    inputs: { ...CALLING, num_parallel_calls: 'int64' },
     attrs: { ...MAP_ATTRS, deterministic: attr.string('default'), use_unbounded_threadpool: attr.bool(false) },
     open: ({ tensors, input, fn }) => cursors.map(input(), fn(), tensors.slice(1, -1)),
   },
   FilterDataset: {
     summary: 'Keeps the elements that a function accepts',
-    inputs: { input_dataset: 'variant', other_arguments: 'Targuments' },
-    attrs: { predicate: attr.func(), Targuments: attr.types(0), ...USUAL_ATTRS },
+    ...PREDICATE,
     open: ({ tensors, input, fn }) => cursors.filterByFunction(input(), fn(), tensors.slice(1)),
+  },
+  TakeWhileDataset: {
+    summary: 'Ends at the first element that a function refuses',
+    ...PREDICATE,
+    open: ({ tensors, input, fn }) => cursors.takeWhile(input(), fn(), tensors.slice(1)),
+  },
+  FlatMapDataset: {
+    summary: 'Joins the datasets that a function makes of the elements',
+    inputs: CALLING,
+    attrs: CALL_ATTRS,
+    open: ({ tensors, input, fn, nested }) =>
+      cursors.interleave(cursors.map(input(), fn(), tensors.slice(1)), ([each]) => nested(each!)),
+  },
+  InterleaveDataset: interleaving(CALL_ATTRS),
+  ParallelInterleaveDatasetV4: interleaving(
+    { ...CALL_ATTRS, deterministic: attr.string('default') },
+    'buffer_output_elements',
+    'prefetch_input_elements',
+    'num_parallel_calls',
+  ),
+  UnbatchDataset: {
+    summary: 'Has the slices of each element',
+    inputs: { input_dataset: 'variant' },
+    attrs: USUAL_ATTRS,
+    open: ({ input }) => cursors.interleave(input(), cursors.slices),
+  },
+  ConcatenateDataset: {
+    summary: 'Has the elements of one dataset and then of another',
+    inputs: { input_dataset: 'variant', another_dataset: 'variant' },
+    attrs: USUAL_ATTRS,
+    open: ({ tensors, nested }) =>
+      cursors.interleave(
+        cursors.indexed(2, (at) => [tensors[at]!]),
+        ([each]) => nested(each!),
+      ),
+  },
+  CacheDataset: { ...CACHE, inputs: { input_dataset: 'variant', filename: 'string' } },
+  CacheDatasetV2: {
+    ...CACHE,
+    stateful: true,
+    inputs: { input_dataset: 'variant', filename: 'string', cache: 'resource' },
   },
   RepeatDataset: { summary: 'Repeats', ...COUNTED, open: ({ input, number }) => cursors.repeat(input, number(1)) },
   TakeDataset: {
@@ -168,8 +244,41 @@ const KINDS: Readonly<Record<string, DatasetKind>> = {
     summary: 'Stacks consecutive elements',
     inputs: { input_dataset: 'variant', batch_size: 'int64', drop_remainder: 'bool' },
     attrs: { parallel_copy: attr.bool(false), ...USUAL_ATTRS },
-    record: atLeast(1, 1, 'Batch size must be greater than zero.'),
+    record: checkBatchSize(1),
     open: ({ input, number }) => cursors.batch(input(), number(1), number(2) !== 0),
+  },
+  ParallelBatchDataset: {
+    summary: 'As BatchDatasetV2',
+    inputs: { input_dataset: 'variant', batch_size: 'int64', num_parallel_calls: 'int64', drop_remainder: 'bool' },
+    attrs: { parallel_copy: attr.bool(false), ...USUAL_ATTRS, deterministic: attr.string('default') },
+    record: checkBatchSize(1),
+    open: ({ input, number }) => cursors.batch(input(), number(1), number(3) !== 0),
+  },
+  MapAndBatchDataset: {
+    summary: 'MapDataset and then BatchDatasetV2',
+    inputs: { ...CALLING, batch_size: 'int64', num_parallel_calls: 'int64', drop_remainder: 'bool' },
+    attrs: { ...CALL_ATTRS, preserve_cardinality: attr.bool(false) },
+    record: checkBatchSize(-3),
+    open: ({ tensors, input, fn, number }) =>
+      cursors.batch(cursors.map(input(), fn(), tensors.slice(1, -3)), number(-3), number(-1) !== 0),
+  },
+  PaddedBatchDatasetV2: {
+    summary: 'Pads consecutive elements to one shape, and stacks them',
+    inputs: {
+      input_dataset: 'variant',
+      batch_size: 'int64',
+      padded_shapes: 'N*int64',
+      padding_values: 'Toutput_types',
+      drop_remainder: 'bool',
+    },
+    attrs: { parallel_copy: attr.bool(false), ...COMPONENT_ATTRS, N: attr.count(1) },
+    record: checkBatchSize(1),
+    open({ tensors, input, number }) {
+      const count = (tensors.length - 3) / 2;
+      const pad = (rows: readonly Tensor[], at: number) =>
+        padRows(rows, listOf(tensors[2 + at]!, 'A padded shape'), tensors[2 + count + at]!);
+      return cursors.batch(input(), number(1), number(-1) !== 0, pad);
+    },
   },
   ZipDataset: {
     summary: 'Joins the elements of several datasets',
@@ -179,6 +288,17 @@ const KINDS: Readonly<Record<string, DatasetKind>> = {
   },
   ShuffleDataset: { ...SHUFFLE, inputs: SHUFFLE_INPUTS },
   ShuffleDatasetV3: { ...SHUFFLE, stateful: true, inputs: { ...SHUFFLE_INPUTS, seed_generator: 'resource' } },
+  ShuffleAndRepeatDataset: {
+    ...SHUFFLE,
+    inputs: { ...SHUFFLE_INPUTS, count: 'int64' },
+    record: (site) => [...SHUFFLE.record!(site), site.inputs[4]!],
+    open: (recorded) => cursors.repeat(() => SHUFFLE.open!(recorded), recorded.number(-1)),
+  },
+  RewriteDataset: {
+    summary: 'Gives its input: a rewrite tunes how it is distributed',
+    inputs: { input_dataset: 'variant', rewrite_name: 'string' },
+    attrs: ELEMENT_ATTRS,
+  },
   PrefetchDataset: {
     summary: 'Gives its input: elements are made when they are asked for',
     inputs: { input_dataset: 'variant', buffer_size: 'int64' },
@@ -205,7 +325,7 @@ function datasetOp(name: string, { record = ({ inputs }) => inputs, open, ...def
       if (!open) return site.inputs.slice(0, 1);
       const called = (site.attrs.f ?? site.attrs.predicate) as string | undefined;
       const functions = called === undefined ? [] : site.env.library.get(called).withCallees();
-      return [new Variant(TYPE_PREFIX + name, record(site), LIBRARY.encode({ function: functions }))];
+      return [new Variant(TYPE_PREFIX + name, [...record(site)], LIBRARY.encode({ function: functions }))];
     },
   });
 }
@@ -224,20 +344,34 @@ export function readDataset(tensor: Tensor, library: FunctionLibrary): Dataset {
       inputs[position] ??= readDataset(tensors[position]!, library);
       return inputs[position]();
     },
-    number: (position) => onlyValueOf(tensors[position]!, 'A count'),
+    number: (position) => onlyValueOf(tensors.at(position)!, 'A count'),
+    nested: (dataset) => readDataset(dataset, library)(),
     fn: () => own.get(functions.function[0]?.signature?.name ?? ''),
   };
   return () => open(recorded);
 }
 
-export const DATASET_OPS: Record<string, Op> = {
-  ...Object.fromEntries(Object.entries(KINDS).map(([name, kind]) => [name, datasetOp(name, kind)])),
-
-  DummySeedGenerator: defineOp({
-    summary: 'Gives the handle that ShuffleDatasetV3 takes and does not use',
+function unusedHandle(taker: string): Op {
+  return defineOp({
+    summary: `Gives the handle that ${taker} takes and does not use`,
     stateful: true,
     runs: 'here',
     outputs: { handle: 'resource' },
-    run: ({ device }) => [resourceHandle(device, '', 'SeedGenerator')],
+    run: ({ device }) => [resourceHandle(device, '', taker)],
+  });
+}
+
+export const DATASET_OPS: Record<string, Op> = {
+  ...Object.fromEntries(Object.entries(KINDS).map(([name, kind]) => [name, datasetOp(name, kind)])),
+
+  DummySeedGenerator: unusedHandle('ShuffleDatasetV3'),
+  DummyMemoryCache: unusedHandle('CacheDatasetV2'),
+
+  GetOptions: defineOp({
+    summary: 'Gives the default options, since a dataset here keeps none',
+    runs: 'here',
+    inputs: { input_dataset: 'variant' },
+    outputs: { serialized_options: 'string' },
+    run: () => [fromStrings([], [])],
   }),
 };

@@ -7,9 +7,11 @@ import { invalid } from '../../errors.ts';
 import { ANONYMOUS, DEFAULT_CONTAINER, findResource, resourceOf } from '../../state/resource.ts';
 import { resourceHandle } from '../../state/resources.ts';
 import { attr } from '../attrs.ts';
-import { boolScalar } from '../compute/kit/values.ts';
+import { INT64 } from '../compute/kit/dtypes.ts';
+import { boolScalar, constant } from '../compute/kit/values.ts';
 import { defineOp, type Invocation, type Op, type Outputs } from '../op.ts';
 import { perform, type Routine } from '../routine.ts';
+import { cardinalityOf } from './cardinality.ts';
 import type { Cursor, Element } from './cursors.ts';
 import { ELEMENT_ATTRS, readDataset } from './datasets.ts';
 import { Variant } from './variant.ts';
@@ -206,6 +208,15 @@ export const ITERATOR_OPS: Record<string, Op> = {
       metadata: attr.string(''),
     },
     run: (site) => perform(reduce(site)),
+  }),
+
+  DatasetCardinality: defineOp({
+    summary: 'Gives the number of elements in a dataset, where that is known without running it',
+    runs: 'here',
+    inputs: { input_dataset: 'variant' },
+    outputs: { cardinality: 'int64' },
+    attrs: { cardinality_options: attr.string('') },
+    run: ({ inputs }) => [constant(INT64, cardinalityOf(inputs[0]!))],
   }),
 
   OptionalFromValue: defineOp({

@@ -1,15 +1,14 @@
 import { messageOf } from '../../../../base/error.ts';
 import { codec } from '../../../../schema/codec.ts';
-import { dtypeByName } from '../../../../tensor/core/dtype.ts';
 import { formatSpec } from '../../../../tensor/core/spec.ts';
 import { byteLengthOf, bytesAt, elementCount, type Tensor } from '../../../../tensor/core/tensor.ts';
 import { toTensorProto } from '../../../../tensor/formats/tensor-proto/tensor-proto.ts';
 import { invalid } from '../../errors.ts';
 import { Allowance, readTensor } from '../../state/memory.ts';
+import { VARIANT } from '../compute/kit/dtypes.ts';
 import { VersionedList } from './versioned-list.ts';
 
 const VARIANT_DATA = codec('tensorflow.VariantTensorDataProto');
-const VARIANT = dtypeByName('variant');
 const NO_BYTES = new Uint8Array();
 
 /**

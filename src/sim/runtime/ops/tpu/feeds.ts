@@ -155,6 +155,7 @@ function enqueue(op: Invocation<unknown>): Outputs {
   const { inputs, env } = op;
   const core = ownCore(op, 'An outfeed enqueue');
   for (const { dtype } of inputs) checkOnTpu(dtype);
+  env.session.host.tpuSystem.hasEnqueued = true;
   return env.hardware.enqueue(core, inputs, env)?.then(() => []) ?? [];
 }
 

@@ -1,18 +1,17 @@
 import Long from 'long';
 import { Code, RpcError } from '../../../../rpc/status.ts';
-import { fromStrings } from '../../../../tensor/core/tensor.ts';
+import { fromStrings, type Tensor } from '../../../../tensor/core/tensor.ts';
 import type { Device } from '../../state/devices.ts';
 import { makeKey, type RendezvousKey } from '../../state/rendezvous-key.ts';
 import { Topology } from '../../tpu/topology.ts';
 import { attr } from '../attrs.ts';
-import { boolScalar } from '../compute/kit/values.ts';
+import { boolScalar, onlyValueOf } from '../compute/kit/values.ts';
 import { defineOp, type Environment, type Op } from '../op.ts';
 
-/** Runs an op on every worker that has TPUs. */
-export async function onEveryTpuHost(name: string, env: Environment): Promise<Topology> {
-  const topology = new Topology(env.session.clusterDevices);
-  await Promise.all(topology.hosts.map(async (host) => env.runOp(name, [], {}, host)));
-  return topology;
+/** Runs an op on every worker that has TPUs, and gives all its outputs. */
+export async function onEveryTpuHost(name: string, env: Environment): Promise<Tensor[]> {
+  const { hosts } = new Topology(env.session.clusterDevices);
+  return (await Promise.all(hosts.map(async (host) => env.runOp(name, [], {}, host)))).flat();
 }
 
 /** One worker's part in an op that concerns them all. */
@@ -51,8 +50,8 @@ export const SYSTEM_OPS: Record<string, Op> = {
       if (attrs.embedding_config || attrs.tpu_embedding_config) {
         throw new RpcError(Code.UNIMPLEMENTED, 'The simulator has no TPUEmbedding. tf.nn.embedding_lookup works.');
       }
-      const topology = await onEveryTpuHost('_TfwireInitializeHost', env);
-      return [fromStrings([], [topology.serialize()])];
+      await onEveryTpuHost('_TfwireInitializeHost', env);
+      return [fromStrings([], [new Topology(env.session.clusterDevices).serialize()])];
     },
   }),
 
@@ -60,7 +59,12 @@ export const SYSTEM_OPS: Record<string, Op> = {
     summary: 'Shuts the TPU system down on every worker',
     stateful: true,
     runs: 'here',
-    run: ({ env }) => onEveryTpuHost('_TfwireShutDownHost', env).then(() => []),
+    async run({ env }) {
+      const enqueued = await onEveryTpuHost('_TfwireShutDownHost', env);
+      // A program may also shut the system down before it begins, which must not end a drain that waits for it.
+      if (enqueued.some((each) => onlyValueOf(each, 'enqueued'))) await onEveryTpuHost('_TfwireEndOutfeed', env);
+      return [];
+    },
   }),
 
   _TfwireInitializeHost: hostOp("One worker's part in ConfigureDistributedTPU", ({ session, hardware }) => {
@@ -68,10 +72,21 @@ export const SYSTEM_OPS: Record<string, Op> = {
     hardware.resetOutfeed?.();
   }),
 
-  _TfwireShutDownHost: hostOp("One worker's part in ShutdownDistributedTPU", ({ session, hardware }) => {
-    session.host.tpuSystem.reset(false);
-    hardware.shutDownOutfeed?.();
+  _TfwireShutDownHost: defineOp({
+    summary: "One worker's part in ShutdownDistributedTPU. Says whether its cores have enqueued anything",
+    stateful: true,
+    outputs: { enqueued: 'bool' },
+    run({ env }) {
+      const { tpuSystem } = env.session.host;
+      const enqueued = boolScalar(tpuSystem.hasEnqueued);
+      tpuSystem.reset(false);
+      return [enqueued];
+    },
   }),
+
+  _TfwireEndOutfeed: hostOp("Tells a worker that a program's outfeed has ended", ({ hardware }) =>
+    hardware.shutDownOutfeed?.(),
+  ),
 
   _TfwireClaimOutfeed: hostOp('Tells a worker that a program will fill its outfeed', ({ hardware }) =>
     hardware.claimOutfeed?.(),

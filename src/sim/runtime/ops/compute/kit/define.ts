@@ -9,7 +9,14 @@ export type Inputs = readonly [Tensor, Tensor, Tensor, Tensor, Tensor, Tensor, .
 
 export type AttrsOf<Values> = { readonly [Name in keyof Values]: Attr<Values[Name]> };
 
-type Compute<Values> = (inputs: Inputs, attrs: Values, invocation: Invocation<Values>) => Tensor | readonly Tensor[];
+/** A promise only from an op that takes so long that it lets the worker answer other calls part way. */
+export type Computed = Tensor | Promise<Tensor>;
+
+type Compute<Values> = (inputs: Inputs, attrs: Values, invocation: Invocation<Values>) => Computed | readonly Tensor[];
+
+export function andThen(computed: Computed, next: (tensor: Tensor) => Computed): Computed {
+  return computed instanceof Promise ? computed.then(next) : next(computed);
+}
 
 export type Traits = Pick<Op, 'stateful' | 'runs'>;
 
@@ -22,7 +29,7 @@ export function signature(text: string): { inputs: Record<string, string>; outpu
   return { inputs: args(inputs), outputs: args(outputs) };
 }
 
-/** An op that never waits. The tensors that it makes are charged to the request. */
+/** An op that waits for nothing but its own arithmetic. The tensors that it makes are charged to the request. */
 export function op<Values>(
   summary: string,
   args: string,
@@ -37,20 +44,30 @@ export function op<Values>(
     attrs,
     ...traits,
     run(invocation) {
-      const { inputs, env } = invocation;
       for (const [name, { kernels }] of limited) {
         const dtype = invocation.attrs[name as keyof Values] as DType;
         if (!kernels!.includes(dtype))
           throw noKernel(name, dtype, kernels!, !invocation.loop && traits.runs !== 'resource');
       }
-      const result = compute(inputs as Inputs, invocation.attrs, invocation);
+      const result = compute(invocation.inputs as Inputs, invocation.attrs, invocation);
+      if (result instanceof Promise) return result.then((tensor) => charged([tensor], invocation));
       const outputs = 'dtype' in result ? [result] : result;
-      // An op on a variable mostly gives what the worker holds already.
-      if (traits.runs === 'resource') return outputs;
-      for (const { data } of outputs) if (data !== inputs[0]?.data) env.allowance.spendBytes(data.length);
-      return outputs;
+      // An op on a variable or a list mostly gives what the worker holds already.
+      return traits.runs ? outputs : charged(outputs, invocation);
     },
   });
+}
+
+function charged(outputs: readonly Tensor[], { inputs, env }: Invocation<unknown>): readonly Tensor[] {
+  for (const output of outputs) {
+    // Asking for a variant's bytes would serialize it.
+    if (output.dtype.kind !== 'variant' && !sharesBytes(output, inputs[0])) env.control.charge(output.data.length);
+  }
+  return outputs;
+}
+
+function sharesBytes(output: Tensor, input: Tensor | undefined): boolean {
+  return input?.dtype === output.dtype && input.data === output.data;
 }
 
 /** TensorFlow's placer, which eager ops on plain tensors do not pass through, has another code for this. */

@@ -8,6 +8,7 @@ export function dtypes(names: string): DType[] {
 
 export const BOOL = dtypeByName('bool');
 export const STRING = dtypeByName('string');
+export const VARIANT = dtypeByName('variant');
 export const INT32 = dtypeByName('int32');
 export const INT64 = dtypeByName('int64');
 export const UINT8 = dtypeByName('uint8');

@@ -1,18 +1,25 @@
-import { formatCount } from '../../../../../base/text.ts';
 import type { DType, Elements, NumberArray } from '../../../../../tensor/core/dtype.ts';
 import { formatShape } from '../../../../../tensor/core/spec.ts';
 import { elementCount, type Tensor } from '../../../../../tensor/core/tensor.ts';
-import { exhausted, invalid } from '../../../errors.ts';
+import { invalid } from '../../../errors.ts';
+import type { Environment } from '../../op.ts';
+import type { Computed } from './define.ts';
 import { ADD, MULTIPLY, runOf } from './elementwise.ts';
 import { transpose } from './rearrange.ts';
-import { broadcastShape, eachElement, forEachBroadcastRun } from './strides.ts';
-import { newTotals, newValues, toTensor, valuesOf } from './values.ts';
+import { broadcastShape, broadcastView } from './strides.ts';
+import { newTotals, newValues, type Shape, toTensor, valuesOf } from './values.ts';
 
-/** An op cannot be interrupted, and this many keep a worker from answering for some seconds. */
-const MAX_MULTIPLICATIONS = 2 ** 33;
+/** About a millisecond's work, after which a product lets the worker answer other calls if that is due. */
+const MULTIPLICATIONS_PER_ROUND = 2 ** 19;
 
 /** Multiplies the matrices in the last two axes, and broadcasts over the others. */
-export function multiplyMatrices(a: Tensor, b: Tensor, transposeA = false, transposeB = false): Tensor {
+export function multiplyMatrices(
+  a: Tensor,
+  b: Tensor,
+  transposeA: boolean,
+  transposeB: boolean,
+  { control }: Environment,
+): Computed {
   // Each result is then a dot product of two rows, which lie in order in memory.
   const left = transposeA ? swapLastAxes(a) : a;
   const right = transposeB ? b : swapLastAxes(b);
@@ -23,10 +30,6 @@ export function multiplyMatrices(a: Tensor, b: Tensor, transposeA = false, trans
   const [leftBatch, rightBatch] = [a.shape.slice(0, -2), b.shape.slice(0, -2)];
   const batch = broadcastShape(leftBatch, rightBatch);
   const shape = [...batch, rows, columns];
-  if (elementCount(shape) * depth > MAX_MULTIPLICATIONS) {
-    throw exhausted(`a matrix product of ${formatCount(MAX_MULTIPLICATIONS)} multiplications`);
-  }
-
   const out = a.dtype.kind === 'float' ? newValues(a.dtype, shape) : newTotals(a.dtype, shape);
   const dotRow = (a.dtype.kind === 'float' ? floatDots : anyDots)(
     out,
@@ -36,12 +39,33 @@ export function multiplyMatrices(a: Tensor, b: Tensor, transposeA = false, trans
     depth,
     a.dtype,
   );
-  const multiplyPair = (at: number, i: number, j: number) => {
-    for (let row = 0; row < rows; row++)
-      dotRow((at * rows + row) * columns, (i * rows + row) * depth, j * columns * depth);
+  const [leftAt, rightAt] = [matrixFinder(leftBatch, batch), matrixFinder(rightBatch, batch)];
+  const allRows = elementCount(batch) * rows;
+  const rowsPerRound = Math.ceil(MULTIPLICATIONS_PER_ROUND / (columns * depth + 1));
+  const fillFrom = (first: number): Computed => {
+    for (let row = first; row < allRows; row++) {
+      if (row > first && row % rowsPerRound === 0) {
+        if (control.failure) throw control.failure;
+        const paused = control.pause();
+        if (paused) return paused.then(() => fillFrom(row));
+      }
+      const matrix = Math.floor(row / rows);
+      dotRow(row * columns, (leftAt(matrix) * rows + (row % rows)) * depth, rightAt(matrix) * columns * depth);
+    }
+    return toTensor(a.dtype, shape, out);
   };
-  forEachBroadcastRun(batch, leftBatch, rightBatch, eachElement(multiplyPair));
-  return toTensor(a.dtype, shape, out);
+  return fillFrom(0);
+}
+
+/** For each place in `batch`, which matrix of an operand is broadcast to it. */
+function matrixFinder(own: Shape, batch: Shape): (place: number) => number {
+  const { strides } = broadcastView(own, batch.length);
+  return (place) => {
+    let matrix = 0;
+    for (let axis = batch.length - 1; axis >= 0; place = Math.floor(place / batch[axis--]!))
+      matrix += (place % batch[axis]!) * strides[axis]!;
+    return matrix;
+  };
 }
 
 function swapLastAxes(tensor: Tensor): Tensor {

@@ -1,8 +1,9 @@
 import type { DType } from '../../../../../tensor/core/dtype.ts';
 import { contentOf, elementCount, fromStrings, stridesOf, type Tensor } from '../../../../../tensor/core/tensor.ts';
-import { aroundAxis } from './reduce.ts';
+import type { Operation } from './elementwise.ts';
+import { aroundAxis, foldRows } from './reduce.ts';
 import { broadcastShape, broadcastView, forEachRun, type View, wholeView } from './strides.ts';
-import { bytesOf, checkSize, checkTextBytes, newArray, type Shape, validShape } from './values.ts';
+import { bytesOf, checkSize, checkTextBytes, newArray, type Shape, toTensor, validShape, valuesOf } from './values.ts';
 
 /** Elements as something to copy, whatever they mean: whole strings, or words that are part or all of a number. */
 type Cells = Uint8Array | Uint16Array | Int32Array | Uint8Array[];
@@ -150,4 +151,18 @@ export function putRows(builder: TensorBuilder, rows: readonly number[], slices:
   const size = elementCount(slices.shape) / rows.length;
   for (let at = 0; at < rows.length; at++) if (rows[at]! >= 0) builder.copy(cells, size, rows[at]! * size, at * size);
   return builder;
+}
+
+/** Each of `rows` is combined with its slice of `updates`, or without an operation replaced by it. */
+export interface Scatter {
+  readonly rows: readonly number[];
+  readonly updates: Tensor;
+  readonly operation?: Operation | undefined;
+}
+
+export function scatter(target: Tensor, { rows, updates, operation }: Scatter): Tensor {
+  if (!operation) return putRows(TensorBuilder.from(target), rows, updates).finish();
+  const values = valuesOf(target).slice();
+  foldRows(operation, values, updates, rows);
+  return toTensor(target.dtype, target.shape, values);
 }
