@@ -3,16 +3,18 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ROOT, shell, tempDir, tfwire } from '../support/cli.ts';
 import { codeBlocks } from '../support/code-blocks.ts';
+import { runProgram } from './ops/stateful.ts';
 import { PEERS, PYTHON, TENSORFLOW_ENV } from './support/peers.ts';
 
 const PYTHON_2_15 = join(PEERS, 'tf215/bin/python');
+const PASSED = /^Ran [1-9]\d* tests? in .*\n\nOK/m;
 const CLUSTER = ['--workers', '2', '--cores', '2'];
 const env = { ...TENSORFLOW_ENV, NODE: process.execPath, TFWIRE: join(ROOT, 'bin/tfwire.js') };
 
 async function expectToPass(flags, python, script, ...args) {
   const command = [python, '-B', join(import.meta.dirname, 'programs', script), ...args];
   const { status, stderr } = await tfwire(['sim', 'run', ...CLUSTER, ...flags, '--', ...command], { env });
-  expect(stderr).toMatch(/^Ran [1-9]\d* tests? in .*\n\nOK/m);
+  expect(stderr).toMatch(PASSED);
   expect(status).toBe(0);
   return stderr;
 }
@@ -25,7 +27,10 @@ async function runExample(name, python, change = (command) => command) {
   return { cwd, ...(await shell(`PATH="${join(python, '..')}:$PATH"; ${change(command)}`, { cwd, env })) };
 }
 
-test('loops, branches and datasets give what TensorFlow gives', () => expectToPass([], PYTHON, 'control_flow.py'));
+test('loops, branches and datasets give what TensorFlow gives', async () => {
+  const { stderr } = await runProgram('programs/control_flow.py', CLUSTER, PYTHON);
+  expect(stderr).toMatch(PASSED);
+});
 
 test.each(['Eager', 'Replication', 'Monitored', 'ParameterServer'])('TPU programs run: %s', (group) => {
   const storage = tempDir();

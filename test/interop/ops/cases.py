@@ -224,7 +224,11 @@ def policy():
 with_nd_indices("GatherNd", lambda x, indices, part: [x, indices, policy()])
 with_nd_indices("ResourceGatherNd", lambda x, indices, part: [x, indices])
 with_nd_indices("ScatterNd", lambda x, indices, part: [indices, part, list(x), policy()])
-with_nd_indices("TensorScatterUpdate TensorScatterAdd", lambda x, indices, part: [x, indices, part, policy()])
+with_nd_indices(
+    """TensorScatterUpdate TensorScatterAdd TensorScatterSub TensorScatterMax TensorScatterMin ScatterNdUpdate ScatterNdAdd
+    ScatterNdSub ResourceScatterNdUpdate ResourceScatterNdAdd ResourceScatterNdSub""",
+    lambda x, indices, part: [x, indices, part, policy()],
+)
 
 
 @cases(" ".join(f"{kind}Scatter{name}" for kind in ("", "Resource") for name in "Update Add Sub Mul Div Max Min".split()))

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -11,29 +11,13 @@ import { OPS } from '../../../src/sim/runtime/ops/table.ts';
 import { dtypeById } from '../../../src/tensor/core/dtype.ts';
 import { decoded, describeCall, differenceIn, RECORDED_CALLS, tensorsIn } from '../../sim/runtime/ops/replay.ts';
 import { startContext } from '../../sim/runtime/workers.ts';
-import { jsonLines, ROOT } from '../../support/cli.ts';
+import { jsonLines } from '../../support/cli.ts';
 import { PYTHON, TENSORFLOW_ENV } from '../support/peers.ts';
 import { knownDifference } from './known-differences.ts';
+import { RUN_BY_PROGRAMS } from './stateful.ts';
 
 const SEED = process.env.TFWIRE_SEED ?? '1';
 const CALLS_PER_OP = process.env.TFWIRE_LONG ? 300 : 40;
-
-/** Ops with a CPU kernel whose effect one call's outputs cannot show, by the file that holds them to TensorFlow's. */
-const TESTED_ELSEWHERE = {
-  'test/interop/ops/programs.py': `VarHandleOp VariableV2 Variable DestroyResourceOp Placeholder Print PrintV2 Timestamp
-    SaveV2 RestoreV2 MergeV2Checkpoints SummaryWriter CreateSummaryFileWriter FlushSummaryWriter CloseSummaryWriter
-    WriteSummary WriteScalarSummary WriteHistogramSummary WriteRawProtoSummary WriteGraphSummary ImportEvent
-    EmptyTensorList TensorListReserve TensorListFromTensor TensorListSetItem TensorListGetItem TensorListPushBack
-    TensorListPopBack TensorListStack TensorListLength TensorListElementShape OptionalFromValue OptionalNone
-    OptionalHasValue OptionalGetValue TensorDataset IteratorGetNextSync IteratorToStringHandle IteratorFromStringHandleV2
-    RefIdentity RefEnter RefNextIteration RefExit RefSwitch RefMerge`,
-  'test/interop/programs/control_flow.py': `PartitionedCall StatefulPartitionedCall If StatelessIf Case StatelessCase While
-    StatelessWhile Enter Exit Switch Merge _SwitchN LoopCond _Send _HostSend _Recv _HostRecv TensorSliceDataset
-    RangeDataset MapDataset ParallelMapDatasetV2 FilterDataset RepeatDataset TakeDataset SkipDataset ShardDataset
-    BatchDatasetV2 ZipDataset ShuffleDataset ShuffleDatasetV3 PrefetchDataset OptionsDataset DummySeedGenerator IteratorV2
-    AnonymousIteratorV3 OneShotIterator MakeIterator IteratorGetNext IteratorGetNextAsOptional ReduceDataset`,
-  'test/interop/programs/tpu_programs.py': 'XlaReplicaId',
-};
 
 let registry;
 let calls;
@@ -94,13 +78,10 @@ test("each op's definition is the registry's", () => {
   for (const name of Object.keys(ours)) expect.soft(ours[name], name).toEqual(theirs[name]);
 });
 
-test('each op with a CPU kernel has calls that succeed, or a test of its own', () => {
+test('each op with a CPU kernel has calls that succeed, or a program that is seen to run it', () => {
   const compared = new Set(calls.filter(({ code }) => code === 0).map(({ op }) => op));
-  const elsewhere = Object.entries(TESTED_ELSEWHERE).flatMap(([file, names]) =>
-    existsSync(join(ROOT, file)) ? names.split(/\s+/) : [],
-  );
   const untested = Object.keys(registry).filter(
-    (name) => registry[name].hasCpuKernel && !compared.has(name) && !elsewhere.includes(name),
+    (name) => registry[name].hasCpuKernel && !compared.has(name) && !RUN_BY_PROGRAMS.includes(name),
   );
   expect(untested).toEqual([]);
 });

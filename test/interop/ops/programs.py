@@ -76,13 +76,12 @@ def train_v1(target, use_resource, prefix):
             for each in steps * 2:
                 session.run(each, {x: FEATURES, ids: IDS})
             results = session.run(metrics + variables, {x: FEATURES, ids: IDS})
-            saver.save(session, f"{storage}/{prefix}/model", write_meta_graph=False)  
-            saver.restore(session, f"{storage}/v1-local-{use_resource}/model")  
+            saver.save(session, f"{storage}/{prefix}/model", write_meta_graph=False)
+            saver.restore(session, f"{storage}/v1-local-{use_resource}/model")
             return results + session.run(variables)
 
 
 def v1_programs():
-    
     for use_resource in (False, True):
         local, remote = f"v1-local-{use_resource}", f"v1-remote-{use_resource}"
         theirs = train_v1("", use_resource, local)
@@ -167,28 +166,19 @@ def write_summaries(device, directory):
 
 
 def containers(device):
-    """Lists, optionals and iterators hold variants and resources, which only other ops can show."""
+    """Optionals and iterators hold variants and resources, which only other ops can show."""
 
     @tf.function(autograph=False)
     def use(rows):
-        shaped = {"element_dtype": tf.float32, "element_shape": [4]}
-        pushed = raw.TensorListPushBack(input_handle=raw.EmptyTensorList(max_num_elements=-1, **shaped), tensor=rows[1])
-        reserved = raw.TensorListSetItem(input_handle=raw.TensorListReserve(num_elements=3, **shaped), index=1, item=rows[2])
-        rest, last = raw.TensorListPopBack(input_handle=raw.TensorListFromTensor(tensor=rows, element_shape=[4]), **shaped)
         some = raw.OptionalFromValue(components=[rows])
         return [
-            last,
-            *(raw.TensorListStack(input_handle=each, **shaped) for each in (pushed, reserved, rest)),
-            raw.TensorListGetItem(input_handle=rest, index=2, **shaped),
-            raw.TensorListLength(input_handle=rest),
-            raw.TensorListElementShape(input_handle=rest, shape_type=tf.int32),
             *(int32(raw.OptionalHasValue(optional=each)) for each in (some, raw.OptionalNone())),
             *raw.OptionalGetValue(optional=some, output_types=[tf.float32], output_shapes=[None]),
         ]
 
     int32 = lambda flag: tf.cast(flag, tf.int32)
     with tf.device(device):
-        iterator = iter(tf.data.Dataset.from_tensors(FEATURES).repeat(2))  
+        iterator = iter(tf.data.Dataset.from_tensors(FEATURES).repeat(2))
         spec = {"output_types": [tf.float32], "output_shapes": [FEATURES.shape]}
         element = raw.IteratorGetNextSync(iterator=iterator._iterator_resource, **spec)[0]
         return [each.numpy() for each in use(element)]

@@ -130,9 +130,9 @@ def run_eagerly(op_def, attrs, inputs):
     )
     plain = lambda value: [*map(plain, value)] if isinstance(value, list) else getattr(value, "as_datatype_enum", value)
     flat = tuple(part for name, value in attrs.items() for part in (name, plain(value)))
-    
+
     run = lambda: execute.execute(op_def.name.encode(), count, tensors, flat or None, context.context()) or []
-    
+
     # A second run shows that a generator goes on from where the first left it.
     outputs = run() + run() if "seed" in attrs else run()
     read = lambda handle, tensor: tf.raw_ops.ReadVariableOp(resource=handle, dtype=tensor.dtype)

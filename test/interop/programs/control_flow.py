@@ -65,7 +65,7 @@ def switch_case(n, on):
 
 def tensor_array(n, on):
     with on(1):
-        squares = tf.TensorArray(tf.int32, size=0, dynamic_size=True)
+        squares = tf.TensorArray(tf.int32, size=0, dynamic_size=True, clear_after_read=False)
         _, squares = tf.while_loop(lambda i, _: i < n, lambda i, a: (i + 1, a.write(2 * i, [i, i * i])), [0, squares])
         return squares.stack(), squares.size(), squares.read(4)
 
@@ -75,6 +75,15 @@ def gradient_of_a_loop(n, on):
         x = tf.cast(n, tf.float32) / 6
         step = lambda i, y: (i + 1, tf.cond(i < 2, lambda: y * x, lambda: tf.tanh(y) * x))
         return tf.gradients(tf.while_loop(lambda i, _: i < 4, step, [0, x])[1], x)
+
+
+def gradient_through_tensor_arrays(n, on):
+    with on(1):
+        x = tf.cast(tf.range(4) + n, tf.float32) / 9
+        scattered = tf.TensorArray(tf.float32, 4, clear_after_read=False).scatter([3, 1, 0, 2], x)
+        parts = tf.TensorArray(tf.float32, 2, infer_shape=False).split(x * x, [1, 3])
+        y = tf.scan(lambda a, b: a * b + x[0], tf.map_fn(tf.sin, x)) * parts.concat() + scattered.gather([1, 1, 2, 0])
+        return y, tf.gradients(y, x)
 
 
 def datasets(n, on):
@@ -89,8 +98,8 @@ def datasets(n, on):
         return joined.reduce(count, fold), shuffled
 
 
-V1_COMPUTATIONS = [nested_loops, branches_in_a_loop, loop_in_a_branch_not_taken, loop_of_no_iterations, switch_case]
-COMPUTATIONS = [*V1_COMPUTATIONS, tensor_array, gradient_of_a_loop, datasets]
+COMPUTATIONS = [nested_loops, branches_in_a_loop, loop_in_a_branch_not_taken, loop_of_no_iterations, switch_case]
+COMPUTATIONS += [tensor_array, gradient_of_a_loop, gradient_through_tensor_arrays, datasets]
 
 
 def assert_same(got, expected):
@@ -164,7 +173,7 @@ class Sessions(unittest.TestCase):
     def test_frames_and_dead_tensors(self):
         v1.disable_control_flow_v2()
         self.addCleanup(v1.enable_control_flow_v2)
-        self.compare(V1_COMPUTATIONS)
+        self.compare(COMPUTATIONS)
 
     def test_iterators(self):
         with on_worker(1):

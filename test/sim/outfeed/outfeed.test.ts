@@ -162,7 +162,6 @@ test("a shutdown ends a program's outfeed, and after a reset its leftovers are n
   const [queue] = outfeed.queues;
   queue.givesWay = true;
   outfeed.claim();
-  outfeed.shutDown();
   outfeed.enqueue(0, scalar(1), caller);
   outfeed.shutDown();
   expect(queue.ended).toBe(true);

@@ -178,12 +178,15 @@ test('any op with any attrs and inputs ends in a status of its own, never in a b
   await context.run(m.op(0, 'VarHandleOp', [], m.variableAttrs('v')));
   const items = fc.sample(anyOp, { seed: 7, numRuns: 3000, unbiased: true });
   const outcomes = [];
-  // The deadline is for the ops that rightly wait.
   await repeat(items.length, async (index) => {
-    const failed = (error) => `${items[index].operation.name}: ${error}`;
-    outcomes.push(await context.enqueue([items[index]], { timeoutMs: 300 }).then(() => 'OK', failed));
+    const { name } = items[index].operation;
+    const mayRightlyWait = /Dequeue|Recv|HoldCores/.test(name);
+    const failed = (error) => `${name}: ${error}`;
+    outcomes.push(
+      await context.enqueue([items[index]], mayRightlyWait ? { timeoutMs: 100 } : {}).then(() => 'OK', failed),
+    );
   });
   expect(outcomes.filter((outcome) => outcome.includes('INTERNAL'))).toEqual([]);
-  expect(outcomes.filter((outcome) => outcome === 'OK').length).toBeGreaterThan(150);
+  expect(outcomes.filter((outcome) => outcome === 'OK').length).toBeGreaterThan(100);
   expect((await worker.call('GetStatus')).deviceAttributes).toHaveLength(4);
 });

@@ -66,3 +66,18 @@ test('initializing empties the infeeds', async () => {
   await session.run({ target: ['initialize'] });
   expect(await session.run({ x: 9, target: ['again'], fetch: ['take'] })).toEqual([9]);
 });
+
+test("shutting down ends every core's outfeed, once any core has enqueued", async () => {
+  const { worker, cluster } = await startWorkers(2);
+  const session = await openSession(worker, [
+    ...GRAPH,
+    m.node('alone', 'OutfeedEnqueue', ['x'], FLOAT, m.tpu(1, 1)),
+    m.node('stop', 'ShutdownDistributedTPU'),
+  ]);
+  const ended = () => cluster.workers.flatMap(({ outfeed }) => outfeed.queues.map((queue) => queue.ended));
+  for (const target of ['initialize', 'stop', 'initialize']) await session.run({ target: [target] });
+  await session.run({ x: 1, target: ['alone'] });
+  expect(ended()).toEqual([false, false, false, false]);
+  await session.run({ target: ['stop'] });
+  expect(ended()).toEqual([true, true, true, true]);
+});

@@ -1,7 +1,6 @@
 import Long from 'long';
 import { onTestFinished } from 'vitest';
-import { Cluster } from '../../../src/sim/cluster.ts';
-import { loadPlan } from '../../../src/sim/scenario/load.ts';
+import { Cluster, loadSetup } from '../../../src/sim/cluster.ts';
 import { until } from '../../support/until.ts';
 import { connect } from './caller.ts';
 import { floats, numbersOf, op } from './messages.ts';
@@ -31,8 +30,8 @@ export async function startWorkers(count = 1) {
   let devices = 0;
   // High enough to be negative as an int64.
   const newIncarnation = () => new Long(1, -++devices, true);
-  const plan = await loadPlan({ workers: count, cores: 2, outfeed: 'none' });
-  const cluster = await Cluster.start(plan, { clock, newIncarnation, notice: (message) => notices.push(message) });
+  const setup = await loadSetup({ workers: count, cores: 2, outfeed: 'none' });
+  const cluster = await Cluster.start(setup, { clock, newIncarnation, notice: (message) => notices.push(message) });
   onTestFinished(() => cluster.close());
   const workers = await Promise.all(cluster.addresses.map(reach));
   const restart = async (index) => {

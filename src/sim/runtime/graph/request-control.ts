@@ -6,6 +6,8 @@ import { Code, RpcError } from '../../../rpc/status.ts';
 import { exhausted } from '../errors.ts';
 import { MAX_WAITING_NODES } from '../limits.ts';
 import { Allowance } from '../state/memory.ts';
+import type { CompiledGraph } from './compile.ts';
+import type { GraphRun } from './runner.ts';
 
 /** How long a request computes before it lets the worker answer other calls. */
 const SLICE_MS = 10;
@@ -17,6 +19,8 @@ const LARGE_TENSOR_BYTES = 16_384;
 /** What all the ops of one request share: its cancellation, its share of the thread and its allowance. */
 export class RequestControl {
   readonly allowance = new Allowance();
+  /** The latest run of each graph, which the next may reuse. */
+  readonly latestRuns = new Map<CompiledGraph, GraphRun>();
   /** Why the request has to end. No further node starts. */
   failure: RpcError | undefined = undefined;
 

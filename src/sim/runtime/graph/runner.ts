@@ -19,7 +19,12 @@ export interface NodeRunner {
  * never waits makes no promise. When a node fails, the whole request is aborted.
  */
 export function runGraph(graph: CompiledGraph, feeds: readonly Tensor[], runner: NodeRunner): Outputs {
-  return new GraphRun(graph, runner).start(feeds);
+  // A loop calls the same two functions in each iteration, and making a run costs as much as a small body does.
+  const { latestRuns } = runner.control;
+  const known = latestRuns.get(graph);
+  const run = known?.isIdle ? known : new GraphRun(graph, runner);
+  if (run !== known) latestRuns.set(graph, run);
+  return run.start(feeds, runner);
 }
 
 const NO_TENSORS: readonly Tensor[] = [];
@@ -62,9 +67,9 @@ class ActiveFrame implements LoopPosition {
     return this.knownId;
   }
 
-  beginNextIteration(): void {
+  /** Makes every node wait for its inputs again. */
+  rearm(): void {
     const { arrivals } = this.frame;
-    this.iteration++;
     for (let slot = 0; slot < arrivals.length; slot++) {
       this.awaited[slot] = arrivals[slot]!;
       this.deadInputs[slot] = 0;
@@ -72,7 +77,9 @@ class ActiveFrame implements LoopPosition {
   }
 }
 
-class GraphRun {
+export class GraphRun {
+  /** Whether it has ended, and so can start again. */
+  isIdle = false;
   private readonly root: ActiveFrame;
   private readonly control: RequestControl;
   /** A queue of the nodes that can start, each with its frame, from `readyStart` up to `readyEnd`. */
@@ -86,13 +93,16 @@ class GraphRun {
 
   constructor(
     private readonly graph: CompiledGraph,
-    private readonly runner: NodeRunner,
+    private runner: NodeRunner,
   ) {
     this.root = new ActiveFrame(graph.root, undefined);
     this.control = runner.control;
   }
 
-  start(feeds: readonly Tensor[]): Outputs {
+  start(feeds: readonly Tensor[], runner: NodeRunner): Outputs {
+    if (this.isIdle) this.root.rearm();
+    this.isIdle = false;
+    this.runner = runner;
     for (const node of this.graph.sources) this.markReady(node, this.root);
     this.deliver(this.graph.feedEdges, feeds, this.root);
     return this.runReadyNodes() ?? this.runToEnd();
@@ -127,7 +137,10 @@ class GraphRun {
     if (this.root.unfinished > 0) throw invalid('A loop waits for an input that depends on its own result.');
     const dead = this.fetched.indexOf(DEAD);
     if (dead >= 0) throw invalid(`Retval[${dead}] does not have value. It comes from a branch that was not taken.`);
-    return this.fetched;
+    const { fetched } = this;
+    this.fetched = NO_TENSORS;
+    this.isIdle = true;
+    return fetched;
   }
 
   /** Two loops side by side never let the queue empty, and it would grow with every iteration. */
@@ -224,7 +237,8 @@ class GraphRun {
     if (--active.unfinished > 0 || !parent) return;
     if (carried.length > 0) {
       active.carried = [];
-      active.beginNextIteration();
+      active.iteration++;
+      active.rearm();
       this.control.allowance.renew();
       for (const [{ edges }, result] of active.invariants) this.deliver(edges, result, active);
       for (const [{ edges }, result] of carried) this.deliver(edges, result, active);

@@ -95,3 +95,23 @@ test.each([
   const [{ tensor }] = await (await startContext()).context.run(m.op(-1, name, inputs, attrs));
   expect(Buffer.from(tensor[0].tensorContent).toString('hex')).toBe(expected);
 });
+
+test('a scatter leaves alone what was read from its variable before', async () => {
+  const { context } = await startContext();
+  const [variable, dtype] = [m.handle(1), m.type(m.DT_FLOAT)];
+  const scatter = (name, row, value) =>
+    m.op(-1, `ResourceScatter${name}`, [variable, m.int32s([row]), m.floats([value])]);
+  const read = (id) => m.op(id, 'ReadVariableOp', [variable], { dtype });
+  await context.run(m.op(1, 'VarHandleOp', [], m.variableAttrs('v')), m.sendTensor(2, m.floats([1, 2, 3])));
+  await context.run(
+    m.op(-1, 'AssignVariableOp', [variable, m.handle(2)]),
+    scatter('Add', 0, 10),
+    scatter('Update', 1, 7),
+  );
+  await context.run(read(3), scatter('Mul', 2, 5), scatter('Sub', 0, 1), read(4));
+  expect(await Promise.all([2, 3, 4].map((id) => context.fetch(m.handle(id))))).toEqual([
+    [1, 2, 3],
+    [11, 7, 3],
+    [10, 7, 15],
+  ]);
+});

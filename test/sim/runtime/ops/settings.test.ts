@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { startCluster } from '../../../../src/index.ts';
 import { tempDir, tfwire } from '../../../support/cli.ts';
+import { until } from '../../../support/until.ts';
 import * as m from '../messages.ts';
 import { openContext, reach } from '../workers.ts';
 
@@ -153,12 +154,6 @@ test.each([
   ['an empty tensor with a huge axis', 'Softmax', [m.floats([], [2 ** 40, 0])], /tensors of up to 1 GiB/],
   ['a list', 'Unique', [m.int32s([1], [2 ** 23])], /4,194,304 indices or strings/],
   [
-    'a product',
-    'MatMul',
-    [m.floats([1], [2 ** 11, 2 ** 12]), m.floats([1], [2 ** 12, 2 ** 11])],
-    /8,589,934,592 multiplications/,
-  ],
-  [
     'a string',
     'ReduceJoin',
     [{ ...m.bytes('x'.repeat(2 ** 16)), tensorShape: m.shapeOf([2 ** 13]) }, m.int32s([0])],
@@ -168,4 +163,22 @@ test.each([
   const refusal = await (await startWith({})).run(m.op(1, name, inputs)).catch(({ message }) => message);
   expect(refusal).toMatch(/^RESOURCE_EXHAUSTED/);
   expect(refusal).toMatch(limit);
+});
+
+test('a pattern that backtracks without end is stopped', async () => {
+  const match = m.op(-1, 'RegexFullMatch', [m.bytes(`${'a'.repeat(64)}!`), m.bytes('(a+)+')]);
+  await expect((await startWith({})).run(match)).rejects.toThrow(/^RESOURCE_EXHAUSTED.*\(a\+\)\+ took longer/);
+});
+
+test('a worker answers during a long product, and cancelling ends it', async () => {
+  const context = await startWith({});
+  // Minutes of work.
+  const matrix = { dtype: m.DT_INT64, tensorShape: m.shapeOf([2048, 2048]), int64Val: [3] };
+  const cancel = new AbortController();
+  const product = context.enqueue([m.op(1, 'MatMul', [matrix, matrix])], { signal: cancel.signal }).catch(String);
+  const why = () => context.fetch(m.handle(1)).catch(String);
+  await until(async () => (await why()).includes('not finished'));
+  cancel.abort();
+  await product;
+  await until(async () => (await why()).includes('failed'));
 });

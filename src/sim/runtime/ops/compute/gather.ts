@@ -38,6 +38,7 @@ import {
   scalarOf,
   validShape,
   vector,
+  withShape,
 } from './kit/values.ts';
 
 const SHORT_INDEX_TYPE = attr.type(INDICES_AND_INT16);
@@ -100,7 +101,7 @@ export function atSlices(
   operation?: Operation,
 ): Scatter {
   // A vector of indices is taken as a column.
-  const column = indices.shape.length === 1 ? { ...indices, shape: [...indices.shape, 1] } : indices;
+  const column = indices.shape.length === 1 ? withShape(indices, [...indices.shape, 1]) : indices;
   const { rows, shape } = slicesAt(target.shape, column, policy);
   if (sameShape(shape, updates.shape) && (rows.length === 0 || !target.shape.includes(0)))
     return { rows, updates, operation };

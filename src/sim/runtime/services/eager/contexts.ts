@@ -8,7 +8,7 @@ import { Context } from './context.ts';
 
 /** The handle of the worker session that a context is. */
 export function sessionHandleOf(contextId: Long): string {
-  return `eager_${contextId.toUnsigned()}`;
+  return `eager_${contextId.toUnsigned().toBigInt()}`;
 }
 
 /** A worker's eager contexts. Each is opened, counted and closed as a session. */

@@ -88,27 +88,18 @@ export function newTotals(dtype: DType, shape: Shape): Elements {
   return newArray(Float64Array, elementCount(shape) * lanesOf(dtype));
 }
 
-const VIEW = Symbol('view');
-const VIEWED_AS = Symbol('viewed as');
+const VALUES = Symbol('values');
 
-/** A tensor's bytes, with the typed array that they were last read through. Making one costs more than a small op. */
-type ViewedBytes = Uint8Array & { [VIEW]?: Elements; [VIEWED_AS]?: DType };
-
-function keepView(data: ViewedBytes, dtype: DType, values: Elements): Uint8Array {
-  data[VIEW] = values;
-  data[VIEWED_AS] = dtype;
-  return data;
-}
+/** A tensor that keeps its `valuesOf`, since making that typed array costs more than a small op does. */
+type ViewedTensor = Tensor & { [VALUES]?: Elements };
 
 /** Every value of a numeric tensor, not to be written to. Narrow floats are float32, and complex parts interleave. */
-export function valuesOf(tensor: Tensor): Elements {
-  const { dtype, shape } = tensor;
-  const data: ViewedBytes = tensor.data;
-  const isWhole = data.length === elementCount(shape) * dtype.byteSize && data.length > 0;
-  if (isWhole && data[VIEWED_AS] === dtype) return data[VIEW]!;
-  checkSize(dtype, shape);
+export function valuesOf(tensor: ViewedTensor): Elements {
+  const known = tensor[VALUES];
+  if (known) return known;
+  checkSize(tensor.dtype, tensor.shape);
   const values = elementsOf(tensor);
-  if (isWhole && (values.buffer === data.buffer || data.length <= SMALL_BYTES)) keepView(data, dtype, values);
+  if (values.byteLength <= SMALL_BYTES) tensor[VALUES] = values;
   return values;
 }
 
@@ -119,10 +110,12 @@ export function numbersOf(tensor: Tensor): NumberArray {
 }
 
 /** Takes over `values`, which hold every element. */
-export function toTensor(dtype: DType, shape: Shape, values: Elements): Tensor {
+export function toTensor(dtype: DType, shape: Shape, values: Elements): ViewedTensor {
   if (values instanceof dtype.storage && !dtype.narrow) {
     const data = new Uint8Array(values.buffer, values.byteOffset, values.byteLength);
-    return { dtype, shape, data: keepView(data, dtype, values), ends: undefined };
+    // A unary op on a repeated element gives that one element.
+    if (values.length !== elementCount(shape) * lanesOf(dtype)) return { dtype, shape, data, ends: undefined };
+    return { dtype, shape, data, ends: undefined, [VALUES]: values };
   }
   if (dtype.storage !== Float32Array) return fromElements(dtype, shape, values);
   const rounded = newArray(Float32Array, values.length);
