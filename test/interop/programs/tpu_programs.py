@@ -132,6 +132,11 @@ class Replication(InGraph):
         sums = v1.tpu.replicate(lambda x: v1.tpu.cross_replica_sum(x, [[0, 3], [2, 1]]), [[1], [2], [4], [8]])
         self.assertEqual(self.session.run(sums), [[9], [6], [6], [9]])
 
+    def test_outside_compilation(self):
+        digits = lambda x: tf.strings.length(tf.strings.as_string(x))
+        results = v1.tpu.replicate(lambda x: v1.tpu.outside_compilation(digits, x * 10) + x, [[1], [20]])
+        self.assertEqual(self.session.run(results), [[3], [23]])
+
     def test_loop_between_infeed_and_outfeed(self):
         for functional in (False, True):
             (v1.enable_control_flow_v2 if functional else v1.disable_control_flow_v2)()

@@ -1,5 +1,5 @@
 import type Long from 'long';
-import { BoundedMap } from '../../../base/bounded-map.ts';
+import { BoundedMap, BoundedMap } from '../../../base/bounded-map.ts';
 import type { Init } from '../../../schema/codec.ts';
 import type { DeviceAttributes } from '../../../schema/generated/messages.ts';
 import { invalid } from '../errors.ts';
@@ -41,7 +41,15 @@ const NAME_PART =
   /\/(?:job:([a-z]\w*|\*)|replica:(\d+|\*)|task:(\d+|\*)|device:([a-z]\w*|\*)(?::(\d+|\*))?|(cpu|gpu):(\d+|\*))/giy;
 
 /** Reads a name as TensorFlow's C++ does, or gives undefined when it is malformed. */
-function parseDeviceSpec(text: string): DeviceSpec | undefined {
+/** Every eager op and every transfer names some of the same few devices. */
+const parsedSpecs = new BoundedMap<string, DeviceSpec | undefined>(256);
+
+function parseDeviceSpec(text: string): Readonly<DeviceSpec> | undefined {
+  if (!parsedSpecs.has(text)) parsedSpecs.set(text, parseNewSpec(text));
+  return parsedSpecs.get(text);
+}
+
+function parseNewSpec(text: string): DeviceSpec | undefined {
   const word = (part: string | undefined) => (part === '*' ? undefined : part);
   const number = (part: string | undefined) => (word(part) === undefined ? undefined : Number(part));
   const spec: DeviceSpec = {};
@@ -56,7 +64,7 @@ function parseDeviceSpec(text: string): DeviceSpec | undefined {
   return length === text.length || text === '/' ? spec : undefined;
 }
 
-export function readDeviceSpec(text: string): DeviceSpec {
+export function readDeviceSpec(text: string): Readonly<DeviceSpec> {
   const spec = parseDeviceSpec(text);
   if (spec) return spec;
   throw invalid(`Malformed device specification '${text}'. A full name reads ${taskName(JOB, 0)}/device:CPU:0.`);

@@ -25,7 +25,9 @@ export function makeKey(
   loop?: LoopPosition,
 ): RendezvousKey {
   const position = `${loop?.frameId ?? 0}:${loop?.iteration ?? 0}`;
-  return parseKey(`${source};${incarnation.toUnsigned().toString(16)};${destination};${tensorName};${position}`);
+  return parseKey(
+    `${source};${incarnation.toUnsigned().toBigInt().toString(16)};${destination};${tensorName};${position}`,
+  );
 }
 
 /** The id of a loop that starts at `parent`. It is part of keys, so it must be the number that TensorFlow computes. */

@@ -29,7 +29,7 @@ interface Meeting {
 
 /** A step's id as a map key. An eager context's step is its own id, read as signed. */
 export function stepKey(id: Long): string {
-  return String((BigInt(id.high) << 32n) | BigInt(id.low >>> 0));
+  return String(id.toSigned().toBigInt());
 }
 
 /** Where sends meet receives, in either order. Each tensor is delivered once. */
