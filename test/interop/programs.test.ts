@@ -32,9 +32,14 @@ test('loops, branches and datasets give what TensorFlow gives', async () => {
   expect(stderr).toMatch(PASSED);
 });
 
-test.each(['Eager', 'Replication', 'Monitored', 'ParameterServer'])('TPU programs run: %s', (group) => {
+test.each(['Eager', 'Monitored', 'ParameterServer'])('TPU programs run: %s', (group) => {
   const storage = tempDir();
   return expectToPass(['--storage', storage, '--outfeed', 'none'], PYTHON, 'tpu_programs.py', storage, group);
+});
+
+test('replicated computations run', async () => {
+  const { stderr } = await runProgram('programs/tpu_programs.py', CLUSTER, PYTHON, '', 'Replication');
+  expect(stderr).toMatch(PASSED);
 });
 
 test('sessions meet faults as they do on a real cluster', async () => {

@@ -92,8 +92,6 @@ def dataset(case):
 SPEC = {"element_dtype": tf.float32, "element_shape": [2]}
 rows = lambda count: np.float32([[between(0, 9), between(0, 9)] for _ in range(count)]).reshape(count, 2)
 indices = lambda: np.int32(random.sample(range(4), 2))
-# TensorFlow's sum of two elements that are not set is an empty tensor, which its other ops then misread.
-filled = lambda x: raw.TensorListFromTensor(tensor=raw.TensorListStack(input_handle=x, **SPEC), element_shape=[2])
 
 LISTS = [
     lambda: raw.EmptyTensorList(max_num_elements=-1, **SPEC),
@@ -109,9 +107,10 @@ EDITS = [
     lambda x: raw.TensorListPushBack(input_handle=x, tensor=raw.TensorListGetItem(input_handle=x, index=between(0, 3), **SPEC)),
     lambda x: raw.TensorListPopBack(input_handle=x, **SPEC)[0],
     lambda x: raw.TensorListResize(input_handle=x, size=between(-1, 6)),
-    lambda x: raw.TensorListScatterIntoExistingList(input_handle=x, tensor=rows(random.choice([2, 2, 2, 1])), indices=indices()),
+    # Where this op lengthens a list, TensorFlow fills the gap with empty tensors, which its other ops then misread.
+    lambda x: raw.TensorListScatterIntoExistingList(input_handle=raw.TensorListResize(input_handle=x, size=4), tensor=rows(random.choice([2, 2, 2, 1])), indices=indices()),
     lambda x: raw.TensorListFromTensor(tensor=raw.TensorListGather(input_handle=x, indices=indices(), **SPEC), element_shape=[2]),
-    lambda x: raw.AddN(inputs=[full := filled(x), raw.ZerosLike(x=full), full]),
+    lambda x: raw.AddN(inputs=[x, raw.ZerosLike(x=x), x]),
 ]
 
 

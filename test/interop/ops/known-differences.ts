@@ -59,6 +59,11 @@ const KNOWN = [
     ([, updates]) => updates.dtype.name === 'string',
   ],
   [
+    "A graph's shape inference takes a vector as one index, where TensorFlow's kernel takes it as a list of them",
+    /^ScatterNd(Update|Add|Sub)$/,
+    ([, indices], difference) => indices.shape.length === 1 && difference.startsWith('OK, not INVALID_ARGUMENT'),
+  ],
+  [
     'TensorFlow does not run an op that has no outputs',
     /^Unpack$/,
     (_, difference, __, outputs) => isRefusal(difference) && outputs.length === 0,

@@ -15,7 +15,8 @@ const RUN_BY = {
     StatelessWhile Enter Exit Switch Merge _SwitchN LoopCond _Send _HostSend _Recv _HostRecv IteratorV2 OneShotIterator
     IteratorGetNextAsOptional ReduceDataset TensorArrayV3 TensorArrayGradV3 TensorArrayReadV3 TensorArrayWriteV3
     TensorArrayGatherV3 TensorArrayScatterV3 TensorArrayConcatV3 TensorArraySplitV3 TensorArraySizeV3 StackV2
-    StackPushV2 StackPopV2 XlaReplicaId`,
+    StackPushV2 StackPopV2`,
+  'programs/tpu_programs.py': 'XlaReplicaId',
   'ops/containers.py': `EmptyTensorList TensorListReserve TensorListFromTensor TensorListSetItem TensorListGetItem
     TensorListPushBack TensorListPopBack TensorListStack TensorListLength TensorListElementShape TensorListSplit
     TensorListScatterV2 TensorListScatterIntoExistingList TensorListResize TensorListGather TensorListConcatV2

@@ -63,6 +63,16 @@ def switch_case(n, on):
         return [tf.switch_case(index, [lambda: n + 1, lambda: n * 2, lambda: n * n]) for index in (n - 6, n)]
 
 
+def calls_and_branches_with_effects(n, on):
+    def checked(x):
+        with tf.control_dependencies([tf.debugging.Assert(x > 0, [x])]):
+            return x + 1
+
+    with on(1):
+        doubled = tf.function(checked, autograph=False)(tf.function(lambda x: 2 * x, autograph=False)(n))
+        return tf.cond(n > 0, lambda: checked(doubled), lambda: n), tf.switch_case(n - 6, [lambda: n, lambda: checked(n)])
+
+
 def tensor_array(n, on):
     with on(1):
         squares = tf.TensorArray(tf.int32, size=0, dynamic_size=True, clear_after_read=False)
@@ -99,7 +109,7 @@ def datasets(n, on):
 
 
 COMPUTATIONS = [nested_loops, branches_in_a_loop, loop_in_a_branch_not_taken, loop_of_no_iterations, switch_case]
-COMPUTATIONS += [tensor_array, gradient_of_a_loop, gradient_through_tensor_arrays, datasets]
+COMPUTATIONS += [calls_and_branches_with_effects, tensor_array, gradient_of_a_loop, gradient_through_tensor_arrays, datasets]
 
 
 def assert_same(got, expected):
@@ -134,6 +144,16 @@ class Functions(unittest.TestCase):
 
         with tf.device("/job:localhost"):
             assert_same(collatz(tf.constant(27)), [111, 1])
+
+    def test_int32_from_a_core_to_the_client(self):
+        @tf.function
+        def square(n):
+            with tf.device("/job:worker/task:1/device:TPU:0"):
+                squared = tf.identity(n * n)
+            return squared + 1
+
+        with tf.device("/job:localhost"):
+            assert_same(square(tf.constant(7)), 50)
 
     def test_iterators(self):
         @tf.function

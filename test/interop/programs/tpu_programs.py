@@ -9,6 +9,7 @@ import unittest
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.compiler.tf2xla.ops import gen_xla_ops
 from tensorflow.python.tpu import tpu
 from tensorflow.python.tpu.ops import tpu_ops
 
@@ -131,6 +132,9 @@ class Replication(InGraph):
     def test_sums_in_groups(self):
         sums = v1.tpu.replicate(lambda x: v1.tpu.cross_replica_sum(x, [[0, 3], [2, 1]]), [[1], [2], [4], [8]])
         self.assertEqual(self.session.run(sums), [[9], [6], [6], [9]])
+
+    def test_replica_ids(self):
+        self.assertEqual(self.session.run(v1.tpu.replicate(gen_xla_ops.xla_replica_id, [[]] * 3)), [[0], [1], [2]])
 
     def test_outside_compilation(self):
         digits = lambda x: tf.strings.length(tf.strings.as_string(x))

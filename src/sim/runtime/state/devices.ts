@@ -1,5 +1,5 @@
 import type Long from 'long';
-import { BoundedMap, BoundedMap } from '../../../base/bounded-map.ts';
+import { BoundedMap } from '../../../base/bounded-map.ts';
 import type { Init } from '../../../schema/codec.ts';
 import type { DeviceAttributes } from '../../../schema/generated/messages.ts';
 import { invalid } from '../errors.ts';
@@ -40,10 +40,10 @@ export function taskName(job: string, taskIndex: number, replica = 0): string {
 const NAME_PART =
   /\/(?:job:([a-z]\w*|\*)|replica:(\d+|\*)|task:(\d+|\*)|device:([a-z]\w*|\*)(?::(\d+|\*))?|(cpu|gpu):(\d+|\*))/giy;
 
-/** Reads a name as TensorFlow's C++ does, or gives undefined when it is malformed. */
 /** Every eager op and every transfer names some of the same few devices. */
 const parsedSpecs = new BoundedMap<string, DeviceSpec | undefined>(256);
 
+/** Reads a name as TensorFlow's C++ does, or gives undefined when it is malformed. */
 function parseDeviceSpec(text: string): Readonly<DeviceSpec> | undefined {
   if (!parsedSpecs.has(text)) parsedSpecs.set(text, parseNewSpec(text));
   return parsedSpecs.get(text);
@@ -119,7 +119,7 @@ export class DeviceSet {
 
   /** Refuses a malformed name, whether or not a device will be chosen by it. */
   checkSpelling(requested: string): void {
-    if (requested !== '' && !this.byName.has(requested) && !this.candidates.get(requested)) readDeviceSpec(requested);
+    if (requested !== '' && !this.byName.has(requested)) readDeviceSpec(requested);
   }
 
   /** The device that fits `requested` and is most like `usual`, or is a TPU if the op needs one. */
