@@ -5,9 +5,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { jsonLines, shell, startTfwire, tempDir, tfwire } from '../support/cli.ts';
-import { counting } from '../support/drain.ts';
 import { startProxy } from '../support/proxy.ts';
 import { until } from '../support/until.ts';
+import { counting } from '../support/workers-here.ts';
 
 const ROUNDS_OF_EACH = process.env.TFWIRE_LONG ? 24 : 1;
 const SEED = Number(process.env.TFWIRE_CHAOS_SEED ?? 20270102);

@@ -3,9 +3,9 @@ import { mkdirSync, readdirSync, readFileSync, watch, writeFileSync } from 'node
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { jsonLines, tempDir, tfwire } from '../support/cli.ts';
-import { counting, range, seqs, workersHere } from '../support/drain.ts';
 import { startProxy } from '../support/proxy.ts';
 import { until } from '../support/until.ts';
+import { counting, range, seqs, workersHere } from '../support/workers-here.ts';
 
 /** Starts a drain whose reader does not read, and resolves once it has written some items and holds others. */
 async function stalledDrain({ startDrain, cores }, ...flags) {

@@ -3,8 +3,8 @@ import { Heart, PING } from '../../src/client/heartbeat.ts';
 import { Session } from '../../src/client/session.ts';
 import { codec } from '../../src/schema/codec.ts';
 import { jsonLines, startTfwire } from '../support/cli.ts';
-import { range, workersHere } from '../support/drain.ts';
 import { until } from '../support/until.ts';
+import { range, workersHere } from '../support/workers-here.ts';
 
 const REQUEST = codec('tensorflow.WorkerHeartbeatRequest');
 

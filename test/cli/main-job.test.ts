@@ -4,7 +4,7 @@ import { createServer } from 'node:net';
 import { Server, ServerCredentials } from '@grpc/grpc-js';
 import { describe, expect, test } from 'vitest';
 import { jsonLines, startTfwire, tfwire } from '../support/cli.ts';
-import { workersHere } from '../support/drain.ts';
+import { workersHere } from '../support/workers-here.ts';
 
 async function freePort() {
   const server = createServer().listen(0, '127.0.0.1');

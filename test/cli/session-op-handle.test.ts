@@ -10,8 +10,8 @@ import { codec } from '../../src/schema/codec.ts';
 import { Context } from '../../src/sim/runtime/services/eager/context.ts';
 import { writeTensorJson } from '../../src/tensor/formats/json/write-json.ts';
 import { jsonLines, shell, startTfwire, tfwire } from '../support/cli.ts';
-import { counting, workersHere } from '../support/drain.ts';
 import { until } from '../support/until.ts';
+import { counting, workersHere } from '../support/workers-here.ts';
 
 let here;
 let options;

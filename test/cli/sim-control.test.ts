@@ -6,9 +6,9 @@ import { readStatus } from '../../src/client/control/status.ts';
 import { runInline } from '../../src/client/operations.ts';
 import { withSession } from '../../src/client/session.ts';
 import { jsonLines, tempDir, tfwire } from '../support/cli.ts';
-import { workersHere } from '../support/drain.ts';
 import { startSim } from '../support/sim.ts';
 import { until } from '../support/until.ts';
+import { workersHere } from '../support/workers-here.ts';
 
 const seqs = (items, worker) => items.filter((item) => item.worker === worker).map(({ seq }) => seq);
 

@@ -4,8 +4,8 @@ import { Session } from '../../src/client/session.ts';
 import { codec } from '../../src/schema/codec.ts';
 import { elementsOf } from '../../src/tensor/core/elements.ts';
 import { jsonLines } from '../support/cli.ts';
-import { exitOf, range, workersHere } from '../support/drain.ts';
 import { until } from '../support/until.ts';
+import { exitOf, range, workersHere } from '../support/workers-here.ts';
 
 const WAIT_FOR_COORDINATOR = 2;
 

@@ -9,9 +9,9 @@ import { runKept } from '../../src/client/operations.ts';
 import { withSession } from '../../src/client/session.ts';
 import { codec } from '../../src/schema/codec.ts';
 import { jsonLines, shell, startTfwire, tempDir, tfwire } from '../support/cli.ts';
-import { exitOf, workersHere } from '../support/drain.ts';
 import { startSim } from '../support/sim.ts';
 import { until } from '../support/until.ts';
+import { exitOf, workersHere } from '../support/workers-here.ts';
 
 const underSim = (flags, script, options) => tfwire(['sim', 'run', ...flags, '--', 'sh', '-c', script], options);
 const portOf = (address) => Number(address.split(':')[1]);

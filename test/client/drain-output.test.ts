@@ -10,7 +10,7 @@ import { Recap } from '../../src/client/drain/output/recap.ts';
 import { codec } from '../../src/schema/codec.ts';
 import { parseTensorValues } from '../../src/tensor/formats/printed/parse-values.ts';
 import { jsonLines, ROOT, tempDir } from '../support/cli.ts';
-import { counting, range, seqs, workersHere } from '../support/drain.ts';
+import { counting, range, seqs, workersHere } from '../support/workers-here.ts';
 
 const NEVER = new AbortController().signal;
 

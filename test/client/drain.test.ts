@@ -5,7 +5,7 @@ import { runInline } from '../../src/client/operations.ts';
 import { withSession } from '../../src/client/session.ts';
 import { dtypeByName } from '../../src/tensor/core/dtype.ts';
 import { elementsOf } from '../../src/tensor/core/elements.ts';
-import { counting, range, workersHere } from '../support/drain.ts';
+import { counting, range, workersHere } from '../support/workers-here.ts';
 
 const ascending = (a, b) => a - b;
 const valuesOf = ({ tensors }) => tensors.map((tensor) => [...elementsOf(tensor)]);
