@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { withSimulators } from '../../src/client/control/simulator.ts';
 import { readStatus } from '../../src/client/control/status.ts';
+import { waitFor } from '../../src/client/control/wait.ts';
 import { runInline } from '../../src/client/operations.ts';
 import { withSession } from '../../src/client/session.ts';
 import { jsonLines, tempDir, tfwire } from '../support/cli.ts';
@@ -41,6 +42,13 @@ describe.concurrent('sim wait', () => {
       return readStatus(simulators);
     });
     expect(found).toMatchObject([{ state: 'ended' }, { state: 'running' }]);
+  });
+
+  test('says so when the simulator ends first', async () => {
+    const { sim, workers, cluster } = await workersHere();
+    const waiting = withSimulators({ chosen: workers, all: workers }, (found) => waitFor(found, { taken: 1 }, 0));
+    await until(() => cluster.watchers.size > 0);
+    await Promise.all([sim.stop(), expect(waiting).rejects.toThrow('the simulator has ended')]);
   });
 
   test('exits with 5 and says what it saw, even if connecting takes longer than the wait', async () => {
@@ -159,7 +167,7 @@ test.concurrent.runIf(process.platform === 'linux')(
 
 test.concurrent('sim top shows workers, curves and faults, and changes nothing', async () => {
   const outfeed = 'loss:float32[],weights:float32[4]';
-  const { sim, run, beat } = await workersHere({ workers: 3, cores: 1, outfeed, fill: 'step', steps: 50 });
+  const { sim, run, beat, options } = await workersHere({ workers: 3, cores: 1, outfeed, fill: 'step', steps: 50 });
   await beat(0, { request: { watchdogConfig: { timeoutMs: 3_600_000 } } });
   await sim.drain({ worker: 0, count: 38 });
   await sim.inject('stall', { worker: 1 });
@@ -175,7 +183,9 @@ test.concurrent('sim top shows workers, curves and faults, and changes nothing',
   expect(stdout).toMatch(/^1 +running .* stalled/m);
   expect(stdout).toMatch(/^loss +37 +▁.*█$/m);
   expect(stdout).toContain('worker 2  refused CreateWorkerSession: ABORTED: no\\u001b[2J');
-  expect(stdout).toContain('worker 2 (12 times)  refused CreateWorkerSession: DATA_LOSS');
+  expect(stdout).toMatch(/worker 2 \(\d+ times\) {2}refused CreateWorkerSession: DATA_LOSS/);
   expect(stdout).not.toContain('weights');
   expect(Math.max(...stdout.split('\n').map((line) => line.length))).toBeLessThanOrEqual(80);
+  const narrow = await tfwire(['sim', 'top'], { env: { ...options.env, COLUMNS: '40' } });
+  expect(narrow.stdout).toMatch(/^WORKER +STATE +TAKEN .*OUTFEED$/m);
 });

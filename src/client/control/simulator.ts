@@ -42,7 +42,7 @@ export class Simulator {
   ): Promise<ResponseOf<Service, M>> {
     for (let failures = 0; ; failures++) {
       // Left to itself the channel would connect again, to whatever has the port by now.
-      if (failures > 0 || !this.gateway.isConnected) this.gateway = (await this.findAgain()).gateway;
+      if (failures > 0 || !this.gateway.isConnected) this.gateway = (await this.findAgain().catch(asEnded)).gateway;
       try {
         return await this.gateway.call(methodOf('tfwire.Simulator', name), request, options);
       } catch (error) {
@@ -159,6 +159,12 @@ async function findSimulators(
   const [lost] = unplaced;
   if (lost) throw failures.get(lost);
   return simulators;
+}
+
+/** It answered before, so advice on how to start one would mislead. */
+function asEnded(error: unknown): never {
+  const isGone = error instanceof TfwireError && error.kind === 'unreachable';
+  throw isGone ? new TfwireError('unreachable', 'the simulator has ended', { cause: error }) : error;
 }
 
 /** A refusal here is about the request or the chosen workers, and not about whichever worker carried it. */

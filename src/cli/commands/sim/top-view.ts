@@ -23,6 +23,8 @@ const MOST_INCIDENTS = 8;
 /** Rows of a plot, with its title, its axis and its legend. */
 const PLOT_ROWS = { least: 8, most: 18, frame: 4 };
 const MIN_NOTE_COLUMNS = 12;
+/** The columns that a narrow terminal loses, in that order. */
+const LEAST_NEEDED = ['SESSIONS', 'QUEUED', 'WATCHDOG', 'RATE'];
 
 export function drawOverview({ workers, curves, incidents }: Overview, canvas: Canvas): string[] {
   const { rows = Number.POSITIVE_INFINITY, palette } = canvas;
@@ -59,9 +61,15 @@ function workerLines(workers: readonly WorkerState[], rows: number, { columns, p
     outfeedPaint(each.outfeed)(printable(each.outfeed)),
   ]);
   const heading = ['WORKER', 'STATE', 'WATCHDOG', 'SESSIONS', 'QUEUED', 'TAKEN', 'RATE', 'OUTFEED'];
-  const lay = (head: string[], body: string[][]) => formatTable(head, body, palette).trimEnd().split('\n');
+  const leftOut = new Set<string>();
+  const lay = (head: string[], body: string[][]) => {
+    const kept = (row: string[]) => row.filter((_, column) => !leftOut.has(head[column]!));
+    return formatTable(kept(head), body.map(kept), palette).trimEnd().split('\n');
+  };
+  const widest = (lines: string[]) => Math.max(...lines.map((line) => displayWidth(line)));
+  for (const name of LEAST_NEEDED) if (widest(lay(heading, cells)) > columns) leftOut.add(name);
   let lines = lay(heading, cells);
-  const room = columns - Math.max(...lines.map((line) => displayWidth(line))) - 2;
+  const room = columns - widest(lines) - 2;
   const notes = shown.map((each) => printable(notesOf({ ...statusOf(each), watchdogMs: null }).join('; ')));
   if (room >= MIN_NOTE_COLUMNS && notes.some(Boolean)) {
     lines = lay(
