@@ -24,9 +24,9 @@ export interface Hardware {
   /** Waits while the core's queue is full. */
   enqueue(core: number, tensors: readonly Tensor[], caller: Caller): void | Promise<void>;
   /** A program that fills the outfeed has arrived, so the demo's items are to give way. */
-  claimOutfeed?(): void;
+  claimOutfeed(): void;
   /** The TPU system was initialized, so dequeues are to skip what an earlier program left. */
-  resetOutfeed?(): void;
+  resetOutfeed(): void;
   /** The TPU system was shut down, so the program's items have ended. */
-  shutDownOutfeed?(): void;
+  shutDownOutfeed(): void;
 }

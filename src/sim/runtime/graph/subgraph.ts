@@ -19,7 +19,7 @@ export interface Subgraph {
   readonly targets: readonly string[];
 }
 
-export interface TensorName {
+interface TensorName {
   readonly node: string;
   /** The name of the op's output, which only functions give. */
   readonly output: string | undefined;

@@ -38,7 +38,7 @@ class Graphs {
     }
     const handle = (++this.registered).toString(16).padStart(16, '0');
     this.byHandle.set(handle, program);
-    if (fillsOutfeed(program.nodes)) this.session.host.hardware.claimOutfeed?.();
+    if (fillsOutfeed(program.nodes)) this.session.host.hardware.claimOutfeed();
     return handle;
   }
 }

@@ -13,7 +13,8 @@ import { defineOp, type Invocation, type Op, type Outputs } from '../op.ts';
 import { perform, type Routine } from '../routine.ts';
 import { cardinalityOf } from './cardinality.ts';
 import type { Cursor, Element } from './cursors.ts';
-import { ELEMENT_ATTRS, readDataset } from './datasets.ts';
+import { ELEMENT_ATTRS } from './dataset-kinds.ts';
+import { readDataset } from './datasets.ts';
 import { Variant } from './variant.ts';
 
 const OPTIONAL = 'tfwire.Optional';

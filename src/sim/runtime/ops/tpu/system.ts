@@ -69,7 +69,7 @@ export const SYSTEM_OPS: Record<string, Op> = {
 
   _TfwireInitializeHost: hostOp("One worker's part in ConfigureDistributedTPU", ({ session, hardware }) => {
     session.host.tpuSystem.reset(true);
-    hardware.resetOutfeed?.();
+    hardware.resetOutfeed();
   }),
 
   _TfwireShutDownHost: defineOp({
@@ -85,11 +85,11 @@ export const SYSTEM_OPS: Record<string, Op> = {
   }),
 
   _TfwireEndOutfeed: hostOp("Tells a worker that a program's outfeed has ended", ({ hardware }) =>
-    hardware.shutDownOutfeed?.(),
+    hardware.shutDownOutfeed(),
   ),
 
   _TfwireClaimOutfeed: hostOp('Tells a worker that a program will fill its outfeed', ({ hardware }) =>
-    hardware.claimOutfeed?.(),
+    hardware.claimOutfeed(),
   ),
 
   _TfwireHoldCores: defineOp({

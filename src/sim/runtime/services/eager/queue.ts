@@ -89,7 +89,7 @@ function applyItem(context: Context, item: QueueItem): Reply {
 function addFunction({ library, session }: Context, { functionDef, library: helpers }: RegisterFunctionOp): void {
   library.add(functionDef, helpers);
   const added = [functionDef!, ...(helpers?.function ?? [])];
-  if (added.some(({ nodeDef }) => fillsOutfeed(nodeDef))) session.host.hardware.claimOutfeed?.();
+  if (added.some(({ nodeDef }) => fillsOutfeed(nodeDef))) session.host.hardware.claimOutfeed();
 }
 
 function ownDevice({ session }: Context, name: string): Device {
