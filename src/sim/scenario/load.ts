@@ -1,1 +1,0 @@
-export { loadSetup as loadPlan } from '../cluster.ts';
