@@ -13,7 +13,7 @@ const REFRESH_MS = 250;
 
 export function topCommand(): TfwireCommand {
   const command = new TfwireCommand('top')
-    .summary('watch the workers, their outfeed and their faults on one live screen')
+    .summary('watch workers, curves and faults on one live screen')
     .description(
       "Shows each worker's state, the time left on its watchdog, its sessions, and its outfeed: the items queued " +
         'and taken, their rate, and whether it is flowing, idle, stalled or ended. Below are the curves of the ' +

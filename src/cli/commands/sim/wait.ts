@@ -12,7 +12,7 @@ import { printStatus } from './status.ts';
 export function waitCommand(): TfwireCommand {
   const states = `the worker is ${WORKER_STATES.join(', ').replace(/, (?!.*,)/, ' or ')}; if repeated, any of them`;
   const command = new TfwireCommand('wait')
-    .summary('wait for a state, a number of items or an op, in place of a sleep')
+    .summary('wait for a state, a number of items or an op')
     .description(
       'Returns as soon as every condition holds on every worker, or on those that --worker names. After --timeout ' +
         'it exits with 5, and says what it saw instead. It takes no item and feeds no watchdog.',
