@@ -75,7 +75,7 @@ function writeLastDigits(out: Out, digits: number, count: number): void {
 }
 
 /** The characters of a number below 10^4, with the first in the top byte. */
-export function fourDigits(value: number): number {
+function fourDigits(value: number): number {
   return QUADS[value]! || learnDigits(value);
 }
 

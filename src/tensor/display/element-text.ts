@@ -20,12 +20,25 @@ export interface ElementText {
   write(out: Out, index: number): number;
 }
 
-/** Visits the row-major index of every element that is shown. */
-type ShownIndices = (visit: (index: number) => void) => void;
+/** The elements that are shown. */
+export interface Shown {
+  readonly count: number;
+  /** The row-major index of the nth of them. */
+  indexOf(nth: number): number;
+}
 
-export function elementText(tensor: Tensor, shown: ShownIndices, options: FormatOptions): ElementText {
-  const { palette = NO_COLOR, precision = 8, formatMessage } = options;
-  const { kind, message } = tensor.dtype;
+export function elementText(tensor: Tensor, shown: Shown, options: FormatOptions): ElementText {
+  const { palette = NO_COLOR, precision = 8 } = options;
+  const { kind } = tensor.dtype;
+  if (tensor.ends || kind === 'bool') return nonNumbers(tensor, palette, options);
+  const read = elementReader(tensor);
+  const isInteger = kind === 'int' || kind === 'uint';
+  const numbers = isInteger ? new Integers(read, shown) : new Floats(read, tensor.dtype, shown, precision);
+  return palette.enabled ? coloured(numbers, palette) : numbers;
+}
+
+function nonNumbers(tensor: Tensor, palette: Palette, { formatMessage }: FormatOptions): ElementText {
+  const { message } = tensor.dtype;
   if (message && formatMessage) {
     const newLine = `\n${' '.repeat(tensor.shape.length)}`;
     const block = (index: number) => messageBlock(message, formatMessage(message, bytesAt(tensor, index)));
@@ -33,14 +46,9 @@ export function elementText(tensor: Tensor, shown: ShownIndices, options: Format
   }
   if (tensor.ends) return words((index) => pythonBytes(bytesAt(tensor, index)), palette.string);
   const read = elementReader(tensor);
-  if (kind === 'bool') {
-    const truth = tensor.shape.length === 0 ? 'True' : ' True';
-    const paint: Paint = (text) => (text === truth ? text : palette.faint(text));
-    return words((index) => (read(index) ? truth : 'False'), paint);
-  }
-  const isInteger = kind === 'int' || kind === 'uint';
-  const numbers = isInteger ? new Integers(read, shown) : new Floats(read, tensor.dtype, shown, precision);
-  return palette.enabled ? coloured(numbers, palette) : numbers;
+  const truth = tensor.shape.length === 0 ? 'True' : ' True';
+  const paint: Paint = (text) => (text === truth ? text : palette.faint(text));
+  return words((index) => (read(index) ? truth : 'False'), paint);
 }
 
 function words(textAt: (index: number) => string, paint: Paint): ElementText {
@@ -62,11 +70,10 @@ class Integers implements ElementText {
 
   constructor(
     private readonly read: ElementReader,
-    shown: ShownIndices,
+    shown: Shown,
   ) {
-    shown((index) => {
-      this.width = Math.max(this.width, integerWidth(read(index)));
-    });
+    for (let nth = 0; nth < shown.count; nth++)
+      this.width = Math.max(this.width, integerWidth(read(shown.indexOf(nth))));
   }
 
   widthOf(): number {
@@ -93,15 +100,12 @@ class Floats implements ElementText {
   constructor(
     private readonly read: ElementReader,
     dtype: DType,
-    shown: ShownIndices,
+    shown: Shown,
     precision: number,
   ) {
-    const column = (lane: number) =>
-      new FloatColumn(numpyDType(dtype), precision, lane === 1, (visit) =>
-        shown((index) => visit(read(index, lane) as number)),
-      );
-    this.real = column(0);
-    this.imaginary = dtype.kind === 'complex' ? column(1) : undefined;
+    this.real = new FloatColumn(numpyDType(dtype), precision, read, shown, 0);
+    this.imaginary =
+      dtype.kind === 'complex' ? new FloatColumn(numpyDType(dtype), precision, read, shown, 1) : undefined;
   }
 
   widthOf(): number {

@@ -2,7 +2,7 @@
 import { writeExponent } from '../../base/digits.ts';
 import type { Out } from '../../base/out.ts';
 import type { DType } from '../core/dtype.ts';
-import { roundTo } from '../core/elements.ts';
+import { type ElementReader, roundTo } from '../core/elements.ts';
 import {
   type Digits,
   isNegative,
@@ -12,6 +12,7 @@ import {
   toNumber,
   writePlain,
 } from '../core/float-text.ts';
+import type { Shown } from './element-text.ts';
 
 const PLUS = 0x2b;
 const MINUS = 0x2d;
@@ -25,6 +26,8 @@ const MAX_KEPT = 1000;
 export class FloatColumn {
   readonly width: number;
   private readonly isScientific: boolean;
+  /** Whether what has no `-` gets a `+`. */
+  private readonly isSigned: boolean;
   /** Characters before the point, digits after it, and digits of the exponent. */
   private before = 0;
   private after = 0;
@@ -32,30 +35,30 @@ export class FloatColumn {
   private readonly kept: Digits[] = [];
   private written = 0;
 
-  /**
-   * `dtype` is one of numpy's own, and `isSigned` gives a `+` to what has no `-`, as imaginary parts want.
-   * `forEach` visits the values in the order in which they will be written.
-   */
+  /** `dtype` is one of numpy's own. Lane 1 holds the imaginary parts. */
   constructor(
     private readonly dtype: DType,
     private readonly precision: number,
-    private readonly isSigned: boolean,
-    forEach: (visit: (value: number) => void) => void,
+    read: ElementReader,
+    shown: Shown,
+    lane: number,
   ) {
+    this.isSigned = lane === 1;
     let least = Number.POSITIVE_INFINITY;
     let most = 0;
     let specialWidth = 0;
-    forEach((value) => {
-      if (!Number.isFinite(value)) specialWidth = Math.max(specialWidth, value < 0 || isSigned ? 4 : 3);
+    for (let nth = 0; nth < shown.count; nth++) {
+      const value = read(shown.indexOf(nth), lane) as number;
+      if (!Number.isFinite(value)) specialWidth = Math.max(specialWidth, value < 0 || this.isSigned ? 4 : 3);
       else if (value !== 0) {
         least = Math.min(least, Math.abs(value));
         most = Math.max(most, Math.abs(value));
       }
-    });
+    }
     // numpy makes these comparisons in the array's own precision.
     const isSpread = least < roundTo(dtype, 1e-4) || roundTo(dtype, most / least) > 1000;
     this.isScientific = most >= exponentFrom(dtype) || isSpread;
-    forEach((value) => this.measure(value));
+    for (let nth = 0; nth < shown.count; nth++) this.measure(read(shown.indexOf(nth), lane) as number);
     this.width = Math.max(specialWidth, this.before + this.tailWidth());
   }
 

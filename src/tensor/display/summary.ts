@@ -13,6 +13,9 @@ import { digitsToTellApart, roundedText, SIGNIFICANT_DIGITS, writeClose, writeEx
 import type { FormatOptions } from './values.ts';
 
 const SPACE = 0x20;
+const COMMA = 0x2c;
+const OPEN_BRACKET = 0x5b;
+const CLOSE_BRACKET = 0x5d;
 const PREVIEW_CHARACTERS = 48;
 
 /** The bars ▁ to █ differ only in the last of their three bytes. The lowest is kept for a bin with nothing in it. */
@@ -55,12 +58,12 @@ export function writeSpec({ dtype, shape }: TensorSpec, out: Out, palette: Palet
   out.text(palette.constant(dtype.name));
   out.reserve(FIGURE_BYTES * (shape.length + 1));
   const start = out.pos;
-  out.text('[');
+  out.byte(OPEN_BRACKET);
   for (let axis = 0; axis < shape.length; axis++) {
-    if (axis > 0) out.text(',');
+    if (axis > 0) out.byte(COMMA);
     writeWhole(out, shape[axis]!);
   }
-  out.text(']');
+  out.byte(CLOSE_BRACKET);
   out.paint(start, palette.strong);
 }
 

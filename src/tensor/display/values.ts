@@ -1,7 +1,7 @@
 // A tensor's values in the layout of numpy's array2string.
 import { TfwireError } from '../../base/error.ts';
 import { buffered, type Out, type PackedText } from '../../base/out.ts';
-import { NO_COLOR, type Palette } from '../../base/palette.ts';
+import type { Palette } from '../../base/palette.ts';
 import { formatSpec } from '../core/spec.ts';
 import {
   byteLengthOf,
@@ -12,7 +12,7 @@ import {
   stridesOf,
   type Tensor,
 } from '../core/tensor.ts';
-import { type ElementText, elementText } from './element-text.ts';
+import { type ElementText, elementText, type Shown } from './element-text.ts';
 
 /** How tensors are shown. With none of these set, values look exactly as numpy prints them. */
 export interface FormatOptions {
@@ -71,15 +71,8 @@ export function writeValues(tensor: Tensor, out: Out, options: FormatOptions = {
     return;
   }
   if (options.full) checkExpandable(tensor, byteLengthOf(tensor));
-  const view = options.full ? viewOf(tensor.shape, false) : shortView(tensor, count, options.threshold ?? THRESHOLD);
-  const elements = elementText(
-    tensor,
-    (visit) => {
-      if (view.cutsLongAxes) forEachShown(view, 0, 0, visit);
-      else for (let index = 0; index < count; index++) visit(index);
-    },
-    options,
-  );
+  const view = options.full ? new View(tensor.shape, false) : shortView(tensor, count, options.threshold ?? THRESHOLD);
+  const elements = elementText(tensor, view, options);
   if (view.shape.length > 0) new Grid(view, elements, out, options).block(0, 0);
   else {
     elements.widthOf(0);
@@ -88,37 +81,48 @@ export function writeValues(tensor: Tensor, out: Out, options: FormatOptions = {
 }
 
 /** The shape that is shown, and whether its long axes have their middle left out. */
-interface View {
-  readonly shape: readonly number[];
+class View implements Shown {
   readonly strides: readonly number[];
-  readonly cutsLongAxes: boolean;
-}
+  readonly count: number;
 
-function isCut({ shape, cutsLongAxes }: View, axis: number): boolean {
-  return cutsLongAxes && shape[axis]! > 2 * EDGE_ITEMS;
-}
+  constructor(
+    readonly shape: readonly number[],
+    private readonly cutsLongAxes: boolean,
+  ) {
+    this.strides = stridesOf(shape);
+    let count = 1;
+    for (let axis = 0; axis < shape.length; axis++) count *= this.shownOf(axis);
+    this.count = count;
+  }
 
-function viewOf(shape: readonly number[], cutsLongAxes: boolean): View {
-  return { shape, strides: stridesOf(shape), cutsLongAxes };
+  isCut(axis: number): boolean {
+    return this.cutsLongAxes && this.shape[axis]! > 2 * EDGE_ITEMS;
+  }
+
+  indexOf(nth: number): number {
+    if (!this.cutsLongAxes) return nth;
+    let index = 0;
+    for (let axis = this.shape.length - 1, rest = nth; axis >= 0; axis--) {
+      const shown = this.shownOf(axis);
+      const at = rest % shown;
+      index += (at < EDGE_ITEMS ? at : this.shape[axis]! - shown + at) * this.strides[axis]!;
+      rest = (rest - at) / shown;
+    }
+    return index;
+  }
+
+  private shownOf(axis: number): number {
+    return this.isCut(axis) ? 2 * EDGE_ITEMS : this.shape[axis]!;
+  }
 }
 
 function shortView(tensor: Tensor, count: number, threshold: number): View {
-  const view = viewOf(tensor.shape, count > threshold);
+  const view = new View(tensor.shape, count > threshold);
   if (storedCount(tensor) === count) return view;
-  const shown = elementCount(view.shape.map((size, axis) => (isCut(view, axis) ? 2 * EDGE_ITEMS : size)));
-  const repeats = shown - storedCount(tensor);
+  const repeats = view.count - storedCount(tensor);
   const isEndless = repeats > MAX_SHOWN_REPEATS || repeats * bytesAt(tensor, count).length > MAX_SHOWN_REPEAT_BYTES;
   // Every index past the stored elements reads the same, so the row need be no longer than a number can count.
-  return isEndless ? viewOf([Math.min(count, Number.MAX_SAFE_INTEGER)], true) : view;
-}
-
-function forEachShown(view: View, axis: number, offset: number, visit: (index: number) => void): void {
-  const isRow = axis === view.shape.length - 1;
-  for (let at = 0, size = view.shape[axis]!; at < size; at++) {
-    if (at === EDGE_ITEMS && isCut(view, axis)) at = size - EDGE_ITEMS;
-    if (isRow) visit(offset + at);
-    else forEachShown(view, axis + 1, offset + at * view.strides[axis]!, visit);
-  }
+  return isEndless ? new View([Math.min(count, Number.MAX_SAFE_INTEGER)], true) : view;
 }
 
 /** Puts brackets round the elements, and wraps their rows. */
@@ -143,7 +147,7 @@ class Grid {
     else {
       for (let at = 0; at < size; at++) {
         if (at > 0) this.newLines(linesBetween, axis + 1);
-        if (at === EDGE_ITEMS && isCut(view, axis)) {
+        if (at === EDGE_ITEMS && view.isCut(axis)) {
           this.mark('...');
           this.newLines(linesBetween, axis + 1);
           at = size - EDGE_ITEMS;
@@ -160,7 +164,7 @@ class Grid {
     this.column = axis + 1 + elements.widthOf(offset);
     this.padding = elements.write(out, offset);
     for (let at = 1; at < size; at++) {
-      if (at === EDGE_ITEMS && isCut(view, axis)) {
+      if (at === EDGE_ITEMS && view.isCut(axis)) {
         this.makeWay('...'.length);
         this.mark('...');
         this.padding = 0;
@@ -194,6 +198,7 @@ class Grid {
   }
 
   private mark(text: string): void {
-    this.out.text((this.options.palette ?? NO_COLOR).faint(text));
+    const { palette } = this.options;
+    this.out.text(palette?.enabled ? palette.faint(text) : text);
   }
 }

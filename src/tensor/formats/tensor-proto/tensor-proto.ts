@@ -1,5 +1,5 @@
 import { Cursor, Wire } from '../../../base/cursor.ts';
-import { forEachField } from '../../../base/each-field.ts';
+import { checkedFieldAt } from '../../../base/each-field.ts';
 import { messageOf, TfwireError } from '../../../base/error.ts';
 import { codec, enumName, type Init } from '../../../schema/codec.ts';
 import { DataType, type TensorProto, type TensorShapeProto } from '../../../schema/generated/messages.ts';
@@ -44,8 +44,9 @@ function readTensorProto(cursor: Cursor, onListLength: OnListLength | undefined)
   let shapeBytes = 0;
   /** Where the fields that can be lists begin. */
   let listsStart = 0;
-  let fieldStart = 0;
-  forEachField(cursor, 0, bytes.length, (tag, start, end) => {
+  for (let at = 0; at < bytes.length; ) {
+    const tag = checkedFieldAt(cursor, at, bytes.length);
+    const { start, end } = cursor;
     if (tag === DTYPE) id = cursor.low;
     else if (tag === CONTENT) content = bytes.subarray(start, end);
     else if (tag === SHAPE && start < end) {
@@ -53,9 +54,9 @@ function readTensorProto(cursor: Cursor, onListLength: OnListLength | undefined)
       if (shapeBytes > MAX_SHAPE_BYTES) throw new PastLimit('the serialized shape is past the limit of 1 MiB');
       readSizes(cursor, start, end, shape);
     }
-    if (tag <= CONTENT && fieldStart === listsStart) listsStart = end;
-    fieldStart = end;
-  });
+    if (tag <= CONTENT && at === listsStart) listsStart = end;
+    at = end;
+  }
   const dtype = usableDType(id);
   checkedShape(shape);
   if (content && hasContent(content, shape)) return checkMessages(fromContent(dtype, shape, content));
@@ -63,15 +64,21 @@ function readTensorProto(cursor: Cursor, onListLength: OnListLength | undefined)
 }
 
 function readSizes(cursor: Cursor, from: number, to: number, sizes: number[]): void {
-  forEachField(cursor, from, to, (dimTag, start, end) => {
-    if (dimTag !== SHAPE_DIM) return;
-    let size = 0;
-    forEachField(cursor, start, end, (tag) => {
-      // A small integer where one will do, which gives every shape one representation in V8.
-      if (tag === DIM_SIZE) size = cursor.low >= 0 && cursor.high === 0 ? cursor.low : cursor.int64();
-    });
-    sizes.push(size);
-  });
+  for (let at = from; at < to; ) {
+    const tag = checkedFieldAt(cursor, at, to);
+    at = cursor.end;
+    if (tag === SHAPE_DIM) sizes.push(readSize(cursor, cursor.start, at));
+  }
+}
+
+function readSize(cursor: Cursor, from: number, to: number): number {
+  let size = 0;
+  for (let at = from; at < to; at = cursor.end) {
+    if (checkedFieldAt(cursor, at, to) !== DIM_SIZE) continue;
+    // A small integer where one will do, which gives every shape one representation in V8.
+    size = cursor.low >= 0 && cursor.high === 0 ? cursor.low : cursor.int64();
+  }
+  return size;
 }
 
 /** Undefined for a TensorProto that TensorFlow would refuse. */

@@ -1,6 +1,6 @@
 // The typed lists of a TensorProto (float_val, int_val and so on), which hold its elements when tensor_content does not.
 import { type Cursor, countVarints, MAX_VARINT_BYTES, Wire } from '../../../base/cursor.ts';
-import { forEachField } from '../../../base/each-field.ts';
+import { checkedFieldAt } from '../../../base/each-field.ts';
 import { type DType, dtypeByName, type ValueList } from '../../core/dtype.ts';
 import { fromElements, storedElements } from '../../core/elements.ts';
 import { checkMessages } from '../../core/fit.ts';
@@ -8,25 +8,50 @@ import type { Tensor, TensorSpec } from '../../core/tensor.ts';
 import { checkExpandable, elementCount, fromStrings, storedCount, stringsOf } from '../../core/tensor.ts';
 
 /** Each list's field number, and the wire type of an entry that is not packed. */
-const LISTS: Readonly<Record<ValueList, readonly [number: number, wire: Wire]>> = {
-  floatVal: [5, Wire.Fixed32],
-  doubleVal: [6, Wire.Fixed64],
-  intVal: [7, Wire.Varint],
-  stringVal: [8, Wire.Length],
-  scomplexVal: [9, Wire.Fixed32],
-  int64Val: [10, Wire.Varint],
-  boolVal: [11, Wire.Varint],
-  dcomplexVal: [12, Wire.Fixed64],
-  halfVal: [13, Wire.Varint],
-  resourceHandleVal: [14, Wire.Length],
-  variantVal: [15, Wire.Length],
-  uint32Val: [16, Wire.Varint],
-  uint64Val: [17, Wire.Varint],
-  float8Val: [18, Wire.Length],
+const LISTS: Readonly<Record<ValueList, { readonly number: number; readonly wire: Wire }>> = {
+  floatVal: { number: 5, wire: Wire.Fixed32 },
+  doubleVal: { number: 6, wire: Wire.Fixed64 },
+  intVal: { number: 7, wire: Wire.Varint },
+  stringVal: { number: 8, wire: Wire.Length },
+  scomplexVal: { number: 9, wire: Wire.Fixed32 },
+  int64Val: { number: 10, wire: Wire.Varint },
+  boolVal: { number: 11, wire: Wire.Varint },
+  dcomplexVal: { number: 12, wire: Wire.Fixed64 },
+  halfVal: { number: 13, wire: Wire.Varint },
+  resourceHandleVal: { number: 14, wire: Wire.Length },
+  variantVal: { number: 15, wire: Wire.Length },
+  uint32Val: { number: 16, wire: Wire.Varint },
+  uint64Val: { number: 17, wire: Wire.Varint },
+  float8Val: { number: 18, wire: Wire.Length },
 };
 
-/** Visits each stretch of a list: one entry, or several that are packed. */
-type Stretches = (visit: (start: number, end: number) => void) => void;
+/** Steps through the stretches of a list: each is one entry, or several that are packed. */
+class Stretches {
+  start = 0;
+  end: number;
+
+  constructor(
+    private readonly cursor: Cursor,
+    private readonly from: number,
+    private readonly tag: number,
+  ) {
+    this.end = from;
+  }
+
+  /** Moves to the next stretch. Past the last it returns false, and is ready to go through them again. */
+  next(): boolean {
+    const { cursor } = this;
+    const { length } = cursor.bytes;
+    while (this.end < length) {
+      const tag = checkedFieldAt(cursor, this.end, length);
+      this.start = cursor.start;
+      this.end = cursor.end;
+      if (tag === this.tag || tag === ((this.tag & ~7) | Wire.Length)) return true;
+    }
+    this.end = this.from;
+    return false;
+  }
+}
 
 /** Hears how many values a list has, which need not be how many the shape takes. */
 export type OnListLength = (length: number) => void;
@@ -34,17 +59,14 @@ export type OnListLength = (length: number) => void;
 /** The tensor whose elements are in the list for its dtype, among the fields from `from` on. */
 export function readList(cursor: Cursor, from: number, spec: TensorSpec, onLength?: OnListLength): Tensor {
   const { bytes } = cursor;
-  const [number, wire] = LISTS[spec.dtype.list];
-  const stretches: Stretches = (visit) =>
-    forEachField(cursor, from, bytes.length, (tag, start, end) => {
-      if (tag >>> 3 === number && ((tag & 7) === wire || (tag & 7) === Wire.Length)) visit(start, end);
-    });
+  const { number, wire } = LISTS[spec.dtype.list];
+  const stretches = new Stretches(cursor, from, (number << 3) | wire);
   if (wire === Wire.Varint) return readVarints(cursor, stretches, spec, onLength);
   if (wire !== Wire.Length) return readFloats(bytes, stretches, spec, onLength);
   if (spec.dtype.byteSize === 0) return checkMessages(readStrings(bytes, stretches, spec, onLength));
   // float8_val is one bytes field, so the last counts.
   let last = bytes.subarray(0, 0);
-  stretches((start, end) => (last = bytes.subarray(start, end)));
+  while (stretches.next()) last = bytes.subarray(stretches.start, stretches.end);
   onLength?.(last.length);
   return fromEntries(spec.dtype, spec.shape, last);
 }
@@ -82,11 +104,12 @@ function readFloats(
   let first = 0;
   let total = 0;
   let count = 0;
-  stretches((start, end) => {
+  while (stretches.next()) {
+    const { start, end } = stretches;
     if ((end - start) % dtype.storage.BYTES_PER_ELEMENT !== 0) throw new RangeError('a list ends inside a number');
     if (count++ === 0) first = start;
     total += end - start;
-  });
+  }
   // The two parts of a complex number may fall in different stretches.
   const listed = Math.floor(total / dtype.byteSize);
   onLength?.(listed);
@@ -103,18 +126,19 @@ function readStrings(
   onLength?: OnListLength,
 ): Tensor {
   let count = 0;
-  stretches(() => count++);
+  while (stretches.next()) count++;
   // A list of messages does not repeat its last: the elements past its end are empty.
   if (dtype.message) count++;
   else onLength?.(count);
   const ends = new Uint32Array(Math.min(count, elementCount(shape)));
   if (ends.length === 0) return fromStrings(shape, [], dtype);
   let [index, length] = [0, 0];
-  stretches((start, end) => {
-    if (index === ends.length) return;
+  while (stretches.next()) {
+    const { start, end } = stretches;
+    if (index === ends.length) continue;
     length += end - start;
     ends[index++] = length;
-  });
+  }
   return { dtype, shape, data: join(bytes, stretches, length), ends: ends.fill(length, index) };
 }
 
@@ -125,12 +149,13 @@ const SHORT_STRETCH = 64;
 function join(bytes: Uint8Array, stretches: Stretches, length: number): Uint8Array {
   const data = Buffer.allocUnsafe(length);
   let filled = 0;
-  stretches((start, end) => {
+  while (stretches.next()) {
+    const { start, end } = stretches;
     const size = Math.min(end - start, length - filled);
     if (size >= SHORT_STRETCH) data.set(bytes.subarray(start, start + size), filled);
     else for (let at = 0; at < size; at++) data[filled + at] = bytes[start + at]!;
     filled += size;
-  });
+  }
   return data;
 }
 
@@ -138,10 +163,11 @@ function readVarints(cursor: Cursor, stretches: Stretches, spec: TensorSpec, onL
   const { bytes } = cursor;
   const { dtype, shape } = spec;
   let count = 0;
-  stretches((start, end) => {
+  while (stretches.next()) {
+    const { start, end } = stretches;
     if (start < end && bytes[end - 1]! >= 0x80) throw new RangeError('a list ends inside a number');
     count += countVarints(bytes, start, end);
-  });
+  }
   onLength?.(count);
   count = Math.min(count, elementCount(shape));
   checkExpandable(spec, count * dtype.byteSize);
@@ -154,10 +180,11 @@ function readVarints(cursor: Cursor, stretches: Stretches, spec: TensorSpec, onL
     lanes * count,
   ) as Int32Array;
   let filled = 0;
-  stretches((start, end) => {
+  while (stretches.next()) {
+    const { start, end } = stretches;
     cursor.pos = start;
     filled = fill(words, filled, lanes, cursor, end, dtype.kind === 'bool');
-  });
+  }
   return count === 0 || dtype.bits < 8 ? fromEntries(dtype, shape, words) : { dtype, shape, data, ends: undefined };
 }
 
