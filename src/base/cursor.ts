@@ -189,9 +189,13 @@ export class Cursor {
       if (end >= 0) this.varint();
       return;
     }
-    this.low = wordAt(this.bytes, start);
-    this.high = wire === Wire.Fixed64 ? wordAt(this.bytes, start + 4) : 0;
+    this.low = this.word(start);
+    this.high = wire === Wire.Fixed64 ? this.word(start + 4) : 0;
     this.pos = start + (wire === Wire.Fixed64 ? 8 : 4);
+  }
+
+  private word(at: number): number {
+    return this.bytes.length - at < SMALL_MESSAGE_BYTES ? wordAt(this.bytes, at) : this.view.getInt32(at, true);
   }
 
   float(): number {

@@ -76,14 +76,14 @@ function writeLastDigits(out: Out, digits: number, count: number): void {
 
 /** The characters of a number below 10^4, with the first in the top byte. */
 function fourDigits(value: number): number {
-  return QUADS[value]! || learnDigits(value);
+  if (QUADS[value] === 0) learnDigits(value);
+  return QUADS[value]!;
 }
 
-function learnDigits(value: number): number {
+function learnDigits(value: number): void {
   let digits = ZEROS;
   for (let rest = value, shift = 0; rest > 0; rest = (rest / 10) | 0, shift += 8) digits |= (rest % 10) << shift;
   QUADS[value] = digits;
-  return digits;
 }
 
 /**

@@ -33,21 +33,21 @@ export function writeUnsigned(out: Out, high: number, low: number): void {
   else writeLarge(out, high, low);
 }
 
-/**
- * Works in base 10^8. A double gives each quotient, or one less, and the low 32 bits then give the exact remainder.
- * Neither quotient waits for the other, and no branch depends on them.
- */
+/** Works in base 10^8. A double gives each quotient, or rarely one less, and the low 32 bits give the exact remainder. */
 function writeLarge(out: Out, high: number, low: number): void {
   const near = (high >>> 0) * 2 ** 32 + (low >>> 0);
   const quotient = (near * 1e-8 - 0.01) | 0;
   let top = (near * 1e-16 - 0.01) | 0;
   let ones = ((low | 0) - Math.imul(quotient, 1e8)) | 0;
-  const carry = +(ones >= 1e8);
-  let middle = (quotient + carry - Math.imul(top, 1e8)) | 0;
-  const secondCarry = +(middle >= 1e8);
-  ones -= carry * 1e8;
-  middle -= secondCarry * 1e8;
-  top += secondCarry;
+  let middle = (quotient - Math.imul(top, 1e8)) | 0;
+  if (ones >= 1e8) {
+    ones -= 1e8;
+    middle++;
+  }
+  if (middle >= 1e8) {
+    middle -= 1e8;
+    top++;
+  }
   if (top > 0) {
     writeWhole(out, top);
     writeEightDigits(out, middle);

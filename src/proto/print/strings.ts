@@ -41,7 +41,10 @@ let bytesUntilPairs = 2 ** 21;
 export function writeEscaped(out: Out, source: Cursor, start: number, end: number): void {
   if (bytesUntilPairs > 0) countTowardsPairs(source.bytes.length);
   out.byte(QUOTE);
-  for (let from = start; from < end; from += STRETCH) escapeStretch(out, source, from, Math.min(end, from + STRETCH));
+  for (let from = start; from < end; from += STRETCH) {
+    // Math.min would go by way of doubles, which shows in the time of a short string.
+    escapeStretch(out, source, from, end - from < STRETCH ? end : from + STRETCH);
+  }
   out.byte(QUOTE);
 }
 

@@ -62,8 +62,8 @@ export function readList(cursor: Cursor, from: number, spec: TensorSpec, onLengt
   const { number, wire } = LISTS[spec.dtype.list];
   const stretches = new Stretches(cursor, from, (number << 3) | wire);
   if (wire === Wire.Varint) return readVarints(cursor, stretches, spec, onLength);
-  if (wire !== Wire.Length) return readFloats(bytes, stretches, spec, onLength);
-  if (spec.dtype.byteSize === 0) return checkMessages(readStrings(bytes, stretches, spec, onLength));
+  if (wire !== Wire.Length) return readFloats(cursor, stretches, spec, onLength);
+  if (spec.dtype.byteSize === 0) return checkMessages(readStrings(cursor, stretches, spec, onLength));
   // float8_val is one bytes field, so the last counts.
   let last = bytes.subarray(0, 0);
   while (stretches.next()) last = bytes.subarray(stretches.start, stretches.end);
@@ -96,7 +96,7 @@ function fromEntries(dtype: DType, shape: readonly number[], entries: ArrayLike<
 
 /** These are laid out as elements are, so a list that is packed in one piece is not even copied. */
 function readFloats(
-  bytes: Uint8Array,
+  cursor: Cursor,
   stretches: Stretches,
   { dtype, shape }: TensorSpec,
   onLength?: OnListLength,
@@ -115,12 +115,12 @@ function readFloats(
   onLength?.(listed);
   const length = Math.min(elementCount(shape), listed) * dtype.byteSize;
   if (length === 0) return fromEntries(dtype, shape, []);
-  const data = count === 1 ? bytes.subarray(first, first + length) : join(bytes, stretches, length);
+  const data = count === 1 ? cursor.bytes.subarray(first, first + length) : join(cursor, stretches, length);
   return { dtype, shape, data, ends: undefined };
 }
 
 function readStrings(
-  bytes: Uint8Array,
+  cursor: Cursor,
   stretches: Stretches,
   { dtype, shape }: TensorSpec,
   onLength?: OnListLength,
@@ -139,24 +139,36 @@ function readStrings(
     length += end - start;
     ends[index++] = length;
   }
-  return { dtype, shape, data: join(bytes, stretches, length), ends: ends.fill(length, index) };
+  return { dtype, shape, data: join(cursor, stretches, length), ends: ends.fill(length, index) };
 }
 
 /** Below this, a loop copies sooner than a view can be made. */
-const SHORT_STRETCH = 64;
+const SHORT_STRETCH = 256;
 
 /** The first `length` bytes of the stretches, end to end. */
-function join(bytes: Uint8Array, stretches: Stretches, length: number): Uint8Array {
-  const data = Buffer.allocUnsafe(length);
-  let filled = 0;
-  while (stretches.next()) {
+function join(cursor: Cursor, stretches: Stretches, length: number): Uint8Array {
+  const data = new Cursor(Buffer.allocUnsafe(length));
+  for (let left = length; stretches.next(); left = length - data.pos) {
     const { start, end } = stretches;
-    const size = Math.min(end - start, length - filled);
-    if (size >= SHORT_STRETCH) data.set(bytes.subarray(start, start + size), filled);
-    else for (let at = 0; at < size; at++) data[filled + at] = bytes[start + at]!;
-    filled += size;
+    append(data, cursor, start, Math.min(end - start, left));
   }
-  return data;
+  return data.bytes;
+}
+
+function append(target: Cursor, source: Cursor, start: number, size: number): void {
+  const { bytes, pos } = target;
+  target.pos = pos + size;
+  if (size >= SHORT_STRETCH) {
+    bytes.set(source.bytes.subarray(start, start + size), pos);
+    return;
+  }
+  let at = 0;
+  if (bytes.length > SHORT_STRETCH) {
+    const from = source.view;
+    const to = target.view;
+    for (; at + 4 <= size; at += 4) to.setInt32(pos + at, from.getInt32(start + at, true), true);
+  }
+  for (; at < size; at++) bytes[pos + at] = source.bytes[start + at]!;
 }
 
 function readVarints(cursor: Cursor, stretches: Stretches, spec: TensorSpec, onLength?: OnListLength): Tensor {
