@@ -4,7 +4,9 @@ import type { Out } from './out.ts';
 const ZERO = 0x30;
 const POINT = 0x2e;
 
+/** `0000` and `0.00`, as big-endian words. */
 const ZEROS = 0x30303030;
+const POINT_ZEROS = 0x302e3030;
 
 /** "0000" to "9999", each as a big-endian word. Filled in on demand. */
 const QUADS = new Int32Array(10000);
@@ -29,10 +31,21 @@ export function decimalExponent(size: number): number {
   return size >= powerOfTen(estimate + 1) ? estimate + 1 : estimate;
 }
 
-/** Of a number below 2^31. */
+/** The last power of ten that a double holds exactly. */
+export const EXACT_POWER = 22;
+
+/** The double nearest to `digits`, a safe integer, times 10^`exponent`. */
+export function decimalValue(digits: number, exponent: number): number {
+  if (Math.abs(exponent) > EXACT_POWER) return Number(`${digits}e${exponent}`);
+  return exponent < 0 ? digits / powerOfTen(-exponent) : digits * powerOfTen(exponent);
+}
+
+const TENS = Int32Array.of(1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9);
+
+/** Of a number below 2^31. Its bits give the count to within one: 1233 / 2^12 is log10(2). */
 export function digitCount(value: number): number {
-  if (value < 1e5) return value < 10 ? 1 : value < 100 ? 2 : value < 1000 ? 3 : value < 1e4 ? 4 : 5;
-  return value < 1e6 ? 6 : value < 1e7 ? 7 : value < 1e8 ? 8 : value < 1e9 ? 9 : 10;
+  const estimate = ((32 - Math.clz32(value | 1)) * 1233) >> 12;
+  return estimate + +((value | 1) >= TENS[estimate]!);
 }
 
 /** Writes a number below 2^31 as exactly `count` digits. */
@@ -84,6 +97,46 @@ function learnDigits(value: number): void {
   let digits = ZEROS;
   for (let rest = value, shift = 0; rest > 0; rest = (rest / 10) | 0, shift += 8) digits |= (rest % 10) << shift;
   QUADS[value] = digits;
+}
+
+/**
+ * Writes `count` digits, at most nine, with `whole` of them before the point, as `placePoint` lays them out.
+ * Lengths vary at random, so the usual sizes are written without branching on them.
+ */
+export function writeDecimal(out: Out, digits: number, count: number, whole: number): void {
+  const { bytes, view, pos: start } = out;
+  if (whole <= -6 || whole > 8) {
+    out.pos++;
+    writeDigits(out, digits, count);
+    placePoint(out, start, whole);
+    return;
+  }
+  const nine = Math.imul(digits, TENS[9 - count]!);
+  const first = (nine / 1e8) | 0;
+  const five = (nine / 1e4) | 0;
+  const high = fourDigits((five - first * 1e4) | 0);
+  const low = fourDigits((nine - five * 1e4) | 0);
+  const lowZeros = trailingZeros(low);
+  const zeros = lowZeros + (lowZeros >> 2) * trailingZeros(high);
+  // `0.000` and the first digit, or the first digit and the point; then the other eight.
+  const isFraction = +(whole <= 0);
+  const rest = start + 2 + ((1 - whole) & (0 - isFraction));
+  view.setInt32(start, POINT_ZEROS);
+  view.setInt32(start + 4, ZEROS);
+  bytes[rest - 2 + isFraction] = ZERO + first;
+  view.setInt32(rest, high);
+  view.setInt32(rest + 4, low);
+  for (let at = start + 1; at < start + whole; at++) {
+    bytes[at] = bytes[at + 1]!;
+    bytes[at + 1] = POINT;
+  }
+  out.pos = 9 - zeros > whole ? rest + 8 - zeros : start + whole;
+}
+
+/** How many of the four characters in a word are zeros at its end. */
+function trailingZeros(digits: number): number {
+  const values = digits ^ ZEROS;
+  return (32 - Math.clz32((values - 1) & ~values)) >> 3;
 }
 
 /**

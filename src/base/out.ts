@@ -55,7 +55,16 @@ export class Out implements Sink {
 
   repeat(code: number, count: number): void {
     this.reserve(count);
-    for (let left = count; left > 0; left--) this.bytes[this.pos++] = code;
+    const { view, pos } = this;
+    const word = Math.imul(code, 0x01010101);
+    // Padding is short and its length varies at random, so eight bytes are written whatever it is.
+    let at = 0;
+    do {
+      view.setInt32(pos + at, word);
+      view.setInt32(pos + at + 4, word);
+      at += 8;
+    } while (at < count);
+    this.pos = pos + count;
   }
 
   text(text: string): void {

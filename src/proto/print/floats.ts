@@ -2,15 +2,17 @@
 // Digits come from double arithmetic wherever that is provably right, and from `toExponential` elsewhere.
 import {
   decimalExponent,
+  decimalValue,
   placePoint,
   powerOfTen,
+  writeDecimal,
   writeDigits,
   writeEightDigits,
   writeExponent,
 } from '../../base/digits.ts';
 import type { Out } from '../../base/out.ts';
 import { type Digits, float64Digits, roundToDigits, writeGeneral } from '../../tensor/core/float-text.ts';
-import { EXACT_POWER, lostFromPower, productError } from './rounding-error.ts';
+import { lostFromPower, productError } from './rounding-error.ts';
 
 const MINUS = 0x2d;
 
@@ -25,10 +27,9 @@ export function writeFloat(out: Out, value: number): void {
   if (!writeSign(out, value)) return;
   const size = Math.abs(value);
   const exponent = decimalExponent(size);
-  const start = out.pos;
   const short = Math.round(size * powerOfTen(5 - exponent));
   // protoc's check fails on any subnormal, because strtof reports those as out of range.
-  const isShort = size >= LEAST_NORMAL_FLOAT && Math.fround(scale(short, exponent - 5)) === size;
+  const isShort = size >= LEAST_NORMAL_FLOAT && Math.fround(decimalValue(short, exponent - 5)) === size;
   const precision = isShort ? 6 : 9;
   const scaled = size * powerOfTen(precision - 1 - exponent);
   const digits = Math.floor(scaled + 0.5);
@@ -36,9 +37,9 @@ export function writeFloat(out: Out, value: number): void {
     writeLikeC(out, roundToDigits(size, precision), precision);
     return;
   }
-  out.pos++;
-  writeDigits(out, digits, precision);
-  layOut(out, start, exponent, precision);
+  const hasExponent = isScientific(exponent, precision);
+  writeDecimal(out, digits, precision, hasExponent ? 1 : exponent + 1);
+  if (hasExponent) writeExponent(out, exponent, 2);
 }
 
 export function writeDouble(out: Out, value: number): void {
@@ -93,14 +94,17 @@ function writeScaled(out: Out, size: number, mayTakeSixteen: boolean): boolean {
   const start = out.pos++;
   writeDigits(out, upper + carry, 9);
   writeEightDigits(out, (rounded - carry * 1e8) | 0);
-  layOut(out, start, exponent, isShort ? 15 : 17);
+  const hasExponent = isScientific(exponent, isShort ? 15 : 17);
+  placePoint(out, start, hasExponent ? 1 : exponent + 1);
+  if (hasExponent) writeExponent(out, exponent, 2);
   return true;
 }
 
 /** Writes the sign, or all of a value that has no digits to work out. Returns whether digits are still to come. */
 function writeSign(out: Out, value: number): boolean {
   if (value !== 0 && Number.isFinite(value)) {
-    if (value < 0) out.byte(MINUS);
+    out.bytes[out.pos] = MINUS;
+    out.pos += +(value < 0);
     return true;
   }
   if (value === 0) out.text(Object.is(value, 0) ? '0' : '-0');
@@ -108,19 +112,11 @@ function writeSign(out: Out, value: number): boolean {
   return false;
 }
 
-/** The double nearest to `digits` times a power of ten. */
-function scale(digits: number, exponent: number): number {
-  if (Math.abs(exponent) > EXACT_POWER) return Number(`${digits}e${exponent}`);
-  return exponent < 0 ? digits / powerOfTen(-exponent) : digits * powerOfTen(exponent);
-}
-
 function writeLikeC(out: Out, digits: Digits, precision: number): void {
   writeGeneral(out, digits, -4, precision, 2);
 }
 
-/** Turns the digits just written, which follow one spare byte at `start`, into the form that %g gives them. */
-function layOut(out: Out, start: number, exponent: number, precision: number): void {
-  const isScientific = exponent < -4 || exponent >= precision;
-  placePoint(out, start, isScientific ? 1 : exponent + 1);
-  if (isScientific) writeExponent(out, exponent, 2);
+/** Whether %g writes an exponent. */
+function isScientific(exponent: number, precision: number): boolean {
+  return exponent < -4 || exponent >= precision;
 }

@@ -42,6 +42,10 @@ const TIME_FIELDS: readonly (readonly [ending: string, note: Note])[] = [
 
 const MAX_NOTE_CHARACTERS = 64;
 
+/** Whatever can act on a terminal starts with one of the bytes marked here. */
+const MAY_ACT = new Uint8Array(256).fill(1, 0, 0x20);
+for (const byte of [0x7f, 0xc2, 0xd8, 0xe2]) MAY_ACT[byte] = 1;
+
 /** Bytes that would spell text only by chance. */
 const PACKED_NUMBERS = ['tensorflow.TensorProto.tensor_content', 'tensorflow.TensorProto.float8_val'];
 
@@ -66,16 +70,16 @@ function writeReadable(out: Out, value: Cursor, isChecked: boolean): void {
   if (isAscii(value, start, end) || !(isChecked || isUtf8Between(value, start, end))) return;
   const into = out.bytes;
   let { pos } = out;
-  let mayAct = false;
+  let mayAct = 0;
   let at = start;
   for (let characters = 0; at < end; at++) {
     const byte = bytes[at]!;
-    if ((byte & 0xc0) !== 0x80 && ++characters > MAX_NOTE_CHARACTERS) break;
-    // Whatever can act on a terminal starts with one of these bytes.
-    mayAct ||= byte < 0x20 || byte === 0x7f || byte === 0xc2 || byte === 0xd8 || byte === 0xe2;
+    characters += +((byte & 0xc0) !== 0x80);
+    if (characters > MAX_NOTE_CHARACTERS) break;
+    mayAct |= MAY_ACT[byte]!;
     into[pos++] = byte;
   }
-  if (mayAct) {
+  if (mayAct !== 0) {
     const text = into.toString('utf8', out.pos, pos);
     if (text.includes('\0')) return;
     out.text(printable(text));

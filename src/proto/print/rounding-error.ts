@@ -1,8 +1,7 @@
 // What double arithmetic rounds away. Carrying that along doubles the precision.
-import { powerOfTen } from '../../base/digits.ts';
+import { EXACT_POWER, powerOfTen } from '../../base/digits.ts';
 
-/** The last power of ten that a double holds exactly. */
-export const EXACT_POWER = 22;
+export { EXACT_POWER };
 
 const LEAST_POWER = -300;
 /** Filled in on demand. */

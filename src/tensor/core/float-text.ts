@@ -1,10 +1,11 @@
 // The decimal digits of a float: the fewest that read back, or rounded as numpy rounds them.
 import {
   decimalExponent,
+  decimalValue,
   digitCount,
   placePoint,
   powerOfTen,
-  writeDigits,
+  writeDecimal,
   writeExponent,
   writeWhole,
 } from '../../base/digits.ts';
@@ -27,12 +28,6 @@ export interface Digits {
 }
 
 const MINUS = 0x2d;
-const POINT = 0x2e;
-const ZERO = 0x30;
-/** `0.00` and `0000`, little-endian. */
-const POINT_ZEROS = 0x30302e30;
-const ZEROS = 0x30303030;
-const TO_NINE_DIGITS = Int32Array.of(1, 10, 100);
 
 const NONE: Digits = { digits: 0, count: 1, exponent: 0 };
 
@@ -63,14 +58,18 @@ export function roundToDigits(magnitude: number, count: number): Digits {
 }
 
 export function toNumber({ digits, count, exponent }: Digits): number {
-  return Number(`${digits}e${exponent - count + 1}`);
+  const last = exponent - count + 1;
+  return typeof digits === 'number' ? decimalValue(digits, last) : Number(`${digits}e${last}`);
 }
 
 /** Writes `120`, `1.25` or `0.012`, taking the first digit to stand for 10^`exponent`. */
 export function writePlain(out: Out, { digits, count }: Digits, exponent: number): void {
+  if (typeof digits === 'number') {
+    writeDecimal(out, digits, count, exponent + 1);
+    return;
+  }
   const start = out.pos++;
-  if (typeof digits === 'number') writeDigits(out, digits, count);
-  else for (let at = 0; at < count; at++) out.byte(digits.charCodeAt(at));
+  for (let at = 0; at < count; at++) out.byte(digits.charCodeAt(at));
   placePoint(out, start, exponent + 1);
 }
 
@@ -83,7 +82,8 @@ export function writeGeneral(out: Out, digits: Digits, least: number, end: numbe
 }
 
 export function isNegative(value: number): boolean {
-  return value < 0 || Object.is(value, -0);
+  // The branch is on zero, which is rare, and not on the sign, which the processor cannot foresee.
+  return (value === 0 ? 1 / value : value) < 0;
 }
 
 /** Writes a finite float32 in the layout of JavaScript's own numbers: `0.1`, `100`, `1e-7`, `1.5e+30`, but `-0`. */
@@ -93,45 +93,13 @@ export function writeFloat32(out: Out, value: number): void {
 
 /** `writeFloat32` from the float's bits. Signs and lengths vary at random, so it avoids branching on them. */
 export function writeFloat32Bits(out: Out, bits: number): void {
-  const { bytes, view } = out;
-  bytes[out.pos] = MINUS;
-  const start = out.pos + (bits >>> 31);
+  out.bytes[out.pos] = MINUS;
+  out.pos += bits >>> 31;
   const { digits, exponent } = paddedFloat32Digits(bits, true);
-  const missing = +(digits < 1e7) + +(digits < 1e8);
-  /** How many digits go before the point. */
-  const whole = 9 - missing + exponent;
-  if (digits < 1e6 || whole <= -6 || whole > 8) {
-    out.pos = start;
-    writeGeneral(out, fromDecimal(float32Digits(float32FromBits(bits), true)), -6, 21);
-    return;
-  }
-  const nine = Math.imul(digits, TO_NINE_DIGITS[missing]!);
-  const first = (nine / 1e8) | 0;
-  const upper = (((nine - first * 1e8) | 0) / 1e4) | 0;
-  const high = fourDigits(upper);
-  const low = fourDigits((nine - first * 1e8 - upper * 1e4) | 0);
-  const zeros = low !== 0 ? Math.clz32(low) >> 3 : 4 + (Math.clz32(high) >> 3);
-  // `0.000` and the first digit, or the first digit and the point; then the other eight.
-  const isFraction = +(whole <= 0);
-  const rest = start + 2 + isFraction * (1 - whole);
-  view.setInt32(start, POINT_ZEROS, true);
-  view.setInt32(start + 4, ZEROS, true);
-  bytes[rest - 2 + isFraction] = ZERO + first;
-  view.setInt32(rest, high | ZEROS, true);
-  view.setInt32(rest + 4, low | ZEROS, true);
-  for (let at = start + 1; at < start + whole; at++) {
-    bytes[at] = bytes[at + 1]!;
-    bytes[at + 1] = POINT;
-  }
-  out.pos = 9 - zeros > whole ? rest + 8 - zeros : start + whole;
-}
-
-/** The four digits of a number below 10,000, a byte each, with the first in the lowest. */
-function fourDigits(value: number): number {
-  const hundreds = Math.imul(value, 5243) >> 19;
-  const pairs = hundreds | ((value - 100 * hundreds) << 16);
-  const tens = (Math.imul(pairs, 103) >> 10) & 0x000f000f;
-  return tens | ((pairs - 10 * tens) << 8);
+  const count = digitCount(digits);
+  const whole = count + exponent;
+  if (digits > 0 && whole > -6 && whole <= 21) writeDecimal(out, digits, count, whole);
+  else writeGeneral(out, fromDecimal(float32Digits(float32FromBits(bits), true)), -6, 21);
 }
 
 export function writeInteger(out: Out, value: number | bigint): void {

@@ -51,8 +51,9 @@ export class FloatColumn {
       const value = read(shown.indexOf(nth), lane) as number;
       if (!Number.isFinite(value)) specialWidth = Math.max(specialWidth, value < 0 || this.isSigned ? 4 : 3);
       else if (value !== 0) {
-        least = Math.min(least, Math.abs(value));
-        most = Math.max(most, Math.abs(value));
+        const size = Math.abs(value);
+        if (size < least) least = size;
+        if (size > most) most = size;
       }
     }
     // numpy makes these comparisons in the array's own precision.
@@ -64,10 +65,10 @@ export class FloatColumn {
 
   /** Writes the next value, padded on the left. Returns how many spaces are due on its right. */
   write(out: Out, value: number): number {
-    const sign = isNegative(value) ? MINUS : this.isSigned ? PLUS : 0;
+    const signs = this.signsOf(value);
     if (!Number.isFinite(value)) {
-      out.repeat(SPACE, this.width - (sign ? 4 : 3));
-      if (sign) out.byte(sign);
+      out.repeat(SPACE, this.width - 3 - signs);
+      writeSign(out, value, signs);
       out.text(Number.isNaN(value) ? 'nan' : 'inf');
       return 0;
     }
@@ -76,8 +77,8 @@ export class FloatColumn {
     if (this.isScientific && digits.count <= this.after) digits = this.continued(magnitude, digits);
     const exponent = this.isScientific ? 0 : digits.exponent;
     const fraction = Math.max(0, digits.count - 1 - exponent);
-    out.repeat(SPACE, this.width - this.tailWidth() - Math.max(1, exponent + 1) - (sign ? 1 : 0));
-    if (sign) out.byte(sign);
+    out.repeat(SPACE, this.width - this.tailWidth() - wholeDigits(exponent) - signs);
+    writeSign(out, value, signs);
     writePlain(out, digits, exponent);
     if (fraction === 0) out.byte(POINT);
     if (!this.isScientific) return this.after - fraction;
@@ -91,9 +92,14 @@ export class FloatColumn {
     const digits = this.digitsOf(Math.abs(value));
     if (this.kept.length < MAX_KEPT) this.kept.push(digits);
     const exponent = this.isScientific ? 0 : digits.exponent;
-    this.before = Math.max(this.before, Math.max(1, exponent + 1) + (this.isSigned || isNegative(value) ? 1 : 0));
+    this.before = Math.max(this.before, wholeDigits(exponent) + this.signsOf(value));
     this.after = Math.max(this.after, digits.count - 1 - exponent);
     if (Math.abs(digits.exponent) >= 100) this.exponentWidth = 3;
+  }
+
+  /** How many columns the sign takes. */
+  private signsOf(value: number): number {
+    return +this.isSigned | +isNegative(value);
   }
 
   /** From the point on. */
@@ -113,6 +119,16 @@ export class FloatColumn {
     const longer = roundToDigits(magnitude, this.after + 1);
     return roundTo(this.dtype, toNumber(longer)) === magnitude ? longer : short;
   }
+}
+
+// Signs and sizes vary at random, so these two do not branch on them.
+function writeSign(out: Out, value: number, signs: number): void {
+  out.bytes[out.pos] = PLUS + (MINUS - PLUS) * +isNegative(value);
+  out.pos += signs;
+}
+
+function wholeDigits(exponent: number): number {
+  return 1 + (exponent & ~(exponent >> 31));
 }
 
 /** Values from here up are written with an exponent. */

@@ -1,5 +1,5 @@
 // The typed lists of a TensorProto (float_val, int_val and so on), which hold its elements when tensor_content does not.
-import { type Cursor, countVarints, MAX_VARINT_BYTES, Wire } from '../../../base/cursor.ts';
+import { Cursor, countVarints, MAX_VARINT_BYTES, Wire } from '../../../base/cursor.ts';
 import { checkedFieldAt } from '../../../base/each-field.ts';
 import { type DType, dtypeByName, type ValueList } from '../../core/dtype.ts';
 import { fromElements, storedElements } from '../../core/elements.ts';
