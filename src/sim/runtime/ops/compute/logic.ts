@@ -29,6 +29,8 @@ type Test = (x: number | bigint | string, y: number | bigint | string) => boolea
 const COMPARABLE: readonly DType[] = [...NUMBERS, ...QUANTIZED, BOOL, STRING];
 
 function compare(test: Test, x: Tensor, y: Tensor): Tensor {
+  // The condition of nearly every loop and branch.
+  if (x.shape.length + y.shape.length === 0) return boolScalar(test(keysOf(x)[0]!, keysOf(y)[0]!));
   const isPlain = sameShape(x.shape, y.shape);
   const shape = isPlain ? x.shape : broadcastShape(x.shape, y.shape);
   const out = newValues(BOOL, shape);

@@ -133,8 +133,10 @@ export function vector(dtype: DType, values: readonly number[]): Tensor {
   return fromElements(dtype, [values.length], values);
 }
 
+const [FALSE, TRUE] = [constant(BOOL, 0), constant(BOOL, 1)];
+
 export function boolScalar(value: boolean): Tensor {
-  return constant(BOOL, Number(value));
+  return value ? TRUE : FALSE;
 }
 
 /** The same elements. A shape with more of them repeats the last. */
