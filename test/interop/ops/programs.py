@@ -184,6 +184,13 @@ def containers(device):
         return [each.numpy() for each in use(element)]
 
 
+def long_ops(device):
+    """Large enough that a worker computes them in many rounds."""
+    with tf.device(device):
+        draws = [draw([301, 299], [1, 2]) for draw in (tf.random.stateless_normal, tf.random.stateless_truncated_normal)]
+        return [each.numpy() for each in (*draws, tf.matmul(*draws, transpose_b=True))]
+
+
 def eager_ops(device):
     with tf.device(device):
         assert abs(raw.Timestamp().numpy() - time.time()) < 3600
@@ -208,6 +215,7 @@ assert_same(train_keras(WORKER, LOCAL), theirs)
 assert_same(containers(WORKER), containers(LOCAL))
 ours, theirs = write_summaries(WORKER, f"{storage}/logs-remote"), write_summaries(LOCAL, f"{storage}/logs-local")
 assert ours == theirs and len(ours) == 6, (ours, theirs)
+assert_same(long_ops(WORKER), long_ops(LOCAL))
 eager_ops(LOCAL)
 eager_ops(WORKER)
 print("agreed")

@@ -170,15 +170,18 @@ test('a pattern that backtracks without end is stopped', async () => {
   await expect((await startWith({})).run(match)).rejects.toThrow(/^RESOURCE_EXHAUSTED.*\(a\+\)\+ took longer/);
 });
 
-test('a worker answers during a long product, and cancelling ends it', async () => {
+const WIDE_MATRIX = { dtype: m.DT_INT64, tensorShape: m.shapeOf([2048, 2048]), int64Val: [3] };
+
+test.each([
+  ['MatMul', [WIDE_MATRIX, WIDE_MATRIX], {}],
+  ['TruncatedNormal', [m.int32s([2 ** 27])], { dtype: m.type(m.DT_FLOAT) }],
+])('a worker answers during a long %s, and cancelling ends it', async (name, inputs, attrs) => {
   const context = await startWith({});
-  // Minutes of work.
-  const matrix = { dtype: m.DT_INT64, tensorShape: m.shapeOf([2048, 2048]), int64Val: [3] };
   const cancel = new AbortController();
-  const product = context.enqueue([m.op(1, 'MatMul', [matrix, matrix])], { signal: cancel.signal }).catch(String);
+  const running = context.enqueue([m.op(1, name, inputs, attrs)], { signal: cancel.signal }).catch(String);
   const why = () => context.fetch(m.handle(1)).catch(String);
   await until(async () => (await why()).includes('not finished'));
   cancel.abort();
-  await product;
+  await running;
   await until(async () => (await why()).includes('failed'));
 });

@@ -6,8 +6,8 @@ import { formatShape, sameShape } from '../../../../tensor/core/spec.ts';
 import { elementCount, type Tensor } from '../../../../tensor/core/tensor.ts';
 import { invalid } from '../../errors.ts';
 import { attr } from '../attrs.ts';
-import type { Invocation, Op } from '../op.ts';
-import { op, STATEFUL } from './kit/define.ts';
+import type { Environment, Invocation, Op } from '../op.ts';
+import { andThen, type Computed, inRounds, op, STATEFUL } from './kit/define.ts';
 import {
   ANY_TYPE,
   dtypes,
@@ -63,6 +63,9 @@ const AUTO_SELECT = 3;
 /** The key with which TensorFlow scrambles the seed of a stateless op. */
 const SCRAMBLING_KEY = 0x02461e29_3ec8f720n;
 
+/** A whole number of the groups in which each distribution draws, so that rounds do not change the values. */
+const VALUES_PER_ROUND = 4096;
+
 type Seeded = Invocation<{ seed: Long; seed2: Long }>;
 
 /** How many nodes of each name have been seeded in a session, since functions reuse their nodes' names. */
@@ -89,14 +92,14 @@ function reserve(invocation: Seeded, blocks: number): Philox {
   return invocation.state.get(create).reserve(blocks);
 }
 
-function draw(distribution: Distribution, generator: Philox, dtype: DType, shape: Shape): Tensor {
+function draw(distribution: Distribution, generator: Philox, dtype: DType, shape: Shape, env: Environment): Computed {
   const values = newValues(dtype, shape);
-  distribution(generator, dtype, values);
-  return toTensor(dtype, shape, values);
+  const fill = (from: number, to: number) => distribution(generator, dtype, values.subarray(from, to));
+  return inRounds(env, values.length, VALUES_PER_ROUND, fill, () => toTensor(dtype, shape, values));
 }
 
-function drawNext(distribution: Distribution, invocation: Seeded, dtype: DType, shape: Shape): Tensor {
-  return draw(distribution, reserve(invocation, elementCount(shape) * BLOCKS_PER_VALUE), dtype, shape);
+function drawNext(distribution: Distribution, invocation: Seeded, dtype: DType, shape: Shape): Computed {
+  return draw(distribution, reserve(invocation, elementCount(shape) * BLOCKS_PER_VALUE), dtype, shape, invocation.env);
 }
 
 const shapeIn = (sizes: Tensor) => validShape(listOf(sizes, 'shape'));
@@ -173,15 +176,16 @@ function floatOps(
       `${summary}, from a seed`,
       'shape: T, seed: Tseed -> output: dtype',
       { dtype: FLOAT_RESULT, T: INDEX_TYPE_INT32, Tseed: INDEX_TYPE_INT64 },
-      ([shape, seed], { dtype }) => draw(distribution, new Philox(...keyAndCounter(seed)), dtype, shapeIn(shape)),
+      ([shape, seed], { dtype }, { env }) =>
+        draw(distribution, new Philox(...keyAndCounter(seed)), dtype, shapeIn(shape), env),
     ),
 
     [`${stateless}V2`]: op(
       `${summary}, from a key and a counter`,
       `${KEYED_ARGS} -> output: dtype`,
       { dtype: FLOAT_RESULT, Tshape: INDEX_TYPE_INT32 },
-      ([shape, key, counter, alg], { dtype }) =>
-        draw(distribution, generatorOf(key, counter, alg), dtype, shapeIn(shape)),
+      ([shape, key, counter, alg], { dtype }, { env }) =>
+        draw(distribution, generatorOf(key, counter, alg), dtype, shapeIn(shape), env),
     ),
   };
 }
@@ -204,24 +208,30 @@ export const RANDOM_OPS: Record<string, Op> = {
     'Uniform integers, from a seed',
     'shape: T, seed: Tseed, minval: dtype, maxval: dtype -> output: dtype',
     { dtype: INDEX_TYPE, T: INDEX_TYPE, Tseed: INDEX_TYPE_INT64 },
-    ([sizes, seed, minval, maxval], { dtype }) =>
-      draw(integersBetween(minval, maxval, shapeIn(sizes)), new Philox(...keyAndCounter(seed)), dtype, shapeIn(sizes)),
+    ([sizes, seed, minval, maxval], { dtype }, { env }) =>
+      draw(
+        integersBetween(minval, maxval, shapeIn(sizes)),
+        new Philox(...keyAndCounter(seed)),
+        dtype,
+        shapeIn(sizes),
+        env,
+      ),
   ),
 
   StatelessRandomUniformIntV2: op(
     'Uniform integers, from a key and a counter',
     `${KEYED_ARGS}, minval: dtype, maxval: dtype -> output: dtype`,
     { dtype: typeWithKernels([...INDICES, ...dtypes('uint32 uint64')], INDICES), Tshape: INDEX_TYPE_INT32 },
-    ([sizes, key, counter, alg, minval, maxval], { dtype }) =>
-      draw(integersBetween(minval, maxval, shapeIn(sizes)), generatorOf(key, counter, alg), dtype, shapeIn(sizes)),
+    ([sizes, key, counter, alg, minval, maxval], { dtype }, { env }) =>
+      draw(integersBetween(minval, maxval, shapeIn(sizes)), generatorOf(key, counter, alg), dtype, shapeIn(sizes), env),
   ),
 
   StatelessRandomUniformFullIntV2: op(
     'Random bits, from a key and a counter',
     `${KEYED_ARGS} -> output: dtype`,
     { dtype: attr.type([...INDICES, ...dtypes('uint32 uint64')], UINT64), Tshape: INDEX_TYPE_INT32 },
-    ([shape, key, counter, alg], { dtype }) =>
-      draw(uniformIntegers(0n, 2n ** BigInt(dtype.bits)), generatorOf(key, counter, alg), dtype, shapeIn(shape)),
+    ([shape, key, counter, alg], { dtype }, { env }) =>
+      draw(uniformIntegers(0n, 2n ** BigInt(dtype.bits)), generatorOf(key, counter, alg), dtype, shapeIn(shape), env),
   ),
 
   RngReadAndSkip: op(
@@ -273,8 +283,14 @@ export const RANDOM_OPS: Record<string, Op> = {
       if (classes === 0) throw invalid('num_classes should be positive, got 0');
       // TensorFlow sets aside two words for each sample, in whole blocks of samples.
       const perRow = Math.ceil(shape[1]! / 4) * 4 * 2;
-      const fractions = draw(UNIFORM, reserve(invocation, rows * perRow * BLOCKS_PER_VALUE), FLOAT64, shape);
-      return cast(classesAt(logits, fractions), output_dtype);
+      const fractions = draw(
+        UNIFORM,
+        reserve(invocation, rows * perRow * BLOCKS_PER_VALUE),
+        FLOAT64,
+        shape,
+        invocation.env,
+      );
+      return andThen(fractions, (drawn) => cast(classesAt(logits, drawn), output_dtype));
     },
     STATEFUL,
   ),

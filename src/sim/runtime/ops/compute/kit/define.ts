@@ -2,7 +2,7 @@ import { Code, RpcError } from '../../../../../rpc/status.ts';
 import type { DType } from '../../../../../tensor/core/dtype.ts';
 import type { Tensor } from '../../../../../tensor/core/tensor.ts';
 import { type Attr, cppName } from '../../attrs.ts';
-import { defineOp, type Invocation, type Op } from '../../op.ts';
+import { defineOp, type Environment, type Invocation, type Op } from '../../op.ts';
 
 /** The runner has checked that the inputs are as many as the signature says, so any of them may be taken by position. */
 export type Inputs = readonly [Tensor, Tensor, Tensor, Tensor, Tensor, Tensor, ...Tensor[]];
@@ -16,6 +16,26 @@ type Compute<Values> = (inputs: Inputs, attrs: Values, invocation: Invocation<Va
 
 export function andThen(computed: Computed, next: (tensor: Tensor) => Computed): Computed {
   return computed instanceof Promise ? computed.then(next) : next(computed);
+}
+
+/** Calls `fill` on `count` items, `perRound` at a time, and between rounds lets the worker answer other calls. */
+export function inRounds(
+  { control }: Environment,
+  count: number,
+  perRound: number,
+  fill: (from: number, to: number) => void,
+  finish: () => Tensor,
+): Computed {
+  const resume = (first: number): Computed => {
+    for (let from = first; from < count; from += perRound) {
+      if (control.failure) throw control.failure;
+      const paused = from > first && control.pause();
+      if (paused) return paused.then(() => resume(from));
+      fill(from, Math.min(from + perRound, count));
+    }
+    return finish();
+  };
+  return resume(0);
 }
 
 export type Traits = Pick<Op, 'stateful' | 'runs'>;

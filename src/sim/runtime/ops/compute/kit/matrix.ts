@@ -3,13 +3,13 @@ import { formatShape } from '../../../../../tensor/core/spec.ts';
 import { elementCount, type Tensor } from '../../../../../tensor/core/tensor.ts';
 import { invalid } from '../../../errors.ts';
 import type { Environment } from '../../op.ts';
-import type { Computed } from './define.ts';
+import { type Computed, inRounds } from './define.ts';
 import { ADD, MULTIPLY, runOf } from './elementwise.ts';
 import { transpose } from './rearrange.ts';
 import { broadcastShape, broadcastView } from './strides.ts';
 import { newTotals, newValues, type Shape, toTensor, valuesOf } from './values.ts';
 
-/** About a millisecond's work, after which a product lets the worker answer other calls if that is due. */
+/** About a millisecond's work. */
 const MULTIPLICATIONS_PER_ROUND = 2 ** 19;
 
 /** Multiplies the matrices in the last two axes, and broadcasts over the others. */
@@ -18,7 +18,7 @@ export function multiplyMatrices(
   b: Tensor,
   transposeA: boolean,
   transposeB: boolean,
-  { control }: Environment,
+  env: Environment,
 ): Computed {
   // Each result is then a dot product of two rows, which lie in order in memory.
   const left = transposeA ? swapLastAxes(a) : a;
@@ -40,21 +40,14 @@ export function multiplyMatrices(
     a.dtype,
   );
   const [leftAt, rightAt] = [matrixFinder(leftBatch, batch), matrixFinder(rightBatch, batch)];
-  const allRows = elementCount(batch) * rows;
-  const rowsPerRound = Math.ceil(MULTIPLICATIONS_PER_ROUND / (columns * depth + 1));
-  const fillFrom = (first: number): Computed => {
-    for (let row = first; row < allRows; row++) {
-      if (row > first && row % rowsPerRound === 0) {
-        if (control.failure) throw control.failure;
-        const paused = control.pause();
-        if (paused) return paused.then(() => fillFrom(row));
-      }
+  const fillRows = (from: number, to: number) => {
+    for (let row = from; row < to; row++) {
       const matrix = Math.floor(row / rows);
       dotRow(row * columns, (leftAt(matrix) * rows + (row % rows)) * depth, rightAt(matrix) * columns * depth);
     }
-    return toTensor(a.dtype, shape, out);
   };
-  return fillFrom(0);
+  const rowsPerRound = Math.ceil(MULTIPLICATIONS_PER_ROUND / (columns * depth + 1));
+  return inRounds(env, elementCount(batch) * rows, rowsPerRound, fillRows, () => toTensor(a.dtype, shape, out));
 }
 
 /** For each place in `batch`, which matrix of an operand is broadcast to it. */
