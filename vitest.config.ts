@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 // Most tests start the real binary, often several copies, so they get more time than the default.
@@ -7,6 +8,9 @@ export default defineConfig({
       {
         test: {
           name: 'core',
+          // Threads start sooner than processes, and one more than there are cores fills the time that tests spend waiting.
+          pool: 'threads',
+          maxWorkers: availableParallelism() + 1,
           include: ['test/**/*.test.ts'],
           exclude: ['test/interop/**'],
           testTimeout: 60_000,

@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { test } from 'vitest';
 import { ROOT, shell, tempDir } from '../support/cli.ts';
 import { codeBlocks } from '../support/code-blocks.ts';
 
@@ -32,10 +32,13 @@ const pages = [
     .map((file) => `docs/${file}`),
 ];
 
-test.each(pages.filter((page) => examplesIn(page).length > 0))('%s shows what its commands print', async (page) => {
-  const cwd = tempDir();
-  for (const { command, shown } of examplesIn(page)) {
-    const { stdout, stderr } = await shell(command, { cwd });
-    expect.soft(`${(stdout + stderr).trimEnd()}\n`, `$ ${command}`).toMatch(patternOf(shown));
-  }
-});
+test.concurrent.for(pages.filter((page) => examplesIn(page).length > 0))(
+  '%s shows what its commands print',
+  async (page, { expect }) => {
+    const cwd = tempDir();
+    for (const { command, shown } of examplesIn(page)) {
+      const { stdout, stderr } = await shell(command, { cwd });
+      expect.soft(`${(stdout + stderr).trimEnd()}\n`, `$ ${command}`).toMatch(patternOf(shown));
+    }
+  },
+);

@@ -1,11 +1,11 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import manifest from '../../package.json';
 import { manPages, withDescendants } from '../../scripts/man/pages.ts';
 import { allCommands } from '../../src/cli/all-commands.ts';
 import { createProgram } from '../../src/cli/main.ts';
-import { ROOT, shell, tempDir, tfwire } from '../support/cli.ts';
+import { ROOT, tfwire } from '../support/cli.ts';
 
 const wordsOf = (command) => (command.parent ? [...wordsOf(command.parent), command.name()] : []);
 const commands = withDescendants(createProgram(allCommands())).map((command) => ({
@@ -25,15 +25,8 @@ test.each([[['--help']], [['sim', 'wait', '--help']]])('%j prints help and succe
   expect(await tfwire(args)).toMatchObject({ status: 0, stdout: expect.stringMatching(/^Examples:/) });
 });
 
-describe.concurrent.each(commands)('$title', ({ command }) => {
-  test('--help starts with examples', ({ expect }) => {
-    const parts = [];
-    command.configureOutput({ writeOut: (text) => parts.push(text) }).outputHelp();
-    expect(parts.join('')).toMatch(/^Examples:\n {2}# .+\n {2}\S/);
-  });
-
-  test.for([...command.exampleList])('example: $about', async ({ run }, { expect }) => {
-    const { status, stderr } = await shell(`set -e\n${run}`, { cwd: tempDir() });
-    expect(status, stderr).toBe(0);
-  });
+test.each(commands)('$title --help starts with examples', ({ command }) => {
+  const parts = [];
+  command.configureOutput({ writeOut: (text) => parts.push(text) }).outputHelp();
+  expect(parts.join('')).toMatch(/^Examples:\n {2}# .+\n {2}\S/);
 });

@@ -115,7 +115,7 @@ export class CallLog {
 
   end(entry: LogEntry, failure: { readonly code: number; readonly message: string } | undefined): void {
     entry.durationMs = this.clock.now() - entry.timeMs;
-    const { timeMs, worker, ops } = entry;
+    const { worker, ops } = entry;
     if (!failure) {
       for (const op of ops) this.addOpRun(worker, op);
       return;
@@ -126,7 +126,7 @@ export class CallLog {
     if (entry.cost > 0) this.charge(entry, error.length);
     if (status === Code.CANCELLED) return;
     if (this.refused.length === MAX_REFUSED) this.refused.shift();
-    this.refused.push({ timeMs, worker, method: splitPath(entry.path).method, ops, status, error });
+    this.refused.push({ timeMs: this.clock.now(), worker, method: splitPath(entry.path).method, ops, status, error });
   }
 
   /** Throws for a method that no worker has and no client has called. An op may have any name. */

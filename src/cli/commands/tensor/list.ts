@@ -15,13 +15,11 @@ interface Row {
 }
 
 export function listCommand(): TfwireCommand {
-  const command = new TfwireCommand('list')
-    .summary('list the tensors in a file, a checkpoint or a log directory')
-    .description(
-      `List the name, dtype and shape of the tensors in anything that \`tensor show\` reads, and how many there are of each. Give a name to \`tensor show --name\` to see the values.
+  const command = new TfwireCommand('list').summary('list the tensors in a file or a directory').description(
+    `List the name, dtype and shape of the tensors in anything that \`tensor show\` reads, and how many there are of each. Give a name to \`tensor show --name\` to see the values.
 
 A dimension in which the tensors of one name differ is shown as ?, and in JSON as -1. Of a checkpoint, only the index is read.`,
-    );
+  );
   return addSourceOptions(command)
     .addOption(listingFormatOption())
     .examples({
