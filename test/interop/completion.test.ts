@@ -17,7 +17,7 @@ const SHELLS = {
 describe.each(Object.keys(SHELLS))('%s', (name) => {
   test.each([
     ['tfwire out', ['outfeed']],
-    ['tfwire outfeed ', ['drain', 'push', 'status']],
+    ['tfwire outfeed ', ['close', 'drain', 'push', 'status']],
     ['tfwire outfeed drain --fail', ['--fail-on-nan']],
     ['tfwire outfeed drain --count 3 --format j', ['json']],
     ['tfwire decode WorkerHeartbeatRe', ['WorkerHeartbeatRequest', 'WorkerHeartbeatResponse']],

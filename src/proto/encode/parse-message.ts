@@ -10,8 +10,6 @@ import { detectFormat, formatOf, type SourceFormat } from './source-format.ts';
 import { cutJson, splitSource } from './split-source.ts';
 import { TextFormatEncoder } from './text-encoder.ts';
 
-export { formatOf };
-
 export interface ParseOptions extends Partial<EncoderSettings> {
   /** Without it, the start of the text decides. */
   readonly format?: SourceFormat | undefined;

@@ -34,7 +34,10 @@ function completions({ path, subcommands, flags, firstArgument }: Place): string
   const first = `complete -c tfwire -n "__tfwire_at '${path}' first"`;
   return [
     ...subcommands.map(({ name, about }) => `${first} -f -a ${name} -d ${quote(about)}`),
-    ...(firstArgument === 'files' ? [] : [`${first} -f -a ${words(firstArgument)}`]),
+    // Where a type may stand, so may a path.
+    ...(firstArgument === 'files'
+      ? []
+      : [`${first}${firstArgument === 'types' ? '' : ' -f'} -a ${words(firstArgument)}`]),
     ...flags.map((flag) => `${here} ${describeFlag(flag)}`),
   ];
 }

@@ -38,7 +38,8 @@ function placesUnder(command: Command, path: string): Place[] {
     path,
     subcommands: command.commands.map((child) => ({ name: child.name(), about: child.summary() })),
     flags: [...help.visibleOptions(command), ...help.visibleGlobalOptions(command)].map(flagOf),
-    firstArgument: argument?.argChoices ?? candidatesNamed(argument?.name() ?? ''),
+    firstArgument:
+      argument?.argChoices ?? candidatesNamed(command.name() === 'schema' ? 'type' : (argument?.name() ?? '')),
   };
   return [place, ...command.commands.flatMap((child) => placesUnder(child, `${path} ${child.name()}`))];
 }
@@ -53,5 +54,5 @@ function flagOf(option: Option): Flag {
 
 function candidatesNamed(name: string): Candidates {
   if (/^dtype$/i.test(name)) return DTYPES.map((dtype) => dtype.name);
-  return /^(type|name)$/i.test(name) ? 'types' : 'files';
+  return name === 'type' ? 'types' : 'files';
 }

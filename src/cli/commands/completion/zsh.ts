@@ -8,7 +8,7 @@ ${offersFunction(vocabulary)}
 _tfwire() {
   local typed=$PREFIX offers
   _tfwire_offers "\${(@)words[2,CURRENT-1]}"
-  if [ -n "$offers" ]; then compadd -M 'm:{a-z}={A-Z}' -- \${=offers}; else _files; fi
+  [ -n "$offers" ] && compadd -M 'm:{a-z}={A-Z}' -- \${=offers} || _files
 }
 
 # Saved in $fpath, this file is the body of _tfwire, and has a completion to answer on its first run.
