@@ -10,6 +10,7 @@ import {
   int64List,
   nonAsciiStrings,
   outputOf,
+  shortVectors,
   smallTensors,
 } from './inputs.ts';
 import { pythonPeer, tfwire } from './run.ts';
@@ -39,6 +40,7 @@ const HARD = {
   '50 MB of tensor_content': () => denseTensor(12_500_000),
   '500,000 strings beyond ASCII': () => nonAsciiStrings(500_000),
   'a million small tensors': () => smallTensors(1_000_000),
+  '120,000 vectors of 100 floats': () => shortVectors(120_000, 100),
   '250,000 operations as unknown fields': () => ({
     ...enqueue(250_000),
     type: 'tensorflow.eager.CloseContextResponse',

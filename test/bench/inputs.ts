@@ -91,6 +91,15 @@ export const smallTensors = (count) =>
     tensor: times(count, () => ({ name: `${word()}:0`, tensor: smallTensor() })),
   }));
 
+/** Vectors short enough for `pretty` to spell out, which protoc only has to escape. */
+export const shortVectors = (count, size) =>
+  message(`vectors-${count}-${size}`, 'tensorflow.RunStepResponse', () => ({
+    tensor: times(count, () => ({
+      name: `${word()}:0`,
+      tensor: { ...vector(size), tensorContent: Buffer.from(randomFloats(size).buffer) },
+    })),
+  }));
+
 export const floatList = (size) =>
   message(`floats-${size}`, 'tensorflow.TensorProto', () => ({ ...vector(size), floatVal: [...randomFloats(size)] }));
 
