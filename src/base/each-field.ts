@@ -18,7 +18,7 @@ export function forEachField(
   }
 }
 
-/** One step of `forEachField`, for a loop too hot for a callback. Returns the tag, and sets `cursor.start` and `end`. */
+/** One step of `forEachField`, for a hot loop. Gives the tag, and sets `cursor.start` and `end`. */
 export function checkedFieldAt(cursor: Cursor, at: number, to: number): number {
   const short = cursor.shortFieldAt(at, to);
   if (short >= 8) return short;

@@ -31,7 +31,8 @@ for (let byte = 0; byte < 256; byte++) {
 
 /**
  * The same for every pair of bytes: up to eight characters as the bits of a double, which ASCII never makes a NaN.
- * They are filled in once the messages seen are large enough to repay that. Being constants halves the time of the loop.
+ * They are filled in once the messages seen are large enough to repay that. V8 runs the loop twice as fast over
+ * constants as over tables that are made on demand.
  */
 const ESCAPED_PAIR = new Float64Array(2 ** 16);
 const ESCAPED_PAIR_LENGTH = new Uint8Array(2 ** 16);

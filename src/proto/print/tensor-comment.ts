@@ -68,10 +68,10 @@ export function commentOnTensor(
   palette: Palette,
   indent: number,
 ): void {
-  const { dtype, shape, data } = tensor;
+  const { dtype, shape, ends } = tensor;
   const margin = level.commentMargin;
   const options = { palette, margin, lineWidth: widthAt(indent), threshold: MAX_SHOWN_VALUES };
-  const canShow = size > 1 && !dtype.message && (dtype.kind !== 'string' || data.length <= MAX_STRINGS_BYTES);
+  const canShow = size > 1 && !dtype.message && (ends?.at(-1) ?? 0) <= MAX_STRINGS_BYTES;
   const showsValues = canShow && (!isLegible || shape.length > 1 || size > FEW_VALUES);
   out.put(margin);
   out.byte(SPACE);
@@ -84,7 +84,7 @@ export function commentOnTensor(
       out.put(margin);
     }
     out.byte(SPACE);
-    writeValues(tensor.ends ? withShortStrings(tensor) : tensor, out, options);
+    writeValues(ends ? withShortStrings(tensor) : tensor, out, options);
   }
   out.byte(NEWLINE);
 }

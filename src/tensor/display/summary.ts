@@ -31,7 +31,7 @@ export function writeSummary(tensor: Tensor, out: Out, { palette = NO_COLOR, pre
   const count = elementCount(tensor.shape);
   const line = new SummaryLine(tensor.dtype, out, palette, precision);
   if (count === 0) line.add(palette.faint('empty'));
-  else if (tensor.ends) line.strings(tensor.data, tensor.ends, count);
+  else if (tensor.ends) line.strings(tensor, tensor.ends, count);
   else if (count === 1) line.loneValue(tensor);
   else line.numbers(statisticsOf(tensor));
 }
@@ -110,10 +110,10 @@ class SummaryLine {
       this.constant(others > 0 ? 'the rest' : 'all', spread.min);
   }
 
-  strings(data: Uint8Array, ends: Uint32Array, count: number): void {
+  strings(tensor: Tensor, ends: Uint32Array, count: number): void {
     const { faint, number, warning } = this.palette;
     if (count === 1) {
-      this.loneString(data);
+      this.loneString(tensor.data);
       return;
     }
     let shortest = Number.POSITIVE_INFINITY;
@@ -126,7 +126,7 @@ class SummaryLine {
       this.add(warning('all empty'));
       return;
     }
-    const total = data.length + (count - ends.length) * lengthAt(ends, ends.length - 1);
+    const total = ends.at(-1)! + (count - ends.length) * lengthAt(ends, ends.length - 1);
     const from = shortest === longest ? '' : `${number(formatCount(shortest))} ${faint('to')} `;
     this.add(`${from}${number(formatCount(longest))} ${faint(longest === 1 ? 'byte each' : 'bytes each')}`);
     this.add(`${number(formatBytes(total))} ${faint('in all')}`);

@@ -119,6 +119,9 @@ function readFloats(
   return { dtype, shape, data, ends: undefined };
 }
 
+/** So many are joined only when they are read, since a summary needs no more than their lengths. */
+const MANY_STRING_BYTES = 2 ** 20;
+
 function readStrings(
   cursor: Cursor,
   stretches: Stretches,
@@ -139,7 +142,18 @@ function readStrings(
     length += end - start;
     ends[index++] = length;
   }
-  return { dtype, shape, data: join(cursor, stretches, length), ends: ends.fill(length, index) };
+  ends.fill(length, index);
+  if (length < MANY_STRING_BYTES) return { dtype, shape, data: join(cursor, stretches, length), ends };
+  let joined: Uint8Array | undefined;
+  return {
+    dtype,
+    shape,
+    get data() {
+      joined ??= join(cursor, stretches, length);
+      return joined;
+    },
+    ends,
+  };
 }
 
 /** Below this, a loop copies sooner than a view can be made. */
