@@ -130,7 +130,7 @@ def outcome(make, case, device):
     try:
         with tf.device(device):
             return make(case)
-    except tf.errors.OpError as error:
+    except (tf.errors.OpError, ValueError) as error:
         return type(error).__name__
 
 

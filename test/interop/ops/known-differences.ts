@@ -43,7 +43,7 @@ const KNOWN = [
   ],
   [
     'TensorFlow does not check these inputs, and reads other elements than were meant',
-    /^(Bincount|BroadcastGradientArgs|ResourceGather|ResourceScatter\w+|\w*SparseApply\w+|SparseReshape|SparseSegment\w+GradV2)$/,
+    /^(_FusedMatMul|Bincount|BroadcastGradientArgs|ResourceGather|ResourceScatter\w+|\w*SparseApply\w+|SparseReshape|SparseSegment\w+GradV2)$/,
     (_, difference) => isRefusal(difference),
   ],
   [

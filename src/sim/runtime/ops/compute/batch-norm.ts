@@ -84,6 +84,7 @@ export const BATCH_NORM_OPS: Record<string, Op> = {
       exponential_avg_factor: attr.float(1),
     },
     ([x, scale, offset, oldMean, oldVariance], { epsilon, data_format, is_training, exponential_avg_factor: rate }) => {
+      for (const old of [oldMean, oldVariance]) checkRank(old, 'mean and variance', 1);
       const channels = new Channels(x, data_format);
       const mean = is_training ? channels.mean(channels.values) : channels.fromVector(oldMean, 'mean');
       const centred = subtract(channels.values, mean);
