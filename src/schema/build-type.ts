@@ -47,14 +47,23 @@ function fieldOf(catalogue: Catalogue, typeName: string, declared: FieldDescript
   const fullName = `${typeName}.${name}`;
   const value = declared.keyType ? entriesOf(catalogue, declared, fullName) : valuesOf(catalogue, declared);
   const repeated = Boolean(declared.repeated || declared.keyType);
-  return createField({
-    ...value,
-    ...{ index, number, name, textName, jsonName, fullName, repeated, defaultText },
-    required: required ?? false,
-    oneof: oneof ?? -1,
-    packed: repeated && value.kind! < Kind.String && !declared.isExpanded,
-    implicit: !repeated && !declared.optional && !required && oneof === undefined && !value.child,
-  });
+  // Spreading `value` would double the time that it takes to rank every type.
+  return createField(
+    Object.assign(value, {
+      index,
+      number,
+      name,
+      textName,
+      jsonName,
+      fullName,
+      repeated,
+      defaultText,
+      required: required ?? false,
+      oneof: oneof ?? -1,
+      packed: repeated && value.kind! < Kind.String && !declared.isExpanded,
+      implicit: !repeated && !declared.optional && !required && oneof === undefined && !value.child,
+    }),
+  );
 }
 
 /** How the values of `declared` are read. */

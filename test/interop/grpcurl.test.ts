@@ -36,7 +36,7 @@ test('lists and describes the services with no flag but -plaintext', async () =>
 
 test('gets the devices, and dequeues over a stream', async () => {
   const [{ deviceAttributes }] = await call('tensorflow.WorkerService/GetStatus', {});
-  expect(deviceAttributes.map(({ deviceType }) => deviceType)).toEqual(['CPU', 'TPU', 'TPU']);
+  expect(deviceAttributes.map(({ deviceType }) => deviceType)).toEqual(['CPU', 'TPU', 'TPU', 'TPU_SYSTEM']);
 
   await call('tensorflow.eager.EagerService/CreateContext', { context_id: 7, server_def: { job_name: 'worker' } });
   const attrs = { dtype: { type: 'DT_INT32' }, shape: { shape: { dim: [{ size: 2 }] } }, device_ordinal: { i: 1 } };

@@ -1,9 +1,9 @@
 // What text format and JSON have in common as sequences of bytes: numbers, and errors that know their place.
-import { powerOfTen } from '../../base/digits.ts';
+import { decimalValue, EXACT_POWER, powerOfTen } from '../../base/digits.ts';
 import { MAX_NESTING } from '../../base/limits.ts';
 import { describeCharacter } from '../../base/unicode.ts';
 import { Kind } from '../../schema/message-type.ts';
-import { EXACT_POWER, lostFromPower, productError } from '../print/rounding-error.ts';
+import { lostFromPower, productError } from '../print/rounding-error.ts';
 import type { WireWriter } from './writer.ts';
 
 export enum Char {
@@ -327,9 +327,7 @@ function lastWord(bytes: Buffer, pos: number): number {
 /** An integer, given as `Scanner` keeps its digits, times 10^`exponent`. NaN where only `Number` can tell. */
 function nearestDouble(rounded: number, lowBits: number, exponent: number): number {
   // Where both operands are exact, the one rounding gives the nearest double.
-  if (rounded < 2 ** 53 && Math.abs(exponent) <= EXACT_POWER) {
-    return exponent < 0 ? rounded / powerOfTen(-exponent) : rounded * powerOfTen(exponent);
-  }
+  if (rounded < 2 ** 53 && Math.abs(exponent) <= EXACT_POWER) return decimalValue(rounded, exponent);
   if (!(rounded < MAX_TRACKED && Math.abs(exponent) < 260)) return Number.NaN;
   // Twice a double's precision settles the rounding, unless the number is all but halfway between two doubles.
   const power = powerOfTen(exponent);

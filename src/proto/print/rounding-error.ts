@@ -1,8 +1,6 @@
 // What double arithmetic rounds away. Carrying that along doubles the precision.
 import { EXACT_POWER, powerOfTen } from '../../base/digits.ts';
 
-export { EXACT_POWER };
-
 const LEAST_POWER = -300;
 /** Filled in on demand. */
 const LOST = new Float64Array(-2 * LEAST_POWER);
