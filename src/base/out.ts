@@ -1,5 +1,5 @@
+import type { Sink } from './bytes.ts';
 import { NO_COLOR, type Paint } from './palette.ts';
-import type { Sink } from './sink.ts';
 
 /** This much of a packed text is always written, whatever its length. */
 const PACKED_BYTES = 16;

@@ -23,3 +23,9 @@ export function refuseReplacedBytes(argument: string, name: string): void {
     hint: 'an argument cannot carry raw bytes: pass a file, pipe them in, or write them as hex, base64 or escapes',
   });
 }
+
+/** The columns that printable text takes on a terminal. */
+export function displayWidth(text: string): number {
+  if (/^[ -~]*$/.test(text)) return text.length;
+  return (require('string-width') as typeof import('string-width')).default(text);
+}

@@ -1,5 +1,5 @@
 // Pairs the requests of one stream with their responses and status.
-import type { CapturedMessage, Peers, Side, StreamListener, StreamStart } from '../input/capture/events.ts';
+import type { CapturedMessage, Endpoints, Side, StreamListener, StreamStart } from '../input/capture/events.ts';
 import { otherSide } from '../input/capture/events.ts';
 import { Code, codeName } from '../rpc/status.ts';
 import { Backlog } from './backlog.ts';
@@ -33,7 +33,7 @@ export interface PairingHost {
   release(stream: PairedStream): void;
   finish(call: CapturedCall): void;
   /** The backlogs that are being worked out on a connection. */
-  backlogsOf(peers: Peers): Set<Backlog>;
+  backlogsOf(peers: Endpoints): Set<Backlog>;
   notify(text: string): void;
 }
 

@@ -1,7 +1,7 @@
 import { BoundedMap } from '../base/bounded-map.ts';
 import { TfwireError } from '../base/error.ts';
 import { plural } from '../base/text.ts';
-import type { CaptureListener, Peers, StreamListener, StreamStart } from '../input/capture/events.ts';
+import type { CaptureListener, Endpoints, StreamListener, StreamStart } from '../input/capture/events.ts';
 import { MAX_OPEN_CALLS, MAX_OPEN_CONNECTIONS, tooMany } from '../input/capture/limits.ts';
 import { readCapture } from '../input/capture/read.ts';
 import type { Input, Notify } from '../input/source.ts';
@@ -49,7 +49,7 @@ class Conversation implements CaptureListener, PairingHost {
   private heldMessages = 0;
   private heldBytes = 0;
   private isSettling = false;
-  private readonly backlogs = new WeakMap<Peers, Set<Backlog>>();
+  private readonly backlogs = new WeakMap<Endpoints, Set<Backlog>>();
   private readonly workers = new BoundedMap<string, number>(MAX_OPEN_CONNECTIONS);
   private readonly numbersTaken = new Set<number>();
   private lowestFree = 0;
@@ -101,7 +101,7 @@ class Conversation implements CaptureListener, PairingHost {
     }
   }
 
-  backlogsOf(peers: Peers): Set<Backlog> {
+  backlogsOf(peers: Endpoints): Set<Backlog> {
     if (!this.backlogs.has(peers)) this.backlogs.set(peers, new Set());
     return this.backlogs.get(peers)!;
   }

@@ -1,9 +1,10 @@
 // The one view of calls, for `tfwire calls` and `tfwire sim log`.
+
+import type { Sink } from '../base/bytes.ts';
 import { formatDuration } from '../base/duration.ts';
 import { TfwireError } from '../base/error.ts';
 import { Out } from '../base/out.ts';
 import { NO_COLOR, type Palette } from '../base/palette.ts';
-import type { Sink } from '../base/sink.ts';
 import { formatBytes, printable, printableJson } from '../base/text.ts';
 import { type Format, messagePrinter } from '../proto/print/printer.ts';
 import { codeName } from '../rpc/status.ts';

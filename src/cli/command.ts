@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import type { ParseOptionsResult } from 'commander';
 import { Command, type Option } from 'commander';
 import { type ErrorKind, TfwireError } from '../base/error.ts';
 import { refuseReplacedBytes } from '../base/unicode.ts';
@@ -68,4 +69,21 @@ export class TfwireCommand extends Command {
 /** A file may really have U+FFFD in its name. Anywhere else the character stands for bytes that Node has lost. */
 function checkIntact(argument: string, name: string): void {
   if (argument.includes('\ufffd') && !existsSync(argument)) refuseReplacedBytes(argument, name);
+}
+
+/** A command made of subcommands, whose flags may also come before the name: `heartbeat --target X watch`. */
+export class CommandGroup extends TfwireCommand {
+  override parseOptions(args: string[]): ParseOptionsResult {
+    let at = 0;
+    while (args[at]?.startsWith('-') && args[at] !== '--') at += takesValue(this, args[at]!) ? 2 : 1;
+    const subcommand = this.commands.find((command) => command.name() === args[at]);
+    return super.parseOptions(subcommand ? [subcommand.name(), ...args.toSpliced(at, 1)] : args);
+  }
+}
+
+function takesValue(command: Command, flag: string): boolean {
+  return (
+    command.options.some(({ required, short, long }) => required && (flag === short || flag === long)) ||
+    command.commands.some((inner) => takesValue(inner, flag))
+  );
 }

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import type { ErrorKind } from '../base/error.ts';
 
 export const EXIT_STATUS: Readonly<Record<ErrorKind | 'bug', number>> = {
@@ -29,4 +30,21 @@ export class ClosedPipe extends QuietExit {
 /** The status a shell reports for a process that `signal` ended. */
 export function signalStatus(signal: NodeJS.Signals): number {
   return 128 + (require('node:os') as typeof import('node:os')).constants.signals[signal];
+}
+
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+/** Runs `work` with a signal that Ctrl-C aborts, so that it can tidy up. The exit status is then 128 + n. */
+export async function interruptible(work: (signal: AbortSignal) => Promise<void>): Promise<void> {
+  const interrupt = new AbortController();
+  setMaxListeners(0, interrupt.signal);
+  // Later signals are swallowed too: tidying up is brief, and a drain that skipped it would repeat items.
+  const onSignal = (signal: NodeJS.Signals) => interrupt.abort(new QuietExit(signalStatus(signal)));
+  for (const signal of SIGNALS) process.on(signal, onSignal);
+  try {
+    await work(interrupt.signal);
+  } finally {
+    for (const signal of SIGNALS) process.off(signal, onSignal);
+    interrupt.signal.throwIfAborted();
+  }
 }

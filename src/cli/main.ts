@@ -2,7 +2,7 @@ import { CommanderError, Option } from 'commander';
 import { version } from '../../package.json';
 import { TfwireError } from '../base/error.ts';
 import type { TfwireCommand } from './command.ts';
-import { CommandGroup } from './command-group.ts';
+import { CommandGroup } from './command.ts';
 import { EXIT_STATUS, QuietExit } from './exit.ts';
 import { reportError } from './io/notice.ts';
 import { COLOR_MODES, type ColorMode, setColorMode } from './io/terminal.ts';

@@ -14,3 +14,10 @@ export function tuneHeap(workers: number): void {
   const { setFlagsFromString } = require('node:v8') as typeof import('node:v8');
   setFlagsFromString(`--heap-growing-percent=${workers > MANY_WORKERS ? 50 : 500}`);
 }
+
+/** Nothing outlives its call, yet over a long capture V8 would let garbage double the size of the process. */
+export function keepHeapSmall(): void {
+  const { setFlagsFromString } = require('node:v8') as typeof import('node:v8');
+  setFlagsFromString('--semi-space-growth-factor=1');
+  setFlagsFromString('--heap-growing-percent=30');
+}

@@ -1,5 +1,5 @@
+import type { Sink } from '../base/bytes.ts';
 import { capture } from '../base/out.ts';
-import type { Sink } from '../base/sink.ts';
 import { CallPrinter, fromLog, type ViewOptions } from '../calls/view.ts';
 import type { LoggedCall } from '../schema/generated/messages.ts';
 import type { Simulator } from './control/simulator.ts';

@@ -1,5 +1,5 @@
 // Takes an input through its stages: surroundings and pasted form if it is text, then compression and frames.
-import { type ByteSource, sourceOf } from '../base/byte-source.ts';
+import { type ByteSource, sourceOf } from '../base/bytes.ts';
 import { TfwireError, within } from '../base/error.ts';
 import type { Compression } from './frames/compression.ts';
 import { detectFraming, type FramedBytes, type Framing, readFrames } from './frames/read.ts';

@@ -1,5 +1,5 @@
 // Files that people take for messages, told by their opening bytes.
-import type { ByteSource } from '../base/byte-source.ts';
+import type { ByteSource } from '../base/bytes.ts';
 import { TfwireError } from '../base/error.ts';
 import { isZeroFilled } from './frames/grpc.ts';
 import type { Expectation } from './pasted/expectation.ts';

@@ -1,6 +1,6 @@
 // Undoes what saving a file can do to all of it: gzip, and a text encoding.
 import { isUtf8 } from 'node:buffer';
-import { type ByteSource, sourceOf } from '../base/byte-source.ts';
+import { type ByteSource, sourceOf } from '../base/bytes.ts';
 import { TfwireError, within } from '../base/error.ts';
 import { decodeText } from '../base/unicode.ts';
 import { inflateAll } from './frames/compression.ts';

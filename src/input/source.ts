@@ -1,7 +1,6 @@
 // Where input comes from: a file, standard input, or memory.
 import { closeSync, fstatSync, openSync, type Stats, statSync } from 'node:fs';
-import { type ByteSource, sourceOf } from '../base/byte-source.ts';
-import { bufferView } from '../base/bytes.ts';
+import { type ByteSource, bufferView, sourceOf } from '../base/bytes.ts';
 import { readSome } from '../base/descriptor.ts';
 import { onFile, TfwireError } from '../base/error.ts';
 import { MAX_MESSAGE_BYTES } from '../base/limits.ts';

@@ -26,18 +26,18 @@ export interface Method<Request = unknown, Response = unknown> {
 }
 
 /** What a handler knows about the call it serves. */
-export interface Call {
+export interface CallContext {
   /** Aborted when the caller cancels, its deadline passes or its connection goes. */
   readonly signal: AbortSignal;
 }
 
 export type UnaryHandler<Request, Response> = (
   request: Request,
-  call: Call,
+  call: CallContext,
 ) => Init<Response> | Promise<Init<Response>>;
 export type StreamHandler<Request, Response> = (
   requests: AsyncIterable<Request>,
-  call: Call,
+  call: CallContext,
 ) => AsyncIterable<Init<Response>>;
 
 /** A service's implementation. A handler fails by throwing RpcError; a missing one answers UNIMPLEMENTED. */

@@ -6,6 +6,7 @@ import { readCalls } from '../../calls/read-calls.ts';
 import { CallPrinter } from '../../calls/view.ts';
 import type { RecordedCall } from '../../client/replay/script.ts';
 import type { Input } from '../../input/source.ts';
+import { loadSchema, type SchemaOptions } from '../../schema/load.ts';
 import type { Schema } from '../../schema/lookup.ts';
 import { TfwireCommand } from '../command.ts';
 import { ClosedPipe } from '../exit.ts';
@@ -14,9 +15,10 @@ import { notice } from '../io/notice.ts';
 import { standardOutput } from '../io/output.ts';
 import { addCallViewOptions, type CallViewOptions } from '../options/calls.ts';
 import { type ClientOptions, withClient } from '../options/client.ts';
-import { addSchemaOptions, loadSchema, type SchemaOptions } from '../options/schema.ts';
+import { addSchemaOptions } from '../options/schema.ts';
 import { servingOptions } from '../options/sim.ts';
 import { addTargetOptions } from '../options/target.ts';
+import { keepHeapSmall } from '../tune-heap.ts';
 
 /** By then start-up is over, which a small heap would slow. */
 const LONG_CAPTURE_CALLS = 10_000;
@@ -70,13 +72,6 @@ Where a capture begins after a call's headers, the method is worked out from the
     const printer = new CallPrinter({ ...options, schema, palette: output.palette, withAddresses: true }, output);
     await (options.replay ? replayCalls : showCalls)(openInput(file), schema, printer, options);
   });
-}
-
-/** Nothing outlives its call, yet over a long capture V8 would let garbage double the size of the process. */
-function keepHeapSmall(): void {
-  const { setFlagsFromString } = require('node:v8') as typeof import('node:v8');
-  setFlagsFromString('--semi-space-growth-factor=1');
-  setFlagsFromString('--heap-growing-percent=30');
 }
 
 async function showCalls(input: Input, schema: Schema, printer: CallPrinter, options: CallsOptions): Promise<void> {

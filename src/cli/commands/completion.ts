@@ -1,10 +1,9 @@
 import { Argument } from 'commander';
 import { TfwireCommand } from '../command.ts';
 import { standardOutput } from '../io/output.ts';
-import { bashScript } from './completion/bash.ts';
+import { bashScript, zshScript } from './completion/bash-and-zsh.ts';
 import { fishScript } from './completion/fish.ts';
 import { vocabularyOf } from './completion/vocabulary.ts';
-import { zshScript } from './completion/zsh.ts';
 
 const SCRIPTS = { bash: bashScript, zsh: zshScript, fish: fishScript };
 

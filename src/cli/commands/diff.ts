@@ -5,12 +5,13 @@ import { formatCount, plural } from '../../base/text.ts';
 import { isInputPath } from '../../input/paths.ts';
 import type { Difference, Tolerance } from '../../proto/diff/difference.ts';
 import { differenceAsJson, differenceAsText, type Origin } from '../../proto/diff/show.ts';
+import { loadSchema, type SchemaOptions } from '../../schema/load.ts';
 import { TfwireCommand } from '../command.ts';
 import { ClosedPipe, EXIT_STATUS, QuietExit } from '../exit.ts';
 import { notice } from '../io/notice.ts';
 import { standardOutput } from '../io/output.ts';
 import { addFormOptions, type InputOptions, splitTypeArgument } from '../options/input.ts';
-import { addSchemaOptions, loadSchema, type SchemaOptions } from '../options/schema.ts';
+import { addSchemaOptions } from '../options/schema.ts';
 import { integer, repeated } from '../options/values.ts';
 import { compareInputs } from './diff/compare.ts';
 

@@ -5,6 +5,7 @@ import { type Envelope, type MessageInput, openMessages } from '../../input/mess
 import { OUTPUT_FORMS } from '../../input/pasted/spell.ts';
 import { areUntyped, type Change, compileChanges } from '../../proto/edit/changes.ts';
 import { SOURCE_FORMATS } from '../../proto/encode/source-format.ts';
+import { loadSchema, type SchemaOptions } from '../../schema/load.ts';
 import { TfwireCommand } from '../command.ts';
 import { openInput } from '../io/input.ts';
 import { notice } from '../io/notice.ts';
@@ -12,7 +13,7 @@ import { withOutput } from '../io/output.ts';
 import { addChangeOptions } from '../options/changes.ts';
 import { addInputOptions, type InputOptions, splitTypeArgument } from '../options/input.ts';
 import { BINARY_HINT } from '../options/output.ts';
-import { addSchemaOptions, loadSchema, type SchemaOptions } from '../options/schema.ts';
+import { addSchemaOptions } from '../options/schema.ts';
 import { writeEdited } from './edit/answer.ts';
 
 interface EditOptions extends InputOptions, SchemaOptions {

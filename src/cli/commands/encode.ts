@@ -1,17 +1,18 @@
 import { Option } from 'commander';
-import type { ByteSource } from '../../base/byte-source.ts';
+import type { ByteSource } from '../../base/bytes.ts';
 import { TfwireError } from '../../base/error.ts';
 import { describedMessages } from '../../input/text/described.ts';
 import type { Change } from '../../proto/edit/changes.ts';
 import type { ParseOptions } from '../../proto/encode/parse-message.ts';
 import { detectFormat, SOURCE_FORMATS, type SourceFormat } from '../../proto/encode/source-format.ts';
+import { loadSchema, type SchemaOptions } from '../../schema/load.ts';
 import type { MessageType } from '../../schema/message-type.ts';
 import { TfwireCommand } from '../command.ts';
 import { openInput } from '../io/input.ts';
 import { notice } from '../io/notice.ts';
 import { addChangeOptions, reportUnused } from '../options/changes.ts';
 import { addOutputOptions, type OutputOptions, writeMessages } from '../options/output.ts';
-import { addSchemaOptions, loadSchema, type SchemaOptions } from '../options/schema.ts';
+import { addSchemaOptions } from '../options/schema.ts';
 
 interface EncodeOptions extends OutputOptions, SchemaOptions {
   data?: string;

@@ -1,10 +1,11 @@
 import { Option } from 'commander';
 import { createInspector } from '../../proto/inspect/inspector.ts';
+import { loadSchema, type SchemaOptions } from '../../schema/load.ts';
 import { UNTYPED } from '../../schema/message-type.ts';
 import { TfwireCommand } from '../command.ts';
 import { withOutput } from '../io/output.ts';
 import { addInputOptions, type InputOptions, openMessagesAt } from '../options/input.ts';
-import { addSchemaOptions, loadSchema, type SchemaOptions } from '../options/schema.ts';
+import { addSchemaOptions } from '../options/schema.ts';
 import { integer } from '../options/values.ts';
 import { printRecords } from './decode/print-records.ts';
 

@@ -1,5 +1,5 @@
 import type { TfwireCommand } from '../command.ts';
-import { CommandGroup } from '../command-group.ts';
+import { CommandGroup } from '../command.ts';
 import { opRunCommand } from './op/run.ts';
 
 export function opCommand(): TfwireCommand {

@@ -1,5 +1,5 @@
 import type { TfwireCommand } from '../command.ts';
-import { CommandGroup } from '../command-group.ts';
+import { CommandGroup } from '../command.ts';
 import { outfeedCloseCommand } from './outfeed/close.ts';
 import { outfeedDrainCommand } from './outfeed/drain.ts';
 import { outfeedPushCommand } from './outfeed/push.ts';

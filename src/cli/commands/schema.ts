@@ -2,12 +2,13 @@ import { TfwireError } from '../../base/error.ts';
 import type { Palette } from '../../base/palette.ts';
 import { printable } from '../../base/text.ts';
 import { describe } from '../../schema/describe.ts';
+import { loadSchema, type SchemaOptions } from '../../schema/load.ts';
 import { type Schema, unknownName } from '../../schema/lookup.ts';
 import { opNameIn } from '../../schema/spellings.ts';
 import { OPS } from '../../sim/runtime/ops/table.ts';
 import { TfwireCommand } from '../command.ts';
 import { standardOutput } from '../io/output.ts';
-import { addSchemaOptions, loadSchema, type SchemaOptions } from '../options/schema.ts';
+import { addSchemaOptions } from '../options/schema.ts';
 import { describeOp } from './schema/describe-op.ts';
 import { template } from './schema/template.ts';
 

@@ -1,5 +1,5 @@
 import type { TfwireCommand } from '../command.ts';
-import { CommandGroup } from '../command-group.ts';
+import { CommandGroup } from '../command.ts';
 import { sessionCloseCommand } from './session/close.ts';
 import { sessionListCommand } from './session/list.ts';
 import { sessionOpenCommand } from './session/open.ts';

@@ -1,5 +1,5 @@
 import type { TfwireCommand } from '../command.ts';
-import { CommandGroup } from '../command-group.ts';
+import { CommandGroup } from '../command.ts';
 import { injectCommand, resetCommand, stopCommand } from './sim/changes.ts';
 import { logCommand } from './sim/log.ts';
 import { runCommand } from './sim/run.ts';

@@ -1,8 +1,9 @@
+import { stripVTControlCharacters } from 'node:util';
 import { Option } from 'commander';
 import type { Palette } from '../../base/palette.ts';
 import { printableJson } from '../../base/text.ts';
+import { displayWidth } from '../../base/unicode.ts';
 import { standardOutput } from './output.ts';
-import { formatTable } from './table.ts';
 
 export type ListingFormat = 'pretty' | 'json';
 
@@ -28,4 +29,22 @@ export function printListing<Row>(
       ? rows.map(jsonLine).join('')
       : formatTable(Object.keys(columns), rows.map(cells), output.palette),
   );
+}
+
+/** Lays rows out in columns under a faint heading. Cells may be coloured, and must be printable already. */
+export function formatTable(
+  heading: readonly string[],
+  rows: readonly (readonly string[])[],
+  palette: Palette,
+): string {
+  const width = (cell: string) => displayWidth(stripVTControlCharacters(cell));
+  const widths = heading.map((title, column) =>
+    rows.reduce((most, row) => Math.max(most, width(row[column] ?? '')), title.length),
+  );
+  const line = (cells: readonly string[]) =>
+    cells
+      .map((cell, column) => cell + ' '.repeat(widths[column]! - width(cell)))
+      .join('  ')
+      .trimEnd();
+  return `${[palette.faint(line(heading)), ...rows.map(line)].join('\n')}\n`;
 }

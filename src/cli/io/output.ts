@@ -1,8 +1,8 @@
 import { openSync, statSync } from 'node:fs';
+import type { Sink } from '../../base/bytes.ts';
 import { writeFully } from '../../base/descriptor.ts';
 import { fileError, onFile, systemCode, TfwireError } from '../../base/error.ts';
 import type { Palette } from '../../base/palette.ts';
-import type { Sink } from '../../base/sink.ts';
 import { ClosedPipe } from '../exit.ts';
 import { replaceFile } from './replace-file.ts';
 import { fileColors, isTerminal, paletteFor, STDERR, STDOUT } from './terminal.ts';

@@ -12,9 +12,9 @@ import {
   type Stats,
 } from 'node:fs';
 import { dirname, isAbsolute } from 'node:path';
+import type { Sink } from '../../base/bytes.ts';
 import { writeFully } from '../../base/descriptor.ts';
 import { onFile } from '../../base/error.ts';
-import type { Sink } from '../../base/sink.ts';
 
 /**
  * Output is held in memory up to this size. A command may be blocked on its input when a signal ends it, and no handler

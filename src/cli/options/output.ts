@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
+import type { Sink } from '../../base/bytes.ts';
 import { bufferView } from '../../base/bytes.ts';
 import { TfwireError } from '../../base/error.ts';
-import type { Sink } from '../../base/sink.ts';
 import { FRAME_FORMATS, FRAMINGS, type FramingChoice } from '../../input/frames/read.ts';
 import { OUTPUT_FORMS, type OutputForm, spellerFor } from '../../input/pasted/spell.ts';
 import { WireWriter } from '../../proto/encode/writer.ts';

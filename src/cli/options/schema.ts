@@ -1,8 +1,6 @@
 import type { Command } from 'commander';
 import { repeated } from './values.ts';
 
-export { loadSchema, type SchemaOptions } from '../../schema/load.ts';
-
 export function addSchemaOptions<C extends Command>(command: C): C {
   return command
     .option('--schema <file>', 'add the types of a .proto file or descriptor set (repeatable)', repeated(String))

@@ -5,7 +5,7 @@ import { plural } from '../../base/text.ts';
 import type { WorkerClient } from '../../client/worker.ts';
 import { type Address, formatAddress, parseAddress } from '../../rpc/address.ts';
 import type { TfwireCommand } from '../command.ts';
-import { interruptible } from '../interrupt.ts';
+import { interruptible } from '../exit.ts';
 import { integerList, optionValue } from './values.ts';
 
 export interface TargetOptions {

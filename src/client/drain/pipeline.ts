@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { freeBuffer } from '../../base/heap.ts';
+import { freeBuffer } from '../../base/bytes.ts';
 import { methodOf } from '../../rpc/services.ts';
 import { fromSignature, type ItemSignature, signatureBytes } from '../../rpc/signature.ts';
 import type { Init } from '../../schema/codec.ts';
@@ -12,10 +12,10 @@ import type {
   LeaseTerms,
 } from '../../schema/generated/messages.ts';
 import type { Session } from '../session.ts';
+import { AnswerStream } from './answer-stream.ts';
 import { type Batch, dequeueRequest, itemsOf } from './batch.ts';
 import type { ByteBudget } from './byte-budget.ts';
 import type { Delivery } from './delivery.ts';
-import { Exchange } from './exchange.ts';
 import { explainWait, hangOf } from './idle.ts';
 import { settle } from './receipts.ts';
 
@@ -50,8 +50,8 @@ interface SentBatch extends Batch {
 }
 
 interface Streams {
-  readonly grants: Exchange<LeaseRequest, Grant>;
-  readonly dequeues: Exchange<EnqueueRequest, EnqueueResponse>;
+  readonly grants: AnswerStream<LeaseRequest, Grant>;
+  readonly dequeues: AnswerStream<EnqueueRequest, EnqueueResponse>;
 }
 
 /** One lease on one worker: ask for a grant, send its dequeues, write what comes, acknowledge. The steps overlap. */
@@ -66,7 +66,7 @@ export class Pipeline {
   private readonly halt = new AbortController();
   private readonly inFlight: Promise<void>[] = [];
   private failure: unknown;
-  private hold: Exchange<LeaseRequest, Grant> | undefined;
+  private hold: AnswerStream<LeaseRequest, Grant> | undefined;
   private isSettled = false;
 
   constructor(
@@ -84,9 +84,9 @@ export class Pipeline {
     const halt = () => this.halt.abort();
     stopped.addEventListener('abort', halt);
     const grants = await this.openLease();
-    let dequeues: Exchange<EnqueueRequest, EnqueueResponse> | undefined;
+    let dequeues: AnswerStream<EnqueueRequest, EnqueueResponse> | undefined;
     try {
-      dequeues = await Exchange.open(
+      dequeues = await AnswerStream.open(
         this.session.worker,
         methodOf('tensorflow.eager.EagerService', 'StreamingEnqueue'),
       );
@@ -155,7 +155,7 @@ export class Pipeline {
     }
   }
 
-  private async nextGrant(grants: Exchange<LeaseRequest, Grant>): Promise<Grant> {
+  private async nextGrant(grants: AnswerStream<LeaseRequest, Grant>): Promise<Grant> {
     const { worker } = this.session;
     const { timeoutMs } = worker.options;
     const leftMs = () => timeoutMs - this.context.delivery.idleMs;
@@ -195,8 +195,8 @@ export class Pipeline {
     if (!this.halt.signal.aborted) this.failure ??= error;
   }
 
-  private openLease(): Promise<Exchange<LeaseRequest, Grant>> {
-    return Exchange.open(this.session.worker, methodOf('tfwire.OutfeedControl', 'Lease'), () => this.holdLease());
+  private openLease(): Promise<AnswerStream<LeaseRequest, Grant>> {
+    return AnswerStream.open(this.session.worker, methodOf('tfwire.OutfeedControl', 'Lease'), () => this.holdLease());
   }
 
   /** After a dropped connection, however long, keeps another drain from getting the items we are still writing. */

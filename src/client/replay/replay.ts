@@ -14,7 +14,7 @@ import type { RecordedCall, ReplayScript } from './script.ts';
 import { startStandIn } from './stand-in.ts';
 import { Translator } from './translator.ts';
 
-export interface Outcome {
+export interface ReplayOutcome {
   /** PENDING when the worker gave no answer in time. */
   readonly status: string;
   readonly error: string;
@@ -26,7 +26,7 @@ export interface ReplayOptions {
   readonly timeoutMs: number;
   readonly signal: AbortSignal;
   notify(text: string): void;
-  onDifference(recorded: RecordedCall, outcome: Outcome): void;
+  onDifference(recorded: RecordedCall, outcome: ReplayOutcome): void;
 }
 
 export interface ReplayResult {
@@ -37,11 +37,11 @@ export interface ReplayResult {
 }
 
 interface SentCall {
-  readonly outcome: Promise<Outcome>;
+  readonly outcome: Promise<ReplayOutcome>;
   cancel(): void;
 }
 
-const NO_ANSWER: Outcome = { status: 'PENDING', error: '' };
+const NO_ANSWER: ReplayOutcome = { status: 'PENDING', error: '' };
 /** How long a call that was still waiting when the recorded workers shut down has to get an answer. */
 const LAST_ANSWER_MS = 1000;
 /** A pause this long would look like a hang. */
@@ -155,7 +155,7 @@ class Replayer {
     }
     const canceller = new AbortController();
     const outcome = worker.call(raw, bytes, { timeoutMs: 0, signal: canceller.signal }).then(
-      (response): Outcome => ({ status: 'OK', error: '', response }),
+      (response): ReplayOutcome => ({ status: 'OK', error: '', response }),
       (error: unknown) => (canceller.signal.aborted ? NO_ANSWER : failureOf(error)),
     );
     // It is awaited at its place in the recording, which an error may keep the replay from reaching.
@@ -164,12 +164,12 @@ class Replayer {
   }
 
   /** The call's outcome now. Undefined if the recorded worker gave none to compare it with. */
-  private async settle(recorded: RecordedCall, isAtEnd: boolean): Promise<Outcome | undefined> {
+  private async settle(recorded: RecordedCall, isAtEnd: boolean): Promise<ReplayOutcome | undefined> {
     const { call } = recorded;
     const { status, stream } = call;
     const sent = this.inFlight.get(recorded)!;
     if (status === 'PENDING') return undefined;
-    let outcome: Outcome | undefined;
+    let outcome: ReplayOutcome | undefined;
     if (status === 'DEADLINE_EXCEEDED' && stream.timeoutMs !== undefined) {
       outcome = (await this.within(stream.timeoutMs, sent.outcome)) ?? { status, error: '' };
     } else if (status === undefined || (status === 'UNAVAILABLE' && isAtEnd)) {
@@ -182,7 +182,7 @@ class Replayer {
     return outcome?.response ? this.read(call, outcome.response) : outcome;
   }
 
-  private read(call: CapturedCall, response: Uint8Array): Outcome {
+  private read(call: CapturedCall, response: Uint8Array): ReplayOutcome {
     const method = workerMethod(call);
     const live = method && decodeOrSkip(method.response, response);
     const request = method && decodeOrSkip(method.request, call.request?.bytes);
@@ -213,11 +213,11 @@ class Replayer {
 
 /** The requests of one recorded stream, on a stream of their own. */
 class LiveStream {
-  private readonly waiting: ((outcome: Outcome) => void)[] = [];
+  private readonly waiting: ((outcome: ReplayOutcome) => void)[] = [];
   private readonly stream: ClientDuplexStream<Uint8Array, Uint8Array> | undefined;
-  private ending: Outcome | undefined;
+  private ending: ReplayOutcome | undefined;
 
-  constructor(opened: ClientDuplexStream<Uint8Array, Uint8Array> | Outcome) {
+  constructor(opened: ClientDuplexStream<Uint8Array, Uint8Array> | ReplayOutcome) {
     if ('error' in opened) {
       this.ending = opened;
       return;
@@ -233,7 +233,7 @@ class LiveStream {
       });
   }
 
-  send(request: Uint8Array): Promise<Outcome> {
+  send(request: Uint8Array): Promise<ReplayOutcome> {
     if (this.ending) return Promise.resolve(this.ending);
     this.stream?.write(request);
     return new Promise((resolve) => this.waiting.push(resolve));
@@ -245,7 +245,7 @@ class LiveStream {
 }
 
 /** Throws an error that is not a call's status, such as that the target is no simulator. */
-function failureOf(error: unknown): Outcome {
+function failureOf(error: unknown): ReplayOutcome {
   const cause = error instanceof TfwireError ? error.cause : error;
   if (cause instanceof RpcError) return { status: codeName(cause.code), error: cause.message };
   throw error;

@@ -13,7 +13,7 @@ import {
   GrpcLogEntry_Logger as Logger,
 } from '../../schema/generated/messages.ts';
 import { Blocks } from './blocks.ts';
-import type { CaptureListener, CaptureReader, Peers, StreamListener } from './events.ts';
+import type { CaptureListener, CaptureReader, Endpoints, StreamListener } from './events.ts';
 import { MAX_OPEN_CALLS, tooMany } from './limits.ts';
 
 /** Metadata keys in a recording of ours: the worker that served a call, and the worker that made one. */
@@ -40,7 +40,7 @@ export function opensBinaryLog(head: Buffer): boolean {
 
 interface OpenCall {
   readonly listener: StreamListener;
-  readonly peers: Peers;
+  readonly peers: Endpoints;
   entries: number;
   lastEntry: number;
 }
@@ -112,7 +112,11 @@ export class BinaryLogReader implements CaptureReader {
       return text && /^\d{1,6}$/.test(text) ? Number(text) : undefined;
     };
     const caller = numberAt(CALLER_KEY);
-    const peers: Peers = { addresses: [undefined, header?.authority || undefined], client: CLIENT, isOneWay: false };
+    const peers: Endpoints = {
+      addresses: [undefined, header?.authority || undefined],
+      client: CLIENT,
+      isOneWay: false,
+    };
     const listener = this.listener.stream({
       peers,
       path: header?.methodName || undefined,

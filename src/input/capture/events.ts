@@ -3,7 +3,7 @@
 /** One end of a connection. Which of the two is the client may not be known when a capture begins late. */
 export type Side = 0 | 1;
 
-export interface Peers {
+export interface Endpoints {
   /** `host:port` of each side, where the input gives it. */
   readonly addresses: [string | undefined, string | undefined];
   client: Side | undefined;
@@ -12,7 +12,7 @@ export interface Peers {
 }
 
 export interface StreamStart {
-  readonly peers: Peers;
+  readonly peers: Endpoints;
   /** Such as `/tensorflow.WorkerService/GetStatus`. Undefined when the headers that give it were not captured. */
   readonly path: string | undefined;
   /** Whether the stream may have carried messages before the first that is reported. */

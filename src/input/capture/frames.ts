@@ -32,7 +32,7 @@ export interface Hole {
   readonly loss: Loss;
 }
 
-export interface Frame {
+export interface Http2Frame {
   readonly type: FrameType;
   readonly flags: number;
   readonly streamId: number;
@@ -41,7 +41,7 @@ export interface Frame {
 }
 
 export interface FrameListener {
-  frame(frame: Frame): void;
+  frame(frame: Http2Frame): void;
   /** Frames may have been missed: it has lost its place, or has found it after passing over some bytes. */
   discontinuity(loss: Loss): void;
   /** What should have been a frame is not one. */
@@ -52,7 +52,7 @@ export class FrameReader {
   private search: FrameSearch | undefined = new FrameSearch();
   private readonly header = Buffer.alloc(HEADER_BYTES);
   private headerBytes = 0;
-  private frame: Frame | undefined;
+  private frame: Http2Frame | undefined;
   private left = 0;
   private loss: Loss = 'not captured';
 

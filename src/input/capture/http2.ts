@@ -1,8 +1,17 @@
 // Follows the streams of one HTTP/2 connection, and reports those that carry gRPC.
 import { plural } from '../../base/text.ts';
-import type { CaptureListener, Loss, Peers, Side, StreamListener } from './events.ts';
+import type { CaptureListener, Endpoints, Loss, Side, StreamListener } from './events.ts';
 import { otherSide } from './events.ts';
-import { END_HEADERS, END_STREAM, type Frame, FrameReader, FrameType, type Hole, PADDED, PRIORITY } from './frames.ts';
+import {
+  END_HEADERS,
+  END_STREAM,
+  FrameReader,
+  FrameType,
+  type Hole,
+  type Http2Frame,
+  PADDED,
+  PRIORITY,
+} from './frames.ts';
 import type { GrpcHeaders } from './grpc-headers.ts';
 import { MessageAssembler } from './grpc-messages.ts';
 import { HeaderDecoder } from './hpack.ts';
@@ -23,7 +32,7 @@ interface Sender {
   /** How much of the client's preface it has sent, or undefined once it is past where that would be. */
   prefaceBytes: number | undefined;
   /** A header block that CONTINUATION frames have yet to finish. */
-  block: { readonly first: Frame; readonly parts: Buffer[]; bytes: number } | undefined;
+  block: { readonly first: Http2Frame; readonly parts: Buffer[]; bytes: number } | undefined;
 }
 
 /** A set of stream ids, in which each takes the place of the one 1,024 streams before it. A client's ids are odd. */
@@ -44,7 +53,7 @@ class RecentStreams {
 }
 
 export class Http2Connection {
-  readonly peers: Peers;
+  readonly peers: Endpoints;
   /** Set once it is known not to be plain HTTP/2. */
   isIgnored = false;
   hasFrames = false;
@@ -60,7 +69,7 @@ export class Http2Connection {
   private earlyGap: string | undefined;
 
   constructor(
-    addresses: Peers['addresses'],
+    addresses: Endpoints['addresses'],
     private readonly listener: CaptureListener,
   ) {
     this.peers = { addresses, client: undefined, isOneWay: false };
@@ -166,7 +175,7 @@ export class Http2Connection {
     }
   }
 
-  private take(side: Side, frame: Frame): void {
+  private take(side: Side, frame: Http2Frame): void {
     if (!this.hasFrames) this.noteHttp2();
     const { type, streamId } = frame;
     if (type === FrameType.Data) {
@@ -184,7 +193,7 @@ export class Http2Connection {
     if (this.peers.isOneWay || side !== this.peers.client) this.close(id)?.abandon();
   }
 
-  private addToBlock(side: Side, frame: Frame): void {
+  private addToBlock(side: Side, frame: Http2Frame): void {
     const sender = this.senders[side];
     if (frame.type === FrameType.Headers) sender.block = { first: frame, parts: [], bytes: 0 };
     const { block } = sender;
@@ -207,7 +216,7 @@ export class Http2Connection {
     else this.report('headers are damaged');
   }
 
-  private takeHeaders(side: Side, { streamId, flags }: Frame, headers: GrpcHeaders): void {
+  private takeHeaders(side: Side, { streamId, flags }: Http2Frame, headers: GrpcHeaders): void {
     const { peers } = this;
     const { isRequest, isResponse, isGrpc, code, message } = headers;
     if (isRequest) peers.client ??= side;
@@ -254,7 +263,7 @@ export class Http2Connection {
 }
 
 /** A padded frame with a hole in it counts as all hole. */
-function withoutPadding({ payload, length }: Frame): (Buffer | Hole)[] {
+function withoutPadding({ payload, length }: Http2Frame): (Buffer | Hole)[] {
   const hole = payload.find((part) => 'loss' in part);
   if (hole) return [{ length: Number.POSITIVE_INFINITY, loss: hole.loss }];
   const bytes = Buffer.concat(payload as Buffer[]);

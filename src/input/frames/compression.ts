@@ -1,4 +1,4 @@
-import type { ByteSource } from '../../base/byte-source.ts';
+import type { ByteSource } from '../../base/bytes.ts';
 import { messageOf, systemCode, TfwireError } from '../../base/error.ts';
 import { MAX_INFLATED_BYTES } from '../../base/limits.ts';
 import { formatBytes } from '../../base/text.ts';

@@ -1,4 +1,4 @@
-import type { ByteSource } from '../../base/byte-source.ts';
+import type { ByteSource } from '../../base/bytes.ts';
 import { TfwireError } from '../../base/error.ts';
 import { claimedCompression, compress, inflateFrame } from './compression.ts';
 import { checkDeclaredLength, type FrameFormat } from './format.ts';

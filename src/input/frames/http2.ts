@@ -1,5 +1,5 @@
 // A run of HTTP/2 frames (RFC 9113), as gRPC's tcp tracer or one packet of a capture shows it.
-import type { ByteSource } from '../../base/byte-source.ts';
+import type { ByteSource } from '../../base/bytes.ts';
 
 const PREFACE = 'PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n';
 const HEADER_BYTES = 9;

@@ -1,4 +1,4 @@
-import { type ByteSource, sourceOf } from '../../base/byte-source.ts';
+import { type ByteSource, sourceOf } from '../../base/bytes.ts';
 import { MAX_INFLATED_BYTES } from '../../base/limits.ts';
 import type { MessageRecord } from '../records.ts';
 import {

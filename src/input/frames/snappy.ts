@@ -1,5 +1,5 @@
 // TensorFlow's snappy files: blocks of raw snappy, each after its size as a big-endian 32-bit number.
-import type { ByteSource } from '../../base/byte-source.ts';
+import type { ByteSource } from '../../base/bytes.ts';
 import { TfwireError } from '../../base/error.ts';
 import { MAX_INFLATED_BYTES } from '../../base/limits.ts';
 import { checkDeclaredLength, type FrameFormat } from './format.ts';

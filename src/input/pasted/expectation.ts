@@ -1,4 +1,4 @@
-import { sourceOf } from '../../base/byte-source.ts';
+import { sourceOf } from '../../base/bytes.ts';
 import { Cursor } from '../../base/cursor.ts';
 import { TfwireError } from '../../base/error.ts';
 import { fitsType } from '../../proto/binary/check.ts';

@@ -1,5 +1,5 @@
 // Cuts text into lines as it arrives.
-import type { ByteSource } from '../../base/byte-source.ts';
+import type { ByteSource } from '../../base/bytes.ts';
 import { TfwireError } from '../../base/error.ts';
 import { Flaw, MAX_PASTED_BYTES, type Spelling } from './reading.ts';
 

@@ -1,5 +1,5 @@
 // Pastes that hold a message on each line. Joined, as suits a wrapped value, they would merge without any error.
-import type { ByteSource } from '../../base/byte-source.ts';
+import type { ByteSource } from '../../base/bytes.ts';
 import { Cursor } from '../../base/cursor.ts';
 import { forEachField } from '../../base/each-field.ts';
 import { fitsType } from '../../proto/binary/check.ts';

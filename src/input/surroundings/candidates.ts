@@ -1,5 +1,5 @@
 // Reads each stretch of a text that may be a value, and notes the evidence for and against its being a message.
-import { sourceOf } from '../../base/byte-source.ts';
+import { sourceOf } from '../../base/bytes.ts';
 import { TfwireError } from '../../base/error.ts';
 import { chooseReading, readAs } from '../pasted/choose.ts';
 import { readEscapes } from '../pasted/escapes.ts';
@@ -8,7 +8,7 @@ import { readLines, startsOver } from '../pasted/lines.ts';
 import { type ByteForm, Flaw, ONLY_THE_BYTES, type Reading, TRUNCATED } from '../pasted/reading.ts';
 import { attemptReadings, isReading } from '../pasted/readings.ts';
 import { checkStatedLength } from '../pasted/wrappers.ts';
-import { EXCERPT_START, type Excerpt, excerptsAt, type Shape } from './excerpts.ts';
+import { EXCERPT_START, type Excerpt, type ExcerptKind, excerptsAt } from './excerpts.ts';
 import { CUT_MARK, lineBefore, MAX_ESCAPE_DEPTH } from './margins.ts';
 
 /** Ids, counts and times are seldom this many bytes long and a message too. */
@@ -41,7 +41,7 @@ interface Place {
 
 /** An excerpt, and what came of reading it. */
 export interface Candidate extends Place {
-  readonly shape: Shape;
+  readonly shape: ExcerptKind;
   readonly start: number;
   readonly end: number;
   readonly result: Reading | Flaw;
@@ -241,6 +241,6 @@ function asSlip(candidate: Candidate, previous: Candidate | undefined): Candidat
 }
 
 /** Whether only the characters around a value show where it starts and ends. */
-function isDigits(shape: Shape): boolean {
+function isDigits(shape: ExcerptKind): boolean {
   return shape === 'word' || shape === 'cells';
 }

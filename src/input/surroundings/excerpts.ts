@@ -3,11 +3,11 @@ import { readDump } from '../pasted/dump.ts';
 import { closingQuote } from '../pasted/escapes.ts';
 import { blank, endOfLine, lineBefore } from './margins.ts';
 
-export type Shape = 'dump' | 'string' | 'list' | 'escapes' | 'cells' | 'word';
+export type ExcerptKind = 'dump' | 'string' | 'list' | 'escapes' | 'cells' | 'word';
 
 /** A stretch of text that may be a value. */
 export interface Excerpt {
-  readonly shape: Shape;
+  readonly shape: ExcerptKind;
   readonly start: number;
   readonly end: number;
   /** The stretch itself, with spaces for anything inside it that is not the value's. */
@@ -47,7 +47,7 @@ export function excerptsAt(text: string, at: number): Excerpt[] {
   return digits ? [digits] : [];
 }
 
-function excerpt(shape: Shape, text: string, start: number, end: number, isMarked = false): Excerpt {
+function excerpt(shape: ExcerptKind, text: string, start: number, end: number, isMarked = false): Excerpt {
   return { shape, start, end, text: text.slice(start, end), isMarked };
 }
 

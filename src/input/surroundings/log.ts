@@ -1,6 +1,6 @@
 // Logs with a message on many of their lines, which are read a line at a time however long they are.
 import { isDeepStrictEqual } from 'node:util';
-import type { ByteSource } from '../../base/byte-source.ts';
+import type { ByteSource } from '../../base/bytes.ts';
 import { withLineFeeds } from '../../base/position.ts';
 import { isMessage } from '../pasted/expectation.ts';
 import { type LineStream, peekLines, streamLines } from '../pasted/line-source.ts';

@@ -4,7 +4,7 @@ import { formatCount, plural } from '../../base/text.ts';
 import { checkMessage } from '../../proto/binary/check.ts';
 import { Validation } from '../../proto/binary/validation.ts';
 import { numberOf, singleValueOf, type Value, valuesOf, wholeMessage } from '../../proto/binary/values.ts';
-import { MessageFinder, type Place, pathOf } from '../../proto/path/find.ts';
+import { type FoundMessage, MessageFinder, pathOf } from '../../proto/path/find.ts';
 import { spellKey } from '../../proto/path/syntax.ts';
 import { Kind, type MessageType } from '../../schema/message-type.ts';
 import { builtInType } from '../../schema/type-source.ts';
@@ -160,7 +160,7 @@ class RecordReader {
   }
 }
 
-function nameOf(place: Place): string {
+function nameOf(place: FoundMessage): string {
   const { message, parent, field, item } = place;
   const own = statedName(message) || (parent && typeOf(parent.message) !== NODE && statedName(parent.message));
   if (own) return own;

@@ -1,5 +1,5 @@
 // Turns text format and JSON into wire bytes, and finds their type if none was given.
-import { sourceOf } from '../../base/byte-source.ts';
+import { sourceOf } from '../../base/bytes.ts';
 import { TfwireError, within } from '../../base/error.ts';
 import { positionAt } from '../../base/position.ts';
 import { type ParseOptions, parseStream } from '../../proto/encode/parse-message.ts';

@@ -1,6 +1,6 @@
 // Works out what a text holds: messages that it describes, or their bytes spelt out, bare or among other text.
 import { isUtf8 } from 'node:buffer';
-import type { ByteSource } from '../../base/byte-source.ts';
+import type { ByteSource } from '../../base/bytes.ts';
 import { withLineFeeds } from '../../base/position.ts';
 import { plural } from '../../base/text.ts';
 import { isCut } from '../../proto/binary/damage.ts';

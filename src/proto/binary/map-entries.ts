@@ -1,7 +1,7 @@
 import type { Cursor } from '../../base/cursor.ts';
 import { Kind, type MessageType } from '../../schema/message-type.ts';
 
-export interface Entry {
+export interface MapEntry {
   /** The entry's contents. */
   readonly start: number;
   readonly end: number;
@@ -13,7 +13,7 @@ export interface Entry {
 const SIGN_BIT = 1 << 31;
 
 /** Finds the key of the entry that the cursor has just read, and leaves the cursor after the entry. */
-export function readEntry(cursor: Cursor, type: MessageType): Entry {
+export function readEntry(cursor: Cursor, type: MessageType): MapEntry {
   const { start, end } = cursor;
   const key = type.fields[0]!;
   let high = 0;
@@ -50,7 +50,7 @@ export function readEntry(cursor: Cursor, type: MessageType): Entry {
 const FEW = 12;
 
 /** Puts entries in protoc's order, by key, and keeps only the last of those that share a key. */
-export function settleEntries(entries: Entry[], type: MessageType, bytes: Uint8Array): void {
+export function settleEntries(entries: MapEntry[], type: MessageType, bytes: Uint8Array): void {
   const text = type.fields[0]!.kind === Kind.String ? bytes : undefined;
   if (entries.length > FEW) entries.sort((a, b) => compareKeys(a, b, text));
   let kept = 0;
@@ -71,7 +71,7 @@ export function settleEntries(entries: Entry[], type: MessageType, bytes: Uint8A
   if (kept < entries.length) entries.length = kept;
 }
 
-function compareKeys(a: Entry, b: Entry, text: Uint8Array | undefined): number {
+function compareKeys(a: MapEntry, b: MapEntry, text: Uint8Array | undefined): number {
   if (text === undefined) return a.first - b.first || a.second - b.second;
   let left = a.first;
   let right = b.first;

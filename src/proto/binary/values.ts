@@ -3,7 +3,7 @@ import { bufferView } from '../../base/bytes.ts';
 import { type Cursor, Wire } from '../../base/cursor.ts';
 import { createField, type Field, Kind, type MessageType, UNTYPED } from '../../schema/message-type.ts';
 import { type Arrangement, arrange, isListed, joinRanges, type Ranges } from './arrange.ts';
-import { type Entry, readEntry, settleEntries } from './map-entries.ts';
+import { type MapEntry, readEntry, settleEntries } from './map-entries.ts';
 import { Validation } from './validation.ts';
 
 /** One number, string or message, as a place in the bytes of `source`. */
@@ -236,7 +236,7 @@ class ItemReader implements Values {
 }
 
 function settledEntries(source: Validation, field: Field, written: Values): Values {
-  const entries: Entry[] = [];
+  const entries: MapEntry[] = [];
   for (let entry = written.next(); entry; entry = written.next()) entries.push(readEntry(entry.cursor(), field.child!));
   settleEntries(entries, field.child!, source.bytes);
   let index = 0;

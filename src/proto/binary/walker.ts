@@ -1,7 +1,7 @@
 import { Cursor, Wire } from '../../base/cursor.ts';
 import { type Field, Kind, type MessageType } from '../../schema/message-type.ts';
 import { arrange, isListed, joinRanges, type Ranges } from './arrange.ts';
-import { type Entry, readEntry, settleEntries } from './map-entries.ts';
+import { type MapEntry, readEntry, settleEntries } from './map-entries.ts';
 import type { Validation } from './validation.ts';
 
 /** The message being entered. It is good only until `enter` returns. */
@@ -174,7 +174,7 @@ class Walker implements Body {
   /** Visits the entries that each of `runs` starts with, and returns where the last entry ends. */
   private map(field: Field, runs: Ranges): number {
     const { cursor } = this;
-    const entries: Entry[] = [];
+    const entries: MapEntry[] = [];
     const entryTag = (field.number << 3) | Wire.Length;
     let pos = 0;
     for (let run = 0; run < runs.length; run += 2) {

@@ -1,11 +1,11 @@
 /** Which input something is from: 0 for A, 1 for B. */
-export type Side = 0 | 1;
+export type InputIndex = 0 | 1;
 
 /** Something from A and its counterpart from B. One of them is missing if it has none. */
 export type PairListener<T> = (a: T | undefined, b: T | undefined) => void;
 
 interface Queue<T> {
-  readonly side: Side;
+  readonly side: InputIndex;
   readonly items: (T | undefined)[];
   next: number;
 }
@@ -19,7 +19,7 @@ export class Pairing<T> {
 
   constructor(private readonly onPair: PairListener<T>) {}
 
-  add(side: Side, key: string, item: T): void {
+  add(side: InputIndex, key: string, item: T): void {
     const queue = this.waiting.get(key);
     if (!queue) this.waiting.set(key, { side, items: [item], next: 0 });
     else if (queue.side === side) queue.items.push(item);
@@ -33,7 +33,7 @@ export class Pairing<T> {
   }
 
   /** Whether an item of the other side is waiting for one from `side` with this key. */
-  awaits(side: Side, key: string): boolean {
+  awaits(side: InputIndex, key: string): boolean {
     return this.waiting.get(key)?.side === 1 - side;
   }
 

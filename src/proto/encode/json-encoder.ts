@@ -7,7 +7,7 @@ import { findRepeatedKey } from './field-order.ts';
 import { describeWanted } from './hints.ts';
 import { floatIn, integerIn, JsonScanner } from './json-scanner.ts';
 import type { OpenMessage } from './open-message.ts';
-import { Char, type Entry, SourceError } from './scanner.ts';
+import { Char, type FieldPosition, SourceError } from './scanner.ts';
 import { STRING_FORMS } from './well-known.ts';
 
 const TENSOR = 'tensorflow.TensorProto';
@@ -297,7 +297,7 @@ export class JsonEncoder extends Encoder<JsonScanner> {
   private any(anyType: MessageType): void {
     const { scanner, out } = this;
     const opening = scanner.pos;
-    const entries: Entry[] = [];
+    const entries: FieldPosition[] = [];
     scanner.skipValue(2 * this.depth + 3, (entry) => entries.push(entry));
     const closing = scanner.pos;
     if (entries.length === 0) return;
@@ -329,7 +329,7 @@ export class JsonEncoder extends Encoder<JsonScanner> {
   }
 
   /** A type with a JSON form of its own stands in an Any under the name "value". */
-  private valueInAny(field: Field, entries: readonly Entry[], opening: number): void {
+  private valueInAny(field: Field, entries: readonly FieldPosition[], opening: number): void {
     const value = entries.find(({ name }) => name === 'value');
     const stray = entries.find((entry) => entry !== value && (entry.name === 'value' || !this.settings.discardUnknown));
     if (stray) throw new SourceError(stray.start, `an Any of ${field.typeName} has only a "value"`);

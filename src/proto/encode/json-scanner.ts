@@ -1,5 +1,5 @@
 // The syntax of JSON, read from bytes so that numbers keep all their digits and errors keep their place.
-import { Char, type Entry, escapeTable, putCodePoint, Scanner, SourceError, WORD_BYTES } from './scanner.ts';
+import { Char, escapeTable, type FieldPosition, putCodePoint, Scanner, SourceError, WORD_BYTES } from './scanner.ts';
 import type { WireWriter } from './writer.ts';
 
 const ESCAPES = escapeTable('bfnrt/\\"', '\b\f\n\r\t/\\"');
@@ -122,7 +122,7 @@ export class JsonScanner extends Scanner {
     this.pos = pos + 1;
   }
 
-  skipMessage(visit?: (entry: Entry) => void): void {
+  skipMessage(visit?: (entry: FieldPosition) => void): void {
     this.pos = this.start;
     this.skipValue(1, visit);
     this.finish();
@@ -133,7 +133,7 @@ export class JsonScanner extends Scanner {
     if (this.pos < this.end) throw this.expected('the end of the message');
   }
 
-  skipValue(depth: number, visit?: (entry: Entry) => void): void {
+  skipValue(depth: number, visit?: (entry: FieldPosition) => void): void {
     const first = this.peek();
     if (first === Char.OpenBracket) this.skipList(depth, visit);
     else if (first === Char.OpenBrace) this.skipMembers(depth, visit);
@@ -143,7 +143,7 @@ export class JsonScanner extends Scanner {
     }
   }
 
-  private skipMembers(depth: number, visit?: (entry: Entry) => void): void {
+  private skipMembers(depth: number, visit?: (entry: FieldPosition) => void): void {
     const opening = this.enter(depth);
     while (this.nextItem(opening)) {
       this.atName();

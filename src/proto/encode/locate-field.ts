@@ -1,7 +1,7 @@
 import type { Position } from '../../base/position.ts';
 import { JsonScanner } from './json-scanner.ts';
 import { MessageText } from './message-text.ts';
-import { Char, type Entry } from './scanner.ts';
+import { Char, type FieldPosition } from './scanner.ts';
 import type { SourceFormat } from './source-format.ts';
 import { TextScanner } from './text-scanner.ts';
 
@@ -14,16 +14,16 @@ export function locateField(source: string, format: SourceFormat, path: readonly
   const scanner = format === 'json' ? new JsonScanner() : new TextScanner();
   scanner.reset(text.bytes, text.start, text.end);
   if (format === 'json') scanner.peek();
-  const root: Entry = { name: '', start: scanner.pos, valueStart: scanner.pos };
+  const root: FieldPosition = { name: '', start: scanner.pos, valueStart: scanner.pos };
 
-  const partsOf = (entry: Entry): Entry[] => {
-    const parts: Entry[] = [];
+  const partsOf = (entry: FieldPosition): FieldPosition[] => {
+    const parts: FieldPosition[] = [];
     scanner.pos = entry.valueStart;
     if (entry === root) scanner.skipMessage((part) => parts.push(part));
     else scanner.skipValue(0, (part) => parts.push(part));
     return parts;
   };
-  const valueForKey = (entry: Entry, key: string) => {
+  const valueForKey = (entry: FieldPosition, key: string) => {
     const parts = partsOf(entry);
     const written = parts.find(({ name }) => name === 'key');
     if (!written) return [];

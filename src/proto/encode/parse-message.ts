@@ -1,5 +1,5 @@
 // Text format or ProtoJSON to wire bytes, in one pass. A mistake is an input error that opens with "line L, column C".
-import type { ByteSource } from '../../base/byte-source.ts';
+import type { ByteSource } from '../../base/bytes.ts';
 import { Schema } from '../../schema/lookup.ts';
 import type { MessageType } from '../../schema/message-type.ts';
 import type { EncoderSettings } from './encoder.ts';

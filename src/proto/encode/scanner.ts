@@ -77,7 +77,7 @@ const MAX_TRACKED = 1e22;
 const SMALL_POWERS = Int32Array.of(1, 10, 100, 1000, 10_000);
 
 /** Where a field is written, and where its value starts. */
-export interface Entry {
+export interface FieldPosition {
   readonly name: string;
   readonly start: number;
   readonly valueStart: number;
@@ -109,10 +109,10 @@ export abstract class Scanner {
   abstract peek(): number;
 
   /** Moves past the value here with no regard to types, and shows the fields or items that are directly in it. */
-  abstract skipValue(depth: number, visit?: (entry: Entry) => void): void;
+  abstract skipValue(depth: number, visit?: (entry: FieldPosition) => void): void;
 
   /** `skipValue` for the whole message. */
-  abstract skipMessage(visit?: (entry: Entry) => void): void;
+  abstract skipMessage(visit?: (entry: FieldPosition) => void): void;
 
   /** The likely fix for what stands here. */
   protected abstract advice(): string | undefined;
@@ -138,7 +138,7 @@ export abstract class Scanner {
     return true;
   }
 
-  protected skipList(depth: number, visit?: (entry: Entry) => void): void {
+  protected skipList(depth: number, visit?: (entry: FieldPosition) => void): void {
     const opening = this.enter(depth);
     while (this.nextItem(opening)) {
       this.peek();

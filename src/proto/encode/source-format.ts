@@ -1,4 +1,4 @@
-import type { ByteSource } from '../../base/byte-source.ts';
+import type { ByteSource } from '../../base/bytes.ts';
 
 export const SOURCE_FORMATS = ['text', 'json'] as const;
 export type SourceFormat = (typeof SOURCE_FORMATS)[number];

@@ -1,7 +1,7 @@
 // Cuts text into messages as it arrives. JSON messages follow one another, and each text message of a stream comes
 // under a line `# record N`, as `decode` prints them.
 import { isUtf8 } from 'node:buffer';
-import type { ByteSource } from '../../base/byte-source.ts';
+import type { ByteSource } from '../../base/bytes.ts';
 import { MAX_MESSAGE_BYTES } from '../../base/limits.ts';
 import { isJsonSpace } from './json-scanner.ts';
 import { hasByteOrderMark, LineCounter, MessageText } from './message-text.ts';

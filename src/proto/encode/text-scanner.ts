@@ -1,5 +1,14 @@
 // The syntax of protobuf's text format: https://protobuf.dev/reference/protobuf/textformat-spec/
-import { Char, type Entry, escapeTable, isDigit, putCodePoint, Scanner, SourceError, WORD_BYTES } from './scanner.ts';
+import {
+  Char,
+  escapeTable,
+  type FieldPosition,
+  isDigit,
+  putCodePoint,
+  Scanner,
+  SourceError,
+  WORD_BYTES,
+} from './scanner.ts';
 import type { WireWriter } from './writer.ts';
 
 const ESCAPES = escapeTable('abfnrtv?\\\'"', '\x07\b\f\n\r\t\v?\\\'"');
@@ -189,12 +198,12 @@ export class TextScanner extends Scanner {
     return new SourceError(opening, reason, 'write a backslash itself as \\\\');
   }
 
-  skipMessage(visit?: (entry: Entry) => void): void {
+  skipMessage(visit?: (entry: FieldPosition) => void): void {
     this.pos = this.start;
     this.skipFields(-1, 0, visit);
   }
 
-  skipValue(depth: number, visit?: (entry: Entry) => void): void {
+  skipValue(depth: number, visit?: (entry: FieldPosition) => void): void {
     const first = this.peek();
     if (first === Char.OpenBracket) this.skipList(depth, visit);
     else if (opensMessage(first)) this.skipFields(this.enter(depth), depth, visit);
@@ -202,7 +211,7 @@ export class TextScanner extends Scanner {
     else if (Number.isNaN(this.plainNumber())) this.word();
   }
 
-  private skipFields(opening: number, depth: number, visit?: (entry: Entry) => void): void {
+  private skipFields(opening: number, depth: number, visit?: (entry: FieldPosition) => void): void {
     while (this.nextField(opening)) {
       const start = this.pos;
       const name = this.name();

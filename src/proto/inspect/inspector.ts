@@ -1,6 +1,6 @@
+import type { Sink } from '../../base/bytes.ts';
 import { Out } from '../../base/out.ts';
 import type { Palette } from '../../base/palette.ts';
-import type { Sink } from '../../base/sink.ts';
 import { formatBytes, plural, printableJson } from '../../base/text.ts';
 import { type MessageType, UNTYPED } from '../../schema/message-type.ts';
 import { allTypes, type TypeSource } from '../../schema/type-source.ts';

@@ -6,7 +6,7 @@ import { looksLikeText } from '../binary/utf8.ts';
 import { Validation } from '../binary/validation.ts';
 
 /** The bytes of one field. Offsets count from the start of the outermost message. */
-export interface Run {
+export interface FieldBytes {
   readonly offset: number;
   readonly tagEnd: number;
   /** Where the value starts, after any length, and where the field ends. */
@@ -27,9 +27,9 @@ export interface Run {
 
 export interface RunListener {
   /** A run of shape `message` is followed by the runs inside it, and then by `close`. */
-  run(run: Run): void;
+  run(run: FieldBytes): void;
   /** `endTag` is where the closing tag of a group starts. */
-  close(run: Run, endTag: number | undefined): void;
+  close(run: FieldBytes, endTag: number | undefined): void;
 }
 
 /** Goes through the fields in the order of the bytes, up to any damage. Unlike the walker, it hides nothing. */
@@ -51,7 +51,7 @@ export function listRuns(validation: Validation, listener: RunListener): void {
       const guessed = !field && wire === Wire.Length ? guessMessage(cursor, depth) : undefined;
       const isCounted = field?.repeated && field.kind >= Kind.String;
       if (isCounted) counts[field.index] = (counts[field.index] ?? -1) + 1;
-      const run: Run = {
+      const run: FieldBytes = {
         offset: base + at,
         tagEnd: base + tagEnd,
         valueStart: base + (wire === Wire.Length ? cursor.start : tagEnd),
@@ -76,7 +76,7 @@ export function listRuns(validation: Validation, listener: RunListener): void {
   list(new Cursor(bytes, validation.cursor.groups), validation.type, 0, bytes.length, 0);
 }
 
-function shapeOf(field: Field | undefined, wire: Wire, value: Cursor): Run['shape'] {
+function shapeOf(field: Field | undefined, wire: Wire, value: Cursor): FieldBytes['shape'] {
   if (wire === Wire.StartGroup || field?.child) return 'message';
   if (wire !== Wire.Length) return 'number';
   if (field && field.kind < Kind.String) return 'packed';

@@ -3,12 +3,12 @@ import { type Cursor, Wire } from '../../base/cursor.ts';
 import { type Out, spell } from '../../base/out.ts';
 import type { Paint, Palette } from '../../base/palette.ts';
 import { plural, printable, printableJson } from '../../base/text.ts';
-import { displayWidth } from '../../base/width.ts';
+import { displayWidth } from '../../base/unicode.ts';
 import { type Field, Kind } from '../../schema/message-type.ts';
 import { paintFor, spellScalar } from '../print/scalars.ts';
 import { writeEscaped } from '../print/strings.ts';
 import { readingsOf } from './readings.ts';
-import type { Run, RunListener } from './runs.ts';
+import type { FieldBytes, RunListener } from './runs.ts';
 
 const BYTES_PER_ROW = 8;
 const HEX_WIDTH = 3 * BYTES_PER_ROW - 1;
@@ -35,7 +35,7 @@ export class RunTable implements RunListener {
     out.text(`${palette.faint(`${'offset'.padStart(this.offsetWidth)}  ${'bytes'.padEnd(HEX_WIDTH)}  field`)}\n`);
   }
 
-  run(run: Run): void {
+  run(run: FieldBytes): void {
     const { palette } = this;
     const { field, shape, tagEnd, valueStart } = run;
     const paint = paintFor(palette, field?.kind ?? (run.wire === Wire.Length ? Kind.Bytes : Kind.Int64));
@@ -54,7 +54,7 @@ export class RunTable implements RunListener {
     );
   }
 
-  close(run: Run, endTag: number | undefined): void {
+  close(run: FieldBytes, endTag: number | undefined): void {
     const { palette } = this;
     if (endTag === undefined) return;
     this.rows(endTag, run.end, () => palette.name, `${'  '.repeat(run.depth)}${palette.faint('# end of group')}`);
@@ -85,7 +85,7 @@ export class RunTable implements RunListener {
     }
   }
 
-  private sizeNote({ wire, value }: Run, room: number): string {
+  private sizeNote({ wire, value }: FieldBytes, room: number): string {
     if (wire === Wire.StartGroup) return this.palette.faint(' # group');
     const size = plural(value.low, 'byte');
     const note = [`# message, ${size}`, `# ${size}`].find(({ length }) => length <= room);
@@ -93,7 +93,7 @@ export class RunTable implements RunListener {
   }
 
   /** A value in at most `room` columns, unless it is a single number. */
-  private valueText({ field, shape, wire, value }: Run, paint: Paint, room: number): string {
+  private valueText({ field, shape, wire, value }: FieldBytes, paint: Paint, room: number): string {
     const { faint } = this.palette;
     if (shape === 'packed') return this.packedText(field!, value, paint, room);
     if (shape === 'number') {

@@ -3,7 +3,7 @@ import { printable } from '../../base/text.ts';
 import { writeJsonScalar } from '../print/json.ts';
 import { writeBase64, writeJsonString } from '../print/strings.ts';
 import { readingsOf } from './readings.ts';
-import type { Run, RunListener } from './runs.ts';
+import type { FieldBytes, RunListener } from './runs.ts';
 
 const WIRE_TYPES = ['varint', 'fixed64', 'length', 'group', '', 'fixed32'];
 
@@ -13,7 +13,7 @@ export class RunTree implements RunListener {
 
   constructor(private readonly out: Out) {}
 
-  run({ offset, end, number, wire, field, shape, value }: Run): void {
+  run({ offset, end, number, wire, field, shape, value }: FieldBytes): void {
     const { out } = this;
     out.text(`${this.isFirst ? '' : ','}{"offset":${offset},"length":${end - offset},"number":${number}`);
     out.text(`,"wireType":"${WIRE_TYPES[wire]}"`);

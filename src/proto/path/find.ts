@@ -7,10 +7,10 @@ import { partOfEntry, type Value, valuesOf } from '../binary/values.ts';
 import { anyPath, fieldPath, itemPath } from './syntax.ts';
 
 /** A message, and the way to it from the outermost one. */
-export interface Place {
+export interface FoundMessage {
   readonly message: Value;
   /** The message that holds it. Map entries are passed over. */
-  readonly parent: Place | undefined;
+  readonly parent: FoundMessage | undefined;
   /** The field of `parent` that holds it. */
   readonly field: Field | undefined;
   /** Its index in a list, or its key in a map. */
@@ -18,7 +18,7 @@ export interface Place {
 }
 
 /** The path to a place, as `--field` takes it. Empty for the outermost message. */
-export function pathOf({ message, parent, field, item }: Place): string {
+export function pathOf({ message, parent, field, item }: FoundMessage): string {
   if (!parent || !field) return '';
   if (parent.message.field.child!.name === ANY) return anyPath(pathOf(parent), message.field.child!.name);
   const path = fieldPath(pathOf(parent), field.name);
@@ -35,11 +35,16 @@ export class MessageFinder {
   ) {}
 
   /** Visits each wanted message in order of field number, and looks inside it only if `visit` returns true. */
-  find(message: Value, visit: (place: Place) => boolean): void {
+  find(message: Value, visit: (place: FoundMessage) => boolean): void {
     this.search({ message, parent: undefined, field: undefined, item: undefined }, undefined, 0, visit);
   }
 
-  private search(place: Place, mapKey: Value | undefined, depth: number, visit: (place: Place) => boolean): void {
+  private search(
+    place: FoundMessage,
+    mapKey: Value | undefined,
+    depth: number,
+    visit: (place: FoundMessage) => boolean,
+  ): void {
     const type = place.message.field.child!;
     if ((this.wantedNames.includes(type.name) && !visit(place)) || depth === MAX_NESTING) return;
     for (const field of this.leadsOf(type)) {

@@ -1,7 +1,7 @@
+import type { Sink } from '../../base/bytes.ts';
 import { writeWhole } from '../../base/digits.ts';
 import { capture, NOWHERE, Out, PackedText } from '../../base/out.ts';
 import { NO_COLOR, type Palette } from '../../base/palette.ts';
-import type { Sink } from '../../base/sink.ts';
 import { type MessageType, UNTYPED } from '../../schema/message-type.ts';
 import type { TypeSource } from '../../schema/type-source.ts';
 import { damageError, type MessageFacts } from '../binary/check.ts';

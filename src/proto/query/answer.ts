@@ -1,8 +1,9 @@
 // The printers that answer a question about messages, where the plain ones print all of each.
+
+import type { Sink } from '../../base/bytes.ts';
 import { TfwireError, within } from '../../base/error.ts';
 import { Out, PackedText } from '../../base/out.ts';
 import { NO_COLOR } from '../../base/palette.ts';
-import type { Sink } from '../../base/sink.ts';
 import { formatCount, printableJson } from '../../base/text.ts';
 import { Kind, type MessageType } from '../../schema/message-type.ts';
 import { type Value, wholeMessage } from '../binary/values.ts';
@@ -12,7 +13,7 @@ import { type Cell, type Column, cellText, jsonCellWriter, PLAIN_CELL_BYTES, wri
 import { createGrid } from './grid.ts';
 import { fieldWriter, rawWriter } from './one-field.ts';
 import { rowMaker } from './rows.ts';
-import { MAX_COUNTED_PATHS, Statistics } from './statistics.ts';
+import { MAX_COUNTED_PATHS, StreamStatistics } from './statistics.ts';
 
 export interface Question extends Omit<PrintOptions, 'format'> {
   readonly format: Format | 'table' | 'csv' | 'raw';
@@ -69,7 +70,7 @@ export function createAnswer(type: MessageType, question: Question, sink: Sink):
 function chooseWriter(columns: Column[], question: Question, options: PrintOptions, out: Out): Writer {
   const { format, palette = NO_COLOR, notify } = question;
   if (question.stats) {
-    const statistics = new Statistics();
+    const statistics = new StreamStatistics();
     return {
       write: (message) => statistics.add(message),
       finish() {

@@ -1,9 +1,10 @@
 // Rows of text under headings, as CSV or as a table for people. Both hold only a bounded number of rows.
+
+import type { Sink } from '../../base/bytes.ts';
 import { type CsvCell, formatCsv, numberCell } from '../../base/csv.ts';
 import type { Palette } from '../../base/palette.ts';
-import type { Sink } from '../../base/sink.ts';
 import { printable } from '../../base/text.ts';
-import { displayWidth } from '../../base/width.ts';
+import { displayWidth } from '../../base/unicode.ts';
 import type { CellText } from './cells.ts';
 
 export type GridRow = readonly (CellText | undefined)[];

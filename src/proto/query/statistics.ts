@@ -55,7 +55,7 @@ class Tally {
   ) {}
 }
 
-export class Statistics {
+export class StreamStatistics {
   records = 0;
   /** Whether some keys were left out for the limit. */
   isPartial = false;

@@ -5,7 +5,7 @@ import { Code, codeName, RpcError } from '../../rpc/status.ts';
 import type { Scenario_Fail, Scenario_Hang, Scenario_Latency } from '../../schema/generated/messages.ts';
 import { durationIn, ifSet, numberIn, scenarioError } from '../scenario/fields.ts';
 import { CallFilter, CLIENT_CALLS, TENSORFLOW_CALLS } from '../server/call-filter.ts';
-import { type Condition, lasting } from './conditions.ts';
+import { type LastingFault, lasting } from './conditions.ts';
 import type { Fault } from './fault.ts';
 
 /** Holds calls unanswered. Those whose callers are still there are served when it is lifted. */
@@ -43,7 +43,7 @@ export function latency(spec: Scenario_Latency): Fault {
 }
 
 /** Holds the calls that match, for `delayMs` or until the fault is lifted. */
-function pausing(calls: CallFilter, onEffect: () => void, delayMs?: number): NonNullable<Condition['intercept']> {
+function pausing(calls: CallFilter, onEffect: () => void, delayMs?: number): NonNullable<LastingFault['intercept']> {
   return (arrival, controls) => {
     if (!calls.matches(arrival)) return;
     onEffect();

@@ -11,7 +11,7 @@ export interface CallControls {
 }
 
 /** A fault that lasts. */
-export interface Condition {
+export interface LastingFault {
   about(): string;
   /** Whether the whole worker hangs. */
   readonly freezes?: boolean;
@@ -24,7 +24,7 @@ export interface Condition {
 
 /** The lasting faults that are in force on one worker. */
 export class Conditions {
-  private readonly active = new Map<Condition, AbortController>();
+  private readonly active = new Map<LastingFault, AbortController>();
 
   constructor(
     private readonly clock: Clock,
@@ -41,7 +41,7 @@ export class Conditions {
   }
 
   /** Without a duration it stays until it is lifted. */
-  impose(condition: Condition, durationMs?: number): void {
+  impose(condition: LastingFault, durationMs?: number): void {
     const lifted = new AbortController();
     setMaxListeners(0, lifted.signal);
     this.active.set(condition, lifted);
@@ -71,7 +71,7 @@ export class Conditions {
     for (const [{ freezes }, { signal }] of this.active) if (freezes) await this.pause([signal]);
   }
 
-  private lift(condition: Condition): void {
+  private lift(condition: LastingFault): void {
     const lifted = this.active.get(condition);
     if (!lifted) return;
     this.active.delete(condition);

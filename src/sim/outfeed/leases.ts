@@ -1,5 +1,5 @@
 import { systemCode } from '../../base/error.ts';
-import type { Call } from '../../rpc/services.ts';
+import type { CallContext } from '../../rpc/services.ts';
 import { Code, RpcError } from '../../rpc/status.ts';
 import type { Init } from '../../schema/codec.ts';
 import type { Grant, LeaseRequest, LeaseTerms, Settled } from '../../schema/generated/messages.ts';
@@ -38,7 +38,7 @@ export class Leases {
     return entry.lease;
   }
 
-  async *serve(requests: AsyncIterable<LeaseRequest>, { signal }: Call): AsyncGenerator<Init<Grant>> {
+  async *serve(requests: AsyncIterable<LeaseRequest>, { signal }: CallContext): AsyncGenerator<Init<Grant>> {
     const incoming = requests[Symbol.asyncIterator]();
     const first = await incoming.next();
     if (first.done || signal.aborted) return;

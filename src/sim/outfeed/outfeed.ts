@@ -1,5 +1,5 @@
 import { formatBytes, formatCount } from '../../base/text.ts';
-import type { Call, Handlers } from '../../rpc/services.ts';
+import type { CallContext, Handlers } from '../../rpc/services.ts';
 import { sameSpecs, signatureBytes, stackedSpecs, toSignature } from '../../rpc/signature.ts';
 import { Code, RpcError } from '../../rpc/status.ts';
 import type { Init } from '../../schema/codec.ts';
@@ -21,7 +21,7 @@ const UNREAD_WAIT_MS = 5000;
 const FLOWING_MS = 2000;
 
 /** Stalled is held back by a fault. Idle has nothing to give, or nobody to give it to. */
-export type Flow = 'flowing' | 'idle' | 'stalled';
+export type OutfeedActivity = 'flowing' | 'idle' | 'stalled';
 
 export interface OutfeedOptions {
   cores: number;
@@ -60,7 +60,7 @@ export class Outfeed {
   }
 
   /** The calls in which a dequeue is waiting, oldest first. */
-  get waitingCalls(): Set<Call> {
+  get waitingCalls(): Set<CallContext> {
     return new Set([...this.waiting].map(({ call }) => call));
   }
 
@@ -89,7 +89,7 @@ export class Outfeed {
     for (const queue of this.queues) queue.endProgram();
   }
 
-  flowOf(core: number): Flow {
+  flowOf(core: number): OutfeedActivity {
     const queue = this.queueOf(core);
     if (queue.stalled) return 'stalled';
     if (this.clock.now() - this.deliveredAt[core]! < FLOWING_MS) return 'flowing';

@@ -3,7 +3,7 @@ import type { DType } from '../../tensor/core/dtype.ts';
 import { fromElements, lanesOf } from '../../tensor/core/elements.ts';
 import { contentOf, elementCount, fromContent, type Tensor, type TensorSpec } from '../../tensor/core/tensor.ts';
 import { GOLDEN, Random } from './random.ts';
-import { endless, type Place, type Source } from './source.ts';
+import { type CorePosition, endless, type Source } from './source.ts';
 
 /** A tensor with more elements is cut from a pool instead of being drawn afresh. */
 const MAX_DRAWN_ELEMENTS = 64;
@@ -30,7 +30,7 @@ export function stepSource(signature: ItemSignature): Source {
 export const TRAINING = parseSignature('step:int64[],loss:float32[],accuracy:float32[],weights:float32[3,4]');
 
 /** A model that learns: each core sees its own batches, and all share the weights that they are closing in on. */
-export function trainingSource({ seed, worker, core }: Place): Source {
+export function trainingSource({ seed, worker, core }: CorePosition): Source {
   return endless(TRAINING, (step) => {
     const noise = new Random(seed, worker, core, step);
     const model = new Random(seed);
@@ -54,7 +54,7 @@ function rounded(value: number, digits: number): number {
 export class RandomSources {
   private readonly pools = new Map<DType, Uint8Array>();
 
-  of(signature: ItemSignature, place: Place): Source {
+  of(signature: ItemSignature, place: CorePosition): Source {
     const { seed, worker, core } = place;
     return endless(signature, (step) =>
       signature.specs.map((spec, index) =>
@@ -66,7 +66,12 @@ export class RandomSources {
   }
 
   /** Costs nothing but the view, whatever its size. */
-  private window({ dtype, shape }: TensorSpec, { seed, worker, core }: Place, step: number, index: number): Tensor {
+  private window(
+    { dtype, shape }: TensorSpec,
+    { seed, worker, core }: CorePosition,
+    step: number,
+    index: number,
+  ): Tensor {
     // Each tensor of each core starts far from the others, and an odd stride then visits every start once.
     const first = Math.imul(core + 67 * (worker + 1031 * index), GOLDEN) >>> (32 - WINDOW_BITS);
     const start = Math.imul(first + step, GOLDEN) & (WINDOWS - 1);

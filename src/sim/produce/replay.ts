@@ -6,13 +6,13 @@ import { checkNames, defaultName, formatSpecs } from '../../rpc/signature.ts';
 import { sameSpec } from '../../tensor/core/spec.ts';
 import { contentOf, fromContent, type Tensor, type TensorSpec } from '../../tensor/core/tensor.ts';
 import { MAX_CORES, MAX_WORKERS } from '../limits.ts';
-import { checkItem, type Place, type RecordedItem } from './source.ts';
+import { type CorePosition, checkItem, type RecordedItem } from './source.ts';
 
 /** A replay is checked whole before anything starts, and is then held in memory. */
 const MAX_REPLAY_BYTES = 2 ** 30;
 const MAX_REPLAY_TENSORS = 2 ** 21;
 
-export interface ReplayOptions {
+export interface RecordingOptions {
   path: string;
   unstack?: boolean;
   tupleSize?: number | undefined;
@@ -22,11 +22,11 @@ export interface Recording {
   /** The size of the cluster that was drained, as far as its items show. 0 when they do not say where they were. */
   readonly workers: number;
   readonly cores: number;
-  itemsOf(place: Place): readonly RecordedItem[];
+  itemsOf(place: CorePosition): readonly RecordedItem[];
 }
 
 /** Reads the tensors at `path`, in any form. Items that say which core they came from go back to it, and others to all. */
-export async function readRecording({ path, unstack = false, tupleSize }: ReplayOptions): Promise<Recording> {
+export async function readRecording({ path, unstack = false, tupleSize }: RecordingOptions): Promise<Recording> {
   const builder = new RecordingBuilder();
   const file = onFile('read', path, () => statSync(path, { throwIfNoEntry: false }));
   if (file?.isFile()) asInput(path, () => checkSize(file.size));

@@ -17,7 +17,7 @@ export interface Source {
 }
 
 /** Which core of which cluster an item is for. */
-export interface Place {
+export interface CorePosition {
   readonly seed: number;
   readonly worker: number;
   readonly core: number;

@@ -6,8 +6,8 @@ import { type Scenario_Outfeed, Scenario_Outfeed_Fill } from '../../schema/gener
 import { MAX_DEPTH } from '../limits.ts';
 import type { Feed } from '../produce/feeder.ts';
 import { RandomSources, stepSource, TRAINING, trainingSource } from '../produce/generated.ts';
-import type { Recording, ReplayOptions } from '../produce/replay.ts';
-import { checkItem, listed, MAX_TUPLE_SIZE, type Place, type Source } from '../produce/source.ts';
+import type { Recording, RecordingOptions } from '../produce/replay.ts';
+import { type CorePosition, checkItem, listed, MAX_TUPLE_SIZE, type Source } from '../produce/source.ts';
 import { blamed, chosenIn, durationIn, type FieldPath, ifSet, inField, numberIn, scenarioError } from './fields.ts';
 
 const DEFAULT_STEPS = 10;
@@ -132,7 +132,7 @@ async function readBlock(block: Scenario_Outfeed, directory: string): Promise<Pi
   return { settings: { ...settings, origin: recording }, recording };
 }
 
-async function record(options: ReplayOptions): Promise<Recording> {
+async function record(options: RecordingOptions): Promise<Recording> {
   const { readRecording } = await import('../produce/replay.ts');
   return readRecording(options);
 }
@@ -158,7 +158,7 @@ function checkRecordingFits({ recording, worker, core }: Layer, shape: ClusterSh
   }
 }
 
-function feedOf(settings: Settings, place: Place, random: RandomSources): Feed {
+function feedOf(settings: Settings, place: CorePosition, random: RandomSources): Feed {
   const { origin = 'training', paceMs = 0, depth = DEFAULT_DEPTH, keepOpen = origin === 'none' } = settings;
   const source = sourceOf(origin, settings.fillsWithStep ?? false, place, random);
   const usual = origin === 'training' ? TRAINING_STEPS : Number.isFinite(source.length) ? source.length : DEFAULT_STEPS;
@@ -166,7 +166,7 @@ function feedOf(settings: Settings, place: Place, random: RandomSources): Feed {
   return { source, steps, paceMs, depth, keepOpen, names: settings.names, givesWay: settings.origin === undefined };
 }
 
-function sourceOf(origin: Origin, fillsWithStep: boolean, place: Place, random: RandomSources): Source {
+function sourceOf(origin: Origin, fillsWithStep: boolean, place: CorePosition, random: RandomSources): Source {
   if (origin === 'none') return listed([]);
   if (origin === 'training') return fillsWithStep ? stepSource(TRAINING) : trainingSource(place);
   if ('itemsOf' in origin) return listed(origin.itemsOf(place));

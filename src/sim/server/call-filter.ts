@@ -9,13 +9,13 @@ import { inField } from '../scenario/fields.ts';
 const OP_METHODS = ['Enqueue', 'StreamingEnqueue', 'RunComponentFunction', 'RunGraph', 'RunStep', 'RunCallable'];
 
 /** Which calls a filter that names no method takes in. */
-export type Scope = (method: Method) => boolean;
+export type MethodTest = (method: Method) => boolean;
 
 /** The calls that a real worker would get too. These are logged and counted. */
-export const TENSORFLOW_CALLS: Scope = ({ service }) => service.startsWith('tensorflow.');
+export const TENSORFLOW_CALLS: MethodTest = ({ service }) => service.startsWith('tensorflow.');
 
 /** All but the calls that must get through for a fault to be seen and undone. */
-export const CLIENT_CALLS: Scope = ({ service, name }) => service !== 'tfwire.Simulator' && name !== 'Identify';
+export const CLIENT_CALLS: MethodTest = ({ service, name }) => service !== 'tfwire.Simulator' && name !== 'Identify';
 
 /** Picks the calls that a fault applies to: by method, by op, or by both. */
 export class CallFilter {
@@ -25,7 +25,7 @@ export class CallFilter {
   /** Throws for a filter that no call can match, blaming its field. */
   constructor(
     { method, op }: { readonly method: string; readonly op: string },
-    private readonly scope: Scope,
+    private readonly scope: MethodTest,
   ) {
     this.method = method ? inField(['method'], () => methodNamed(method)) : undefined;
     this.op = op ? inField(['op'], () => opNamed(op, this.method)) : undefined;

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { handleBidiStreamingCall, handleUnaryCall } from '@grpc/grpc-js';
 import { messageOf } from '../../base/error.ts';
 import { serialize } from '../../rpc/serialize.ts';
-import type { Call, Method, StreamHandler, UnaryHandler } from '../../rpc/services.ts';
+import type { CallContext, Method, StreamHandler, UnaryHandler } from '../../rpc/services.ts';
 import { Code, RpcError, WorkerEnded } from '../../rpc/status.ts';
 import { NO_OPS } from './call-log.ts';
 import { MessageStream } from './message-stream.ts';
@@ -21,7 +21,7 @@ export interface Arrival {
   readonly request: unknown;
   /** Every op that the request would run, those in functions and graphs too. */
   readonly ops: ReadonlySet<string>;
-  readonly call: Call & Pick<ServedCall, 'fail'>;
+  readonly call: CallContext & Pick<ServedCall, 'fail'>;
 }
 
 /** What a worker does with every request before its handler sees it. */
@@ -45,7 +45,7 @@ export class Dispatcher {
 
   serverOf(
     method: Method,
-    handler: AnyHandler = (_: unknown, call: Call) => {
+    handler: AnyHandler = (_: unknown, call: CallContext) => {
       (call as ServedCall).observer?.unserved();
       throw new RpcError(Code.UNIMPLEMENTED, `The tfwire simulator does not serve ${method.name}.`);
     },

@@ -1,5 +1,5 @@
 import type { ServerDuplexStream } from '@grpc/grpc-js';
-import { freeBuffer } from '../../base/heap.ts';
+import { freeBuffer } from '../../base/bytes.ts';
 import type { Serialized } from '../../rpc/serialize.ts';
 import type { RpcError } from '../../rpc/status.ts';
 

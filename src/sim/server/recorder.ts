@@ -37,7 +37,7 @@ export class Recorder {
     this.fd = onFile('write', path, () => openSync(path, 'w'));
   }
 
-  begin({ worker, path, outgoing, server, client = '', timeoutMs }: CallStart): RecordedCall {
+  begin({ worker, path, outgoing, server, client = '', timeoutMs }: CallStart): CallRecorder {
     const callId = ++this.calls;
     const logger = outgoing ? Logger.LOGGER_CLIENT : Logger.LOGGER_SERVER;
     let entries = 0;
@@ -54,7 +54,7 @@ export class Recorder {
       },
       peer: peer && { type: Address_Type.TYPE_IPV4, address: peer.host, ipPort: peer.port },
     });
-    return new RecordedCall(write);
+    return new CallRecorder(write);
   }
 
   /** Throws if a write failed, since the recording then lacks calls. */
@@ -75,7 +75,7 @@ export class Recorder {
   }
 }
 
-export class RecordedCall {
+export class CallRecorder {
   private hasResponded = false;
 
   constructor(private readonly write: (entry: Init<GrpcLogEntry>) => void) {}

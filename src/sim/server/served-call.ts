@@ -1,10 +1,10 @@
 import { setMaxListeners } from 'node:events';
-import type { Call } from '../../rpc/services.ts';
+import type { CallContext } from '../../rpc/services.ts';
 import { type RpcError, toStatus } from '../../rpc/status.ts';
 import type { CallObserver } from './worker-log.ts';
 
 /** One call, from its first request to its status. It ends once, however many things go wrong with it. */
-export class ServedCall implements Call {
+export class ServedCall implements CallContext {
   private controller: AbortController | undefined;
   private over = false;
   private failure: RpcError | undefined;

@@ -3,7 +3,7 @@ import type { Method } from '../../rpc/services.ts';
 import { Code, RpcError } from '../../rpc/status.ts';
 import { TENSORFLOW_CALLS } from './call-filter.ts';
 import { type CallLog, copyOf, type LogEntry, type WireBytes } from './call-log.ts';
-import type { RecordedCall } from './recorder.ts';
+import type { CallRecorder } from './recorder.ts';
 
 /** What grpc-js tells of a call that it is serving. */
 export interface Incoming {
@@ -53,7 +53,7 @@ export class WorkerLog {
     };
   };
 
-  private record(path: string, client: string, timeoutMs: number | undefined): RecordedCall | undefined {
+  private record(path: string, client: string, timeoutMs: number | undefined): CallRecorder | undefined {
     const { worker } = this;
     return this.log.recorder?.begin({ worker, path, server: this.addresses()[worker] ?? '', client, timeoutMs });
   }
@@ -68,7 +68,7 @@ export class CallObserver {
     private readonly log: CallLog,
     private readonly worker: number,
     private readonly method: Method,
-    private readonly recorded: RecordedCall | undefined,
+    private readonly recorded: CallRecorder | undefined,
   ) {}
 
   /** `request` is undefined when `bytes` could not be decoded. */

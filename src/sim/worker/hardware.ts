@@ -1,4 +1,4 @@
-import type { Call } from '../../rpc/services.ts';
+import type { CallContext } from '../../rpc/services.ts';
 import type { Init } from '../../schema/codec.ts';
 import type { WorkerHeartbeatRequest, WorkerHeartbeatResponse } from '../../schema/generated/messages.ts';
 import type { Tensor, TensorSpec } from '../../tensor/core/tensor.ts';
@@ -10,7 +10,7 @@ export interface Caller {
   /** Read it only before waiting: it may be made on demand. */
   readonly signal: AbortSignal;
   /** The gRPC call that runs the op. */
-  readonly call: Call;
+  readonly call: CallContext;
 }
 
 /**

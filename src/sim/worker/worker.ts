@@ -2,7 +2,7 @@ import type Long from 'long';
 import { messageOf } from '../../base/error.ts';
 import { plural } from '../../base/text.ts';
 import { SIMULATOR_PRODUCT } from '../../rpc/identity.ts';
-import type { Call, Handlers } from '../../rpc/services.ts';
+import type { CallContext, Handlers } from '../../rpc/services.ts';
 import type { Init } from '../../schema/codec.ts';
 import type { LeaseRequest, WorkerState } from '../../schema/generated/messages.ts';
 import type { IncidentLog } from '../control/incident-log.ts';
@@ -10,7 +10,7 @@ import { Conditions } from '../faults/conditions.ts';
 import type { FaultTarget } from '../faults/fault.ts';
 import { type PlannedFault, Schedule } from '../faults/schedule.ts';
 import type { CoreQueue } from '../outfeed/core-queue.ts';
-import { type Flow, Outfeed } from '../outfeed/outfeed.ts';
+import { Outfeed, type OutfeedActivity } from '../outfeed/outfeed.ts';
 import { Feeder } from '../produce/feeder.ts';
 import { Runtime } from '../runtime/runtime.ts';
 import type { WorkerSetup } from '../scenario/setup.ts';
@@ -59,7 +59,7 @@ export class SimulatedWorker implements FaultTarget {
   private restarts = 0;
   private hasStarved = false;
   /** The request that each call is serving. */
-  private readonly arrivals = new WeakMap<Call, Arrival>();
+  private readonly arrivals = new WeakMap<CallContext, Arrival>();
 
   constructor(
     readonly index: number,
@@ -172,7 +172,7 @@ export class SimulatedWorker implements FaultTarget {
     };
   }
 
-  private flow(): Flow | 'ended' {
+  private flow(): OutfeedActivity | 'ended' {
     const { outfeed } = this;
     if (this.life.ending || outfeed.queues.every(({ ended, queued, leased }) => ended && queued + leased === 0))
       return 'ended';

@@ -17,7 +17,7 @@ import {
   unravel,
 } from './tensor.ts';
 
-export class Complex {
+export class WrittenComplex {
   constructor(
     readonly real: number,
     readonly imaginary: number,
@@ -25,13 +25,17 @@ export class Complex {
 }
 
 /** A value as it was written, before it has a dtype. */
-export type Value = number | bigint | boolean | string | Uint8Array | Complex;
+export type WrittenValue = number | bigint | boolean | string | Uint8Array | WrittenComplex;
 
 /** Why one value does not fit. The caller adds the value and its place. */
 class DoesNotFit extends Error {}
 
 /** A tensor of the first `count` elements that `valueAt` gives, of which the last repeats to fill the shape. */
-export function fitValues({ dtype, shape }: TensorSpec, count: number, valueAt: (index: number) => Value): Tensor {
+export function fitValues(
+  { dtype, shape }: TensorSpec,
+  count: number,
+  valueAt: (index: number) => WrittenValue,
+): Tensor {
   let index = 0;
   try {
     if (dtype.byteSize === 0) {
@@ -48,7 +52,7 @@ export function fitValues({ dtype, shape }: TensorSpec, count: number, valueAt: 
     )(count * lanes);
     for (; index < count; index++) {
       const value = valueAt(index);
-      const isComplex = value instanceof Complex;
+      const isComplex = value instanceof WrittenComplex;
       fitted[index * lanes] = fit(isComplex ? value.real : value);
       if (isComplex && lanes === 2) fitted[index * lanes + 1] = fit(value.imaginary);
       else if (isComplex && value.imaginary !== 0) throw new DoesNotFit('it has an imaginary part');
@@ -72,7 +76,7 @@ export function convertTensor(tensor: Tensor, dtype: DType): Tensor {
   const wantsWhole = dtype.kind === 'int' || dtype.kind === 'uint';
   return fitValues(spec, storedCount(tensor), (index) => {
     const value = read(index);
-    if (isComplex) return new Complex(Number(value), Number(read(index, 1)));
+    if (isComplex) return new WrittenComplex(Number(value), Number(read(index, 1)));
     return wantsWhole && Number.isInteger(value) && !Number.isSafeInteger(value) ? BigInt(value) : value;
   });
 }
@@ -103,7 +107,7 @@ export function checkMessages(tensor: Tensor): Tensor {
   return tensor;
 }
 
-function fitString(value: Value): Uint8Array {
+function fitString(value: WrittenValue): Uint8Array {
   if (value instanceof Uint8Array) return value;
   if (typeof value !== 'string') throw new DoesNotFit('it is not in quotes');
   if (/\p{Surrogate}/u.test(value)) throw new DoesNotFit('it holds half of a surrogate pair, which UTF-8 cannot');
@@ -111,14 +115,14 @@ function fitString(value: Value): Uint8Array {
 }
 
 /** JSON has to put 64-bit integers, NaN and the infinities in quotes. */
-function numberOf(value: Value): number | bigint {
+function numberOf(value: WrittenValue): number | bigint {
   if (typeof value === 'number' || typeof value === 'bigint') return value;
   if (typeof value === 'string' && /^-?\d{1,400}$/.test(value)) return BigInt(value);
   if (value === 'NaN' || value === 'Infinity' || value === '-Infinity') return Number(value);
   throw new DoesNotFit('it is not a number');
 }
 
-function floatFitter(dtype: DType): (value: Value) => number {
+function floatFitter(dtype: DType): (value: WrittenValue) => number {
   return (value) => {
     const given = numberOf(value);
     const rounded = roundTo(dtype, Number(given));
@@ -136,7 +140,7 @@ function largestFloat({ narrow, storage }: DType): number {
   return storage === Float32Array ? 3.4028235e38 : Number.MAX_VALUE;
 }
 
-function integerFitter({ kind, bits }: DType): (value: Value) => number | bigint {
+function integerFitter({ kind, bits }: DType): (value: WrittenValue) => number | bigint {
   const span = kind === 'bool' ? 2n : 1n << BigInt(bits);
   const min = kind === 'int' ? -span / 2n : 0n;
   const max = min + span - 1n;
@@ -153,8 +157,8 @@ function integerFitter({ kind, bits }: DType): (value: Value) => number | bigint
   };
 }
 
-function describe(value: Value): string {
-  if (value instanceof Complex) return `${value.real}${value.imaginary < 0 ? '' : '+'}${value.imaginary}j`;
+function describe(value: WrittenValue): string {
+  if (value instanceof WrittenComplex) return `${value.real}${value.imaginary < 0 ? '' : '+'}${value.imaginary}j`;
   if (value instanceof Uint8Array) return pythonBytes(value.subarray(0, 40));
   return typeof value === 'string' ? JSON.stringify(value.slice(0, 40)) : String(value).slice(0, 40);
 }

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { constants, deflateSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { sourceOf } from '../../../src/base/byte-source.ts';
+import { sourceOf } from '../../../src/base/bytes.ts';
 import { crc32c } from '../../../src/base/crc32c.ts';
 import { TfwireError } from '../../../src/base/error.ts';
 import { compress } from '../../../src/input/frames/compression.ts';

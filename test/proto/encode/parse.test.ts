@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { sourceOf } from '../../../src/base/byte-source.ts';
+import { sourceOf } from '../../../src/base/bytes.ts';
 import { locateField } from '../../../src/proto/encode/locate-field.ts';
 import { parseMessage, parseStream } from '../../../src/proto/encode/parse-message.ts';
 import { codec } from '../../../src/schema/codec.ts';

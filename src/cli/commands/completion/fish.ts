@@ -1,4 +1,4 @@
-import type { Candidates, Flag, Place, Vocabulary } from './vocabulary.ts';
+import type { Candidates, CommandWords, Flag, Vocabulary } from './vocabulary.ts';
 
 export function fishScript({ places, types }: Vocabulary): string {
   const valued = new Set(places.flatMap(({ flags }) => flags.flatMap(({ names, value }) => (value ? names : []))));
@@ -29,7 +29,7 @@ ${places.flatMap(completions).join('\n')}
 `;
 }
 
-function completions({ path, subcommands, flags, firstArgument }: Place): string[] {
+function completions({ path, subcommands, flags, firstArgument }: CommandWords): string[] {
   const here = `complete -c tfwire -n "__tfwire_at '${path}'"`;
   const first = `complete -c tfwire -n "__tfwire_at '${path}' first"`;
   return [

@@ -12,7 +12,7 @@ export interface Flag {
   readonly value: Candidates | undefined;
 }
 
-export interface Place {
+export interface CommandWords {
   /** The words that lead here, such as `tfwire sim start`. */
   readonly path: string;
   readonly subcommands: readonly { name: string; about: string }[];
@@ -22,7 +22,7 @@ export interface Place {
 
 /** Everything a completion script knows, in a form that suits any shell. */
 export interface Vocabulary {
-  readonly places: readonly Place[];
+  readonly places: readonly CommandWords[];
   readonly types: readonly string[];
 }
 
@@ -31,10 +31,10 @@ export function vocabularyOf(program: Command): Vocabulary {
   return { places: placesUnder(program, program.name()), types };
 }
 
-function placesUnder(command: Command, path: string): Place[] {
+function placesUnder(command: Command, path: string): CommandWords[] {
   const help = command.createHelp();
   const [argument] = command.registeredArguments;
-  const place: Place = {
+  const place: CommandWords = {
     path,
     subcommands: command.commands.map((child) => ({ name: child.name(), about: child.summary() })),
     flags: [...help.visibleOptions(command), ...help.visibleGlobalOptions(command)].map(flagOf),

@@ -18,7 +18,7 @@ export interface RecordChoice {
   readonly headings: boolean;
 }
 
-export interface Outcome {
+export interface PrintTally {
   readonly read: number;
   readonly printed: number;
   /** The names of the inputs that printed records came from. */
@@ -28,7 +28,7 @@ export interface Outcome {
 }
 
 /** Prints records as they arrive. */
-export async function printRecords(input: MessageInput, printer: Printer, choice: RecordChoice): Promise<Outcome> {
+export async function printRecords(input: MessageInput, printer: Printer, choice: RecordChoice): Promise<PrintTally> {
   const { admit, skip = 0, last, count = Number.POSITIVE_INFINITY } = choice;
   const tail: MessageRecord[] = [];
   let read = 0;

@@ -1,8 +1,8 @@
 // Writes edited messages back into what they came in: frames, then compression, then a spelling of the bytes.
 
+import type { Sink } from '../../../base/bytes.ts';
 import { bufferView } from '../../../base/bytes.ts';
 import { TfwireError, within } from '../../../base/error.ts';
-import type { Sink } from '../../../base/sink.ts';
 import { compressing } from '../../../input/frames/compression.ts';
 import { FRAME_FORMATS } from '../../../input/frames/read.ts';
 import {

@@ -6,8 +6,8 @@ import { formatMessage } from '../../../proto/print/printer.ts';
 import { codec, enumName } from '../../../schema/codec.ts';
 import { WorkerHealth } from '../../../schema/generated/messages.ts';
 import { ClosedPipe } from '../../exit.ts';
+import { formatTable } from '../../io/listing.ts';
 import type { Output } from '../../io/output.ts';
-import { formatTable } from '../../io/table.ts';
 
 const RESPONSE = codec('tensorflow.WorkerHeartbeatResponse');
 

@@ -2,13 +2,13 @@
 import { formatDuration } from '../../../base/duration.ts';
 import type { Palette } from '../../../base/palette.ts';
 import { formatCount, formatTimeOfDay, formatWorkers, plural, printable } from '../../../base/text.ts';
-import { displayWidth } from '../../../base/width.ts';
+import { displayWidth } from '../../../base/unicode.ts';
 import { statusOf } from '../../../client/control/status.ts';
 import type { Curve, Incident, Overview, WorkerState } from '../../../schema/generated/messages.ts';
 import { Series } from '../../../tensor/core/series.ts';
 import { roundedText } from '../../../tensor/display/figures.ts';
 import { formatCurve, formatPlot } from '../../../tensor/display/plot.ts';
-import { formatTable } from '../../io/table.ts';
+import { formatTable } from '../../io/listing.ts';
 import { notesOf, paintOfState } from './status.ts';
 
 export interface Canvas {

@@ -1,6 +1,6 @@
+import type { Sink } from '../../../base/bytes.ts';
 import { type CsvCell, formatCsv } from '../../../base/csv.ts';
 import { TfwireError } from '../../../base/error.ts';
-import type { Sink } from '../../../base/sink.ts';
 import type { FoundTensor } from '../../../input/tensors.ts';
 import { formatShape, formatSpec } from '../../../tensor/core/spec.ts';
 import { byteLengthOf, checkExpandable, elementCount, unravel } from '../../../tensor/core/tensor.ts';

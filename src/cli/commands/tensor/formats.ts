@@ -1,7 +1,7 @@
+import type { Sink } from '../../../base/bytes.ts';
 import { TfwireError } from '../../../base/error.ts';
 import { Out } from '../../../base/out.ts';
 import type { Palette } from '../../../base/palette.ts';
-import type { Sink } from '../../../base/sink.ts';
 import { printable } from '../../../base/text.ts';
 import type { FoundTensor } from '../../../input/tensors.ts';
 import { formatMessage } from '../../../proto/print/printer.ts';

@@ -1,6 +1,6 @@
+import type { Sink } from '../../../base/bytes.ts';
 import { TfwireError } from '../../../base/error.ts';
 import type { Palette } from '../../../base/palette.ts';
-import type { Sink } from '../../../base/sink.ts';
 import { formatCount, plural, printable } from '../../../base/text.ts';
 import type { FoundTensor } from '../../../input/tensors.ts';
 import { forEachBlock } from '../../../tensor/core/blocks.ts';

@@ -2,12 +2,13 @@
 import type { Command } from 'commander';
 import { TfwireError } from '../../../base/error.ts';
 import { type FoundTensor, type TensorOptions, tensorBatches } from '../../../input/tensors.ts';
+import { loadSchema, type SchemaOptions } from '../../../schema/load.ts';
 import { type DType, dtypeByName } from '../../../tensor/core/dtype.ts';
 import { parseShape } from '../../../tensor/core/spec.ts';
 import { openInput, refuseTerminalInput } from '../../io/input.ts';
 import { notice } from '../../io/notice.ts';
 import { addInputOptions, type InputOptions } from '../../options/input.ts';
-import { addSchemaOptions, loadSchema, type SchemaOptions } from '../../options/schema.ts';
+import { addSchemaOptions } from '../../options/schema.ts';
 import { optionValue } from '../../options/values.ts';
 
 export interface SourceOptions extends InputOptions, SchemaOptions {

@@ -4,7 +4,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { spell } from '../../../base/out.ts';
 import type { Palette } from '../../../base/palette.ts';
 import { formatCount } from '../../../base/text.ts';
-import { displayWidth } from '../../../base/width.ts';
+import { displayWidth } from '../../../base/unicode.ts';
 import { defaultName } from '../../../rpc/signature.ts';
 import type { DType } from '../../../tensor/core/dtype.ts';
 import { elementReader } from '../../../tensor/core/elements.ts';

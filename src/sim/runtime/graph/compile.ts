@@ -3,7 +3,7 @@ import type { DType } from '../../../tensor/core/dtype.ts';
 import type { Tensor } from '../../../tensor/core/tensor.ts';
 import { invalid } from '../errors.ts';
 import { bind, dtypesOf, type Kernel, unknownOp } from '../ops/kernel.ts';
-import { type Arg, DEAD, type Flow, type Op, untypedOp } from '../ops/op.ts';
+import { type Arg, type ControlFlowRole, DEAD, type Op, untypedOp } from '../ops/op.ts';
 import { readTensor } from '../state/memory.ts';
 import { assignFrames, type Frame } from './frames.ts';
 import { isControlInput, type Node, parseTensorName, type Subgraph, tensorKey } from './subgraph.ts';
@@ -20,7 +20,7 @@ export interface Edge {
 
 /** A node with its kernel bound and its edges resolved. */
 export class CompiledNode {
-  readonly flow: Flow | undefined;
+  readonly flow: ControlFlowRole | undefined;
   /** Undefined for an input that takes any dtype. */
   readonly inputDTypes: readonly (DType | undefined)[];
   readonly outputCount: number;

@@ -1,4 +1,4 @@
-import { type Call, methodOf } from '../../../rpc/services.ts';
+import { type CallContext, methodOf } from '../../../rpc/services.ts';
 import { toStatus } from '../../../rpc/status.ts';
 import { codec, type Init } from '../../../schema/codec.ts';
 import type { AttrValue, Operation } from '../../../schema/generated/messages.ts';
@@ -12,7 +12,7 @@ import type { Device } from '../state/devices.ts';
 import { readTensor } from '../state/memory.ts';
 import type { LoopPosition, RendezvousKey } from '../state/rendezvous-key.ts';
 import { resourceOf } from '../state/resource.ts';
-import type { Session } from '../state/session.ts';
+import type { WorkerSession } from '../state/session.ts';
 import type { Replica } from '../tpu/replica.ts';
 import type { CompiledGraph, CompiledNode } from './compile.ts';
 import type { FunctionLibrary, GraphFunction } from './functions.ts';
@@ -25,13 +25,17 @@ export const INLINE_ID = -1;
 
 /** Where ops run: in which session and rendezvous step, and among which functions. */
 export interface Scope {
-  readonly session: Session;
+  readonly session: WorkerSession;
   readonly step: string;
   readonly library: FunctionLibrary;
 }
 
 /** Gives `work` an execution that is aborted when the call is cancelled or the session closes. */
-export async function execute<T>(scope: Scope, call: Call, work: (execution: Execution) => T | Promise<T>): Promise<T> {
+export async function execute<T>(
+  scope: Scope,
+  call: CallContext,
+  work: (execution: Execution) => T | Promise<T>,
+): Promise<T> {
   const { session, step, library } = scope;
   const control = new RequestControl(call, session.closed);
   try {
@@ -55,7 +59,7 @@ interface StackFrame {
 /** One request's running of ops, functions and graphs. Each function call has its own, so it is cheap to make. */
 export class Execution implements Environment {
   constructor(
-    readonly session: Session,
+    readonly session: WorkerSession,
     private readonly step: string,
     readonly library: FunctionLibrary,
     readonly control: RequestControl,

@@ -3,7 +3,7 @@ import type { Kernel } from '../ops/kernel.ts';
 import { KernelState } from '../ops/op.ts';
 import type { Device, DeviceSet } from '../state/devices.ts';
 import { resourceOf } from '../state/resource.ts';
-import type { Session } from '../state/session.ts';
+import type { WorkerSession } from '../state/session.ts';
 import { atNode, type CompiledGraph, type CompiledNode } from './compile.ts';
 import type { Node } from './subgraph.ts';
 
@@ -35,7 +35,7 @@ const kernelStates = new WeakMap<Node, Map<string, KernelState>>();
 export function placeGraph(
   graph: CompiledGraph,
   usual: Device,
-  session: Session,
+  session: WorkerSession,
   inReplica: boolean,
 ): readonly Placement[] {
   const devices = session.clusterDevices;
@@ -50,7 +50,12 @@ export function placeGraph(
   return placements;
 }
 
-function placeNode({ def, kernel }: CompiledNode, usual: Device, session: Session, inReplica: boolean): Placement {
+function placeNode(
+  { def, kernel }: CompiledNode,
+  usual: Device,
+  session: WorkerSession,
+  inReplica: boolean,
+): Placement {
   const { runs, stateful } = kernel.op;
   try {
     const requested = inReplica || runs === 'resource' ? '' : def.device;
@@ -76,7 +81,7 @@ export function resourceInput(inputs: readonly Tensor[]): Tensor {
 }
 
 /** Places an op that runs by itself, on one of the worker's own devices. */
-export function placeOp({ op }: Kernel, inputs: readonly Tensor[], requested: string, session: Session): Device {
+export function placeOp({ op }: Kernel, inputs: readonly Tensor[], requested: string, session: WorkerSession): Device {
   if (op.runs === 'resource') return session.ownDevices.get(resourceOf(resourceInput(inputs)).device);
   return session.ownDevices.place(requested, session.cpu, op.runs === 'tpu');
 }

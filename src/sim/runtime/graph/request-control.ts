@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
 import { formatCount } from '../../../base/text.ts';
-import type { Call } from '../../../rpc/services.ts';
+import type { CallContext } from '../../../rpc/services.ts';
 import { Code, RpcError } from '../../../rpc/status.ts';
 import { exhausted } from '../errors.ts';
 import { MAX_WAITING_NODES } from '../limits.ts';
@@ -32,7 +32,7 @@ export class RequestControl {
   private paused: Promise<void> | undefined = undefined;
 
   constructor(
-    readonly call: Call,
+    readonly call: CallContext,
     private readonly sessionClosed: AbortSignal,
   ) {}
 

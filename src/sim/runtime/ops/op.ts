@@ -1,4 +1,4 @@
-import type { Call } from '../../../rpc/services.ts';
+import type { CallContext } from '../../../rpc/services.ts';
 import type { Init } from '../../../schema/codec.ts';
 import type { AttrValue } from '../../../schema/generated/messages.ts';
 import { type DType, dtypeByName } from '../../../tensor/core/dtype.ts';
@@ -11,7 +11,7 @@ import type { Device } from '../state/devices.ts';
 import type { Allowance } from '../state/memory.ts';
 import type { LoopPosition, RendezvousKey } from '../state/rendezvous-key.ts';
 import type { Resources } from '../state/resources.ts';
-import type { Session } from '../state/session.ts';
+import type { WorkerSession } from '../state/session.ts';
 import type { Variables } from '../state/variables.ts';
 import type { Replica } from '../tpu/replica.ts';
 import type { Attr } from './attrs.ts';
@@ -49,8 +49,8 @@ export interface Environment {
   readonly allowance: Allowance;
   /** Aborted when the op should stop waiting. */
   readonly signal: AbortSignal;
-  readonly call: Call;
-  readonly session: Session;
+  readonly call: CallContext;
+  readonly session: WorkerSession;
   readonly control: RequestControl;
   readonly library: FunctionLibrary;
   /** Undefined outside a replicated computation. */
@@ -109,7 +109,7 @@ export interface NamedAttr extends Attr<unknown> {
  * How the graph runner treats an op of v1 control flow. `enter`, `next` and `exit` lead into a loop, its next iteration
  * and out. `merge` runs on its first live input, and `transfer` runs even when an input is dead.
  */
-export type Flow = 'enter' | 'next' | 'exit' | 'merge' | 'transfer';
+export type ControlFlowRole = 'enter' | 'next' | 'exit' | 'merge' | 'transfer';
 
 interface Traits {
   /** One line. */
@@ -121,7 +121,7 @@ interface Traits {
    * `here`: on this worker, whatever its device.
    */
   readonly runs?: 'tpu' | 'resource' | 'here';
-  readonly flow?: Flow;
+  readonly flow?: ControlFlowRole;
   /** When the op's task is down, a master fails the step instead of waiting for the task. */
   readonly failsFast?: boolean;
 }

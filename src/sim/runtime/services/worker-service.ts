@@ -1,5 +1,5 @@
 import { formatCount } from '../../../base/text.ts';
-import type { Call, Handlers } from '../../../rpc/services.ts';
+import type { CallContext, Handlers } from '../../../rpc/services.ts';
 import { Code, RpcError, toStatus } from '../../../rpc/status.ts';
 import type { GraphDef, RunGraphRequest } from '../../../schema/generated/messages.ts';
 import { exhausted, invalid, withErrorInBody } from '../errors.ts';
@@ -16,7 +16,7 @@ import { Allowance, readTensor } from '../state/memory.ts';
 import { stepKey } from '../state/rendezvous.ts';
 import { parseKey, type RendezvousKey } from '../state/rendezvous-key.ts';
 import { RequestIds } from '../state/request-ids.ts';
-import { membershipOf, type Session } from '../state/session.ts';
+import { membershipOf, type WorkerSession } from '../state/session.ts';
 import type { Sessions } from '../state/sessions.ts';
 
 /** The graphs registered in one session. A master has already pruned and placed each, so all of its nodes run. */
@@ -24,7 +24,7 @@ class Graphs {
   readonly byHandle = new Map<string, Program>();
   private registered = 0;
 
-  constructor(readonly session: Session) {}
+  constructor(readonly session: WorkerSession) {}
 
   register(graph: GraphDef | null): string {
     if (this.byHandle.size >= MAX_GRAPHS) throw exhausted(`${formatCount(MAX_GRAPHS)} graphs in a session`);
@@ -43,7 +43,7 @@ class Graphs {
   }
 }
 
-const graphsBySession = new WeakMap<Session, Graphs>();
+const graphsBySession = new WeakMap<WorkerSession, Graphs>();
 
 /** The ops that a RunGraph request would run. */
 export function graphOpsOf(sessions: Sessions, request: RunGraphRequest): ReadonlySet<string> | undefined {
@@ -64,7 +64,7 @@ export function workerService(host: Host, sessions: Sessions): Handlers<'tensorf
     return graphs;
   }
 
-  async function runGraph(request: RunGraphRequest, call: Call) {
+  async function runGraph(request: RunGraphRequest, call: CallContext) {
     runIds.track('RunGraph (Worker)', request.requestId);
     if (request.isPartial) throw new RpcError(Code.UNIMPLEMENTED, 'The simulator does not do partial runs.');
     const { session, byHandle } = graphsOf(request);

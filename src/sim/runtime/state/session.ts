@@ -47,7 +47,7 @@ function ownDevice(name: string): Device {
 }
 
 /** One client's view of a worker: the names of its devices, the variables it sees and the tasks it can reach. */
-export class Session {
+export class WorkerSession {
   readonly options: Omit<SessionOptions, 'clusterDevices'>;
   readonly task: string;
   readonly openedAtMs: number;
@@ -142,7 +142,9 @@ export class Session {
   close(fate: string): void {
     // ABORTED would make a MonitoredSession that is closing open another session.
     const code = this.options.isMaster ? Code.CANCELLED : Code.ABORTED;
-    this.closing.abort(new RpcError(code, `Session ${this.options.handle} ended during the call. It was ${fate}.`));
+    this.closing.abort(
+      new RpcError(code, `WorkerSession ${this.options.handle} ended during the call. It was ${fate}.`),
+    );
     for (const step of this.steps) this.host.rendezvous.cleanup(step);
     this.variables.close();
     this.resources.clear();

@@ -4,15 +4,15 @@ import { Code, RpcError } from '../../../rpc/status.ts';
 import { exhausted, invalid } from '../errors.ts';
 import type { Host } from '../host.ts';
 import { MAX_SESSIONS } from '../limits.ts';
-import { Session, type SessionOptions } from './session.ts';
+import { type SessionOptions, WorkerSession } from './session.ts';
 
 /** What became of sessions that are gone, by handle. Each entry completes "It was ...". */
 type Fates = BoundedMap<string, string>;
 
 /** A worker's open sessions. */
 export class Sessions {
-  private readonly open = new Map<string, Session>();
-  private unnamed: Session | undefined;
+  private readonly open = new Map<string, WorkerSession>();
+  private unnamed: WorkerSession | undefined;
   private closed = false;
 
   /** `fates` outlives a restart, so that the next run can say what was lost. */
@@ -21,31 +21,31 @@ export class Sessions {
     readonly fates: Fates = new BoundedMap(MAX_SESSIONS),
   ) {}
 
-  list(): Session[] {
+  list(): WorkerSession[] {
     return [...this.open.values()];
   }
 
-  find(handle: string): Session | undefined {
+  find(handle: string): WorkerSession | undefined {
     return this.open.get(handle);
   }
 
   /** The empty handle names a default session, which is always there. */
-  get(handle: string): Session {
+  get(handle: string): WorkerSession {
     if (handle === '') {
-      this.unnamed ??= new Session(this.host, { handle, isolated: false });
+      this.unnamed ??= new WorkerSession(this.host, { handle, isolated: false });
       return this.unnamed;
     }
     const session = this.open.get(handle);
     if (session) return session;
     throw new RpcError(
       Code.ABORTED,
-      `Session handle is not found: ${handle}. Possibly this worker ("${this.host.task}") just restarted. ` +
+      `WorkerSession handle is not found: ${handle}. Possibly this worker ("${this.host.task}") just restarted. ` +
         this.whyMissing(handle),
     );
   }
 
   /** As in TensorFlow, a handle that is in use keeps its session, and the new options count for nothing. */
-  create(options: SessionOptions): Session {
+  create(options: SessionOptions): WorkerSession {
     const { handle, master } = options;
     if (this.closed) throw new RpcError(Code.UNAVAILABLE, 'The worker has stopped.');
     if (handle === '') throw invalid('Session must be non-empty.');
@@ -58,7 +58,7 @@ export class Sessions {
         '`tfwire session list` shows them.',
       );
     }
-    session = new Session(this.host, options);
+    session = new WorkerSession(this.host, options);
     this.open.set(handle, session);
     return session;
   }

@@ -1,6 +1,6 @@
 import { TfwireError } from '../../../base/error.ts';
 import { dtypeByName } from '../../core/dtype.ts';
-import { Complex, fitValues, type Value } from '../../core/fit.ts';
+import { fitValues, WrittenComplex, type WrittenValue } from '../../core/fit.ts';
 import { formatShape, parseShape, sameShape, shapeProblem } from '../../core/spec.ts';
 import { elementCount, type Tensor, type TensorSpec } from '../../core/tensor.ts';
 import { NestedList } from '../printed/nested-list.ts';
@@ -45,7 +45,7 @@ function asInput<T>(parse: (text: string) => T): (text: string) => T {
 }
 
 /** A complex tensor from its real and imaginary parts in turn. */
-export function fitPairs(spec: TensorSpec, parts: readonly Value[]): Tensor {
+export function fitPairs(spec: TensorSpec, parts: readonly WrittenValue[]): Tensor {
   const partAt = (index: number) => {
     const part = parts[index];
     return typeof part === 'number' || typeof part === 'bigint' || /^(NaN|-?Infinity)$/.test(String(part))
@@ -54,7 +54,7 @@ export function fitPairs(spec: TensorSpec, parts: readonly Value[]): Tensor {
   };
   return fitValues(spec, parts.length / 2, (index) => {
     const [real, imaginary] = [partAt(2 * index), partAt(2 * index + 1)];
-    if (real !== undefined && imaginary !== undefined) return new Complex(real, imaginary);
+    if (real !== undefined && imaginary !== undefined) return new WrittenComplex(real, imaginary);
     return `[${parts[2 * index]}, ${parts[2 * index + 1]}]`;
   });
 }

@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
+import type { Sink } from '../../../base/bytes.ts';
 import { wordAt } from '../../../base/cursor.ts';
 import { writeWhole } from '../../../base/digits.ts';
 import { buffered, type Out, PackedText } from '../../../base/out.ts';
-import type { Sink } from '../../../base/sink.ts';
 import { printableJson } from '../../../base/text.ts';
 import { type ElementReader, elementReader } from '../../core/elements.ts';
 import { writeFloat32, writeFloat32Bits, writeInteger } from '../../core/float-text.ts';

@@ -2,7 +2,7 @@
 import { TfwireError } from '../../../base/error.ts';
 import { formatCount, plural } from '../../../base/text.ts';
 import { describeCharacter } from '../../../base/unicode.ts';
-import { Complex, type Value } from '../../core/fit.ts';
+import { WrittenComplex, type WrittenValue } from '../../core/fit.ts';
 import { formatShape, sameShape } from '../../core/spec.ts';
 import { elementCount } from '../../core/tensor.ts';
 import { bytesFromBase64, shapeInData } from '../json/read-json.ts';
@@ -74,7 +74,7 @@ export function readEntryAt(
 }
 
 /** The number or truth value that is all of `cell`, and whether it is written as a float. */
-export function readCell(cell: string): { value: Value; isFloat: boolean } | undefined {
+export function readCell(cell: string): { value: WrittenValue; isFloat: boolean } | undefined {
   const whole = (pattern: RegExp) => {
     pattern.lastIndex = 0;
     const match = pattern.exec(cell);
@@ -86,9 +86,9 @@ export function readCell(cell: string): { value: Value; isFloat: boolean } | und
   return truth && { value: truth[1]!.toLowerCase() === 'true', isFloat: false };
 }
 
-function numberOf([, first, onlyImaginary, imaginary]: RegExpExecArray): Value {
-  if (onlyImaginary) return new Complex(0, realOf(first!));
-  if (imaginary) return new Complex(realOf(first!), realOf(imaginary));
+function numberOf([, first, onlyImaginary, imaginary]: RegExpExecArray): WrittenValue {
+  if (onlyImaginary) return new WrittenComplex(0, realOf(first!));
+  if (imaginary) return new WrittenComplex(realOf(first!), realOf(imaginary));
   if (/^[-+]?0\d+$/.test(first!)) {
     const hint = 'write numbers with no leading zero and no thousands separator';
     throw new TfwireError('input', `${first!.slice(0, 40)} starts with a zero`, { hint });

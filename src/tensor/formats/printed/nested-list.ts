@@ -1,11 +1,11 @@
 import { TfwireError } from '../../../base/error.ts';
 import { plural } from '../../../base/text.ts';
-import type { Value } from '../../core/fit.ts';
+import type { WrittenValue } from '../../core/fit.ts';
 import { formatShape, MAX_RANK } from '../../core/spec.ts';
 
 /** Takes nested lists a bracket or a value at a time, and keeps just their shape and their values in order. */
 export class NestedList {
-  readonly values: Value[] = [];
+  readonly values: WrittenValue[] = [];
   /** The length of the first list that closed at each depth. */
   readonly shape: number[] = [];
   /** How many entries each open list has so far. */
@@ -41,7 +41,7 @@ export class NestedList {
     this.advance();
   }
 
-  add(value: Value): void {
+  add(value: WrittenValue): void {
     this.rank ??= this.path.length;
     if (this.path.length !== this.rank) throw this.ragged(`${this.place()} is a value, where earlier ones are lists`);
     this.values.push(value);

@@ -1,7 +1,7 @@
 // Turns values that people wrote or printed into tensors.
 import { TfwireError } from '../../../base/error.ts';
 import { type DType, dtypeByName } from '../../core/dtype.ts';
-import { Complex, fitValues, reshape, type Value } from '../../core/fit.ts';
+import { fitValues, reshape, WrittenComplex, type WrittenValue } from '../../core/fit.ts';
 import { formatFloat32 } from '../../core/float-text.ts';
 import { shapeProblem } from '../../core/spec.ts';
 import { elementCount, type Tensor } from '../../core/tensor.ts';
@@ -39,7 +39,7 @@ export function tensorFromText(written: ListText, options: ValueOptions): Tensor
   const asPairs =
     dtype.kind === 'complex' &&
     written.list.shape.at(-1) === 2 &&
-    !values.some((value) => value instanceof Complex) &&
+    !values.some((value) => value instanceof WrittenComplex) &&
     !(wanted && elementCount(wanted) === values.length);
   const spec = { dtype, shape: written.list.shape.slice(0, asPairs ? -1 : undefined) };
   const problem = shapeProblem(spec.shape);
@@ -68,13 +68,13 @@ function statedDType({ dtypes }: ListText): DType | undefined {
 
 function inferDType({ list: { values }, hasFloats, isNumpy }: ListText, options: ValueOptions): DType {
   const float = () => (isNumpy ? dtypeByName('float64') : floatDTypeFor(values, options));
-  const isText = (value: Value) => typeof value === 'string' || value instanceof Uint8Array;
+  const isText = (value: WrittenValue) => typeof value === 'string' || value instanceof Uint8Array;
   const within = (min: number, end: number) =>
     values.every((value) => (typeof value !== 'number' && typeof value !== 'bigint') || (value >= min && value < end));
   if (values.length === 0) return float();
   if (values.every(isText)) return dtypeByName('string');
   if (typeof values[0] === 'boolean') return dtypeByName('bool');
-  if (values.some((value) => value instanceof Complex)) return dtypeByName('complex128');
+  if (values.some((value) => value instanceof WrittenComplex)) return dtypeByName('complex128');
   if (hasFloats || values.some((value) => typeof value === 'string' && /^(NaN|-?Infinity)$/.test(value))) {
     return float();
   }
@@ -82,7 +82,7 @@ function inferDType({ list: { values }, hasFloats, isNumpy }: ListText, options:
   return dtypeByName(within(-(2 ** 63), 2 ** 63) ? 'int64' : 'uint64');
 }
 
-function floatDTypeFor(values: readonly Value[], { keepDigits, notify }: ValueOptions): DType {
+function floatDTypeFor(values: readonly WrittenValue[], { keepDigits, notify }: ValueOptions): DType {
   const changed = values.find(
     (value) => typeof value === 'bigint' || (typeof value === 'number' && !printsBack(value)),
   );

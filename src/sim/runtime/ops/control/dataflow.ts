@@ -3,7 +3,7 @@ import { attr } from '../attrs.ts';
 import { INT32 } from '../compute/kit/dtypes.ts';
 import { constant, onlyValueOf } from '../compute/kit/values.ts';
 import { readVariable, UNINITIALIZED } from '../compute/kit/variable.ts';
-import { DEAD, defineOp, type Flow, type Op } from '../op.ts';
+import { type ControlFlowRole, DEAD, defineOp, type Op } from '../op.ts';
 
 const ENTER_ATTRS = {
   frame_name: attr.string(),
@@ -21,7 +21,7 @@ function isSet(pred: Tensor): boolean {
 /** The ops for values or, with the prefix `Ref`, for references. The graph runner does most of their work. */
 function dataflowOps(prefix: '' | 'Ref'): Record<string, Op> {
   const typed = (type: string) => (prefix ? `Ref(${type})` : type);
-  const passOn = (summary: string, flow: Flow, attrs = {}) =>
+  const passOn = (summary: string, flow: ControlFlowRole, attrs = {}) =>
     defineOp({
       summary,
       flow,

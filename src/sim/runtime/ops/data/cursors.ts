@@ -12,10 +12,10 @@ import { rowOf, stackRows } from './rows.ts';
 export type Element = readonly Tensor[];
 
 /** A pass over a dataset. Each call gives the next element, or undefined from the end on. `site` is the op that asks. */
-export type Cursor = (site: Invocation<unknown>) => Routine<Element | undefined>;
+export type DatasetCursor = (site: Invocation<unknown>) => Routine<Element | undefined>;
 
 /** Gives `elementAt` for 0, 1 and so on up to `count`. */
-export function indexed(count: number, elementAt: (index: number) => Element): Cursor {
+export function indexed(count: number, elementAt: (index: number) => Element): DatasetCursor {
   let index = 0;
   return function* ({ env }) {
     yield nextRound(env);
@@ -30,7 +30,7 @@ export function checkSliceable(components: Element): Element {
   throw invalid('All components must have the same size in the 0th dimension');
 }
 
-export function slices(components: Element): Cursor {
+export function slices(components: Element): DatasetCursor {
   return indexed(checkSliceable(components)[0]!.shape[0]!, (index) =>
     components.map((component) => rowOf(component, index)),
   );
@@ -41,12 +41,12 @@ export function rangeOf(bounds: readonly Tensor[]): { start: bigint; step: bigin
   return { start, step, count: Math.max(0, Number((stop - start + step - (step > 0 ? 1n : -1n)) / step)) };
 }
 
-export function range(bounds: readonly Tensor[], dtype: DType): Cursor {
+export function range(bounds: readonly Tensor[], dtype: DType): DatasetCursor {
   const { start, step, count } = rangeOf(bounds);
   return indexed(count, (index) => [fromElements(dtype, [], [start + BigInt(index) * step])]);
 }
 
-export function map(input: Cursor, fn: GraphFunction, captured: readonly Tensor[]): Cursor {
+export function map(input: DatasetCursor, fn: GraphFunction, captured: readonly Tensor[]): DatasetCursor {
   return function* (site) {
     const element = yield* input(site);
     return element && (yield site.env.callFunction(fn, [...element, ...captured], site));
@@ -54,9 +54,9 @@ export function map(input: Cursor, fn: GraphFunction, captured: readonly Tensor[
 }
 
 function filter(
-  input: Cursor,
+  input: DatasetCursor,
   keeps: (element: Element, site: Invocation<unknown>) => Routine<boolean> | boolean,
-): Cursor {
+): DatasetCursor {
   return function* (site) {
     for (;;) {
       const element = yield* input(site);
@@ -72,11 +72,15 @@ function* accepts(predicate: GraphFunction, inputs: Element, site: Invocation<un
   return verdict !== undefined && onlyValueOf(verdict, 'The result of the predicate') !== 0;
 }
 
-export function filterByFunction(input: Cursor, predicate: GraphFunction, captured: readonly Tensor[]): Cursor {
+export function filterByFunction(
+  input: DatasetCursor,
+  predicate: GraphFunction,
+  captured: readonly Tensor[],
+): DatasetCursor {
   return filter(input, (element, site) => accepts(predicate, [...element, ...captured], site));
 }
 
-export function takeWhile(input: Cursor, predicate: GraphFunction, captured: readonly Tensor[]): Cursor {
+export function takeWhile(input: DatasetCursor, predicate: GraphFunction, captured: readonly Tensor[]): DatasetCursor {
   let hasEnded = false;
   return function* (site) {
     const element = hasEnded ? undefined : yield* input(site);
@@ -86,8 +90,13 @@ export function takeWhile(input: Cursor, predicate: GraphFunction, captured: rea
 }
 
 /** Opens a pass for each element of `input`, `cycle` of them at a time, and takes `block` elements from each in turn. */
-export function interleave(input: Cursor, open: (element: Element) => Cursor, cycle = 1, block = 1): Cursor {
-  const passes = new Map<number, Cursor>();
+export function interleave(
+  input: DatasetCursor,
+  open: (element: Element) => DatasetCursor,
+  cycle = 1,
+  block = 1,
+): DatasetCursor {
+  const passes = new Map<number, DatasetCursor>();
   let [turn, taken, isInputSpent] = [0, 0, false];
   const endTurn = () => {
     [turn, taken] = [(turn + 1) % cycle, 0];
@@ -115,10 +124,10 @@ export interface Cache {
   elements?: readonly Element[];
 }
 
-export function cached(open: () => Cursor, cache: Cache): Cursor {
+export function cached(open: () => DatasetCursor, cache: Cache): DatasetCursor {
   const { elements } = cache;
   if (elements) return indexed(elements.length, (index) => elements[index]!);
-  const [input, seen]: [Cursor, Element[]] = [open(), []];
+  const [input, seen]: [DatasetCursor, Element[]] = [open(), []];
   return function* (site) {
     const element = yield* input(site);
     if (element) seen.push(element);
@@ -127,15 +136,15 @@ export function cached(open: () => Cursor, cache: Cache): Cursor {
   };
 }
 
-export function filterByIndex(input: Cursor, keeps: (index: number) => boolean): Cursor {
+export function filterByIndex(input: DatasetCursor, keeps: (index: number) => boolean): DatasetCursor {
   let index = 0;
   return filter(input, () => keeps(index++));
 }
 
 /** A negative count repeats for ever, unless the input is empty. */
-export function repeat(open: () => Cursor, count: number): Cursor {
+export function repeat(open: () => DatasetCursor, count: number): DatasetCursor {
   let passes = 0;
-  let pass: Cursor | undefined;
+  let pass: DatasetCursor | undefined;
   return function* (site) {
     const element = pass && (yield* pass(site));
     if (element || passes === count) return element;
@@ -146,7 +155,7 @@ export function repeat(open: () => Cursor, count: number): Cursor {
 }
 
 /** A negative count takes everything. */
-export function take(input: Cursor, count: number): Cursor {
+export function take(input: DatasetCursor, count: number): DatasetCursor {
   let taken = 0;
   return function* (site) {
     if (taken === count) return undefined;
@@ -157,11 +166,11 @@ export function take(input: Cursor, count: number): Cursor {
 
 /** `pad` gives the rows of one component of a batch the same shape. */
 export function batch(
-  input: Cursor,
+  input: DatasetCursor,
   size: number,
   dropsRemainder: boolean,
   pad: (rows: Element, component: number) => Element = (rows) => rows,
-): Cursor {
+): DatasetCursor {
   // Kept between calls, so that one which is cancelled part way loses nothing.
   let gathered: Element[] = [];
   return function* (site) {
@@ -185,7 +194,7 @@ export function batch(
   };
 }
 
-export function zip(inputs: readonly Cursor[]): Cursor {
+export function zip(inputs: readonly DatasetCursor[]): DatasetCursor {
   return function* (site) {
     const components: Tensor[] = [];
     for (const input of inputs) {
@@ -198,7 +207,7 @@ export function zip(inputs: readonly Cursor[]): Cursor {
 }
 
 /** Gives a random element of a buffer that it keeps full. `draw` gives a number from 0 up to 1. */
-export function shuffle(input: Cursor, bufferSize: number, draw: () => number): Cursor {
+export function shuffle(input: DatasetCursor, bufferSize: number, draw: () => number): DatasetCursor {
   const buffer: Element[] = [];
   return function* (site) {
     while (buffer.length < bufferSize) {

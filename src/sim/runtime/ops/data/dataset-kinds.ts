@@ -34,12 +34,12 @@ const COUNTED = { inputs: { input_dataset: 'variant', count: 'int64' }, attrs: U
 export interface Recorded {
   readonly tensors: readonly Tensor[];
   /** A pass over the dataset in the tensor at `position`. */
-  input(position?: number): cursors.Cursor;
+  input(position?: number): cursors.DatasetCursor;
   /** A negative position counts from the end. */
   number(position: number): number;
   fn(): GraphFunction;
   /** A pass over a dataset that the function has made. */
-  nested(dataset: Tensor): cursors.Cursor;
+  nested(dataset: Tensor): cursors.DatasetCursor;
 }
 
 export interface DatasetKind {
@@ -50,7 +50,7 @@ export interface DatasetKind {
   /** Checks the op's inputs, and gives the tensors to record. The default is the inputs as they are. */
   record?(site: Invocation<Record<string, unknown>>): readonly Tensor[];
   /** Absent when the op changes nothing that a reader can see, and so gives its first input. */
-  open?(recorded: Recorded): cursors.Cursor;
+  open?(recorded: Recorded): cursors.DatasetCursor;
 }
 
 function checkBatchSize(position: number): NonNullable<DatasetKind['record']> {

@@ -15,7 +15,7 @@ export const TYPE_PREFIX = 'tfwire.Dataset.';
 const LIBRARY = codec('tensorflow.FunctionDefLibrary');
 
 /** Starts a pass. */
-type Dataset = () => cursors.Cursor;
+type Dataset = () => cursors.DatasetCursor;
 
 function datasetOp(name: string, { record = ({ inputs }) => inputs, open, ...definition }: DatasetKind): Op {
   return defineOp<Record<string, unknown>>({

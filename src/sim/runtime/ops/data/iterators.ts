@@ -12,7 +12,7 @@ import { boolScalar, constant } from '../compute/kit/values.ts';
 import { defineOp, type Invocation, type Op, type Outputs } from '../op.ts';
 import { perform, type Routine } from '../routine.ts';
 import { cardinalityOf } from './cardinality.ts';
-import type { Cursor, Element } from './cursors.ts';
+import type { DatasetCursor, Element } from './cursors.ts';
 import { ELEMENT_ATTRS } from './dataset-kinds.ts';
 import { readDataset } from './datasets.ts';
 import { Variant } from './variant.ts';
@@ -31,7 +31,7 @@ class DatasetIterator {
   /** Settles when the latest read that had to wait has ended. */
   private busy: Promise<unknown> | undefined;
 
-  constructor(private readonly cursor: Cursor) {}
+  constructor(private readonly cursor: DatasetCursor) {}
 
   /** Reads take turns, since a cursor that waits part way through an element cannot start another. */
   read(site: Invocation<unknown>, toOutputs: (element: Element | undefined) => readonly Tensor[]): Outputs {

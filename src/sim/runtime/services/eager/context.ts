@@ -9,7 +9,7 @@ import type { Scope } from '../../graph/execution.ts';
 import { FunctionLibrary } from '../../graph/functions.ts';
 import { KernelState } from '../../ops/op.ts';
 import { stepKey } from '../../state/rendezvous.ts';
-import type { Session } from '../../state/session.ts';
+import type { WorkerSession } from '../../state/session.ts';
 import { Handles, opKey } from './handles.ts';
 
 /** The state of a stateful op that runs by itself. It is looked up only if the op asks for it, and few do. */
@@ -52,7 +52,7 @@ export class Context implements Scope {
   private cancelExpiry: Cancel | undefined;
 
   constructor(
-    readonly session: Session,
+    readonly session: WorkerSession,
     request: CreateContextRequest,
     earlierFate: string | undefined,
   ) {

@@ -2,7 +2,7 @@ import type Long from 'long';
 import { Code, RpcError } from '../../../../rpc/status.ts';
 import type { CreateContextRequest } from '../../../../schema/generated/messages.ts';
 import { invalid } from '../../errors.ts';
-import { membershipOf, type Session } from '../../state/session.ts';
+import { membershipOf, type WorkerSession } from '../../state/session.ts';
 import type { Sessions } from '../../state/sessions.ts';
 import { Context } from './context.ts';
 
@@ -13,11 +13,11 @@ export function sessionHandleOf(contextId: Long): string {
 
 /** A worker's eager contexts. Each is opened, counted and closed as a session. */
 export class Contexts {
-  private readonly bySession = new WeakMap<Session, Context>();
+  private readonly bySession = new WeakMap<WorkerSession, Context>();
 
   constructor(private readonly sessions: Sessions) {}
 
-  of(session: Session | undefined): Context | undefined {
+  of(session: WorkerSession | undefined): Context | undefined {
     return session && this.bySession.get(session);
   }
 

@@ -6,7 +6,7 @@ import type { Tensor } from '../../../../tensor/core/tensor.ts';
 import { exhausted, invalid } from '../../errors.ts';
 import { MAX_HANDLES } from '../../limits.ts';
 import type { Device } from '../../state/devices.ts';
-import type { Session } from '../../state/session.ts';
+import type { WorkerSession } from '../../state/session.ts';
 
 export interface Placed {
   readonly tensor: Tensor;
@@ -38,7 +38,7 @@ export class Handles {
 
   /** `earlierFate` is what became of an earlier context with the same id. */
   constructor(
-    private readonly session: Session,
+    private readonly session: WorkerSession,
     private readonly earlierFate: string | undefined,
   ) {}
 

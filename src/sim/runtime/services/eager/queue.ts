@@ -1,5 +1,5 @@
 import type Long from 'long';
-import type { Call } from '../../../../rpc/services.ts';
+import type { CallContext } from '../../../../rpc/services.ts';
 import { RpcError, toStatus } from '../../../../rpc/status.ts';
 import type { Init } from '../../../../schema/codec.ts';
 import type {
@@ -26,7 +26,7 @@ const POISON_NOTE =
 export function runQueue(
   context: Context,
   queue: readonly QueueItem[],
-  call: Call,
+  call: CallContext,
   via: 'unary' | 'stream',
 ): Promise<Init<QueueResponse>[]> {
   const poisonable = context.async && via === 'unary';

@@ -7,7 +7,7 @@ import type { ConfigProto, DeviceAttributes, ServerDef } from '../../../../schem
 import { invalid } from '../../errors.ts';
 import { matches, readDeviceSpec } from '../../state/devices.ts';
 import { type ClusterSpec, clusterFromDef, type Peers } from '../../state/peers.ts';
-import type { Membership, Session } from '../../state/session.ts';
+import type { Membership, WorkerSession } from '../../state/session.ts';
 import { sessionHandleOf } from '../eager/contexts.ts';
 
 const WORKER = 'tensorflow.WorkerService';
@@ -58,7 +58,7 @@ export class ClusterLink {
   devices: readonly DeviceAttributes[] = [];
 
   constructor(
-    private readonly session: Session,
+    private readonly session: WorkerSession,
     private readonly contextId: Long,
     private readonly tasks: readonly string[],
   ) {

@@ -1,4 +1,4 @@
-import type { Call, Handlers } from '../../../../rpc/services.ts';
+import type { CallContext, Handlers } from '../../../../rpc/services.ts';
 import { Code, RpcError } from '../../../../rpc/status.ts';
 import type {
   CreateSessionRequest,
@@ -10,12 +10,12 @@ import type { Host } from '../../host.ts';
 import { describeDevices } from '../../state/devices.ts';
 import { clusterOfWorkers, Peers } from '../../state/peers.ts';
 import { RequestIds } from '../../state/request-ids.ts';
-import type { Session } from '../../state/session.ts';
+import type { WorkerSession } from '../../state/session.ts';
 import type { Sessions } from '../../state/sessions.ts';
 import { ClusterLink, clearVariables, devicesOf, masterMembership, otherTasks } from './cluster-link.ts';
 import { MasterSession, type Signature } from './master-session.ts';
 
-const masters = new WeakMap<Session, MasterSession>();
+const masters = new WeakMap<WorkerSession, MasterSession>();
 
 function signatureOf({ feed, fetch, target }: RunStepRequest): Signature {
   return { feed: feed.map(({ name }) => name), fetch, target };
@@ -40,10 +40,10 @@ export function masterService(host: Host, sessions: Sessions): Handlers<'tensorf
     const session = sessions.find(handle);
     const found = session && masters.get(session);
     if (found) return found;
-    throw new RpcError(Code.ABORTED, `Session ${handle} is not found. ${guess}${sessions.whyMissing(handle)}`);
+    throw new RpcError(Code.ABORTED, `WorkerSession ${handle} is not found. ${guess}${sessions.whyMissing(handle)}`);
   }
 
-  async function create({ graphDef, config, target }: CreateSessionRequest, call: Call): Promise<string> {
+  async function create({ graphDef, config, target }: CreateSessionRequest, call: CallContext): Promise<string> {
     const membership = masterMembership(config, target);
     const tasks = otherTasks(
       membership?.cluster ?? ownCluster(),
@@ -78,14 +78,14 @@ export function masterService(host: Host, sessions: Sessions): Handlers<'tensorf
     return handle;
   }
 
-  async function close(session: Session, fate: string): Promise<void> {
+  async function close(session: WorkerSession, fate: string): Promise<void> {
     const link = masters.get(session)?.link;
     if (!link) return;
     sessions.delete(session.options.handle, fate);
     await link.close();
   }
 
-  async function runStep(request: RunStepRequest, call: Call) {
+  async function runStep(request: RunStepRequest, call: CallContext) {
     requestIds.track('RunStep (Master)', request.requestId);
     const master = masterOf(request.sessionHandle);
     if (request.partialRunHandle) throw new RpcError(Code.UNIMPLEMENTED, 'The simulator does not do partial runs.');

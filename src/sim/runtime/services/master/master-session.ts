@@ -1,7 +1,7 @@
 import type Long from 'long';
 import { BoundedMap } from '../../../../base/bounded-map.ts';
 import { formatCount } from '../../../../base/text.ts';
-import type { Call } from '../../../../rpc/services.ts';
+import type { CallContext } from '../../../../rpc/services.ts';
 import { Code, RpcError, toStatus } from '../../../../rpc/status.ts';
 import type { Init } from '../../../../schema/codec.ts';
 import type { CallableOptions, GraphDef, RunOptions, TensorProto } from '../../../../schema/generated/messages.ts';
@@ -16,7 +16,7 @@ import { fillsOutfeed } from '../../ops/tpu/feeds.ts';
 import { onEveryTpuHost } from '../../ops/tpu/system.ts';
 import { readTensor } from '../../state/memory.ts';
 import { stepKey } from '../../state/rendezvous.ts';
-import type { Session } from '../../state/session.ts';
+import type { WorkerSession } from '../../state/session.ts';
 import type { ClusterLink } from './cluster-link.ts';
 
 /** What a step is given, gives back and runs for its effects. */
@@ -45,7 +45,7 @@ export class MasterSession {
 
   /** `timeoutMs` is for steps that set none, and 0 waits for ever. */
   constructor(
-    readonly session: Session,
+    readonly session: WorkerSession,
     readonly link: ClusterLink,
     private readonly timeoutMs: number,
   ) {}
@@ -58,7 +58,7 @@ export class MasterSession {
   }
 
   /** If the graph fills an outfeed, tells every worker before any step can dequeue the demo's items instead. */
-  async claimOutfeeds(graph: GraphDef | null, call: Call): Promise<void> {
+  async claimOutfeeds(graph: GraphDef | null, call: CallContext): Promise<void> {
     const { session, library } = this;
     const bodies = [graph?.node ?? [], ...(graph?.library?.function.map(({ nodeDef }) => nodeDef) ?? [])];
     if (!bodies.some(fillsOutfeed)) return;
@@ -117,7 +117,11 @@ export class MasterSession {
   }
 
   /** Gives the fetches. Nodes placed on other tasks run there, one call a node. */
-  async run(callable: Callable, feeds: readonly (TensorProto | null)[], call: Call): Promise<Init<TensorProto>[]> {
+  async run(
+    callable: Callable,
+    feeds: readonly (TensorProto | null)[],
+    call: CallContext,
+  ): Promise<Init<TensorProto>[]> {
     const { graph, feedCount, options } = callable;
     if (feeds.length !== feedCount) throw invalid(`Expected ${feedCount} feed tensors, but got ${feeds.length}`);
     const { session, library } = this;

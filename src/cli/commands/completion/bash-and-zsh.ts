@@ -1,10 +1,10 @@
-import type { Candidates, Place, Vocabulary } from './vocabulary.ts';
+import type { Candidates, CommandWords, Vocabulary } from './vocabulary.ts';
 
 /**
  * The part that bash and zsh share. Given the words before the cursor as arguments, and the word under it in `$typed`,
  * it sets `$offers` to the words to offer, or to nothing where a file name belongs.
  */
-export function offersFunction({ places, types }: Vocabulary): string {
+function offersFunction({ places, types }: Vocabulary): string {
   const words = (candidates: Candidates) =>
     candidates === 'files' ? "''" : candidates === 'types' ? '$types' : `'${candidates.join(' ')}'`;
   const valueArms = places.flatMap(({ path, flags }) =>
@@ -12,9 +12,9 @@ export function offersFunction({ places, types }: Vocabulary): string {
       value ? [`    ${names.map((name) => `'${path} ${name}'`).join('|')}) offers=${words(value)} ;;`] : [],
     ),
   );
-  const arms = (offer: (place: Place) => Candidates) =>
+  const arms = (offer: (place: CommandWords) => Candidates) =>
     places.map((place) => `      '${place.path}') offers=${words(offer(place))} ;;`).join('\n');
-  const firstWord = ({ subcommands, firstArgument }: Place) =>
+  const firstWord = ({ subcommands, firstArgument }: CommandWords) =>
     subcommands.length > 0 ? subcommands.map(({ name }) => name) : firstArgument;
 
   return `_tfwire_value() {
@@ -50,5 +50,32 @@ ${arms(firstWord)}
     esac
   fi
 }
+`;
+}
+
+export function bashScript(vocabulary: Vocabulary): string {
+  return `${offersFunction(vocabulary)}
+_tfwire() {
+  local typed=\${COMP_WORDS[COMP_CWORD]#=} offers
+  _tfwire_offers "\${COMP_WORDS[@]:1:COMP_CWORD-1}"
+  COMPREPLY=($(compgen -W "$offers" -- "$typed"))
+}
+
+complete -o default -F _tfwire tfwire
+`;
+}
+
+export function zshScript(vocabulary: Vocabulary): string {
+  return `#compdef tfwire
+
+${offersFunction(vocabulary)}
+_tfwire() {
+  local typed=$PREFIX offers
+  _tfwire_offers "\${(@)words[2,CURRENT-1]}"
+  [ -n "$offers" ] && compadd -M 'm:{a-z}={A-Z}' -- \${=offers} || _files
+}
+
+# Saved in $fpath, this file is the body of _tfwire, and has a completion to answer on its first run.
+if [ "$funcstack[1]" = _tfwire ]; then _tfwire; else compdef _tfwire tfwire; fi
 `;
 }

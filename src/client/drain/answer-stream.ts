@@ -9,7 +9,7 @@ import type { WorkerClient } from '../worker.ts';
 const LAST_LOOK_MS = 20;
 
 /** A two-way stream read one answer at a time. Answers that came before a failure are still given out. */
-export class Exchange<Request, Response> {
+export class AnswerStream<Request, Response> {
   private readonly answers: Response[] = [];
   private failure: RpcError | undefined;
   private wake: (() => void) | undefined;
@@ -36,8 +36,8 @@ export class Exchange<Request, Response> {
     worker: WorkerClient,
     method: Method<Request, Response>,
     onFailure: () => void = () => {},
-  ): Promise<Exchange<Request, Response>> {
-    return new Exchange(worker, method.name, await worker.stream(method), onFailure);
+  ): Promise<AnswerStream<Request, Response>> {
+    return new AnswerStream(worker, method.name, await worker.stream(method), onFailure);
   }
 
   send(request: Init<Request>): void {
