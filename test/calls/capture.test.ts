@@ -446,8 +446,10 @@ test('damaged input of every format ends in calls or an error of ours, and alloc
       chunkBytes: 1 + pick(4000),
     });
     expect(lines.join('').length).toBeLessThan(200 * bytes.length);
+    // Both figures are this thread's own, unlike the resident size.
+    const { heapUsed, arrayBuffers } = process.memoryUsage();
+    expect(heapUsed + arrayBuffers).toBeLessThan(2 ** 29);
     if (error) refused++;
   }
   expect([refused > runs / 10, refused < runs]).toEqual([true, true]);
-  expect(process.resourceUsage().maxRSS).toBeLessThan(1024 * 1024);
 });

@@ -142,9 +142,7 @@ export class WorkerSession {
   close(fate: string): void {
     // ABORTED would make a MonitoredSession that is closing open another session.
     const code = this.options.isMaster ? Code.CANCELLED : Code.ABORTED;
-    this.closing.abort(
-      new RpcError(code, `WorkerSession ${this.options.handle} ended during the call. It was ${fate}.`),
-    );
+    this.closing.abort(new RpcError(code, `Session ${this.options.handle} ended during the call. It was ${fate}.`));
     for (const step of this.steps) this.host.rendezvous.cleanup(step);
     this.variables.close();
     this.resources.clear();

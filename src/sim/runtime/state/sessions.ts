@@ -39,7 +39,7 @@ export class Sessions {
     if (session) return session;
     throw new RpcError(
       Code.ABORTED,
-      `WorkerSession handle is not found: ${handle}. Possibly this worker ("${this.host.task}") just restarted. ` +
+      `Session handle is not found: ${handle}. Possibly this worker ("${this.host.task}") just restarted. ` +
         this.whyMissing(handle),
     );
   }

@@ -40,7 +40,7 @@ export function masterService(host: Host, sessions: Sessions): Handlers<'tensorf
     const session = sessions.find(handle);
     const found = session && masters.get(session);
     if (found) return found;
-    throw new RpcError(Code.ABORTED, `WorkerSession ${handle} is not found. ${guess}${sessions.whyMissing(handle)}`);
+    throw new RpcError(Code.ABORTED, `Session ${handle} is not found. ${guess}${sessions.whyMissing(handle)}`);
   }
 
   async function create({ graphDef, config, target }: CreateSessionRequest, call: CallContext): Promise<string> {
