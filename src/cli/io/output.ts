@@ -55,7 +55,7 @@ export async function withOutput(
 }
 
 /** What a failed write ends the command with: nothing to say for a closed pipe, and otherwise an error. */
-export function writeFailure(name: string, error: unknown): Error {
+function writeFailure(name: string, error: unknown): Error {
   return systemCode(error) === 'EPIPE' ? new ClosedPipe() : fileError('write', name, error);
 }
 

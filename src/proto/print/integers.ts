@@ -64,7 +64,7 @@ export function writeBits(out: Out, wire: Wire, { low, high }: Cursor): void {
 }
 
 /** Writes eight hex digits. */
-export function writeHexWord(out: Out, word: number): void {
+function writeHexWord(out: Out, word: number): void {
   out.view.setInt32(out.pos, hexDigits(word >>> 16));
   out.view.setInt32(out.pos + 4, hexDigits(word & 0xffff));
   out.pos += 8;
