@@ -142,3 +142,13 @@ test('diff matches two drains by worker, device and seq', async () => {
     stdout: expect.stringMatching(/^worker 0, device 1, seq 0: .*2 -> 5, off by 3\n$/),
   });
 });
+
+test('diff reads a CSV drain that a spreadsheet has saved again', async () => {
+  const cwd = tempDir();
+  writeFileSync(joinPath(cwd, 'a.csv'), 'worker,device,seq,loss\r\n0,0,0,1.5\r\n0,1,0,2.5\r\n');
+  writeFileSync(joinPath(cwd, 'b.csv'), '"worker";"device";"seq";"loss"\n0;1;0;2,5\r\n0;0;0;"1,25"\n');
+  expect(await tfwire(['diff', 'a.csv', 'b.csv'], { cwd })).toMatchObject({
+    status: 1,
+    stdout: expect.stringMatching(/^worker 0, device 0, seq 0: loss: 1.5 -> 1.25.*\n$/),
+  });
+});

@@ -5,6 +5,7 @@ import { formatCount, plural } from '../../../base/text.ts';
 import { atRecord, type MessageInput, type MessageOptions, openMessages } from '../../../input/messages.ts';
 import { contentsOf, inputsAt, type PathContents } from '../../../input/paths.ts';
 import { type Input, standardInput } from '../../../input/source.ts';
+import { asCsvDrain, tensorsInCsvDrain } from '../../../input/tensors/csv-drain.ts';
 import { latestCheckpoint } from '../../../input/tensors/in-files.ts';
 import { type FoundTensor, holdsOnlyTensors, type TensorSource, tensorBatches } from '../../../input/tensors.ts';
 import { type Value, wholeMessage } from '../../../proto/binary/values.ts';
@@ -18,7 +19,6 @@ import { soundMessage } from '../../../proto/print/printer.ts';
 import { builtInType } from '../../../schema/type-source.ts';
 import { formatSpec } from '../../../tensor/core/spec.ts';
 import { runsIn } from '../decode/runs.ts';
-import { asCsvDrain, tensorsInCsvDrain } from './csv-drain.ts';
 
 export interface Comparison
   extends Omit<DiffOptions, 'schema'>,
