@@ -10,6 +10,9 @@ export default defineConfig({
           name: 'core',
           // Threads start sooner than processes, and one more than there are cores fills the time that tests spend waiting.
           pool: 'threads',
+          // Loading the source again for each file would take a sixth of the run.
+          isolate: false,
+          setupFiles: ['test/support/setup.ts'],
           maxWorkers: availableParallelism() + 1,
           include: ['test/**/*.test.ts'],
           exclude: ['test/interop/**'],
@@ -17,7 +20,15 @@ export default defineConfig({
           hookTimeout: 60_000,
         },
       },
-      { test: { name: 'interop', include: ['test/interop/**/*.test.ts'], testTimeout: 300_000, hookTimeout: 300_000 } },
+      {
+        test: {
+          name: 'interop',
+          setupFiles: ['test/support/setup.ts'],
+          include: ['test/interop/**/*.test.ts'],
+          testTimeout: 300_000,
+          hookTimeout: 300_000,
+        },
+      },
     ],
   },
 });

@@ -4,14 +4,15 @@ import { describe, expect, it } from 'vitest';
 import { parseMessage } from '../../src/proto/encode/parse-message.ts';
 import { nameOf } from '../../src/schema/declaration.ts';
 import { Schema } from '../../src/schema/lookup.ts';
-import { builtIn } from '../../src/schema/registry.ts';
 import { loadUserSchema } from '../../src/schema/user-schema.ts';
 import { ROOT, tempDir } from '../support/cli.ts';
 
 const schema = new Schema();
 
-it('builds only what a short name needs', () => {
-  const { root } = schema.findType('watchdogconfig').reflection;
+it('builds only what a type needs', async () => {
+  // A copy of its own, since other test files have built types in the shared one.
+  const { builtIn } = await import('../../src/schema/registry.ts?unused');
+  const { root } = builtIn('tensorflow.WatchdogConfig');
   expect(root.lookup('tensorflow.Event')).toBeNull();
   expect(builtIn('tensorflow.Event').root).toBe(root);
 });

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { afterAll } from 'vitest';
+import { cleanups } from './cleanups.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
@@ -13,19 +13,28 @@ const NODE = process.env.TFWIRE_NODE ?? process.execPath;
 
 const NODE_WARNING = /^\(node:\d+\) .*Warning: /m;
 
-const scratch = mkdtempSync(join(tmpdir(), 'tfwire-test-'));
-symlinkSync(BIN, join(scratch, 'tfwire'));
-symlinkSync(NODE, join(scratch, 'node'));
+let scratch;
+
+/** This test file's own directory, which has `tfwire` and `node` in it. */
+function scratchDir() {
+  if (!scratch) {
+    scratch = mkdtempSync(join(tmpdir(), 'tfwire-test-'));
+    symlinkSync(BIN, join(scratch, 'tfwire'));
+    symlinkSync(NODE, join(scratch, 'node'));
+  }
+  return scratch;
+}
 
 const running = new Set();
-afterAll(() => {
+cleanups.add(() => {
   for (const child of running) child.kill('SIGKILL');
-  rmSync(scratch, { recursive: true, force: true });
+  if (scratch) rmSync(scratch, { recursive: true, force: true });
+  scratch = undefined;
 });
 
 /** An empty directory that is removed after the test file. */
 export function tempDir() {
-  return mkdtempSync(join(scratch, 'dir-'));
+  return mkdtempSync(join(scratchDir(), 'dir-'));
 }
 
 /** Starts a program with `tfwire` on its PATH. `done` gives its status and output once it has ended. */
@@ -33,7 +42,7 @@ export function start(command, args, { input, env, cwd, keepStdinOpen = false } 
   const { TFWIRE_TARGET, NO_COLOR, FORCE_COLOR, NODE_EXTRA_CA_CERTS, ...inherited } = process.env;
   const child = spawn(command, args, {
     cwd,
-    env: { ...inherited, PATH: `${scratch}${delimiter}${inherited.PATH}`, ...env },
+    env: { ...inherited, PATH: `${scratchDir()}${delimiter}${inherited.PATH}`, ...env },
   });
   running.add(child);
   const out = [];

@@ -1,6 +1,5 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll } from 'vitest';
 import { controlsOf } from '../../src/api/cluster.ts';
 import { EXIT_STATUS } from '../../src/cli/exit.ts';
 import { drainItems } from '../../src/client/drain/items.ts';
@@ -12,6 +11,7 @@ import { parseAddress } from '../../src/rpc/address.ts';
 import { codec } from '../../src/schema/codec.ts';
 import { startCluster } from '../../src/sim/cluster.ts';
 import { parseTensorValues } from '../../src/tensor/formats/printed/parse-values.ts';
+import { cleanups } from './cleanups.ts';
 import { jsonLines, shell, startTfwire, tempDir, tfwire } from './cli.ts';
 
 export const range = (from, to) => Array.from({ length: to - from }, (_, index) => from + index);
@@ -27,7 +27,7 @@ export const exitOf = (work) =>
   );
 
 const closers = [];
-afterAll(() => Promise.all(closers.map((close) => close())));
+cleanups.add(() => Promise.all(closers.splice(0).map((close) => close())));
 
 /**
  * Workers in this process, on real loopback ports. `flags` are the SIM flags, and `scenario` among them is a name or

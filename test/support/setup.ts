@@ -1,0 +1,6 @@
+import { afterAll } from 'vitest';
+import { cleanups } from './cleanups.ts';
+
+afterAll(async () => {
+  for (const cleanUp of [...cleanups].reverse()) await cleanUp();
+});
