@@ -226,6 +226,20 @@ export abstract class Encoder<S extends Scanner> {
     message.numberedStart = -1;
   }
 
+  /** Writes the scalar at the scanner, without a tag. False if the text there is no value of `field`. */
+  protected abstract scalar(field: Field): boolean;
+
+  /** Writes one scalar value of `field`, with its tag unless the field is packed. */
+  protected scalarField(field: Field): void {
+    const { out } = this;
+    const start = this.scanner.pos;
+    const tagStart = out.pos;
+    if (!field.packed) out.tag(field.number, field.wire);
+    const valueStart = out.pos;
+    if (!this.scalar(field)) throw this.mismatch(field, start);
+    if (field.implicit) this.dropZero(tagStart, valueStart);
+  }
+
   /** Takes back a scalar field if its value is zero and so the same as none. -0 is not zero here. */
   protected dropZero(tagStart: number, valueStart: number): void {
     const { out } = this;

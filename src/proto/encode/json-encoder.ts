@@ -202,23 +202,17 @@ export class JsonEncoder extends Encoder<JsonScanner> {
 
   /** One value of `field`: all of a singular one, or an item of a list or a map. */
   private value(field: Field): void {
-    const { out } = this;
     if (field.child !== undefined) {
       const start = this.openField(field);
       this.contents(field);
       this.closeField(field, start);
       return;
     }
-    const start = this.scanner.pos;
-    const tagStart = out.pos;
-    if (!field.packed) out.tag(field.number, field.wire);
-    const valueStart = out.pos;
-    if (!this.scalar(field)) throw this.mismatch(field, start);
-    if (field.implicit) this.dropZero(tagStart, valueStart);
+    this.scalarField(field);
   }
 
   /** Writes the value here. False if `field` does not take it. */
-  private scalar(field: Field): boolean {
+  protected scalar(field: Field): boolean {
     const { scanner, out } = this;
     const { kind } = field;
     const start = scanner.pos;

@@ -117,21 +117,13 @@ export class TextFormatEncoder extends Encoder<TextScanner> {
 
   /** One value of `field`: all of a singular one, or an item of a list. */
   private value(message: OpenMessage, field: Field): void {
-    const { out } = this;
     if (field.child !== undefined) this.message(field);
-    else {
-      const start = this.scanner.pos;
-      const tagStart = out.pos;
-      if (!field.packed) out.tag(field.number, field.wire);
-      const valueStart = out.pos;
-      if (!this.scalar(field)) throw this.mismatch(field, start);
-      if (field.implicit) this.dropZero(tagStart, valueStart);
-    }
+    else this.scalarField(field);
     message.counts[field.index]!++;
   }
 
   /** Writes the value here. False if `field` does not take it. */
-  private scalar(field: Field): boolean {
+  protected scalar(field: Field): boolean {
     const { scanner, out } = this;
     const { kind } = field;
     if (field.wire === Wire.Length) return this.string(field);
